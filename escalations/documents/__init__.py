@@ -1,0 +1,1 @@
+"""Pure functions over the JSON documents that agents send."""

@@ -1,0 +1,1 @@
+"""Pure triage: a report and its history in, a verdict out."""
