@@ -1,0 +1,194 @@
+"""What a secret looks like in text.
+
+Three habits keep a scan linear and quick. A pattern starts with a literal, which `re` finds fast, and looks behind
+only afterwards. An unbounded run either ends in a match or cannot hold the pattern's own start. And nothing matches
+across NUL, so that many strings can be joined and scanned as one.
+"""
+
+import re
+from typing import NamedTuple
+
+
+class Pattern(NamedTuple):
+    anchor: str
+    regex: re.Pattern[bytes]  # Its last group to close is the secret; without groups, the whole match is.
+    any_case: bool  # Runs on the text in lower case.
+
+
+def _starts_word(anchor: str) -> str:
+    """Follows `anchor`. A word also starts after an escape that is spelled out, such as \\n or %20."""
+    literal = re.escape(anchor)
+    return rf"(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal})|(?<=%[0-9][0-9A-Fa-f]{literal}))"
+
+
+def _pattern(anchor: str, rest: str, *, any_case: bool = True) -> Pattern:
+    return Pattern(anchor, re.compile((re.escape(anchor) + rest).encode()), any_case)
+
+
+def _key(prefix: str, rest: str) -> Pattern:
+    return _pattern(prefix, _starts_word(prefix) + rest, any_case=False)
+
+
+# Keys that their issuer made recognisable.
+_KEYS = [
+    _pattern("agy_", r"[\w-]{43,}+", any_case=False),
+    _key("sk-", r"(?:(?:proj|ant|or|svcacct|admin|live|test)-|(?=[a-z_-]{0,40}+[A-Z0-9])|(?=[a-z]{20}))[\w-]{16,}+"),
+    _key("sk_", r"(?:(?:live|test)_\w{10,}+|[A-Za-z0-9]{32,}+)"),
+    _key("rk_", r"(?:live|test)_\w{10,}+"),
+    _key("whsec_", r"[\w+/]{20,}+=*+"),
+    _key("AKIA", r"[A-Z0-9]{16}\w*+"),
+    _key("ASIA", r"[A-Z0-9]{16}\b"),
+    _key("ABSK", r"[\w+/]{40,}+=*+"),
+    _key("AIza", r"[\w-]{30,}+"),
+    _key("ya29.", r"[\w-][\w.-]{18,}[\w-]"),
+    _key("GOCSPX-", r"[\w-]{20,}+"),
+    _key("gh", r"[pousr]_[A-Za-z0-9]{20}\w*+"),
+    _key("github_pat_", r"\w{20,}+"),
+    _key("gl", r"(?:pat|dt|rt|ptt|cbt|oas|agent)-[\w-]{20,}+(?:\.\w\w\.\w{9}\b)?"),
+    _key("xox", r"[a-z]-[\w-]{10,}+"),
+    _key("xapp-", r"\d-[\w-]{10,}+"),
+    _key("hf_", r"[A-Za-z0-9]{30}\w*+"),
+    _key("gsk_", r"[A-Za-z0-9]{20}\w*+"),
+    _key("npm_", r"[A-Za-z0-9]{30}\w*+"),
+    _key("pypi-", r"AgE[\w-]{30,}+"),
+    _key("xai-", r"[A-Za-z0-9]{32}\w*+"),
+    _key("pplx-", r"[A-Za-z0-9]{32}\w*+"),
+    _key("r8_", r"[A-Za-z0-9]{32}\w*+"),
+    _key("tvly-", r"[\w-]{24,}+"),
+    _key("lsv2_", r"\w{32,}+"),
+    _key("nvapi-", r"[\w-]{32,}+"),
+    _key("dop_v1_", r"\w{32,}+"),
+    _key("dckr_pat_", r"[\w-]{20,}+"),
+    _key("hvs.", r"[\w-]{24,}+"),
+    _key("SG.", r"[\w-]{16,32}+\.[\w-]{32,}+"),
+    # A JSON Web Token, signed or encrypted. One that was cut short has lost its signature and opens nothing.
+    _key("eyJ", r"(?<![_-]eyJ)[\w-]{8,}+\.[\w-]*+(?:\.[\w-]++){1,3}"),
+]
+
+_END = r"(?:[\s\0\"'`,;&)}\]\\]|\.(?!\w)|\Z)"
+_MASK = r"\[redacted\]"
+
+# An unquoted value holds punctuation, unless that closes something or the next pair follows it.
+_BARE = (
+    rf"(?:[^\s\0\"'`\\,;&)}}\]\[<>]++|{_MASK}|\[|\\(?![nrtu\"'\\\s\0]|\Z)"
+    r"|[,;&)}\]<>]{1,4}+(?=[\w!@#$%^*+])(?![\w.-]{1,40}+[=:]))++"
+)
+# A quote that is never closed, as in a message that was cut short, runs to the end of its line.
+_QUOTED = (
+    r"[bru]?(?![\"'](?:[)}\]]{1,4}+(?:[\s\0]|\Z)| \+ |, ))(?:"
+    r"\"((?:[^\"\\\n\0]++|\\[^\n\0])++)"
+    r"|'((?:[^'\\\n\0]++|\\[^\n\0])++)"
+    r"|(?P<depth>\\{1,15}+)\"((?:[^\"\\\n\0]++|(?!(?P=depth)\")\\++\"?)++)"
+    r"|\\'([^'\\\n\0]++))"
+)
+_NOTHING = rf"(?:none|null|nil|true|false|undefined|str|string|\*++|\?|%s|\.\.\.|\$[a-z_]++|\$\d){_END}"
+_CODE = (
+    r"(?:[{\[(<=]|\$[{(]|%\(|f[\"']|[bru][\"']|await |(?:self|this|os|process|settings|config|args|request)\.[a-z_]"
+    r"|[a-z_][a-z_.]{0,60}+[(\[](?:[\"')]|[a-z_]{1,40}+[,.)\]]))"
+)
+_PROSE = (
+    r"(?:[a-z]{1,19}+(?:'t|[,:])? [a-z'\"]"
+    rf"|(?:required|missing|invalid|expired|incorrect|empty|unset|revoked|denied|failed|unknown|yes|no){_END})"
+)
+# Letters with digits, or more letters than a word has.
+_RANDOM = r"(?=[\w+/.~!@#$%^*-]{6})(?:(?=[a-z_+/.~!@#$%^*-]{0,40}+\d)(?=[\d_+/.~-]{0,40}+[a-z])|(?=[a-z]{20}))"
+_SCHEME = r"(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm)"
+_NAME_END = r"(?:\\{0,15}+[\"']\]?)?"
+_ASSIGN = r"[ \t]{0,8}+(?:=>|:=|[=:])[ \t]{0,8}+"
+
+
+def _pair(word: str, name: str = "", *, in_prose: bool = False) -> Pattern:
+    """The value of a name that ends in `word`, with `name` checking around it.
+
+    A word that is common `in_prose` ("invalid token: expired") needs a random-looking value after its colon.
+    """
+    variable = rf"(?:(?:[a-z]{{1,20}}+[_.]){{1,4}}{word}[,)]|(?:api_|access_|auth_|client_|secret_)?{word}{_END})"
+    bare = rf"(?!{_NOTHING}|{_CODE}|{variable})"
+    sentence = rf"(?<![\w-]{word})(?<={word}): ?" if in_prose else "(?!)"
+    return _pattern(
+        word,
+        rf"{name}(?=[ \t\\\"'=:])(?:{sentence}[\"']?{_RANDOM}(?!https?:)(?!(?<=[\"']))({_BARE})"
+        rf"|(?!{sentence}(?![\"']{_RANDOM})){_NAME_END}{_ASSIGN}"
+        rf"(?:{_QUOTED}|{bare}(?:(?<==)|(?!{_PROSE}))(?:{_SCHEME} )?({_BARE})))",
+    )
+
+
+KEY_KINDS = (
+    *("api", "secret", "access", "private", "signing", "encryption", "master", "account", "subscription"),
+    *("routing", "integration", "license", "auth", "app", "admin", "client", "consumer", "service", "role"),
+)
+# Tokens of a language model or of a paged list.
+TOKEN_KINDS = ("max", "per", "next", "page", "continuation", "first", "last", "stop", "eos", "bos", "pad", "unk")
+
+_AFTER_KEY_KIND = "|".join(rf"(?<={kind}[_. -]key)|(?<={kind}key)" for kind in KEY_KINDS)
+_NOT_AFTER_TOKEN_KIND = "".join(rf"(?<![^a-z]{kind}[_-]token)(?<!^{kind}[_-]token)" for kind in TOKEN_KINDS)
+_PAIR_FOLLOWS = r"(?=[\\\"'\] \t]{0,24}+[=:])"
+
+_PAIRS = [
+    _pair("password"),
+    _pair("pass", r"(?:wd|phrase|code|(?<=[_-]pass)(?<!first.pass)(?<!second.pass)(?==))(?<!/passwd)"),
+    _pair("pwd", r"(?!=/)"),
+    _pair("secret", in_prose=True),
+    _pair("token", rf"{_PAIR_FOLLOWS}(?![\"']?[=:] ?\d{{1,5}}{_END})(?<!pagetoken)(?<!nexttoken)"
+          + _NOT_AFTER_TOKEN_KIND, in_prose=True),
+    _pair("key", rf"(?<=[a-z_. -]key)(?:_base)?{_PAIR_FOLLOWS}(?:(?<=secret_key_base)|{_AFTER_KEY_KIND})", in_prose=True),
+    _pair("credential", in_prose=True),
+    # An environment variable, such as OPENAI_KEY.
+    _pattern("_KEY=", r"(?<!IDEMPOTENCY_KEY=)(?<!CACHE_KEY=)[\"']?([\w+/-]{16,}+=*+)", any_case=False),
+]  # fmt: skip
+
+_HEADER = rf"(?:{_NAME_END}{_ASSIGN}|[\"'], (?=b?[\"']))b?(?:\\{{0,15}}+[\"'])?"
+_CREDENTIAL = r"[\w+/~-][\w+/.~:|-]*(?<![.:])=*+"
+_COOKIE = r"[^\s\0\"'\\;]"
+
+_HTTP = [
+    _pattern(
+        "authorization",
+        rf"{_HEADER}(?:{_SCHEME} ++(?!{_PROSE}(?<! .)|token\b)(?:[a-z]++=\"?)?(?<!=\")({_CREDENTIAL})"
+        rf"|(?:digest|oauth|aws4-hmac-sha256) ([a-z_]++=[^\n\0'\\]++)|{_RANDOM}({_CREDENTIAL}))",
+    ),
+    _pattern("bearer", _starts_word("bearer") + rf"(?: {{1,8}}+|%20){_RANDOM}({_CREDENTIAL})"),
+    _pattern(
+        "Basic ", r"(?=[A-Za-z0-9+/][a-z]{0,8}+[A-Z0-9])((?:[A-Za-z0-9+/]{4}){2,}+(?:\w\w==|\w{3}=|(?<=\w{16})))(?![\w=])",
+        any_case=False,
+    ),
+    _pattern("cookie", rf"{_HEADER}([\w.%-]{{1,80}}+={_COOKIE}*+(?:; ?[\w.%-]{{1,80}}+={_COOKIE}*+)*+)"),
+    # The password runs to the last @ before the path; or, when it holds a slash, to the first.
+    _pattern(
+        "://",
+        r"(?:[^\s\0:/\"'\[]{0,200}+|\[redacted\]):(?!\d{1,5}+[/?#,])"
+        r"([^\s\0/\"]+(?=@)|(?:[^\s\0@\":]|:(?!//)){1,200}+(?=@))",
+    ),
+    _pattern("://", r"([a-z0-9]{32,}+)@"),
+    _pattern("hooks.slack.com/", r"(?:services|workflows|triggers)/([\w/-]{8,}+)"),
+    _pattern("/api/webhooks/", r"\d{10,24}+/([\w-]{30,}+)"),
+    _pattern("api.telegram.org/bot", r"(\d{5,16}+:[\w-]{20,}+)"),
+    *(
+        _pattern(f"{name}=", rf"(?:(?<=[?&]{name}=)|(?<=&amp;{name}=)|(?<=\\u0026{name}=){more})([\w%+/.~-]{{{least},}}+=*+)")
+        for name, least, more in [
+            ("key", 1, ""), ("auth", 1, ""), ("sig", 1, ""), ("code", 16, ""), ("signature", 1, "|(?<=-signature=)"),
+        ]
+    ),
+]  # fmt: skip
+
+_FLAG = r"--(?:[a-z]{1,20}+-){0,3}?(?:password|passwd|passphrase|token|secret|(?:api|secret|access)-?key)"
+_NOT_AN_ARGUMENT = r"(?!-|(?:is|was|and|or|to|for|flag|option|argument|requires|must|cannot)\b)"
+SECRET_FLAG = re.compile(_FLAG)
+
+_OTHERS = [
+    _pattern(
+        "--",
+        rf"(?=[a-z]){_FLAG[2:]}(?: {{1,8}}+|\\?[\"'], (?=\\?[\"']))"
+        rf"(?:{_QUOTED}|{_NOT_AN_ARGUMENT}(?!{_NOTHING}|{_CODE})({_BARE}))",
+    ),
+    _pattern("curl ", rf"(?:(?!curl )[^\n\0]){{0,200}}?(?<= )(?:-u|--user) [\"']?[\w.@-]{{0,80}}+:({_BARE})"),
+    # To the end line; without one, as far as the text looks like a key.
+    _pattern(
+        "-----BEGIN ",
+        r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?:[^\0-]++|-(?!----))*+-----END [A-Z0-9 ]{1,40}+-----"
+        r"|(?:(?:\s|\\{1,8}+[nr])*+[A-Za-z0-9+/=]{16,}+)++)",
+        any_case=False,
+    ),
+]
+
+PATTERNS = [*_KEYS, *_PAIRS, *_HTTP, *_OTHERS]

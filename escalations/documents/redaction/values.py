@@ -1,0 +1,119 @@
+"""Masks the secrets in a JSON value: those that show in its text, and those that only their place gives away."""
+
+import re
+from collections import Counter
+from typing import Any
+
+from .patterns import KEY_KINDS, SECRET_FLAG, TOKEN_KINDS
+from .text import MASK, redact_each
+
+_SECRET_WORDS = (
+    *("password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret", "secrets"),
+    *("credential", "credentials", "authorization", "cookie", "cookies"),
+)
+_ENDINGS = (*_SECRET_WORDS, "pass", "token", "key", "keys", "base")
+_SECRET_NAME = re.compile(
+    rf"(?:{'|'.join(_SECRET_WORDS)}|(?:db|smtp|mail|user|admin)_pass|secret_key_base"
+    rf"|(?:{'|'.join(KEY_KINDS)})_?keys?|token)\Z"
+)
+_PLAIN_NAME = re.compile(rf"(?:^|_)(?:{'|'.join(TOKEN_KINDS)})_token\Z|^(?:old)?pwd\Z")
+_WORD_BREAK = re.compile(r"[ .-]|(?<=[a-z])(?=[A-Z])")
+_HEADERS = frozenset(
+    spelling
+    for name in ("authorization", "proxy-authorization", "x-api-key", "api-key", "cookie", "set-cookie")
+    for spelling in (name, name.title())
+)
+_SCHEMA_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+
+
+def redact(value: Any) -> Any:
+    """The value with its secrets masked. It may share the parts that hold none with `value`."""
+    keys, strings = _collect(value)
+    masked = redact_each([*keys, *strings])
+    names = {key for key in keys if key.lower().endswith(_ENDINGS) and _names_secret(masked.get(key, key))}
+    flags = {text for text in strings if text[:2] == "--" and SECRET_FLAG.fullmatch(text)}
+    if not (masked or names or flags or "value" in keys or not _HEADERS.isdisjoint(strings)):
+        return value
+    return _Masker(masked, names, flags, masks_keys=not keys.isdisjoint(masked)).copy(value)
+
+
+def _collect(value: Any) -> tuple[set[str], list[str]]:
+    keys: set[str] = set()
+    strings: list[str] = []
+    pending = [value]
+    for item in pending:
+        if isinstance(item, str):
+            strings.append(item)
+        elif isinstance(item, dict):
+            keys.update(item)
+            pending += item.values()
+        elif isinstance(item, list):
+            pending += item
+    return keys, strings
+
+
+def _names_secret(name: Any) -> bool:
+    if not isinstance(name, str) or len(name) > 80 or name.count(" ") > 2:
+        return False
+    if name == "pwd":  # In capitals it is the working directory.
+        return True
+    words = _WORD_BREAK.sub("_", name).lower()
+    return bool(_SECRET_NAME.search(words)) and not _PLAIN_NAME.search(words)
+
+
+class _Masker:
+    def __init__(self, masked: dict[str, str], names: set[str], flags: set[str], *, masks_keys: bool) -> None:
+        self.masked = masked
+        self.names = names
+        self.flags = flags
+        self.masks_keys = masks_keys
+
+    def copy(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.masked.get(value, value)
+        if isinstance(value, dict):
+            return self._copy_object(value) if value else value
+        if isinstance(value, list):
+            return self._copy_list(value) if value else value
+        return value
+
+    def _copy_object(self, value: dict[str, Any]) -> dict[str, Any]:
+        copy = {}
+        for key, item in value.items():
+            copy[key] = self._hide(item) if key in self.names else self.copy(item)
+        if "value" in value and _names_secret(value.get("name") or value.get("key")):
+            copy["value"] = self._hide(value["value"])
+        return self._mask_keys(copy) if self.masks_keys else copy
+
+    def _copy_list(self, value: list[Any]) -> list[Any]:
+        if len(value) == 2 and isinstance(value[0], str) and value[0] in _HEADERS and isinstance(value[1], str):
+            return [value[0], value[1] if value[1] in _HEADERS else self._hide(value[1])]
+        copy = list(map(self.copy, value))
+        if self.flags:
+            for index, item in enumerate(value[:-1]):
+                if isinstance(item, str) and item in self.flags and not str(value[index + 1]).startswith("--"):
+                    copy[index + 1] = self._hide(value[index + 1])
+        return copy
+
+    def _hide(self, value: Any) -> Any:
+        """Masks all that stands in a secret's place, but for a JSON Schema, which only describes one."""
+        if isinstance(value, list):
+            return [self._hide(item) for item in value]
+        if isinstance(value, dict):
+            if value.get("type") in _SCHEMA_TYPES and "value" not in value:
+                return self.copy(value)
+            return self._mask_keys({key: self._hide(item) for key, item in value.items()})
+        return value if value is None or value == "" or isinstance(value, bool) else MASK
+
+    def _mask_keys(self, value: dict[str, Any]) -> dict[str, Any]:
+        """Keys that would look alike are numbered."""
+        copy: dict[str, Any] = {}
+        seen: Counter[str] | None = None
+        for key, item in value.items():
+            name = masked = self.masked.get(key, key)
+            while name != key and (name in copy or name in value):
+                seen = seen or Counter()
+                seen[masked] += 1
+                name = f"({seen[masked] + 1}) {masked}"
+            copy[name] = item
+        return copy
