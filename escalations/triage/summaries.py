@@ -1,0 +1,138 @@
+"""Summaries that someone woken at night can act on."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from escalations.triage.quoting import clip, count, quote, sentence
+from escalations.triage.reasons import advice_for
+from escalations.triage.results import SALVAGEABLE
+from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Summary
+
+LINE_LENGTH = 200
+SHORTEST_TASK = 70
+NAMES_LISTED = 3
+
+# With these reasons the error's own advice ("wait and retry", say) would be beside the point, or dangerous.
+REASON_OUTWEIGHS_ERROR = ("unsafe_retry", "spend_cap", "long_wait", "low_confidence", "local_bug")
+
+
+def summarise(
+    report: Report, assessment: Assessment, round: Round, *, reason: str, kind: str = "failure", question: str = ""
+) -> Summary:
+    """One line for the list and a few for the case, with secrets masked."""
+    task = quote(report.brief.get("task") or report.brief.get("goal"), 300)
+    question = quote(question, 600)
+    if kind == "approval":
+        call = _call(report.brief.get("call"))
+        line = clip(f"Approve {clip(call, 120)}? {question or task}", LINE_LENGTH)
+        facts = [("Wants to call", call)]
+    elif kind == "question":
+        line = _line(task, question or "The agent has a question")
+        facts = []
+    else:
+        tries = _tries(assessment, round)
+        stopped = _what_stopped_it(report, assessment, tries, reason)
+        line = _line(task, stopped or question or "The agent asked for a decision", tries=len(tries))
+        facts = [
+            ("What stopped it", stopped),
+            ("Tried", _what_was_tried(tries, round.cost_usd + (report.cost_usd or 0))),
+            ("Salvaged", _salvaged(report.result or {})),
+            ("What probably helps", _advice(assessment, reason)),
+        ]
+    facts = [*_purpose(report.brief, task), ("Asks", question), *facts]
+    return Summary(line=line, detail="\n".join(f"{label}: {sentence(text)}" for label, text in facts if text))
+
+
+def _line(task: str, trouble: str, tries: int = 0) -> str:
+    """The task, then the trouble. Each takes the room that the other leaves."""
+    tail = f" ({tries:,} attempts)" if tries > 1 else ""
+    room = LINE_LENGTH - len(tail) - len(" — ")
+    task = clip(task, max(SHORTEST_TASK, room - len(trouble)))
+    return " — ".join(filter(None, [task, clip(trouble, room - len(task))])) + tail
+
+
+def _purpose(brief: Mapping[str, Any], task: str) -> list[tuple[str, str]]:
+    goal = quote(brief.get("goal_anchor") or brief.get("goal"), 300)
+    return [("Goal", goal), ("Task", task)] if goal and goal != task else [("Goal", task)]
+
+
+def _call(call: Any) -> str:
+    if not isinstance(call, Mapping):
+        return quote(call, 400)
+    args = call.get("args")
+    return f"{quote(call.get('name'), 80)}({quote(args, 400) if args else ''})"
+
+
+def _tries(assessment: Assessment, round: Round) -> list[EarlierFailure]:
+    latest = EarlierFailure(assessment.operation_name, assessment.signature, assessment.headline)
+    return [*round.failures, latest] if assessment.failed else list(round.failures)
+
+
+def _what_stopped_it(report: Report, assessment: Assessment, tries: list[EarlierFailure], reason: str) -> str:
+    trouble = assessment.headline
+    if assessment.failure_type is None:
+        trouble = tries[-1].headline if tries else ""
+    if reason == "spend_cap":
+        return _both("Over the spending limit", trouble)
+    if reason == "low_confidence" and report.confidence is not None:
+        return _both(f"Only {report.confidence:.0%} confident", trouble)
+    if reason == "unsafe_retry":
+        return _both(f"{clip(assessment.operation_name, 60) or 'A write'} may have taken effect", trouble)
+    if reason == "loop":
+        return _both("Going in circles", trouble)
+    return trouble
+
+
+def _both(first: str, second: str) -> str:
+    return f"{first}. {second}" if second else first
+
+
+def _what_was_tried(tries: list[EarlierFailure], cost_usd: float) -> str:
+    parts = list(_history(tries)) if tries else []
+    if cost_usd >= 0.005:
+        parts.append(f"${cost_usd:,.2f} spent")
+    return " ".join(map(sentence, parts))
+
+
+def _history(tries: list[EarlierFailure]) -> Iterator[str]:
+    total = count(len(tries), "failed attempt", "failed attempts")
+    names = Counter(clip(failure.operation_name, 60) for failure in tries if failure.operation_name)
+    if list(names.values()) == [len(tries)]:
+        yield f"{total} at {next(iter(names))}"
+    elif names:
+        listed = ", ".join(f"{name} ×{times}" for name, times in names.most_common(NAMES_LISTED))
+        yield f"{total} ({listed}{', …' if len(names) > NAMES_LISTED else ''})"
+    else:
+        yield total
+    first, last = tries[0], tries[-1]
+    if len(tries) > 1 and all(_alike(failure, last) for failure in tries):
+        yield "Each ended the same way"
+    elif first.headline and not _alike(first, last):
+        yield f"The first ended with: {clip(first.headline, 160)}"
+
+
+def _alike(one: EarlierFailure, other: EarlierFailure) -> bool:
+    if one.signature and other.signature:
+        return one.signature == other.signature
+    return bool(one.headline) and one.headline == other.headline
+
+
+def _salvaged(result: Mapping[str, Any]) -> str:
+    return ". ".join(f"{key} {quote(result[key], 160)}" for key in SALVAGEABLE if result.get(key))
+
+
+def _advice(assessment: Assessment, reason: str) -> str:
+    diagnosis = assessment.diagnosis
+    if reason == "long_wait" and diagnosis and diagnosis.wait_seconds:
+        return f"The error asks for a wait of {_duration(diagnosis.wait_seconds)}. {advice_for(reason)}"
+    if diagnosis and diagnosis.advice and reason not in REASON_OUTWEIGHS_ERROR:
+        return diagnosis.advice
+    return advice_for("blocked" if assessment.failure_type == "blocked" and reason == "requested" else reason)
+
+
+def _duration(seconds: float) -> str:
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 48:
+        return f"{round(hours / 24):,} days"
+    return f"{hours} h {minutes} min" if minutes else f"{hours} h"

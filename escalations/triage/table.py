@@ -1,0 +1,66 @@
+"""The verdict table. The first line that fits wins; docs/triage.md shows the same lines under the same numbers."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from escalations.triage.situation import Situation
+from escalations.triage.types import VerdictAction
+
+HOUR = 3600
+
+
+class Line(NamedTuple):
+    number: int
+    fits: Callable[[Situation], bool]
+    action: VerdictAction
+    escalation_reason: str = ""
+
+
+TABLE = (
+    Line(1, lambda s: s.failure_type == "success" and not s.unsure, "complete"),
+    Line(2, lambda s: s.round.has_open_failure, "escalate"),
+    Line(3, lambda s: s.overspent, "escalate", "spend_cap"),
+    Line(4, lambda s: s.shutdown, "stop"),
+    Line(5, lambda s: s.failure_type == "blocked", "escalate", "blocked"),
+    Line(6, lambda s: s.unsure, "escalate", "low_confidence"),
+    Line(7, lambda s: s.failure_type is None, "continue"),
+    Line(8, lambda s: s.phase == "local", "escalate", "local_bug"),
+    Line(9, lambda s: s.looping, "escalate", "loop"),
+    Line(10, lambda s: s.failure_count >= s.limits.attempt_cap, "escalate", "attempt_cap"),
+    Line(11, lambda s: s.error_class == "permanent" and s.has_alternative, "skip_operation"),
+    Line(12, lambda s: s.error_class == "permanent", "escalate", "permanent_error"),
+    Line(13, lambda s: s.unsafe_write, "escalate", "unsafe_retry"),
+    Line(14, lambda s: s.stated_wait > HOUR, "escalate", "long_wait"),
+    Line(15, lambda s: s.failure_type == "partial", "salvage_and_retry"),
+    Line(16, lambda s: s.budget_spent, "escalate", "retries_exhausted"),
+    Line(17, lambda s: s.error_class == "validation", "retry_with_modification"),
+    Line(18, lambda s: s.may_pass and s.retries_used < 2, "retry"),
+    Line(19, lambda s: s.may_pass, "retry_with_modification"),
+    Line(20, lambda s: s.unexplained and s.retries_used > 0, "escalate", "unclear_error"),
+    Line(21, lambda s: True, "retry"),
+)
+
+# Each line's reason, as `str.format` templates over the situation.
+WHY = {
+    1: "The task succeeded.",
+    2: "The task is already waiting for a decision, so this attempt joins its open escalation.",
+    3: "The round has cost ${s.cost_usd:,.2f}, over the queue's limit of ${s.limits.spend_cap_usd:,.2f}.",
+    4: "The agent is shutting down. Save the work, and resume it later.",
+    5: "The agent is blocked, and another try wouldn't unblock it.",
+    6: "The agent's confidence of {s.report.confidence:g} is below the queue's minimum of {s.limits.min_confidence:g}.",
+    7: "This is a check-in, and nothing is wrong.",
+    8: "The error is in the agent's own code, so it would only repeat.",
+    9: "The agent is going in circles: {s.limits.loop_length} failed attempts in a row ended the same way.",
+    10: "The round has reached the queue's cap on failed attempts ({s.limits.attempt_cap}).",
+    11: "The error is permanent, but the operation has an alternative. Go on by that way.",
+    12: "The error is permanent, so no retry will help.",
+    13: "The operation changes something and isn't idempotent, so a retry could do it twice.",
+    14: "The error asks for a wait of over an hour.",
+    15: "Part of the work is done. Keep it, and try the rest again.",
+    16: "The retry budget is spent: {s.retries_used} of {s.report.retry_budget} used.",
+    17: "The input was refused, so the retry needs other input.",
+    18: "The error is likely to pass, so the same call may work after a wait.",
+    19: "The error has outlasted plain retries, so the next one should change something.",
+    20: "The error doesn't say what is wrong, and a retry didn't clear it.",
+    21: "The attempt failed, and the retry budget allows another.",
+}

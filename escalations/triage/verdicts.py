@@ -1,0 +1,70 @@
+"""The verdict for a situation, with all that the agent needs to carry it out."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from escalations.triage.quoting import sentence
+from escalations.triage.results import salvage
+from escalations.triage.situation import Situation
+from escalations.triage.table import TABLE, WHY
+from escalations.triage.types import Assessment, Limits, Report, Round, Verdict
+
+RETRIES = ("retry", "retry_with_modification", "salvage_and_retry")
+BACKOFF_SECONDS = (1, 4, 16, 64, 256)
+
+
+def judge(report: Report, assessment: Assessment, round: Round, limits: Limits) -> Verdict:
+    """Apply the first line of the verdict table that fits."""
+    situation = Situation(report, assessment, round, limits)
+    line = next(line for line in TABLE if line.fits(situation))
+    retrying = line.action in RETRIES
+    return Verdict(
+        action=line.action,
+        line=line.number,
+        reason=WHY[line.number].format(s=situation),
+        escalation_reason=line.escalation_reason,
+        retry_delay_seconds=_delay(situation) if retrying else 0,
+        modification_suggestion=_suggestion(assessment) if line.action == "retry_with_modification" else None,
+        amended_brief=_amended_brief(situation) if retrying else None,
+        salvaged_result=salvage(report.result or {}) if line.action == "salvage_and_retry" else None,
+        warnings=_warnings(report, limits),
+    )
+
+
+def _delay(situation: Situation) -> int:
+    if situation.error_class not in ("transient", "ambiguous"):
+        return 0
+    backoff = BACKOFF_SECONDS[min(situation.retries_used, len(BACKOFF_SECONDS) - 1)]
+    return max(backoff, math.ceil(situation.stated_wait))
+
+
+def _suggestion(assessment: Assessment) -> str:
+    diagnosis = assessment.diagnosis
+    if diagnosis and diagnosis.error_class == "validation":
+        return f"{diagnosis.advice or 'Change the input.'} The error was: {sentence(assessment.headline)}"
+    return (
+        "Waiting hasn't cleared the error. Make the request smaller, send fewer at once, "
+        f"or use another model or endpoint. The error was: {sentence(assessment.headline)}"
+    )
+
+
+def _amended_brief(situation: Situation) -> dict[str, Any]:
+    """The brief for the next try, which tells the agent how this one failed."""
+    report, attempt = situation.report, situation.retries_used + 1
+    failure = {"failure_type": situation.failure_type, "result": report.result, "attempt": attempt}
+    if report.error is not None:
+        failure["error"] = report.error
+    context = report.brief.get("context", {})
+    if not isinstance(context, Mapping):
+        context = {"_original": context}
+    return {**report.brief, "retry_count": attempt, "context": {**context, "_previous_failure": failure}}
+
+
+def _warnings(report: Report, limits: Limits) -> tuple[str, ...]:
+    if report.retry_budget <= limits.attempt_cap:
+        return ()
+    return (
+        f"brief.retry_budget is {report.retry_budget}, above the queue's cap on failed attempts "
+        f"({limits.attempt_cap}). The task escalates at the cap.",
+    )
