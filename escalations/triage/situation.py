@@ -45,8 +45,8 @@ class Situation:
         return self.limits.spend_cap_usd is not None and self.cost_usd > self.limits.spend_cap_usd
 
     @property
-    def failure_count(self) -> int:
-        return len(self.round.failures) + self.assessment.failed
+    def capped(self) -> bool:
+        return len(self.round.failures) + self.assessment.failed >= self.limits.attempt_cap
 
     @property
     def looping(self) -> bool:
@@ -70,11 +70,15 @@ class Situation:
         return bool((self.report.operation or {}).get("has_alternative"))
 
     @property
-    def unsafe_write(self) -> bool:
-        """Whether the operation may have taken effect, and would take effect again."""
+    def writes_again(self) -> bool:
+        """Whether running the operation twice would change things twice."""
         operation = self.report.operation or {}
-        writes = str(operation.get("effect")).lower() in ("write", "destructive")
-        return writes and not operation.get("idempotent") and self.error_class != "validation"
+        return str(operation.get("effect")).lower() in ("write", "destructive") and not operation.get("idempotent")
+
+    @property
+    def unsafe_write(self) -> bool:
+        """A write that was refused as invalid did nothing. After any other failure it may have taken effect."""
+        return self.writes_again and self.error_class != "validation"
 
     @property
     def stated_wait(self) -> float:

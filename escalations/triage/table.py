@@ -26,7 +26,7 @@ TABLE = (
     Line(7, lambda s: s.failure_type is None, "continue"),
     Line(8, lambda s: s.phase == "local", "escalate", "local_bug"),
     Line(9, lambda s: s.looping, "escalate", "loop"),
-    Line(10, lambda s: s.failure_count >= s.limits.attempt_cap, "escalate", "attempt_cap"),
+    Line(10, lambda s: s.capped, "escalate", "attempt_cap"),
     Line(11, lambda s: s.error_class == "permanent" and s.has_alternative, "skip_operation"),
     Line(12, lambda s: s.error_class == "permanent", "escalate", "permanent_error"),
     Line(13, lambda s: s.unsafe_write, "escalate", "unsafe_retry"),
