@@ -1,0 +1,116 @@
+"""An MCP server through which any agent can ask a person.
+
+Some callers give a tool 5 seconds, so one tool files and another checks with a short wait.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from ._adapting import answer
+from ._agency import AsyncAgency
+from ._escalation import AsyncEscalation
+from ._exceptions import AgencyError, Unreachable, WaitTimeout, Withdrawn
+from ._types import Decision, Json, Severity
+
+LONGEST_WAIT = 50
+INSTRUCTIONS = (
+    "Reach a person when you are stuck, unsure, or about to do something risky. Call ask_person or request_approval "
+    "once, then call check_answer with the id until the state is no longer open. People may take minutes or hours."
+)
+
+Task = Annotated[str, Field(description="What you are working on, in a sentence or two.")]
+EscalationId = Annotated[str, Field(description="The id that ask_person or request_approval returned.")]
+
+
+class Tools:
+    def __init__(self, agency: AsyncAgency) -> None:
+        self.agency = agency
+        self.task_id = f"mcp-{uuid.uuid4().hex[:16]}"  # Lets a repeated call find what the first one filed.
+
+    async def ask_person(
+        self,
+        question: Annotated[str, Field(description="The question, with all that is needed to answer it.")],
+        task: Task = "",
+        choices: Annotated[list[str] | None, Field(description="The possible answers, if they are few.")] = None,
+        severity: Severity = "normal",
+    ) -> Json:
+        """Ask a person a question. Returns an id at once; get the answer with check_answer."""
+        schema = {"type": "string", "enum": choices} if choices else None
+        with _as_tool_error():
+            escalation = await self.agency.ask(
+                question, brief=task or None, task_id=self.task_id, severity=severity, result_schema=schema
+            )
+        return _filed(escalation)
+
+    async def request_approval(
+        self,
+        name: Annotated[str, Field(description="The tool or action that needs approval.")],
+        args: Annotated[Json | None, Field(description="Its exact arguments.")] = None,
+        reason: Annotated[str, Field(description="Why you want to do it.")] = "",
+        task: Task = "",
+        severity: Severity = "normal",
+    ) -> Json:
+        """Ask a person to approve an action. Returns an id at once; don't act until check_answer says approved."""
+        with _as_tool_error():
+            escalation = await self.agency.request_approval(
+                name, args, question=reason, brief=task or None, task_id=self.task_id, severity=severity
+            )
+        return _filed(escalation)
+
+    async def check_answer(
+        self,
+        id: EscalationId,
+        wait_seconds: Annotated[float, Field(description=f"How long to wait for it, at most {LONGEST_WAIT}.")] = 3,
+    ) -> Json:
+        """Check whether a person has answered. While the state is open, call this again; don't ask again."""
+        with _as_tool_error():
+            try:
+                decision = await self.agency._awaiting.wait(id, None, min(max(wait_seconds, 0), LONGEST_WAIT))
+            except WaitTimeout as timeout:
+                if isinstance(timeout.__cause__, Unreachable):
+                    raise
+                return {"id": id, "state": "open", "next": "Nobody has answered yet. Call check_answer again."}
+            except Withdrawn:
+                return {"id": id, "state": "withdrawn"}
+        return {"id": id, "state": "decided", **_outcome(decision), "message": decision.message}
+
+    async def withdraw(self, id: EscalationId) -> Json:
+        """Take back a question or a request that no longer needs an answer."""
+        with _as_tool_error():
+            await self.agency._awaiting.withdraw(id)
+        return {"id": id, "state": "withdrawn"}
+
+
+def build_server(agency: AsyncAgency) -> MCPServer[Any]:
+    server: MCPServer[Any] = MCPServer("agency", instructions=INSTRUCTIONS, log_level="WARNING")
+    tools = Tools(agency)
+    for tool in (tools.ask_person, tools.request_approval, tools.check_answer, tools.withdraw):
+        server.add_tool(tool)
+    return server
+
+
+def _filed(escalation: AsyncEscalation) -> Json:
+    return {"id": escalation.id, "state": escalation.state, "url": escalation.url, "next": "Call check_answer."}
+
+
+def _outcome(decision: Decision) -> Json:
+    if decision.approved:
+        return {"outcome": "approved", "args": decision.args, "next": "Go ahead, with exactly these args."}
+    if decision.action == "resolve":
+        return {"outcome": "answered", "answer": answer(decision), "next": "Use this answer in place of any action."}
+    return {"outcome": "rejected", "next": "Don't go ahead. Follow the message."}
+
+
+@contextmanager
+def _as_tool_error() -> Iterator[None]:
+    """The model sees the text of a ToolError, and of no other exception."""
+    try:
+        yield
+    except (AgencyError, ValueError) as error:
+        raise ToolError(str(error)) from error
