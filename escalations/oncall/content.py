@@ -1,0 +1,84 @@
+"""What a message says, before a sender gives it its service's shape."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Purpose(StrEnum):
+    PAGE = "page"  # One escalation or incident needs a person.
+    DIGEST = "digest"  # Several do, or more have joined an incident.
+    ACKNOWLEDGE = "acknowledge"  # These two follow a page, on services that keep an alert open.
+    RESOLVE = "resolve"
+    EVENT = "event"  # A line of the audit log, for webhooks that take every event.
+    PERSONAL = "personal"  # News for one person, such as a failed canary.
+    TEST = "test"
+
+
+@dataclass(frozen=True)
+class Item:
+    """An escalation that needs a person. For an incident it is the oldest open one, and stands for `open_count`."""
+
+    id: str
+    url: str
+    summary: str
+    severity: str
+    kind: str
+    agent: str
+    task_id: str
+    open_count: int = 1
+
+    @property
+    def facts(self) -> str:
+        together = f" · {self.open_count:,} open with this error" if self.open_count > 1 else ""
+        return one_line(f"{self.severity} {self.kind} · agent {self.agent} · task {self.task_id}{together}")
+
+
+@dataclass(frozen=True)
+class Content:
+    subject: str
+    url: str
+    queue: str = ""
+    severity: str = "normal"
+    items: tuple[Item, ...] = ()
+    omitted: int = 0  # Items of a digest that aren't listed.
+    event: dict[str, Any] = field(default_factory=dict)  # `type` and `data`, for Purpose.EVENT.
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Content":
+        return cls(**{**stored, "items": tuple(Item(**item) for item in stored["items"])})
+
+    def as_text(self, summary_limit: int = 1500) -> str:
+        parts = [
+            f"{clip(item.summary, summary_limit)}\n{item.facts}\nEscalation {item.id}\n{item.url}"
+            for item in self.items
+        ]
+        if self.omitted:
+            parts.append(f"And {self.omitted:,} more: {self.url}")
+        return "\n\n".join(parts) or f"{self.subject}\n{self.url}"
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """One message on its way to one channel."""
+
+    id: str  # The same on every try, so that a receiver can drop a repeat.
+    purpose: Purpose
+    content: Content
+    created_at: datetime
+    target: str = field(repr=False)
+    secret: str = field(default="", repr=False)
+    thread: str = ""  # Shared by the messages about one alert.
+
+
+def one_line(text: str) -> str:
+    """Without line ends and control characters, which in a header would start another."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,71 @@
+"""Who is on call when: rotations and overrides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Generic, TypeVar
+from zoneinfo import ZoneInfo
+
+Person = TypeVar("Person")
+
+
+@dataclass(frozen=True)
+class Shift(Generic[Person]):
+    """A person is on call from `start` up to, but not including, `end`."""
+
+    person: Person
+    start: datetime
+    end: datetime
+    is_override: bool = False
+
+
+@dataclass(frozen=True)
+class Rotation(Generic[Person]):
+    """People take turns of `days` days, handing over at the same time on the zone's wall clock."""
+
+    people: Sequence[Person]
+    days: int
+    first_day: date
+    handover: time
+    zone: ZoneInfo
+    overrides: Sequence[Shift[Person]] = ()  # Where two overlap, the later in the list wins.
+
+    def on_call(self, at: datetime) -> Person | None:
+        shift = self._shift_at(at.astimezone(UTC))
+        return shift.person if shift else None
+
+    def shifts(self, start: datetime, end: datetime) -> list[Shift[Person]]:
+        """The shifts that touch a period, in order and in UTC. Overrides cut the turns that they fall in."""
+        start, end = start.astimezone(UTC), end.astimezone(UTC)
+        shifts = list(self._turns(start, end))
+        for override in self.overrides:
+            cover = Shift(override.person, override.start.astimezone(UTC), override.end.astimezone(UTC), True)
+            shifts = [part for shift in shifts for part in _outside(shift, cover)] + [cover]
+        return sorted((shift for shift in shifts if shift.start < end and shift.end > start), key=lambda s: s.start)
+
+    def _shift_at(self, at: datetime) -> Shift[Person] | None:
+        return next(iter(self.shifts(at, at + timedelta(microseconds=1))), None)
+
+    def _turns(self, start: datetime, end: datetime) -> Iterator[Shift[Person]]:
+        if not self.people:
+            return
+        # Begin early: the handover may come later in the day than `start`, or be moved by a clock change.
+        turn = max(0, (start.astimezone(self.zone).date() - self.first_day).days // self.days - 2)
+        while (begins := self._handover(turn)) < end:
+            ends = self._handover(turn + 1)
+            if begins < ends:  # A zone that crosses the date line skips a whole day.
+                yield Shift(self.people[turn % len(self.people)], begins, ends)
+            turn += 1
+
+    def _handover(self, turn: int) -> datetime:
+        # Counted on the wall clock but compared in UTC, because Python compares two times of one zone by their
+        # wall clock. A time that occurs twice means the first; a skipped one moves forward with the clocks.
+        day = self.first_day + timedelta(days=turn * self.days)
+        return datetime.combine(day, self.handover, self.zone).astimezone(UTC)
+
+
+def _outside(shift: Shift[Person], cover: Shift[Person]) -> Iterator[Shift[Person]]:
+    if shift.start < cover.start:
+        yield replace(shift, end=min(shift.end, cover.start))
+    if shift.end > cover.end:
+        yield replace(shift, start=max(shift.start, cover.end))

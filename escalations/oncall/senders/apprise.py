@@ -1,0 +1,80 @@
+import logging
+import re
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+from escalations.oncall import guard
+from escalations.oncall.content import Envelope, clip, one_line
+from escalations.oncall.failures import InvalidTarget, Undelivered
+from escalations.oncall.senders.base import Sender
+
+# These act on the server itself, and these options name files on it.
+LOCAL_SERVICES = {"blink1", "dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "syslog", "windows"}
+FILE_OPTION = re.compile(r"[?&;][^=&;]*(template|file|pgp|cert)[^=&;]*=", re.IGNORECASE)
+
+_warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+class AppriseSender(Sender):
+    label = "Apprise"
+    target_help = "an Apprise URL, such as ntfys://topic or pover://user@token"
+
+    def clean(self, target: str) -> str:
+        if self.describe(target).removesuffix("://") in LOCAL_SERVICES or FILE_OPTION.search(unquote(target)):
+            raise InvalidTarget("An Apprise URL may not use the server's own desktop, log or files.")
+        _service(target)
+        return target
+
+    def describe(self, target: str) -> str:
+        return target.partition("://")[0].lower() + "://"  # Even the host is often a token.
+
+    def send(self, envelope: Envelope) -> None:
+        try:
+            service = _service(envelope.target)
+        except InvalidTarget as error:
+            raise Undelivered(str(error)) from None
+        title = _inert(clip(one_line(envelope.content.subject), 150))
+        body = _inert(envelope.content.as_text(summary_limit=200))
+        warnings: list[str] = []
+        token = _warnings.set(warnings)
+        try:
+            with guard.watching_sockets() as refusals:
+                sent = _library().Apprise(service).notify(body, title, body_format="text")
+        finally:
+            _warnings.reset(token)
+        if not sent:
+            raise Undelivered(str(next(iter([*refusals, *warnings]), "Apprise couldn't deliver it.")))
+
+
+def _service(target: str) -> Any:
+    library = _library()
+    service = library.Apprise.instantiate(target, asset=library.AppriseAsset(async_mode=False))
+    if service is None or not service.enabled:
+        raise InvalidTarget("Apprise doesn't know this URL, or lacks a package for it. Check it in Apprise's docs.")
+    return service
+
+
+def _inert(text: str) -> str:
+    """A zero-width space keeps `@everyone` and `<!channel>` from calling anyone, whatever the service."""
+    return re.sub(r"[@<]", "\\g<0>\u200b", text)
+
+
+@cache
+def _library() -> Any:
+    try:
+        import apprise
+    except ImportError:
+        raise InvalidTarget("Apprise isn't installed. Install agency-escalations[apprise].") from None
+    # Apprise says why it failed only in its log, and may quote the URL there. Keep that out of ours.
+    logger = logging.getLogger("apprise")
+    logger.propagate = False
+    logger.addHandler(_Collector(logging.WARNING))
+    return apprise
+
+
+class _Collector(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if (warnings := _warnings.get()) is not None:
+            warnings.append(record.getMessage())

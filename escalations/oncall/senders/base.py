@@ -1,0 +1,28 @@
+from abc import ABC, abstractmethod
+from datetime import timedelta
+
+from escalations.oncall.content import Envelope
+
+
+class Sender(ABC):
+    """All that Agency knows of one kind of channel."""
+
+    label: str
+    target_help: str
+    gap = timedelta(0)  # The least time between two messages.
+    keeps_alerts = False  # A page stays open there until we acknowledge and resolve it.
+
+    @abstractmethod
+    def clean(self, target: str) -> str:
+        """The target as it is stored. Raises InvalidTarget."""
+
+    @abstractmethod
+    def describe(self, target: str) -> str:
+        """The part of the target that is no secret."""
+
+    @abstractmethod
+    def send(self, envelope: Envelope) -> None:
+        """Returns once the service has the message. Raises Undelivered."""
+
+    def new_secret(self) -> str:
+        return ""

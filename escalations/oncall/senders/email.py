@@ -1,0 +1,64 @@
+import smtplib
+from contextlib import suppress
+from email.utils import getaddresses
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.mail import EmailMessage, get_connection
+from django.core.validators import validate_email
+
+from escalations.oncall.content import Envelope, clip, one_line
+from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
+from escalations.oncall.senders.base import Sender
+
+TIMEOUT_SECONDS = 10
+
+
+class EmailSender(Sender):
+    label = "Email"
+    target_help = "one email address"
+
+    def clean(self, target: str) -> str:
+        addresses = [address for _, address in getaddresses([target.removeprefix("mailto:")])]
+        try:
+            (address,) = addresses
+            validate_email(address)
+        except (ValueError, ValidationError):
+            raise InvalidTarget("Give one email address, such as on-call@example.com.") from None
+        return address
+
+    def describe(self, target: str) -> str:
+        return target
+
+    def send(self, envelope: Envelope) -> None:
+        if not settings.EMAIL_CONFIGURED:
+            raise Undelivered("No mail server is set. Set AGENCY_EMAIL_URL and restart.")
+        connection = get_connection(timeout=TIMEOUT_SECONDS)
+        try:
+            connection.open()
+            connection.send_messages([_compose(envelope)])
+        except smtplib.SMTPRecipientsRefused as error:
+            code, text = next(iter(error.recipients.values()))
+            raise (Rejected if code >= 500 else Undelivered)(_refusal(code, text)) from None
+        except smtplib.SMTPResponseException as error:  # A wrong password or sender can be put right, so try again.
+            raise Undelivered(_refusal(error.smtp_code, error.smtp_error)) from None
+        except OSError as error:
+            raise Undelivered(f"Couldn't reach the mail server: {error}") from None
+        finally:
+            with suppress(OSError):  # A failed goodbye doesn't undo the delivery.
+                connection.close()
+
+
+def _compose(envelope: Envelope) -> EmailMessage:
+    # Mail programs decode "=?utf-8?…?=" in a subject, which would let an agent's text pass for other text.
+    subject = clip(one_line(envelope.content.subject), 200).replace("=?", "= ?")
+    headers = {
+        "Message-ID": f"<{envelope.id}@{urlsplit(settings.BASE_URL).hostname or 'agency'}>",
+        "Auto-Submitted": "auto-generated",
+    }
+    return EmailMessage(subject, envelope.content.as_text(), to=[envelope.target], headers=headers)
+
+
+def _refusal(code: int, text: bytes | str) -> str:
+    return f"The mail server answered {code}: {text.decode(errors='replace') if isinstance(text, bytes) else text}"

@@ -1,0 +1,58 @@
+import json
+import re
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+
+from escalations.oncall import http
+from escalations.oncall.content import Envelope, Purpose, clip, one_line
+from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
+from escalations.oncall.senders.base import Sender
+
+SUMMARY_LIMIT = 1024
+SEVERITIES = {"low": "info", "normal": "warning", "high": "error", "critical": "critical"}
+
+
+class PagerDutySender(Sender):
+    label = "PagerDuty"
+    target_help = "the integration key of an Events API v2 integration"
+    gap = timedelta(seconds=0.5)
+    keeps_alerts = True
+
+    def clean(self, target: str) -> str:
+        if not re.fullmatch(r"[\w-]{8,255}", target, re.ASCII):
+            raise InvalidTarget("Give the integration key alone, not a URL. It usually has 32 letters and digits.")
+        return target
+
+    def describe(self, target: str) -> str:
+        return "Events API v2"
+
+    def send(self, envelope: Envelope) -> None:
+        body = {"routing_key": envelope.target, "dedup_key": envelope.thread or envelope.id}
+        if envelope.purpose in (Purpose.ACKNOWLEDGE, Purpose.RESOLVE):
+            body["event_action"] = envelope.purpose.value
+        else:
+            body |= _trigger(envelope)
+        answer = http.post(settings.PAGERDUTY_URL, json.dumps(body).encode())
+        if not answer.ok:
+            raise answer.failure(Rejected if answer.status == 400 else Undelivered)
+
+
+def _trigger(envelope: Envelope) -> dict[str, Any]:
+    content = envelope.content
+    details = [asdict(item) | {"summary": clip(item.summary, SUMMARY_LIMIT)} for item in content.items]
+    return {
+        "event_action": "trigger",
+        "client": "Agency",
+        "client_url": content.url,
+        "links": [{"href": item.url, "text": f"Open {item.id}"} for item in content.items],
+        "payload": {
+            "summary": clip(one_line(content.subject), SUMMARY_LIMIT),
+            "source": f"agency/{content.queue}".rstrip("/"),
+            "severity": SEVERITIES[content.severity],
+            "timestamp": envelope.created_at.isoformat(),
+            "custom_details": {"escalations": details, "omitted": content.omitted},
+        },
+    }

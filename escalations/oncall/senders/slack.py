@@ -1,0 +1,68 @@
+import html
+import json
+import re
+from datetime import timedelta
+from typing import Any
+
+from escalations.oncall import http
+from escalations.oncall.content import Content, Envelope, one_line
+from escalations.oncall.failures import Gone, Rejected, Undelivered
+from escalations.oncall.senders.base import Sender
+
+HEADER_LIMIT = 150
+SECTION_LIMIT = 3000
+FINAL = {400: Rejected, 403: Rejected, 404: Rejected, 410: Gone}
+
+
+class SlackSender(Sender):
+    label = "Slack"
+    target_help = "the URL of an incoming webhook"
+    gap = timedelta(seconds=1)
+
+    def clean(self, target: str) -> str:
+        return http.clean_url(target)
+
+    def describe(self, target: str) -> str:
+        return http.host_of(target)
+
+    def send(self, envelope: Envelope) -> None:
+        body = {
+            "text": _escape(one_line(envelope.content.subject), HEADER_LIMIT * 2),  # What a phone's notification shows.
+            "mrkdwn": False,
+            "unfurl_links": False,
+            "blocks": _blocks(envelope.content),
+        }
+        answer = http.post(envelope.target, json.dumps(body).encode())
+        if not answer.ok:
+            raise answer.failure(FINAL.get(answer.status, Undelivered))
+
+
+def _blocks(content: Content) -> list[dict[str, Any]]:
+    blocks = [{"type": "header", "text": _plain(one_line(content.subject), HEADER_LIMIT)}]
+    limit = SECTION_LIMIT if len(content.items) == 1 else 300
+    for item in content.items:
+        blocks.append({"type": "section", "text": _plain(item.summary, limit)})
+        blocks.append(_context(_link(item.url, f"Open {item.id}"), _plain(item.facts, 500)))
+    if content.omitted or not content.items:
+        blocks.append(_context(_link(content.url, f"And {content.omitted:,} more" if content.omitted else "Open")))
+    return blocks
+
+
+def _context(*elements: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "context", "elements": elements}
+
+
+def _plain(text: str, limit: int) -> dict[str, Any]:
+    return {"type": "plain_text", "text": _escape(text.strip(), limit) or "-", "emoji": False}
+
+
+def _link(url: str, label: str) -> dict[str, Any]:
+    return {"type": "mrkdwn", "text": f"<{html.escape(url, quote=False)}|{label}>", "verbatim": True}
+
+
+def _escape(text: str, limit: int) -> str:
+    """Cut after escaping, which lengthens, and never inside an entity. Emoji count as two, to be safe."""
+    units = html.escape(text, quote=False).encode("utf-16-le", "replace")
+    if len(units) <= limit * 2:
+        return units.decode("utf-16-le")
+    return re.sub(r"&[a-z]*$", "", units[: (limit - 1) * 2].decode("utf-16-le", "ignore")) + "…"
