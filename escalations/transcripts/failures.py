@@ -1,0 +1,60 @@
+"""Tells a tool's failure from its answer, since most formats have no flag for it."""
+
+import re
+from typing import Any
+
+from escalations.transcripts.text import text_of
+from escalations.transcripts.values import decoded, first
+
+_EDGE = 1500
+_EXIT_CODE = re.compile(
+    r"(?:^|[(\[<]|(?:command|process) (?:failed|finished|exited|completed) )(?:with )?"
+    r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?<=exited with )code)[>:= ]{1,3}(-?\d{1,4})\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OPENS_WITH_ERROR = re.compile(
+    r"\s*(?:observation:\s*)?(?:\x1b\[[\d;]*m)*"
+    r"(?:<tool_use_error>|<error>|\[error\]|[\w.]{0,60}(?:error|exception)(?::|\s\d{3}\b)|fatal:|failed to\b"
+    r"|error (?:executing|calling|running|invoking|while|in tool)\b|an error occurred"
+    r"|tool (?:call |execution )?failed)",
+    re.IGNORECASE,
+)
+_LINE_OF_FAILURE = re.compile(
+    r"^(?:Traceback \(most recent call last\):|(?:ERROR|error|fatal|panic): |npm (?:ERR!|error) "
+    r"|[\w.]{1,60}(?:Error|Exception): |[^\n]{1,80}: command not found\r?$)",
+    re.MULTILINE,
+)
+
+
+def looks_failed(content: Any, depth: int = 0) -> bool:
+    """Only clear signs count: a file that merely mentions an error is no failure."""
+    if depth > 3:
+        return False
+    content = decoded(content)
+    if isinstance(content, str):
+        return _text_failed(content)
+    if isinstance(content, list):
+        return any(looks_failed(block, depth + 1) for block in content if text_of(block) is not None)
+    if (text := text_of(content)) is not None:
+        return looks_failed(text, depth + 1)
+    return isinstance(content, dict) and _object_failed(content)
+
+
+def _object_failed(content: dict[str, Any]) -> bool:
+    code = first(content, "exit_code", "exitCode", "returncode", "return_code")
+    if isinstance(code, int):
+        return code != 0
+    return (
+        bool(first(content, "error", "is_error", "isError"))
+        or first(content, "success", "ok") is False
+        or content.get("status") == "error"
+    )
+
+
+def _text_failed(text: str) -> bool:
+    if len(text) > 2 * _EDGE:
+        text = f"{text[:_EDGE]}\n…{text[-_EDGE:]}"
+    lower = text.lower()
+    if ("exit" in lower or "return" in lower) and (code := _EXIT_CODE.search(text)):
+        return int(code[1]) != 0
+    return bool(_OPENS_WITH_ERROR.match(text) or _LINE_OF_FAILURE.search(text))

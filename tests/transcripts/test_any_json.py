@@ -1,0 +1,67 @@
+import copy
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from escalations.transcripts import Call, read_transcript
+from escalations.transcripts.text import as_json, readable
+from tests.transcripts.test_formats import SHAPES
+
+WORDS = st.sampled_from(
+    """role type content parts kind part_kind kwargs data id name text tool_calls invalid_tool_calls function source
+    step_id observation results message messages output input status user tool ai constructor request tool-call
+    function_call reasoning tool_result image toolCallId arguments""".split()  # noqa: SIM905
+)
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5) | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=5),
+    max_leaves=15,
+)
+
+
+def show(document):
+    """Reads and renders everything, as a page would."""
+    transcript = read_transcript(document)
+    for message in transcript.messages:
+        assert message.parts
+        assert 1 <= message.number <= transcript.length
+        for part in message.parts:
+            values = [part.arguments, part.result and part.result.content] if isinstance(part, Call) else [part.content]
+            for value in values:
+                assert b"\x00" not in (readable(value) + as_json(value)).encode()
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(JSON)
+def test_any_json_can_be_read_and_is_left_unchanged(document):
+    before = json.dumps(document)
+    show(document)
+    assert json.dumps(document) == before
+
+
+def places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_wrong_type_anywhere_in_a_known_format_is_survived(shape):
+    document = copy.deepcopy(SHAPES[shape])
+    for holder, key in list(places(document)):
+        original = holder[key]
+        for wrong in (None, True, 1.5, "", "\x00\ud800", [], [[1]], {}, {"type": []}):
+            holder[key] = wrong
+            show(document)
+        holder[key] = original
+
+
+@pytest.mark.parametrize(
+    "text", ["[" * 100_000, "[" * 985 + "]" * 985, "[" + "9" * 5000 + "]", "\x1b]" * 50_000], ids=len
+)
+def test_json_inside_a_string_may_be_beyond_pythons_limits(text):
+    show(text)
+    show([text])
+    show([{"type": "function_call", "name": "f", "arguments": text}, {"role": "tool", "content": text}])

@@ -1,0 +1,273 @@
+import json
+
+import pytest
+
+from escalations.transcripts import Call, Result, read_transcript
+from escalations.transcripts.text import readable
+
+ARGS = {"order": 7}
+STORY = ["user: Find order 7", "assistant: lookup(order: 7) -> shipped", "assistant: It has shipped."]
+
+
+def told(document):
+    return [
+        f"{message.name or message.role}: {' | '.join(map(tell, message.parts))}"
+        for message in read_transcript(document).messages
+    ]
+
+
+def tell(part):
+    if isinstance(part, Call):
+        return f"{part.name}({readable(part.arguments)}) -> {tell(part.result) if part.result else 'nothing'}"
+    if isinstance(part, Result):
+        return ("FAILED " if part.failed else "") + readable(part.content)
+    return readable(part.content) if part.kind == "text" else f"<{part.label or part.kind}>"
+
+
+def chat_call(call_id, name="lookup", arguments='{"order": 7}'):
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def calling(*calls):
+    return {"role": "assistant", "content": None, "tool_calls": list(calls)}
+
+
+def answer(content, **fields):
+    return {"role": "tool", "content": content, **fields}
+
+
+ASK, END = {"role": "user", "content": "Find order 7"}, {"role": "assistant", "content": "It has shipped."}
+CHAT = [ASK, calling(chat_call("a")), answer("shipped", tool_call_id="a"), END]
+USE = {"type": "tool_use", "id": "a", "name": "lookup", "input": ARGS}
+ANTHROPIC = [
+    ASK,
+    {"role": "assistant", "content": [USE]},
+    {
+        "role": "user",
+        "content": [{"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "shipped"}]}],
+    },
+    END,
+]
+RESPONSES = [
+    {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Find order 7"}]},
+    {"type": "function_call", "call_id": "a", "id": "fc_1", "name": "lookup", "arguments": '{"order":7}'},
+    {"type": "function_call_output", "call_id": "a", "output": "shipped"},
+    {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "It has shipped."}]},
+]
+ATIF = [
+    {"step_id": 1, "source": "user", "message": "Find order 7"},
+    {
+        "step_id": 2,
+        "source": "agent",
+        "message": "",
+        "tool_calls": [{"tool_call_id": "a", "function_name": "lookup", "arguments": ARGS}],
+        "observation": {"results": [{"source_call_id": "a", "content": "shipped"}]},
+    },
+    {"step_id": 3, "source": "agent", "message": "It has shipped."},
+]
+VERCEL = {"toolCallId": "a", "toolName": "lookup"}
+
+
+def exchange(call, result, role="user", key="content"):
+    return [ASK, {"role": "assistant", key: [call]}, {"role": role, key: [result]}, END]
+
+
+SHAPES = {
+    "chat": CHAT,
+    "chat with legacy functions": [
+        ASK,
+        {"role": "assistant", "function_call": {"name": "lookup", "arguments": '{"order": 7}'}},
+        {"role": "function", "name": "lookup", "content": "shipped"},
+        END,
+    ],
+    "chat with a list of ids": [*CHAT[:2], answer([{"type": "text", "text": "shipped"}], tool_call_ids=["a"]), END],
+    "responses": RESPONSES,
+    "a response with its input": {"input": "Find order 7", "output": RESPONSES[1:]},
+    "anthropic": ANTHROPIC,
+    "atif": {"schema_version": "ATIF-v1.2", "agent": {"name": "shop"}, "steps": ATIF},
+    "bedrock": exchange(
+        {"toolUse": {"toolUseId": "a", "name": "lookup", "input": ARGS}},
+        {"toolResult": {"toolUseId": "a", "content": [{"text": "shipped"}]}},
+    ),
+    "gemini": exchange(
+        {"functionCall": {"name": "lookup", "args": ARGS}},
+        {"text": None, "function_response": {"name": "lookup", "response": "shipped"}},
+        key="parts",
+    ),
+    "vercel model messages": exchange(
+        {"type": "tool-call", **VERCEL, "input": ARGS},
+        {"type": "tool-result", **VERCEL, "output": {"type": "text", "value": "shipped"}},
+        role="tool",
+    ),
+    "vercel ui messages": [
+        ASK,
+        {
+            "role": "assistant",
+            "parts": [
+                {"type": "step-start"},
+                {
+                    "type": "tool-lookup",
+                    "toolCallId": "a",
+                    "state": "output-available",
+                    "input": ARGS,
+                    "output": "shipped",
+                },
+            ],
+        },
+        END,
+    ],
+    "opentelemetry": exchange(
+        {"type": "tool_call", "id": "a", "name": "lookup", "arguments": ARGS},
+        {"type": "tool_call_response", "id": "a", "response": "shipped"},
+        role="tool",
+        key="parts",
+    ),
+    "autogen": [
+        {"type": "TextMessage", "source": "user", "content": "Find order 7"},
+        {"type": "ToolCallRequestEvent", "content": [{"id": "a", "name": "lookup", "arguments": '{"order": 7}'}]},
+        {"type": "ToolCallExecutionEvent", "content": [{"call_id": "a", "content": "shipped", "is_error": False}]},
+        {"type": "TextMessage", "source": "assistant", "content": "It has shipped."},
+    ],
+    "a session log": [{"type": message["role"], "uuid": "1", "message": message} for message in ANTHROPIC],
+    "wrapped items": [{"type": "response_item", "payload": item} for item in RESPONSES],
+    "mixed formats": [ATIF[0], ANTHROPIC[1], RESPONSES[2], END],
+    "a list of lists": [CHAT[:2], [CHAT[2:]]],
+    "pairs and prefixes": [["human", "Find order 7"], *CHAT[1:3], "Assistant: It has shipped."],
+    "a list under any name": {"run": 4, "state": {"tags": ["x"], "dialogue": CHAT}},
+    "a string of json": json.dumps(CHAT),
+    "json lines": "\n".join(map(json.dumps, CHAT)),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_format_tells_the_same_story(shape):
+    assert told(SHAPES[shape]) == STORY
+
+
+def test_langchain_reads_alike_in_each_of_its_serialisations():
+    from langchain_core import messages as lc
+    from langchain_core.load import dumpd
+
+    messages = [
+        lc.HumanMessage("Find order 7"),
+        lc.AIMessage([USE], tool_calls=[{"id": "a", "name": "lookup", "args": ARGS}]),
+        lc.ToolMessage("shipped", tool_call_id="a"),
+        lc.AIMessageChunk("It has shipped."),
+    ]
+    assert told([message.model_dump() for message in messages]) == STORY
+    assert told(dumpd(messages)) == STORY
+    assert told(lc.messages_to_dict(messages)) == STORY
+
+
+def test_langchain_shows_a_call_that_could_not_be_parsed():
+    invalid = {"id": "a", "name": "lookup", "args": "{order", "error": "Not JSON"}
+    message = {"type": "ai", "content": "", "invalid_tool_calls": [invalid]}
+    assert told([message]) == ["assistant: lookup({order) -> nothing | <Invalid call>"]
+
+
+def test_pydantic_ai_reads_from_its_own_serialisation():
+    from pydantic_ai import messages as ai
+
+    messages = [
+        ai.ModelRequest([ai.SystemPromptPart("Be brief."), ai.UserPromptPart("Find order 7")]),
+        ai.ModelResponse([ai.ThinkingPart("Look it up."), ai.ToolCallPart("lookup", {"order": "7"}, "a")]),
+        ai.ModelRequest([ai.ToolReturnPart("lookup", "Send a number.", "a", outcome="failed")]),
+        ai.ModelResponse([ai.ToolCallPart("lookup", ARGS, "b")]),
+        ai.ModelRequest([ai.ToolReturnPart("lookup", {"state": "shipped"}, "b")]),
+    ]
+    assert told(json.loads(ai.ModelMessagesTypeAdapter.dump_json(messages))) == [
+        "user: <System prompt> | Find order 7",
+        'assistant: <thinking> | lookup(order: "7") -> FAILED Send a number.',
+        "assistant: lookup(order: 7) -> state: shipped",
+    ]
+
+
+def test_pydantic_ai_marks_a_request_to_retry():
+    parts = [
+        {"part_kind": "retry-prompt", "content": "Send a number.", "tool_name": "lookup", "tool_call_id": "a"},
+        {"part_kind": "retry-feedback", "content": "Answer in JSON."},
+    ]
+    assert told([CHAT[1], {"kind": "request", "parts": parts}]) == [
+        "assistant: lookup(order: 7) -> FAILED Send a number.",
+        "user: <Asked to retry>",
+    ]
+
+
+def test_an_unknown_message_falls_back_alone():
+    assert told([ASK, {"event": "checkpoint", "n": 3}, 5, END]) == [
+        STORY[0],
+        "checkpoint: <json>",
+        "other: <json>",
+        STORY[2],
+    ]
+
+
+def test_a_known_speaker_with_unknown_fields_loses_nothing():
+    entry = {"role": "assistant", "utterance": "Hello"}
+    assert read_transcript([entry]).messages[0].parts[0].content == entry
+
+
+def test_a_role_in_free_text_becomes_the_speaker():
+    assert told([{"role": "Planner (to Coder)", "content": "Go on"}]) == ["Planner (to Coder): Go on"]
+
+
+def test_a_system_prompt_beside_the_messages_comes_first():
+    assert told({"system": "Be brief.", "messages": [ASK]}) == ["system: Be brief.", STORY[0]]
+
+
+def test_reasoning_in_tags_is_set_apart_from_the_answer():
+    assert told([{"role": "assistant", "content": "<think>Hm.</think>\nDone."}]) == ["assistant: <thinking> | Done."]
+
+
+def test_a_picture_is_named_and_its_bytes_are_left_out():
+    picture = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+    assert told([{"role": "user", "content": [picture]}, answer([picture])]) == [
+        "user: <image: image/png>",
+        "tool: [image: image/png]",
+    ]
+
+
+def test_a_tool_that_the_provider_ran_is_not_unanswered():
+    search = {"type": "web_search_call", "status": "completed", "action": {"query": "rates"}}
+    assert told([search]) == ["assistant: web_search(query: rates) -> "]
+
+
+def test_a_reused_id_answers_the_latest_call():
+    messages = [calling(chat_call("a", "one")), ASK, calling(chat_call("a", "two")), answer("2", tool_call_id="a")]
+    assert told(messages) == ["assistant: one(order: 7) -> nothing", STORY[0], "assistant: two(order: 7) -> 2"]
+
+
+def test_results_without_ids_go_by_name_and_then_in_order():
+    calls = calling(*(chat_call(None, name, "") for name in "xyz"))
+    assert told([calls, answer("3", name="z"), answer("1"), answer("2")]) == [
+        "assistant: x() -> 1 | y() -> 2 | z() -> 3"
+    ]
+
+
+def test_a_late_result_still_finds_its_call():
+    calls = [calling(chat_call("a", "slow", "")), ASK, calling(chat_call("b", "fast", ""))]
+    assert told([*calls, answer("late", tool_call_id="a")])[0] == "assistant: slow() -> late"
+
+
+def test_a_result_for_no_known_call_stays_in_its_place():
+    assert told([CHAT[1], answer("stray", tool_call_id="b")]) == [
+        "assistant: lookup(order: 7) -> nothing",
+        "tool: stray",
+    ]
+
+
+def test_one_screen_answers_all_of_a_terminal_steps_commands():
+    commands = [{"function_name": name, "arguments": ""} for name in ("cd", "ls")]
+    step = {"source": "agent", "tool_calls": commands, "observation": {"results": [{"content": "a.txt"}]}}
+    assert told([step]) == ["assistant: cd() -> Answered together with the next call. | ls() -> a.txt"]
+
+
+def test_calls_repeat_whatever_the_order_and_spacing_of_their_arguments():
+    spellings = ['{"a": 1, "b": 2}', '{"a": 2}', {"b": 2, "a": 1}]
+    calls = read_transcript([calling(*(chat_call("x", arguments=each) for each in spellings))]).messages[0].parts
+    assert [(call.occurrence, call.occurrences) for call in calls] == [(1, 2), (1, 1), (2, 2)]
+
+
+def test_messages_keep_the_numbers_they_were_sent_with():
+    transcript = read_transcript(CHAT)
+    assert ([message.number for message in transcript.messages], transcript.length) == ([1, 2, 4], 4)
