@@ -32,7 +32,10 @@ def _key(prefix: str, rest: str) -> Pattern:
 # Keys that their issuer made recognisable.
 _KEYS = [
     _pattern("agy_", r"[\w-]{43,}+", any_case=False),
-    _key("sk-", r"(?:(?:proj|ant|or|svcacct|admin|live|test)-|(?=[a-z_-]{0,40}+[A-Z0-9])|(?=[a-z]{20}))[\w-]{16,}+"),
+    _key(
+        "sk-",
+        r"(?=[\w-]{20})(?:(?:proj|ant|or|svcacct|admin|live|test)-|(?=[a-z_-]{0,40}+[A-Z0-9])|(?=[a-z]{20}))[\w-]{16,}+",
+    ),
     _key("sk_", r"(?:(?:live|test)_\w{10,}+|[A-Za-z0-9]{32,}+)"),
     _key("rk_", r"(?:live|test)_\w{10,}+"),
     _key("whsec_", r"[\w+/]{20,}+=*+"),
@@ -75,7 +78,7 @@ _BARE = (
 )
 # A quote that is never closed, as in a message that was cut short, runs to the end of its line.
 _QUOTED = (
-    r"[bru]?(?![\"'](?:[)}\]]{1,4}+(?:[\s\0]|\Z)| \+ |, ))(?:"
+    r"[bru]?+(?=[\"'\\])(?![\"'](?:[)}\]]{1,4}+(?:[\s\0]|\Z)| \+ |, ))(?:"
     r"\"((?:[^\"\\\n\0]++|\\[^\n\0])++)"
     r"|'((?:[^'\\\n\0]++|\\[^\n\0])++)"
     r"|(?P<depth>\\{1,15}+)\"((?:[^\"\\\n\0]++|(?!(?P=depth)\")\\++\"?)++)"
@@ -83,7 +86,7 @@ _QUOTED = (
 )
 _NOTHING = rf"(?:none|null|nil|true|false|undefined|str|string|\*++|\?|%s|\.\.\.|\$[a-z_]++|\$\d){_END}"
 _CODE = (
-    r"(?:[{\[(<=]|\$[{(]|%\(|f[\"']|[bru][\"']|await |(?:self|this|os|process|settings|config|args|request)\.[a-z_]"
+    r"(?:[{\[(<=]|\$[{(]|%\(|f[\"']|[bru][\"']|(?:self|this|os|process|settings|config|args|request)\.[a-z_]"
     r"|[a-z_][a-z_.]{0,60}+[(\[](?:[\"')]|[a-z_]{1,40}+[,.)\]]))"
 )
 _PROSE = (
@@ -103,11 +106,12 @@ def _pair(word: str, name: str = "", *, in_prose: bool = False) -> Pattern:
     A word that is common `in_prose` ("invalid token: expired") needs a random-looking value after its colon.
     """
     variable = rf"(?:(?:[a-z]{{1,20}}+[_.]){{1,4}}{word}[,)]|(?:api_|access_|auth_|client_|secret_)?{word}{_END})"
-    bare = rf"(?!{_NOTHING}|{_CODE}|{variable})"
-    sentence = rf"(?<![\w-]{word})(?<={word}): ?" if in_prose else "(?!)"
+    # Code and placeholders go on after their first word, or are a word that is listed: most values skip the slow look.
+    bare = rf"(?=[^\s\0])(?!{_NOTHING}|(?![a-z0-9]++[ ,;&\n\0])(?:{_CODE}|{variable})|await |{word}{_END})"
+    sentence = rf"(?<![\w-]{word})(?<={word}): ?+" if in_prose else "(?!)"
     return _pattern(
         word,
-        rf"{name}(?=[ \t\\\"'=:])(?:{sentence}[\"']?{_RANDOM}(?!https?:)(?!(?<=[\"']))({_BARE})"
+        rf"{name}(?=[ \t\\\"'=:])(?:{sentence}{_RANDOM}(?!https?:)({_BARE})"
         rf"|(?!{sentence}(?![\"']{_RANDOM})){_NAME_END}{_ASSIGN}"
         rf"(?:{_QUOTED}|{bare}(?:(?<==)|(?!{_PROSE}))(?:{_SCHEME} )?({_BARE})))",
     )

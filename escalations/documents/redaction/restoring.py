@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from .text import MASK, split_secrets
+from .text import MASK, hidden_parts
 from .tracing import item_clues, mask_clues, pair_by_clues
 from .values import redact
 
@@ -131,18 +131,8 @@ def _trace_items(edited: list[Any], shown: list[Any], original: list[Any]) -> di
     return sources
 
 
-def _hidden_parts(shown: str, original: Any) -> list[str]:
-    """What each mask in `shown` stands for. A mask that the original itself spells stands for itself."""
-    if shown == MASK:
-        return [str(original)]
-    parts = []
-    for index, piece in enumerate(split_secrets(original)):
-        parts += [piece] if index % 2 else [MASK] * piece.count(MASK)
-    return parts
-
-
 def _restore_text(edited: str, shown: str, original: Any, pointer: str) -> str:
-    secrets = _hidden_parts(shown, original)
+    secrets = [str(original)] if shown == MASK else hidden_parts(original)
     around = edited.split(MASK)
     old, new = mask_clues(shown.split(MASK)), mask_clues(around)
     sources = pair_by_clues(old, new)

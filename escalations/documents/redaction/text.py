@@ -1,7 +1,8 @@
 """Finds and masks the secrets in text."""
 
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Collection, Iterator
+from itertools import chain, compress, islice
+from operator import lt
 
 import re2
 
@@ -22,35 +23,37 @@ def _compile_anchors() -> re2.Set:
 _ANCHORS = _compile_anchors()
 
 
-def _find_secrets(text: str) -> list[tuple[int, int]]:
-    """The spans of the secrets, in order. They may overlap."""
+def _gaps(text: str) -> Iterator[tuple[int, int]]:
+    """The spans before, between and after the secrets. Secrets that touch or overlap count as one."""
     exact = text.encode("ascii", "replace")  # One byte a character, so offsets carry over.
     lower = exact.lower()
-    spans: list[tuple[int, int]] = []
+    edges: list[int] = []
     for index in _ANCHORS.Match(lower) or ():
         _, regex, any_case = PATTERNS[index]
-        spans += [match.span(match.lastindex or 0) for match in regex.finditer(lower if any_case else exact)]
-    spans.sort()
-    return spans
-
-
-def split_secrets(text: str) -> list[str]:
-    """Cuts the text so that the odd pieces are its secrets and the even ones what stands around them."""
-    pieces: list[str] = []
-    opened = done = 0
-    for start, end in _find_secrets(text):
-        if start > done or not pieces:
-            pieces += text[done:start], text[start:end]
-            opened, done = start, end
-        elif end > done:
-            pieces[-1] = text[opened:end]
-            done = end
-    pieces.append(text[done:])
-    return pieces
+        for match in regex.finditer(lower if any_case else exact):
+            edges += match.span(match.lastindex or 0)
+    starts, ends = sorted(edges[::2]), sorted(edges[1::2])
+    if not edges:
+        return iter([(0, len(text))])
+    # With both sorted, the nth end comes before the next start exactly where no secret is open.
+    between = compress(zip(ends, starts[1:], strict=False), map(lt, ends, starts[1:]))
+    return chain([(0, starts[0])], between, [(ends[-1], len(text))])
 
 
 def redact_text(text: str) -> str:
-    return MASK.join(split_secrets(text)[::2])
+    return MASK.join([text[start:end] for start, end in _gaps(text)])
+
+
+def hidden_parts(text: str) -> list[str]:
+    """What each mask in `redact_text(text)` stands for. A mask that the text itself spells stands for itself."""
+    parts: list[str] = []
+    done = None
+    for start, end in _gaps(text):
+        if done is not None:
+            parts.append(text[done:start])
+        parts += [MASK] * text.count(MASK, start, end)
+        done = end
+    return parts
 
 
 def redact_each(texts: Collection[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ _SECRET_WORDS = (
     *("password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret", "secrets"),
     *("credential", "credentials", "authorization", "cookie", "cookies"),
 )
-_ENDINGS = (*_SECRET_WORDS, "pass", "token", "key", "keys", "base")
+_ENDINGS = frozenset(word[-3:] for word in (*_SECRET_WORDS, "pass", "token", "key", "keys", "base"))
 _SECRET_NAME = re.compile(
     rf"(?:{'|'.join(_SECRET_WORDS)}|(?:db|smtp|mail|user|admin)_pass|secret_key_base"
     rf"|(?:{'|'.join(KEY_KINDS)})_?keys?|token)\Z"
@@ -30,7 +30,7 @@ def redact(value: Any) -> Any:
     """The value with its secrets masked. It may share the parts that hold none with `value`."""
     keys, strings = _collect(value)
     masked = redact_each([*keys, *strings])
-    names = {key for key in keys if key.lower().endswith(_ENDINGS) and _names_secret(masked.get(key, key))}
+    names = {key for key in keys if key[-3:].lower() in _ENDINGS and _names_secret(masked.get(key, key))}
     flags = {text for text in strings if text[:2] == "--" and SECRET_FLAG.fullmatch(text)}
     if not (masked or names or flags or "value" in keys or not _HEADERS.isdisjoint(strings)):
         return value

@@ -1,0 +1,60 @@
+"""CPU time of redaction on ordinary and on hostile input: `python -m tests.benchmarks.redaction`."""
+
+import json
+import time
+
+from escalations.documents.redaction import redact
+from escalations.documents.redaction.patterns import PATTERNS
+
+MB = 1_000_000
+TRACEBACK = (
+    '  File "/srv/app/agent.py", line 42, in step\n    reply = client.create(max_tokens=4096, api_key=api_key)\n'
+)
+REPEATED = [
+    *(TRACEBACK, "a", " ", "\\", '"', "-", "é", "\0", "pwd=a ", "pwd=", "pwd:", "pwd= ", 'pwd="', "password=hunter2 "),
+    *(
+        "token: ",
+        "token:",
+        "token=a ",
+        "key=",
+        "_key=",
+        "?key=a",
+        "api_key=",
+        "secret",
+        "://",
+        "://a:",
+        "://a:b@",
+        "://:/",
+    ),
+    *("sk-", "sk-a ", "eyJ", "-eyJ", "eyJaaaaaaaa.", "gh", "bearer ", "Basic ", "cookie:", "cookie:a=", "curl ", "--a"),
+    *("authorization:", "--token a ", "-----BEGIN PRIVATE KEY-----", "[REDACTED]", "pwd=a,a", "://a:b/" + "c" * 50),
+    " ".join(pattern.anchor for pattern in PATTERNS),
+]
+
+
+def seconds(value, repeats=1):
+    start = time.process_time()
+    for _ in range(repeats):
+        redact(value)
+    return (time.process_time() - start) / repeats
+
+
+def transcripts():
+    yield "messages", [{"role": "user", "content": f"step {n}"} for n in range(230_000)]
+    yield "messages with secrets", [{"role": "user", "content": f"pwd={n}"} for n in range(230_000)]
+    yield "strings", [str(n) for n in range(MB)]
+    yield "strings with secrets", [f"pwd={n}" for n in range(700_000)]
+    yield "keys", {f"{n}key": 0 for n in range(600_000)}
+
+
+def main():
+    report = {"brief": {"task": "Refund order 1042"}, "error": {"message": "Error 429", "traceback": TRACEBACK * 18}}
+    print(f"{seconds(report, 2000) * 1000:6.3f} ms  a report of {len(json.dumps(report)):,} bytes")
+    for unit in REPEATED:
+        print(f"{seconds(unit * (5 * MB // len(unit))):6.2f} s   5 MB of {unit[:40]!r}")
+    for name, value in transcripts():
+        print(f"{seconds(value):6.2f} s   {len(json.dumps(value)) / MB:.0f} MB of small {name}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+import copy
+
+import pytest
+
+from escalations.documents.redaction import MASK, redact
+
+
+@pytest.mark.parametrize(
+    "name", ["password", "DB_PASSWORD", "Authorization", "x-api-key", "apiKey", "clientSecret", "token", "Cookie"]
+)
+def test_a_value_under_a_secret_name_is_masked(name):
+    assert redact({"args": [{name: "plain words"}]}) == {"args": [{name: MASK}]}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["max_tokens", "token_count", "key", "cache_key", "nextPageToken", "password_policy", "secret_name", "PWD", "pass"],
+)
+def test_a_value_under_a_name_that_only_resembles_one_is_kept(name):
+    assert redact({name: "plain words"}) == {name: "plain words"}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ({"password": 1234}, {"password": MASK}),
+        ({"api_keys": ["a", "b"]}, {"api_keys": [MASK, MASK]}),
+        ({"cookies": {"sid": "a"}}, {"cookies": {"sid": MASK}}),
+        ([{"name": "DB_PASSWORD", "value": "a"}], [{"name": "DB_PASSWORD", "value": MASK}]),
+        ([["Authorization", "a"], ["Accept", "b"]], [["Authorization", MASK], ["Accept", "b"]]),
+        (["psql", "--password", "a", "--host", "b"], ["psql", "--password", MASK, "--host", "b"]),
+    ],
+)
+def test_a_secret_that_only_its_place_gives_away_is_masked(value, expected):
+    assert redact(value) == expected
+    assert redact(expected) == expected
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"password": None, "token": "", "has_secret": True},
+        {"properties": {"password": {"type": "string", "description": "Theirs"}}, "required": ["password", "user"]},
+        {"name": "region", "value": "eu"},
+    ],
+)
+def test_what_holds_no_secret_is_kept(value):
+    assert redact(value) == value
+
+
+def test_the_input_and_all_that_is_not_secret_stay_as_they_were():
+    class Written(float):
+        pass
+
+    value = {"z": Written(1.0), "password": "a", "id": 3544790567247868102, "a": ["007", "\0\ud83d", {"pwd=a": None}]}
+    before = copy.deepcopy(value)
+
+    shown = redact(value)
+
+    assert value == before
+    assert list(shown) == ["z", "password", "id", "a"]
+    assert shown["z"] is value["z"]
+    assert shown["id"] is value["id"]
+    assert shown["a"] == ["007", "\0\ud83d", {f"pwd={MASK}": None}]
+
+
+def test_keys_that_are_masked_alike_stay_apart():
+    shown = redact({"pwd=a": 1, "pwd=b": 2, f"pwd={MASK}": 3})
+
+    assert shown == {f"(2) pwd={MASK}": 1, f"(3) pwd={MASK}": 2, f"pwd={MASK}": 3}
+    assert redact(shown) == shown

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from escalations.documents.redaction import MASK as M
+from escalations.documents.redaction import UntraceableMask, redact, restore_masked
+
+ONE, TWO = "ghp_" + "a1" * 18, "ghp_" + "b2" * 18
+
+
+def server(host, password, **more):
+    return {"host": host, "password": password, **more}
+
+
+SERVERS = [server("eu", "one"), server("us", "two")]
+
+
+@pytest.mark.parametrize(
+    ("original", "edited", "expected"),
+    [
+        ({"password": 7, "n": 1}, {"password": M, "n": 2}, {"password": 7, "n": 2}),
+        ({"password": "old"}, {"password": "new"}, {"password": "new"}),
+        ({"password": "a", "n": 1}, {"n": 1}, {"n": 1}),
+        ({"password": "a"}, {"db_password": M}, {"db_password": "a"}),
+        ({ONE: 1, TWO: 2}, {f"(2) {M}": 3}, {TWO: 3}),
+        (SERVERS, [server("us", M), server("eu", M)], SERVERS[::-1]),
+        (SERVERS, ["new", server("us", M)], ["new", SERVERS[1]]),
+        (SERVERS, [server("us", M, port=1)], [server("us", "two", port=1)]),
+        (SERVERS, [server("asia", M), server("us", M)], [server("asia", "one"), SERVERS[1]]),
+        (SERVERS, [server("us", M, n=1), server("eu", M, n=2)], [server("us", "two", n=1), server("eu", "one", n=2)]),
+        ([ONE, TWO], ["new", M, M], ["new", ONE, TWO]),
+        ([ONE, TWO], [f"use {M}", M], [f"use {ONE}", TWO]),
+        (f"Use {ONE} once", f"Please use {M}, twice", f"Please use {ONE}, twice"),
+        (f"a {ONE} b {TWO}", f"c {M} d {M}", f"c {ONE} d {TWO}"),
+        ("password=one token=two", f"token={M} password={M}", "token=two password=one"),
+        ("password=one token=two", f"only token={M}", "only token=two"),
+        ("password=one token=two", f"password=new token={M}", "password=new token=two"),
+        ("pg://u:one@eu pg://u:two@us", f"pg://u:{M}@us", "pg://u:two@us"),
+        (f"was {M}, is {ONE}", f"It was {M}, is {M}", f"It was {M}, is {ONE}"),
+        (f"was {M}", f"is {M}", f"is {M}"),
+    ],
+)
+def test_an_edit_keeps_the_secrets_whose_masks_still_stand(original, edited, expected):
+    assert restore_masked(edited, original) == expected
+
+
+@pytest.mark.parametrize(
+    ("original", "edited", "pointer"),
+    [
+        ({"a": 1}, {"a": 1, "b/c": [M]}, "/b~1c/0"),
+        ({"password": "a"}, {"password": M, "token": M}, "/token"),
+        ({"keys": [ONE, TWO]}, {"keys": [M]}, "/keys/0"),
+        (SERVERS, [server("asia", M)], "/0/password"),
+        ({"a": f"keys: {ONE} and {TWO}"}, {"a": f"keys: {M}"}, "/a"),
+        ({"a": f"use {ONE}"}, {"a": f"use {M} or {M}"}, "/a"),
+        ({"a": ONE}, {"a": {"b": M}}, "/a/b"),
+    ],
+)
+def test_a_mask_that_could_be_several_secrets_or_none_is_refused(original, edited, pointer):
+    with pytest.raises(UntraceableMask) as refusal:
+        restore_masked(edited, original)
+    assert refusal.value.pointer == pointer
+
+
+@pytest.mark.parametrize(
+    ("original", "edited", "pointer"),
+    [
+        ({"password": "one"}, {"note": M}, "/note"),
+        ({"a": "password=one"}, {"a": f"say {M}"}, "/a"),
+        ({"a": "password='one two'"}, {"a": f"password={M}"}, "/a"),
+        ({"name": "API_KEY", "value": "one"}, {"name": "note", "value": M}, "/value"),
+        (["--password", "one"], ["--title", M], "/1"),
+    ],
+)
+def test_a_secret_is_never_put_where_it_would_show(original, edited, pointer):
+    with pytest.raises(UntraceableMask) as refusal:
+        restore_masked(edited, original)
+    assert refusal.value.pointer == pointer
+
+
+WORDS = st.sampled_from(
+    [ONE, TWO, M, "password", "pwd=a", "pwd=b", "name", "value", "--token", "Cookie", "", "\0", "x"]
+)
+DOCUMENTS = st.recursive(
+    WORDS | st.sampled_from([None, True, 1, 1.0]),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(WORDS, inner, max_size=4),
+    max_leaves=12,
+)
+
+
+@given(DOCUMENTS)
+@settings(derandomize=True, deadline=None, max_examples=200)
+def test_a_document_sent_back_as_it_was_shown_is_unchanged(document):
+    shown = redact(document)
+
+    assert redact(shown) == shown
+    assert json.dumps(restore_masked(shown, document)) == json.dumps(document)
