@@ -89,10 +89,8 @@ _CODE = (
     r"(?:[{\[(<=]|\$[{(]|%\(|f[\"']|[bru][\"']|(?:self|this|os|process|settings|config|args|request)\.[a-z_]"
     r"|[a-z_][a-z_.]{0,60}+[(\[](?:[\"')]|[a-z_]{1,40}+[,.)\]]))"
 )
-_PROSE = (
-    r"(?:[a-z]{1,19}+(?:'t|[,:])? [a-z'\"]"
-    rf"|(?:required|missing|invalid|expired|incorrect|empty|unset|revoked|denied|failed|unknown|yes|no){_END})"
-)
+_STATUS = rf"(?:required|missing|invalid|expired|incorrect|empty|unset|revoked|denied|failed|unknown|yes|no){_END}"
+_PROSE = rf"(?:[a-z]{{1,19}}+(?:'t|[,:])? [a-z'\"]|{_STATUS})"
 # Letters with digits, or more letters than a word has.
 _RANDOM = r"(?=[\w+/.~!@#$%^*-]{6})(?:(?=[a-z_+/.~!@#$%^*-]{0,40}+\d)(?=[\d_+/.~-]{0,40}+[a-z])|(?=[a-z]{20}))"
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm)"
@@ -106,7 +104,7 @@ def _pair(word: str, name: str = "", *, in_prose: bool = False) -> Pattern:
     A word that is common `in_prose` ("invalid token: expired") needs a random-looking value after its colon.
     """
     variable = rf"(?:(?:[a-z]{{1,20}}+[_.]){{1,4}}{word}[,)]|(?:api_|access_|auth_|client_|secret_)?{word}{_END})"
-    # Code and placeholders go on after their first word, or are a word that is listed: most values skip the slow look.
+    # A plain word can't be code, which spares most values the slow look.
     bare = rf"(?=[^\s\0])(?!{_NOTHING}|(?![a-z0-9]++[ ,;&\n\0])(?:{_CODE}|{variable})|await |{word}{_END})"
     sentence = rf"(?<![\w-]{word})(?<={word}): ?+" if in_prose else "(?!)"
     return _pattern(
@@ -125,7 +123,10 @@ KEY_KINDS = (
 TOKEN_KINDS = ("max", "per", "next", "page", "continuation", "first", "last", "stop", "eos", "bos", "pad", "unk")
 
 _AFTER_KEY_KIND = "|".join(rf"(?<={kind}[_. -]key)|(?<={kind}key)" for kind in KEY_KINDS)
-_NOT_AFTER_TOKEN_KIND = "".join(rf"(?<![^a-z]{kind}[_-]token)(?<!^{kind}[_-]token)" for kind in TOKEN_KINDS)
+_NOT_AFTER_TOKEN_KIND = "(?<!pagetoken)(?<!nexttoken)" + "".join(
+    rf"(?<!\b{kind}[_-]token)(?<!_{kind}_token)" for kind in TOKEN_KINDS
+)
+_NOT_A_COUNT = rf"(?![\"']?[=:] ?\d{{1,5}}{_END})"
 _PAIR_FOLLOWS = r"(?=[\\\"'\] \t]{0,24}+[=:])"
 
 _PAIRS = [
@@ -133,27 +134,34 @@ _PAIRS = [
     _pair("pass", r"(?:wd|phrase|code|(?<=[_-]pass)(?<!first.pass)(?<!second.pass)(?==))(?<!/passwd)"),
     _pair("pwd", r"(?!=/)"),
     _pair("secret", in_prose=True),
-    _pair("token", rf"{_PAIR_FOLLOWS}(?![\"']?[=:] ?\d{{1,5}}{_END})(?<!pagetoken)(?<!nexttoken)"
-          + _NOT_AFTER_TOKEN_KIND, in_prose=True),
-    _pair("key", rf"(?<=[a-z_. -]key)(?:_base)?{_PAIR_FOLLOWS}(?:(?<=secret_key_base)|{_AFTER_KEY_KIND})", in_prose=True),
+    _pair("token", _PAIR_FOLLOWS + _NOT_A_COUNT + _NOT_AFTER_TOKEN_KIND, in_prose=True),
+    _pair("key", rf"(?:_base)?{_PAIR_FOLLOWS}(?:(?<=secret_key_base)|{_AFTER_KEY_KIND})", in_prose=True),
     _pair("credential", in_prose=True),
     # An environment variable, such as OPENAI_KEY.
     _pattern("_KEY=", r"(?<!IDEMPOTENCY_KEY=)(?<!CACHE_KEY=)[\"']?([\w+/-]{16,}+=*+)", any_case=False),
-]  # fmt: skip
+]
 
 _HEADER = rf"(?:{_NAME_END}{_ASSIGN}|[\"'], (?=b?[\"']))b?(?:\\{{0,15}}+[\"'])?"
 _CREDENTIAL = r"[\w+/~-][\w+/.~:|-]*(?<![.:])=*+"
 _COOKIE = r"[^\s\0\"'\\;]"
 
+
+def _parameter(name: str, shortest: int = 1) -> Pattern:
+    """A name that is secret only in a URL's query."""
+    in_query = rf"(?:(?<=[?&]{name}=)|(?<=&amp;{name}=)|(?<=\\u0026{name}=))"
+    return _pattern(f"{name}=", rf"{in_query}([\w%+/.~-]{{{shortest},}}+=*+)")
+
+
 _HTTP = [
     _pattern(
         "authorization",
-        rf"{_HEADER}(?:{_SCHEME} ++(?!{_PROSE}(?<! .)|token\b)(?:[a-z]++=\"?)?(?<!=\")({_CREDENTIAL})"
+        rf"{_HEADER}(?:{_SCHEME} ++(?!{_STATUS}|token )(?:token=)?({_CREDENTIAL})"
         rf"|(?:digest|oauth|aws4-hmac-sha256) ([a-z_]++=[^\n\0'\\]++)|{_RANDOM}({_CREDENTIAL}))",
     ),
     _pattern("bearer", _starts_word("bearer") + rf"(?: {{1,8}}+|%20){_RANDOM}({_CREDENTIAL})"),
     _pattern(
-        "Basic ", r"(?=[A-Za-z0-9+/][a-z]{0,8}+[A-Z0-9])((?:[A-Za-z0-9+/]{4}){2,}+(?:\w\w==|\w{3}=|(?<=\w{16})))(?![\w=])",
+        "Basic ",
+        r"(?=[A-Za-z0-9+/][a-z]{0,8}+[A-Z0-9])((?:[A-Za-z0-9+/]{4}){2,}+(?:\w\w==|\w{3}=|(?<=\w{16})))(?![\w=])",
         any_case=False,
     ),
     _pattern("cookie", rf"{_HEADER}([\w.%-]{{1,80}}+={_COOKIE}*+(?:; ?[\w.%-]{{1,80}}+={_COOKIE}*+)*+)"),
@@ -167,13 +175,12 @@ _HTTP = [
     _pattern("hooks.slack.com/", r"(?:services|workflows|triggers)/([\w/-]{8,}+)"),
     _pattern("/api/webhooks/", r"\d{10,24}+/([\w-]{30,}+)"),
     _pattern("api.telegram.org/bot", r"(\d{5,16}+:[\w-]{20,}+)"),
-    *(
-        _pattern(f"{name}=", rf"(?:(?<=[?&]{name}=)|(?<=&amp;{name}=)|(?<=\\u0026{name}=){more})([\w%+/.~-]{{{least},}}+=*+)")
-        for name, least, more in [
-            ("key", 1, ""), ("auth", 1, ""), ("sig", 1, ""), ("code", 16, ""), ("signature", 1, "|(?<=-signature=)"),
-        ]
-    ),
-]  # fmt: skip
+    _parameter("key"),
+    _parameter("auth"),
+    _parameter("sig"),
+    _parameter("code", shortest=16),
+    _pattern("signature=", r"(?<=[?&;-]signature=)([\w%+/.~-]++=*+)"),
+]
 
 _FLAG = r"--(?:[a-z]{1,20}+-){0,3}?(?:password|passwd|passphrase|token|secret|(?:api|secret|access)-?key)"
 _NOT_AN_ARGUMENT = r"(?!-|(?:is|was|and|or|to|for|flag|option|argument|requires|must|cannot)\b)"
