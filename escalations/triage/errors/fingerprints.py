@@ -1,0 +1,72 @@
+"""A digest that is the same for errors that differ only in their volatile parts."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from escalations.triage.errors.chains import shorten
+from escalations.triage.errors.statuses import statuses_in
+
+_NUMBERED_CODE = re.compile(
+    r"""(?:errno|winerror|code|status|sqlstate|signal|error|exit|curl:)[ "':=(\[]{1,4}(-?\d[\da-z]{0,5})(?![\w-]|[.:]\d)"""
+)
+_MISSING_NAME = re.compile(r"(?:no module named|find module|find package) (\S+)")
+# Each is tried only on a text that holds one of the words before it.
+_VOLATILE = [
+    (
+        ("tmp", "temp", "/var/folders"),
+        r"""(?:/private)?(?:/var)?[/\\](?:te?mp|folders)[/\\][^\s'",:)]*|\btmp\w{6,8}\b""",
+    ),
+    (
+        ("id", "ray"),
+        r"""(?:(?<=[\W_])|request|trace|correlation|host)(?:id|ray)\\?["']?\s?[:=]\s?\\?["']?[\w+/=:.-]+""",
+    ),
+    (("req",), r"\breq[_-](?!body|header)[a-z0-9]{3,}|request id \w+"),
+    (("@",), r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+"),
+    (("?",), r"""\?\w+=[^\s'"]*"""),
+    (("::",), r"(?<![\w:])[0-9a-f:]{0,30}::[0-9a-f:]{0,30}(?![\w:])"),
+    (
+        ("gmt", "utc", " am", " pm", ":0", ":1", ":2", ":3", ":4", ":5"),
+        r"\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|[ap]m)\b",
+    ),
+]
+_MASKS = [(clues, re.compile(pattern)) for clues, pattern in _VOLATILE]
+_RANDOM_LETTERS = re.compile(r"_(?=[a-z]{0,20}[A-Z][A-Za-z]{0,20}[A-Z][a-z]?[A-Z])[A-Za-z]{8,}\b")
+_TOKEN = re.compile(r"[\w.-]+")
+_HAS_DIGIT = re.compile(r"\d").search
+_NAME = re.compile(
+    r"""(?:[a-z]+\.){0,2}(?:gpt|o\d\b|claude|gemini|gemma|llama|mistral|mixtral|qwen|deepseek|grok|phi)[\w.-]*  # A model
+    | (?:ora-\d{5}|ts\d{4}|cs\d{4}|e\d{3,5}|p[12]\d{3}|aadsts\d+)\.?  # An error code
+    | [a-z_.-]{0,60}[g-z][a-f]{0,4}\d{1,2}(?:[_.-][a-z_.-]*)?  # A word such as boto3 or sqlite3.error""",
+    re.VERBOSE,
+)
+_FILE_TYPE = re.compile(r"\.[a-z]{2,5}$")
+_RUN = re.compile(r"#(?:[\s#:,+/%$]|and\b|(?:(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|m|h)?s?\b)*+")
+_PLURAL = re.compile(r"(#[a-z]+?)s\b")
+
+
+def fingerprint_of(chain: Sequence[str]) -> str:
+    text = shorten("\n".join(chain), 4000)
+    lowered = text.lower()
+    kept = sorted({*statuses_in(text), *_NUMBERED_CODE.findall(lowered), *_MISSING_NAME.findall(lowered)})
+    # Cut again after masking, so that where a long text is cut doesn't depend on the lengths of its ids.
+    masked = shorten(_masked(text), 1200)
+    return hashlib.sha256("\n".join([*kept, masked]).encode()).hexdigest()[:16]
+
+
+def _masked(text: str) -> str:
+    text = _RANDOM_LETTERS.sub("_0", text).lower()
+    for clues, pattern in _MASKS:
+        if any(clue in text for clue in clues):
+            text = pattern.sub("0", text)
+    words = [word if word.isalpha() or not _HAS_DIGIT(word) else _TOKEN.sub(_mask_token, word) for word in text.split()]
+    return _PLURAL.sub(r"\1", _RUN.sub("#", " ".join(words)))
+
+
+def _mask_token(found: re.Match[str]) -> str:
+    token = found[0]
+    if not _HAS_DIGIT(token) or _NAME.fullmatch(token):
+        return token
+    if _FILE_TYPE.search(token):
+        return re.sub(r"[^\W_]+", lambda part: "#" if _HAS_DIGIT(part[0]) else part[0], token)
+    return "#"

@@ -1,0 +1,131 @@
+"""Finds the tables' phrases in clauses, in time that is linear in the words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from escalations.triage.errors.tables.vocabulary import ADVICE_OPENERS, FILLERS
+
+_GAP = 3
+_LONGEST_CLAUSE = 60
+_FILLERS = frozenset(FILLERS.split())
+_ADVICE_OPENERS = frozenset(ADVICE_OPENERS.split())
+_CLAUSE_END = re.compile(r"[.,;!?](?!\w)|\n")
+_WORD = re.compile(r"[^\W_]+")
+
+Words = tuple[str, ...]
+Choices = dict[str, list[Words]]
+"""The runs of words that may stand at one place in a phrase, by their first word."""
+Steps = list[tuple[int, Choices]]
+"""Places in order, each with the number of words that may come before it."""
+
+
+class Finding(NamedTuple):
+    cause: str
+    matched: str
+
+
+class Clause(NamedTuple):
+    written: list[str]
+    words: Words
+
+    @property
+    def is_advice(self) -> bool:
+        # "Read timed out" and "check failed" open as advice does.
+        return self.words[0] in _ADVICE_OPENERS and not {"timed", "failed", "reset"}.intersection(self.words[1:5])
+
+    def quote(self, start: int, end: int) -> str:
+        places = [place for place, word in enumerate(self.written) if word not in _FILLERS]
+        return " ".join(self.written[places[start] : places[end - 1] + 1])
+
+
+def clauses_of(text: str) -> list[Clause]:
+    text = text.lower().replace("can't", "cannot").replace("won't", "will not").replace("n't", " not")
+    clauses = []
+    for part in dict.fromkeys(_CLAUSE_END.split(text.replace("cannot", "can not"))):
+        all_written = _WORD.findall(part)
+        for start in range(0, len(all_written), _LONGEST_CLAUSE):
+            written = all_written[start : start + _LONGEST_CLAUSE]
+            if words := _stems(written):
+                clauses.append(Clause(written, words))
+    return clauses
+
+
+def _stems(written: Iterable[str]) -> Words:
+    return tuple([word.removesuffix("s") for word in written if word not in _FILLERS])
+
+
+class _Phrase:
+    def __init__(self, cause: str, text: str) -> None:
+        self.cause = cause
+        self.parts = [_steps(part) for part in text.split(" & ")]
+        self.first_words = [frozenset(choices) for steps in self.parts for _, choices in steps]
+
+    def find(self, clause: Clause) -> Finding | None:
+        spans = []
+        for steps in self.parts:
+            if not (span := _span(steps, clause.words)):
+                return None
+            spans.append(span)
+        return Finding(self.cause, clause.quote(min(spans)[0], max(end for _, end in spans)))
+
+
+def _steps(part: str) -> Steps:
+    return [
+        (0 if index else _GAP, _choices(place))
+        for run in part.split(" … ")
+        for index, place in enumerate(run.split())
+        if place not in _FILLERS
+    ]
+
+
+@cache
+def _choices(place: str) -> Choices:
+    choices: Choices = {}
+    for choice in place.split("|"):
+        words = _stems(choice.split("-"))
+        choices.setdefault(words[0], []).append(words)
+    return choices
+
+
+def _span(steps: Steps, words: Words) -> tuple[int, int] | None:
+    spans = {(at, at) for at, word in enumerate(words) if word in steps[0][1]}
+    for index, (gap, choices) in enumerate(steps):
+        spans = {
+            (start, at + len(choice))
+            for start, end in spans
+            for at in range(end, min(end + 1 + (gap if index else 0), len(words)))
+            for choice in choices.get(words[at], ())
+            if words[at : at + len(choice)] == choice
+        }
+        if not spans:
+            return None
+    return min(spans)
+
+
+class PhraseTable:
+    """Rows of a cause and its phrases, indexed by word so that a clause meets only the few that could fit."""
+
+    def __init__(self, rows: Iterable[Sequence[str]]) -> None:
+        self._phrases = [_Phrase(cause, text) for cause, *texts in rows for text in texts]
+        self._ranks: dict[str, list[int]] = defaultdict(list)
+        for rank, phrase in enumerate(self._phrases):
+            # Long words are the rare ones.
+            for word in max(phrase.first_words, key=lambda words: min(map(len, words))):
+                self._ranks[word].append(rank)
+
+    def find(self, clauses: Sequence[Clause]) -> Iterator[Finding]:
+        """The phrases that fit, in the table's order."""
+        candidates = {
+            (rank, index)
+            for index, clause in enumerate(clauses)
+            for word in self._ranks.keys() & clause.words
+            for rank in self._ranks[word]
+        }
+        present = [frozenset(clause.words) for clause in clauses]
+        for rank, index in sorted(candidates):
+            phrase = self._phrases[rank]
+            if not any(map(present[index].isdisjoint, phrase.first_words)) and (found := phrase.find(clauses[index])):
+                yield found

@@ -1,0 +1,57 @@
+"""Reads statuses and numbered codes out of text, where a number may as well be a port, a line or an order."""
+
+import re
+from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+
+from escalations.triage.errors.phrases import Finding
+from escalations.triage.errors.tables import numbers
+
+_CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
+_BEFORE = re.compile(
+    r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)error|(?<!key)exception|response|returned|responded|received|got
+    |failed|answered|replied)(?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|^|\n|(?<=\ )\((?=$))$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_REASONS = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= 400)
+_AFTER = re.compile(
+    rf"[ :,(-]{{1,3}}(?:{_REASONS}|(?!not found)(?i:{_REASONS}|client error|server error|error\b|status\b|response\b)"
+    r"""|[A-Z]+_[A-Z]|\{|b['"])"""
+)
+_COUNTED = re.compile(r" (?:(?!status)[a-z]{2,}s|ms|[kKMG]i?B)\b")
+_EXIT = re.compile(r"exit(?:ed with)?(?: status| code)?:? (\d{1,3})\b", re.IGNORECASE)
+_SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|pgcode|code)[ \["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
+
+
+def by_entry(table: Mapping[str, str]) -> dict[str, str]:
+    return {entry: cause for cause, entries in table.items() for entry in entries.split()}
+
+
+_HTTP, _SMTP, _EXITS, _STATES = map(by_entry, (numbers.HTTP, numbers.SMTP, numbers.EXIT, numbers.SQLSTATE))
+
+
+def statuses_in(text: str) -> list[str]:
+    found = []
+    for number in _CANDIDATE.finditer(text):
+        start, end = number.span()
+        if start and text[start - 1] not in " \t\n'\"([:=":
+            continue
+        introduced = _BEFORE.search(text, max(0, start - 32), start) and not _COUNTED.match(text, end)
+        if introduced or _AFTER.match(text, end):
+            found.append(number[0])
+    return list(dict.fromkeys(found))
+
+
+def numbered_findings(text: str) -> Iterator[Finding]:
+    lowered = text.lower()
+    if "sqlstate" in lowered or "code" in lowered:
+        for state in _SQLSTATE.findall(text):
+            # Other services have five-digit codes too, so a bare one counts only if it is listed whole.
+            if cause := _STATES.get(state) or (("sql" in lowered or state[:2] == "23") and _STATES.get(state[:2])):
+                yield Finding(cause, f"SQLSTATE {state}")
+    is_mail = "smtplib" in text or re.search(r"SMTP[A-Z ]|\b[45]\d\d[ ,b'-]{1,5}[45]\.\d\.\d", text)
+    for status in statuses_in(text):
+        if cause := (_SMTP if is_mail else _HTTP).get(status) or ("server_error" if status >= "500" else ""):
+            yield Finding(cause, f"status {status}")
+    if "exit" in lowered:
+        yield from (Finding(_EXITS[code], f"exit status {code}") for code in _EXIT.findall(text) if code in _EXITS)

@@ -1,0 +1,1 @@
+"""What is known about errors, as data. Nothing here matches anything."""

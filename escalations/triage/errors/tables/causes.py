@@ -1,0 +1,81 @@
+"""The kinds of fault, with the class of each and what to tell a person about it."""
+
+from escalations.triage.types import ErrorClass
+
+_ADVICE: dict[ErrorClass, dict[str, str]] = {
+    "transient": {
+        "rate_limited": "The service is limiting the rate of calls; waiting, or fewer calls at once, should help.",
+        "allowance_resets": "An allowance is used up for now; wait until it resets, or raise it.",
+        "timeout": "The call ran out of time; a retry may work, or else a longer timeout or a smaller job.",
+        "connection_failed": "The connection failed; retry, and if it keeps failing check that the service is up.",
+        "overloaded": "The service is busy or not ready; a later retry should work.",
+        "server_error": "The service failed on its own side; a later retry should work.",
+        "contention": "Something else held a lock or changed the same data; a retry should work.",
+        "temporary": "The error says that it will pass; a later retry should work.",
+        "shutdown": "The agent's interpreter was shutting down; the work can resume when it runs again.",
+    },
+    "validation": {
+        "context_too_long": "The input is too long for the model; shorten it, or use a model with a larger context.",
+        "over_whole_limit": "This one request is over the whole rate limit, so waiting won't help; make it smaller.",
+        "too_large": "The input is too large; send less, or split it.",
+        "out_of_memory": "The work needs more memory than there is; try it in smaller pieces.",
+        "content_refused": "A content filter refused the request; reword it, or leave that part out.",
+        "bad_argument": "An argument is unknown, missing or has a wrong value; correct it before retrying.",
+        "bad_syntax": "The input can't be parsed; correct its syntax or format before retrying.",
+        "bad_query": "The query doesn't fit the database's columns or types; correct it before retrying.",
+        "constraint": "The data breaks a constraint, or is already there; change it before retrying.",
+        "conflict": "The change doesn't fit the present state; read that again and redo the change.",
+        "no_results": "The search found nothing; try other or broader terms.",
+        "bad_code": "The code failed on the values it was given; the code or its input has to change.",
+        "bad_request": "The request was refused as it stands; it has to change before a retry.",
+    },
+    "permanent": {
+        "credit_spent": "The provider's credit is spent; no retry will help. Add credit, or raise the spending limit.",
+        "no_quota": "The account has no quota for this; no retry will help. Ask for some, or use another model.",
+        "payment_declined": "The payment was declined; no retry will help. It needs another means of payment.",
+        "account_disabled": "The account or service is switched off; no retry will help until it is restored.",
+        "bad_credentials": "The credentials are missing, wrong or expired; no retry will help until they are replaced.",
+        "forbidden": "The agent isn't allowed to do this; no retry will help until it is given access.",
+        "unsupported_region": "The service isn't offered in this region; no retry will help from here.",
+        "bad_certificate": "A secure connection can't be trusted or agreed; fix the certificate or the TLS settings.",
+        "missing_model": "The model is unknown, retired or not open to this account; choose another.",
+        "missing_module": "A module or package is missing; no retry will help until it is installed.",
+        "missing_program": "A program is missing; no retry will help until it is installed or on the path.",
+        "missing_file": "A file or directory is missing; no retry will help until it is there or the path is fixed.",
+        "missing_table": "A table or database is missing; check its name, and that the migrations have run.",
+        "missing_setting": "A setting is missing; no retry will help until the agent is given it.",
+        "unknown_host": "The host name doesn't exist; check the address and the DNS settings.",
+        "not_found": "What was asked for doesn't exist; no retry will help. Check its name or address.",
+        "no_capacity": "The machine lacks the disk space or memory for this; free some, or add more.",
+        "corrupt": "Stored data is damaged; no retry will help until it is repaired or restored.",
+        "unsupported": "This isn't supported here; no retry will help. It needs another way.",
+    },
+}
+
+CLASS_OF = {cause: error_class for error_class, causes in _ADVICE.items() for cause in causes}
+ADVICE_FOR = {cause: advice for causes in _ADVICE.values() for cause, advice in causes.items()}
+
+OWN_LINE_ADVICE: dict[ErrorClass, str] = {
+    "transient": "This queue classes the error as transient; a later retry should work.",
+    "validation": "This queue classes the error as validation; the input has to change before a retry.",
+    "permanent": "This queue classes the error as permanent; no retry will help.",
+    "ambiguous": "",
+}
+
+_PERMANENT = frozenset(_ADVICE["permanent"])
+_SIZE = frozenset({"context_too_long", "over_whole_limit", "too_large"})
+_REFUSAL = _PERMANENT | _SIZE | {"rate_limited", "content_refused", "no_results"}
+
+# Wording beats a status, but these statuses say too much to yield to any wording: a 401 whose session "timed out"
+# is still a 401. Each yields only to the causes beside it.
+YIELDS_ONLY_TO = {
+    "bad_credentials": _PERMANENT | {"rate_limited"},
+    "credit_spent": _REFUSAL,
+    "forbidden": _REFUSAL,
+    "not_found": _REFUSAL,
+    "rate_limited": _SIZE
+    | {"credit_spent", "no_quota", "account_disabled", "bad_credentials", "overloaded", "contention", "rate_limited"},
+}
+
+# What wrappers say when they know no better, the vaguest last. Any other status or general code beats these.
+CATCH_ALLS = ("bad_request", "server_error")

@@ -1,0 +1,109 @@
+"""Machine codes and exception classes, by cause.
+
+Letter case, underscores and a closing `Error` or `Exception` don't matter. A code that isn't listed is read as words,
+so `channel_not_found` and `TooManyUploadsException` need no entry.
+"""
+
+# These name the fault, whatever the sentence beside them says.
+SPECIFIC = {
+    "credit_spent": """
+        insufficient_quota insufficient_credits insufficient_balance billing_hard_limit_reached billing_not_active
+        billing_error BudgetExceeded exceeded_current_quota_error credit_balance_exhausted BILLING_DISABLED""",
+    "payment_declined": "card_declined expired_card insufficient_funds",
+    "account_disabled": """
+        account_deactivated account_inactive access_terminated organization_restricted SERVICE_DISABLED
+        accessNotConfigured CONSUMER_SUSPENDED OptInRequired AllAccessDisabled SubscriptionRequired""",
+    "bad_credentials": """
+        invalid_api_key API_KEY_INVALID api_key_expired invalid_auth not_authed token_revoked token_expired
+        invalid_grant invalid_client invalid_token ExpiredToken InvalidAccessKeyId InvalidClientTokenId
+        SignatureDoesNotMatch InvalidSignature UnrecognizedClient NoCredentials PartialCredentials AuthFailure
+        DefaultCredentials UnauthorizedSSOToken InvalidPassword InvalidAuthorizationSpecification WRONGPASS NOAUTH
+        ER_ACCESS_DENIED_ERROR ENEEDAUTH ExpiredSignature BadCredentials CredentialUnavailable""",
+    "forbidden": """
+        EACCES EPERM EROFS NOPERM NoPermission InsufficientPrivilege missing_scope insufficient_scope not_in_channel
+        is_archived restricted_action restricted_resource UnauthorizedOperation AuthorizationFailed SQLITE_READONLY
+        insufficientPermissions""",
+    "unsupported_region": "unsupported_country_region_territory",
+    "bad_certificate": """
+        CERTIFICATE_VERIFY_FAILED SSLCertVerification ClientConnectorCertificate CERT_HAS_EXPIRED
+        DEPTH_ZERO_SELF_SIGNED_CERT SELF_SIGNED_CERT_IN_CHAIN UNABLE_TO_VERIFY_LEAF_SIGNATURE WRONG_VERSION_NUMBER
+        UNABLE_TO_GET_ISSUER_CERT_LOCALLY ERR_TLS_CERT_ALTNAME_INVALID ERR_CERT_AUTHORITY_INVALID
+        ERR_CERT_DATE_INVALID ERR_CERT_COMMON_NAME_INVALID SunCertPathBuilder ERR_SSL_WRONG_VERSION_NUMBER""",
+    "missing_model": "model_not_found model_decommissioned model_deprecated DeploymentNotFound unknown_model",
+    "missing_module": """
+        ModuleNotFound ImportError ERR_MODULE_NOT_FOUND ClassNotFound NoClassDefFound NoSuchModule PackageNotFound
+        ERR_PACKAGE_PATH_NOT_EXPORTED ETARGET""",
+    "missing_file": "ENOENT FileNotFound NoSuchFile",
+    "missing_table": "UndefinedTable InvalidCatalogName InvalidSchemaName ER_NO_SUCH_TABLE ER_BAD_DB_ERROR",
+    "missing_setting": "NoRegion ProfileNotFound ImproperlyConfigured",
+    "unknown_host": "ENOTFOUND EAI_NONAME NXDOMAIN ERR_NAME_NOT_RESOLVED",
+    "not_found": "NoSuchBucket NoSuchKey NoSuchEntity NonExistentQueue resource_missing index_not_found_exception",
+    "no_capacity": "ENOSPC EDQUOT DiskFull SQLITE_FULL storageQuotaExceeded",
+    "context_too_long": "context_length_exceeded ContextWindowExceeded exceed_context_size_error ContextOverflow",
+    "too_large": """
+        request_too_large string_above_max_length EntityTooLarge E2BIG ENAMETOOLONG EFBIG EMSGSIZE DocumentTooLarge
+        StringDataRightTruncation""",
+    "content_refused": "content_filter content_policy_violation ResponsibleAIPolicyViolation moderation_blocked",
+    "bad_argument": """
+        unsupported_parameter unknown_parameter unsupported_value missing_required_parameter ParamValidation
+        UnsupportedParams ERR_INVALID_ARG_TYPE ERR_INVALID_ARG_VALUE ERR_OUT_OF_RANGE ERR_INVALID_URL ZodError
+        WRONGTYPE tool_use_failed json_validate_failed InvalidTextRepresentation NumericValueOutOfRange""",
+    "bad_syntax": "IndentationError TabError ER_PARSE_ERROR TOMLDecode ScannerError",
+    "bad_query": "UndefinedColumn UndefinedFunction AmbiguousColumn GroupingError DatatypeMismatch ER_BAD_FIELD_ERROR",
+    "constraint": """
+        IntegrityError UniqueViolation NotNullViolation ForeignKeyViolation CheckViolation DuplicateKey ER_DUP_ENTRY
+        SQLITE_CONSTRAINT ConditionalCheckFailed""",
+    "rate_limited": """
+        Throttling ThrottledException RequestThrottled SlowDown RequestLimitExceeded ProvisionedThroughputExceeded
+        userRateLimitExceeded RequestRateTooLarge""",
+    "contention": """
+        DeadlockDetected SerializationFailure LockNotAvailable SQLITE_BUSY SQLITE_LOCKED ER_LOCK_DEADLOCK lock_timeout_error
+        ER_LOCK_WAIT_TIMEOUT TransactionConflict WriteConflict TransientTransaction WatchError EBUSY ETXTBSY""",
+    "overloaded": "overloaded_error ModelNotReady BusyLoading TooManyConnections CannotConnectNow CLUSTERDOWN TRYAGAIN",
+    "connection_failed": "ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET",
+    "timeout": "ETIMEDOUT ESOCKETTIMEDOUT RequestTimeout TimeoutExpired",
+}
+
+# These say no more than a status does, so the wording can overrule them.
+GENERAL = {
+    "credit_spent": "PaymentRequired",
+    "payment_declined": "CardError",
+    "bad_credentials": "AuthenticationError UNAUTHENTICATED Unauthorized AuthError RefreshError NotAuthorized",
+    "forbidden": "PermissionDenied PermissionError AccessDenied Forbidden AuthorizationError SecurityException",
+    "not_found": "NotFound ResourceNotFound UnknownObject E404",
+    "missing_file": "NotADirectory ENOTDIR",
+    "unsupported": "NotImplemented UNIMPLEMENTED UnsupportedOperation",
+    "bad_request": """
+        BadRequest invalid_request_error INVALID_ARGUMENT ValidationError UnprocessableEntity FAILED_PRECONDITION
+        OUT_OF_RANGE""",
+    "constraint": "ALREADY_EXISTS EEXIST FileExists ENOTEMPTY",
+    "no_results": "NoResultFound",
+    "out_of_memory": "MemoryError OutOfMemory OOMKilled ENOMEM",
+    "rate_limited": """
+        RateLimit rate_limit_exceeded rate_limited TooManyRequests RESOURCE_EXHAUSTED quotaExceeded dailyLimitExceeded
+        ServiceQuotaExceeded LimitExceeded RouterRateLimit""",
+    "timeout": """
+        TimeoutError APITimeout ReadTimeout ConnectTimeout WriteTimeout PoolTimeout DEADLINE_EXCEEDED QueryCanceled
+        ModelTimeout SocketTimeout ServerSelectionTimeout""",
+    "overloaded": "ServiceUnavailable UNAVAILABLE EAGAIN EMFILE BlockingIO",
+    "contention": "ABORTED LockError ConcurrentModification OperationAborted",
+    "server_error": "InternalServer InternalError InternalFailure ServerError BadGateway backendError ModelStreamError",
+}
+
+# These are raised for many reasons, and decide only when nothing else does.
+VAGUE = {
+    "connection_failed": """
+        ConnectionError APIConnection ConnectError ReadError WriteError RemoteProtocol ProtocolError ChunkedEncoding
+        IncompleteRead ClientPayload ClientConnector ClientOS NetworkError AutoReconnect ProxyError SSLEOF
+        EndpointConnection SocketError TransportError NoBrokersAvailable UnknownHost ContentTooShort""",
+    "timeout": "AbortError",
+    "bad_certificate": "SSLError SSLHandshake",
+    "bad_syntax": """
+        SyntaxError JSONDecode ParseError ParserError OutputParser UnicodeDecode UnicodeEncode YAMLError BadZipFile
+        DecodeError ExpatError""",
+    "bad_query": "ProgrammingError DataError BinderException",
+    "bad_argument": "ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR IsADirectory NonHttpUrlClient",
+    "bad_code": """
+        NameError ReferenceError UnboundLocal ZeroDivision OverflowError ArithmeticError AttributeError IndexError
+        RecursionError""",
+}

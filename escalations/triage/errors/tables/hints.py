@@ -1,0 +1,66 @@
+"""Wording that only hints at a fault, and so yields to a status. It is written as in `wording`."""
+
+from escalations.triage.errors.tables import vocabulary as v
+
+HINTS = [
+    ("bad_credentials", "unauthorized|unauthorised|unauthenticated", f"{v.WRONG} auth|authentication|login"),
+    ("forbidden", "forbidden|denied|prohibited", "not accessible", "read only", "readonly"),
+    ("bad_syntax", "unexpected token|character|end-of-json|end-of-file|end-of-input", "unrecognized token"),
+    ("bad_syntax", "unterminated|unmatched|unclosed|unbalanced|mismatched|malformed|expecting", "not well formed"),
+    ("bad_syntax", "not|failed-to|unable-to parse|decode|unmarshal|deserialize|encode", "while parsing|scanning"),
+    ("bad_syntax", "parse|parsing|compile|compilation error|failed", "not in … format", "not find symbol"),
+    ("bad_argument", "string|text|pattern to replace & not found"),
+    ("not_found", v.ABSENT, "not|unable-to|failed-to find|locate", "not installed", "no longer available"),
+    ("missing_file", "unable-to|not open|stat|access … file|directory", "not directory"),
+    ("missing_setting", "not configured|set", "unbound variable"),
+    ("unsupported", "not implemented", "exec format error", "unsupported platform|engine|version"),
+    ("account_disabled", f"{v.OFF}|revoked|retired|decommissioned|discontinued|not-enabled"),
+    ("payment_declined", "card|payment … declined"),
+    ("connection_failed", "not|unable-to|failed-to connect|reach|establish", "connection|network error|failed|problem"),
+    ("connection_failed", "not resolve host|hostname", "fetch failed", "failed to fetch", "disconnected|unreachable"),
+    ("connection_failed", "unexpected eof", "incomplete read|response|chunked", "premature|prematurely", "goaway"),
+    ("server_error", "internal … error|failure", "server error", "bad gateway", "upstream & error|failed|invalid"),
+    (
+        "constraint",
+        "already exist|exists|taken|registered",
+        "duplicate",
+        "file exist",
+        "violation|violate",
+        "not empty",
+    ),
+    ("conflict", "conflict", "nothing to commit", "unrelated histories"),
+    ("bad_argument", "invalid|illegal|incorrect|unrecognized|unrecognised|unsupported|wrong|mismatch|incompatible"),
+    ("bad_argument", "not valid|allowed|supported|permitted|serializable|one-of|match|integer|number", "out of range"),
+    ("bad_argument", "must|should", "expected|expect", "required|require|missing", "too short|small|few|many"),
+    ("bad_request", "validation", "bad request", "unprocessable"),
+    ("rate_limited", "rate limit", "ratelimit|throttle", v.WINDOW),
+    ("timeout", "timeout|time-out|timedout", "no response|answer|reply", "not respond|responding|answer"),
+    ("overloaded", "unavailable|busy|maintenance|restarting|outage", "not ready", "try|retry … later|shortly|soon"),
+    ("contention", "locked|lock|contention", "in progress|use"),
+    ("temporary", "temporary|temporarily|transient|retryable|intermittent", "try again", "can|safe-to retry|retried"),
+    ("bad_argument", "unknown command|subcommand|tool|function|type|operator|key|value", "bad", "division by zero"),
+    ("bad_argument", "not defined|callable|iterable|subscriptable", "undeclared", "can not empty|blank|null|negative"),
+    ("bad_argument", "column & value supplied", "more expression than", "no valid"),
+    ("not_found", "expired|gone"),
+]
+
+# A spent allowance that will come back by itself is transient...
+RESETS = [
+    (
+        "allowance_resets",
+        "reset|refill|renew|replenish|replenished|refresh|resume|restored|regain|return|lift … in|at|on|tomorrow|when",
+        "reset|refill|renew|replenish|refresh … midnight|daily|hourly|every|each|next|shortly|soon",
+        "try|retry|back|available & tomorrow|midnight",
+        "until … midnight|tomorrow|reset",
+        v.WINDOW,
+    ),
+]
+
+# ...unless the error says that it won't.
+NO_RESET = [
+    (
+        "credit_spent",
+        "not|never|no … reset|refill|renew|replenish|refresh",
+        "resume|restored|return|lift & when|once & add|added|pay|paid|top|raise|raised",
+    ),
+]

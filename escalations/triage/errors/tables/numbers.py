@@ -1,0 +1,54 @@
+"""Statuses and numbered codes, by cause."""
+
+HTTP = {
+    "bad_request": "400 405 406 411 415 416 417 422 428",
+    "bad_credentials": "401 407 511",
+    "credit_spent": "402",
+    "forbidden": "403 451",
+    "not_found": "404 410",
+    "timeout": "408 504 522 524 598 599",
+    "conflict": "409 412",
+    "too_large": "413 414 431",
+    "rate_limited": "420 429 509",
+    "contention": "423",
+    "temporary": "421 424 425 499",
+    "overloaded": "498 503 529",
+    "server_error": "500 502 520 521 523 525 530",
+    "unsupported": "426 501 505",
+    "no_capacity": "507",
+    "bad_certificate": "495 496 526",
+}
+
+# Mail turns HTTP's ranges round: 4xx will pass, and 5xx won't.
+SMTP = {
+    "temporary": "421 450 451 452 454",
+    "bad_syntax": "500 501 553 555",
+    "unsupported": "502 504",
+    "bad_credentials": "530 534 535",
+    "not_found": "550 551",
+    "too_large": "552",
+    "forbidden": "554",
+}
+
+EXIT = {
+    "timeout": "124",
+    "forbidden": "126",
+    "missing_program": "127",
+    "out_of_memory": "137",
+}
+
+# A whole state, or the two characters of its class.
+SQLSTATE = {
+    "connection_failed": "08",
+    "bad_argument": "22",
+    "constraint": "23",
+    "bad_credentials": "28",
+    "missing_table": "3D 3F 42P01 42S02",
+    "contention": "40 55P03 55006",
+    "forbidden": "42501",
+    "bad_syntax": "42601",
+    "bad_query": "42703 42702 42803 42804 42883 42S22",
+    "no_capacity": "53100",
+    "overloaded": "53300 57P01 57P02 57P03",
+    "timeout": "57014 HYT00",
+}

@@ -1,0 +1,48 @@
+"""Groups of words that the phrases share, and the words that are passed over."""
+
+# Left out of errors and phrases alike, so that "the key has been revoked" and "key revoked" read the same.
+FILLERS = """
+    a an the is are was were be been being am has have had do does did will would your you our we my its it this that
+    these those please s ve re ll"""
+
+# A clause that opens with one of these gives advice, and advice mentions faults that haven't happened.
+ADVICE_OPENERS = """
+    add buy purchase upgrade check visit see contact consider reduce shorten lower cut trim decrease make ensure verify
+    if learn read hint tip or otherwise perhaps maybe raise increase"""
+
+MONEY = "credit|balance|fund|wallet|money|prepayment|prepaid|budget|spend|spending"
+USED_UP = (
+    "exhausted|depleted|spent|used-up|used-all|consumed|drained|empty|zero|negative|insufficient|gone|run-out|ran-out"
+    "|run-dry|ran-dry|too-low|not-enough|overdrawn|burned|burnt|used-in-full|fully-used"
+)
+REACHED = "exceed|exceeded|exceeding|reached|hit|over|passed|past|crossed|met|maxed|surpassed|breached|beyond"
+LIMIT = "limit|cap|ceiling|quota|allowance|maximum|max|threshold|allotment|allocation"
+BIGGER = "exceed|exceeded|exceeding|over|above|beyond|larger|bigger|longer|greater|more|overflow|overflowed|overrun"
+TOO_BIG = "too-large|too-big|too-long|oversized|oversize"
+WINDOW = (
+    "per-second|per-sec|per-minute|per-min|per-hour|per-day|hourly|daily|tpm|rpm|tpd|rpd|rps|qps|itpm|otpm|today"
+    "|current-minute|current-window|minute"
+)
+KEY = "api-key|apikey|key|token|credential|password|secret|signature|login|jwt|passphrase"
+SECRET = (
+    "api-key|apikey|access-key|secret-key|subscription-key|credential|password|access-token|auth-token|api-token"
+    "|bearer-token|refresh-token|security-token|session-token|oauth-token|jwt|authorization-header"
+)
+WRONG = "invalid|incorrect|wrong|bad|not-valid|malformed|unrecognized|unrecognised|unknown|rejected|not-accepted"
+ENDED = (
+    "expired|lapsed|revoked|rotated|rolled|disabled|deactivated|leaked|no-longer-valid|no-longer-work|no-longer-active"
+)
+ABSENT = "not-found|not-exist|no-longer-exist|nonexistent|not-be-found|never-created|deleted"
+LOST = "no-such|not-find|unable-to-find|failed-to-find|not-locate|unable-to-locate|unknown"
+RETIRED = (
+    "retired|decommissioned|deprecated|discontinued|sunset|sunsetted|withdrawn|removed|end-of-life|no-longer"
+    "|shut-down|switched-off|turned-off|phased-out"
+)
+OFF = "suspended|disabled|deactivated|terminated|banned|frozen|inactive|not-active|archived|on-hold|delinquent"
+ACCOUNT = "account|organization|organisation|org|workspace|project|subscription|tenant|team|billing"
+PLACE = "country|region|territory|location|jurisdiction|geography"
+ARGUMENT = "argument|parameter|param|option|flag|field|property|keyword|kwarg|arg|operand|switch|properties"
+UNWANTED = "unknown|unrecognized|unrecognised|unexpected|unsupported|invalid|illegal|extra|additional|unpermitted|bad"
+LINK = "connection|socket|stream|peer|pipe|channel|transport|link"
+BROKEN = "refused|reset|closed|aborted|lost|dropped|broken|broke|terminated|interrupted|failure|hung-up|severed|cut"
+FOR_NOW = "temporarily|temporary|momentarily|briefly|currently|right-now|at-moment|for-now"

@@ -1,0 +1,151 @@
+"""Wording that names a fault, and so beats a status. The first phrase that fits wins.
+
+    a b      the words side by side          a|b-c    either "a" or "b c"
+    a … b    at most three words between     a & b    both in one clause, in any order
+
+Letter case, a plural's "s" and the vocabulary's fillers don't matter; "can't" reads as "can not".
+"""
+
+from escalations.triage.errors.tables import vocabulary as v
+
+# Validators, parsers and shells repeat the input, which may hold any word at all, so their own words come first.
+_ECHOES = [
+    ("bad_credentials", "not find & environment variable"),
+    ("bad_argument", "validation error for", "failed validating", "required property", "not of type"),
+    ("bad_argument", "unexpected keyword", "positional argument", "invalid literal|choice", "not convert"),
+    ("bad_argument", "invalid input syntax|value"),
+    ("bad_syntax", "syntax error", "invalid syntax", "error in … sql syntax", "while looking for matching"),
+    ("bad_query", f"{v.LOST}|ambiguous|no column", f"column … {v.ABSENT}|ambiguous", "operator not exist"),
+    ("bad_query", "column & of relation & not exist"),
+    ("constraint", "violate|violated|violation & constraint", "constraint failed|fail", "duplicate key|entry"),
+    ("missing_module", "no module named", "not find module|package", "not import name", "not load … main class"),
+    ("missing_program", "command|executable|program|binary … not found", "not recognized as internal|name"),
+    ("missing_table", "no such table|database"),
+]
+
+# What hides inside a connection error, a 400 or a 429.
+_DISGUISED = [
+    ("bad_certificate", "self signed", "unknown ca|authority", "local issuer", "pkix", "host key verification"),
+    ("bad_certificate", "certificate|cert & verify|verification|expired|invalid|untrusted|mismatch|problem|revoked"),
+    ("bad_certificate", "certificate|cert & not trusted|valid|match", "x509", "host identification changed"),
+    ("bad_certificate", "wrong version number", "no alternative certificate"),
+    ("no_capacity", "no space left", "disk|storage … full", "disk|storage quota", "more system memory", "maxmemory"),
+    ("credit_spent", f"{v.MONEY} … {v.USED_UP}", f"credit|balance|fund|wallet & {v.USED_UP}"),
+    ("credit_spent", "insufficient|out-of|not-enough|no|lack|need-more|require-more … credit|balance|fund|money"),
+    ("credit_spent", f"spend|spending|billing|cost|dollar|payment & {v.LIMIT} & {v.REACHED}|{v.USED_UP}"),
+    ("credit_spent", f"budget|credit|hard-limit|hard-cap … {v.REACHED}", f"{v.REACHED}|{v.USED_UP} … budget"),
+    ("credit_spent", f"{v.REACHED} … credit", "balance|credit & not cover|sufficient", "only|not afford"),
+    ("credit_spent", "balance|credit|fund & below|nothing-left|none-left|expired|low", "balance 0"),
+    ("credit_spent", "unpaid|overdue|arrears|past-due", "payment|invoice … failed|outstanding|lapsed"),
+    ("credit_spent", "trial|subscription|plan … ended|expired|lapsed|cancelled|canceled"),
+    ("credit_spent", f"monthly|month|lifetime|trial|prepaid|purchased & {v.LIMIT} & {v.REACHED}|{v.USED_UP}"),
+    ("credit_spent", f"plan|paid|billing & quota|allowance|allotment|usage & {v.USED_UP}", "key limit exceeded"),
+    ("credit_spent", "billing … not enabled|active|set", "require … billing", "余额不足|欠费"),
+    ("over_whole_limit", f"request {v.TOO_BIG} & {v.WINDOW}", f"never & fit|succeed & {v.LIMIT}|{v.WINDOW}"),
+    ("over_whole_limit", f"single|one request|call|prompt|message & {v.BIGGER}|need & {v.LIMIT}|{v.WINDOW}"),
+    ("over_whole_limit", f"alone|by-itself|on-own & {v.BIGGER}|need|ask|require"),
+    ("over_whole_limit", f"{v.BIGGER} … whole|entire & {v.LIMIT}|{v.WINDOW}"),
+    ("context_too_long", f"context length|window|size|limit & {v.BIGGER}|maximum|only|not-fit|{v.TOO_BIG}"),
+    ("context_too_long", f"context & {v.BIGGER}|not-fit|{v.TOO_BIG}|full & token|prompt|input|model|conversation"),
+    ("context_too_long", f"prompt|input|conversation|context|history … {v.TOO_BIG}", "context overflow"),
+    ("context_too_long", "maximum|max model|sequence|prompt|input length|len", "token & context|model window"),
+    ("rate_limited", f"rate limit|limiter & {v.REACHED}|tripped|triggered", "rate limited|limiting|exceeded"),
+    ("rate_limited", "throttled|throttling|ratelimited", "too many request|call|attempt", "slow down", "back off"),
+    ("rate_limited", "too quickly|fast|frequently|often|rapidly|frequent", "abuse detection", "secondary rate|limit"),
+    ("rate_limited", f"{v.WINDOW} & {v.REACHED}|{v.USED_UP}|too-many", "request|call rate & too-high|exceeded|above"),
+    ("rate_limited", f"concurrent|concurrency|simultaneous|parallel|burst|throughput & {v.REACHED}|too-many"),
+    ("credit_spent", "top up", "recharge", "payment required", f"usage {v.LIMIT} & {v.REACHED}"),
+    ("credit_spent", "exceeded current quota", "insufficient|no|out-of quota"),
+    ("overloaded", f"{v.FOR_NOW} & unavailable|not-available|down|offline|disabled|unable|out-of-service"),
+    ("rate_limited", "temporarily|temporary & blocked|block|banned|limited|restricted|suspended"),
+    ("missing_model", f"model|engine|deployment … {v.ABSENT}", f"model|engine & {v.RETIRED}"),
+    ("bad_argument", f"{v.UNWANTED} {v.ARGUMENT}", f"{v.UNWANTED} request|input|body|query {v.ARGUMENT}"),
+    ("missing_model", f"{v.LOST}|invalid|unsupported|not-valid|unrecognized|unrecognised model"),
+    ("missing_model", "no model called|named|with|by", "model id|identifier|name & invalid|not-valid|unknown|wrong"),
+    ("missing_model", "model unknown|invalid", "not recognize|recognise|know|serve|offer|host … model"),
+    ("missing_model", "no endpoint found", "on demand throughput not supported", "provider not provided"),
+    ("unsupported_region", f"{v.PLACE} & unsupported|blocked|restricted|embargoed|sanctioned"),
+    ("unsupported_region", f"{v.PLACE} & not … supported|available|offered|served|serve|allowed|permitted|operate"),
+    ("bad_credentials", f"{v.SECRET} & {v.WRONG}|{v.ENDED}|{v.ABSENT}|missing|not-set|must-set|not-provided|required"),
+    ("bad_credentials", f"{v.SECRET} & not recognize|recognise|match|work|accept|recognized|recognised|configured"),
+    ("bad_credentials", f"{v.KEY} … {v.ENDED}", f"expired|revoked {v.KEY}", f"no|{v.LOST} … {v.SECRET}"),
+    ("bad_credentials", "authentication|auth|login|logon|authorization failed|failure|required|fail|unsuccessful"),
+    ("bad_credentials", "failed|unable|not … authenticate|authenticated", "not read username|password"),
+    ("bad_credentials", "invalid username|authentication", "not logged|signed in", "not resolve authentication"),
+    ("account_disabled", f"{v.ACCOUNT} … {v.OFF}", "account … closed|locked|blocked", "api … disabled|not-enabled"),
+    ("forbidden", "permission|access … denied|refused|revoked", "not authorized|authorised|entitled|granted"),
+    ("forbidden", "no|not|lack|insufficient|missing|without … permission|privilege|scope", "operation not permitted"),
+    ("forbidden", "not|no|lack access to", "read only file|filesystem|database", "readonly database", "must owner"),
+    ("forbidden", "protected branch", "hook declined", "dubious ownership", "pg hba", "command denied"),
+    ("missing_file", "no such file", "not find … file|path specified"),
+    ("missing_table", f"table|relation|database|schema|keyspace … {v.ABSENT}", "unknown database|table"),
+    ("missing_setting", "environment|env variable|var & not-set|missing|unset|required|not-defined|must-set"),
+    ("not_found", "not … git repository", f"repository|repo|bucket|role|remote … {v.ABSENT}", "pull access"),
+    ("corrupt", "disk image malformed", "file not database", "database|index|object … corrupt|corrupted"),
+]
+
+_PASSING = [
+    (
+        "contention",
+        "deadlock|deadlocked",
+        "database|table|file|resource|row|object … locked|busy",
+        "not serialize access",
+    ),
+    ("contention", "not|unable|failed|waiting … obtain|acquire|get|take|for … lock", "lock & held|hold|wait|timeout"),
+    ("contention", "another|other … process|request|transaction|operation|session & running|progress|hold|using|used"),
+    ("contention", "concurrent|concurrently & update|modification|modified|updated", "restarting transaction"),
+    ("contention", "another request|process|transaction & changing|modifying|updating|accessing|writing", "not lock"),
+    ("connection_failed", "temporary failure in name", "no route to host", "network|host … unreachable"),
+    ("unknown_host", "name or service not known", "nodename nor servname", "no such host", "no address associated"),
+    (
+        "timeout",
+        "timed out",
+        "deadline … exceeded|expired|passed",
+        "due to … timeout",
+        "took too long",
+        "taking too long",
+    ),
+    ("timeout", "timeout … exceeded|expired|reached|elapsed|occurred", "gateway timeout|time-out"),
+    ("connection_failed", f"{v.LINK} … {v.BROKEN}", f"lost|broken|closed|dropped|refused {v.LINK}", "socket hang up"),
+    ("connection_failed", "server|remote|peer … disconnected|hung-up|gone-away", "other side closed", "early eof"),
+    ("connection_failed", "empty reply from server", "eof occurred in violation", "transfer closed"),
+    ("overloaded", "overloaded|overload", "at|over|out-of|no|insufficient capacity", "capacity … full|exceeded"),
+    ("overloaded", "high|heavy demand|load|traffic", "server|service|model … busy", "too many connection|client"),
+    ("overloaded", "starting|warming up", "system … shutting-down|recovery", "model|dataset & still|currently loading"),
+    ("overloaded", "connection slot", "pool … exhausted|full", "no healthy upstream", "under|for maintenance"),
+    ("rate_limited", f"quota … {v.REACHED}|{v.USED_UP}", f"{v.REACHED}|{v.USED_UP} … quota"),
+]
+
+_INPUT = [
+    ("missing_module", "no matching distribution|version", "unable to locate package", "not find version"),
+    ("missing_module", "error while loading shared", "no matching package"),
+    ("too_large", v.TOO_BIG, f"payload|body|file|image|upload|size|length & {v.BIGGER} & {v.LIMIT}|allowed|mb|byte"),
+    ("context_too_long", f"input|prompt token … {v.BIGGER} & maximum|allowed"),
+    ("out_of_memory", "out of memory"),
+    ("content_refused", "content|safety|usage|moderation filter|policy|policies|system|management|filtering"),
+    ("content_refused", "flagged|blocked & moderation|safety|guardrail"),
+    ("bad_argument", f"{v.ARGUMENT} … not supported|allowed|permitted|recognized|recognised|accepted|known|understood"),
+    ("bad_argument", f"not support|accept|recognize|recognise|know|understand|take|allow … {v.ARGUMENT}"),
+    (
+        "bad_argument",
+        f"missing|required … {v.ARGUMENT}",
+        f"{v.ARGUMENT} … required|missing|unknown|invalid|unsupported",
+    ),
+    ("bad_argument", f"no such {v.ARGUMENT}", "extra input", "invalid value|type|schema", "wrong number|kind|type"),
+    ("bad_argument", "must|should between|one-of|at-least|at-most|less-than|greater-than|positive|integer|alternate"),
+    ("bad_argument", "pathspec", "unknown|bad revision", "not git command"),
+    ("bad_query", "no such function", "no function match"),
+    (
+        "conflict",
+        "merge conflict",
+        "non fast forward",
+        "fetch first",
+        "patch not apply",
+        "overwritten by merge|checkout",
+    ),
+    ("no_results", "no|zero|0 result|match|hit", "no … matched|matching", "nothing matched|found", "not match any"),
+    ("no_results", "search|query & nothing|empty-result", "no row|record|document|item found|returned"),
+    ("not_found", "no such"),
+]
+
+WORDING = [*_ECHOES, *_DISGUISED, *_PASSING, *_INPUT]

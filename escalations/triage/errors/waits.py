@@ -1,0 +1,45 @@
+"""How long an error says to wait."""
+
+import re
+
+_SECONDS = {"ms": 0.001, "mil": 0.001, "mse": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_NUMBERS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "five": 5, "ten": 10, "fifteen": 15, "thirty": 30}
+
+_UNIT = r"(?:milliseconds?|msecs?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d|weeks?)(?![a-z])"
+_NUMBER = r"\d{1,9}(?:,\d{3})?(?:\.\d{1,12})?"
+_AMOUNT = rf"(?:{_NUMBER} ?|(?:{'|'.join(_NUMBERS)}) )"
+_PART = re.compile(rf"({_AMOUNT})({_UNIT})")
+_DURATION = rf"(?:{_AMOUNT}{_UNIT}(?:,? (?:and )?)?){{1,4}}"
+_ROUGHLY = r"(?:(?:about|around|approximately|roughly|at least|another|up to|under) |~)?"
+_CUE = (
+    r"again|retry|retried|resets?|refills?|renews?|resumes?|refresh(?:es)?|replenish(?:es|ed)?|back|available|lifts?"
+    r"|lifted|clears?|(?:re)?opens?|restored|ready|allowed|frees up"
+)
+_IN_WORDS = re.compile(
+    rf"\b(?:(?:{_CUE})(?: (?:the|your|this) \w+| it)? (?:in|after):?"
+    rf"|(?<!lock )wait(?: for)?|back ?off(?: for)?|cool ?down(?: of| for|:)?|(?:blocked|paused|limited) for)"
+    rf" {_ROUGHLY}({_DURATION})"
+)
+_IN_A_FIELD = re.compile(
+    r"(?:retry[-_ ]?(?:after|delay)|ratelimit-reset-after|estimated_time)(?P<unit>[-_ ]?ms|[-_ ]?millis)?"
+    rf"(?:[-_ ]?seconds)?[\s\\\"':={{]{{1,12}}(?:seconds: )?(?:(?P<duration>{_DURATION})|(?P<number>{_NUMBER})(?![\d:-]))"
+)
+_HAS_UNIT = re.compile(r"\d ?[smhdw]|second|minute|hour|day|week")
+
+
+def stated_wait(text: str) -> float | None:
+    """The longest wait that the text asks for, in seconds. A time of day isn't one: triage has no clock."""
+    text = text.lower()
+    waits = [_seconds(duration) for duration in _IN_WORDS.findall(text)] if _HAS_UNIT.search(text) else []
+    if "retry" in text or "reset-after" in text or "estimated_time" in text:
+        for field in _IN_A_FIELD.finditer(text):
+            waits.append(_seconds(field["duration"] or field["number"] + ("ms" if field["unit"] else "s")))
+    return max(waits, default=None)
+
+
+def _seconds(duration: str) -> float:
+    total = 0.0
+    for amount, unit in _PART.findall(duration):
+        number = _NUMBERS.get(amount.strip()) or float(amount.replace(",", ""))
+        total += number * (_SECONDS.get(unit[:3]) or _SECONDS[unit[0]])
+    return round(total, 6)
