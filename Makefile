@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test lint bench lock
+
+run: .venv/run.installed
+	$(BIN)/python manage.py serve $(ARGS)
+
+demo: .venv/run.installed
+	$(BIN)/python manage.py demo $(ARGS)
+
+test: .venv/dev.installed
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+bench: .venv/dev.installed
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# Needs uv. It keeps the pinned versions unless ARGS=--upgrade.
+lock:
+	uv pip compile $(LOCK) -o requirements/run.txt
+	uv pip compile $(LOCK) --all-extras --group dev -c requirements/run.txt -o requirements/dev.txt
+LOCK = pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+
+.venv/%.installed: requirements/%.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Agency needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv

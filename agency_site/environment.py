@@ -1,0 +1,98 @@
+"""Turns environment variables into settings, and says plainly when one is wrong."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def listed(name: str) -> list[str]:
+    return [item.strip() for item in text(name).split(",") if item.strip()]
+
+
+def number(name: str, default: float) -> float:
+    with suppress(ValueError):
+        if 0 <= (value := float(text(name, str(default)))) < float("inf"):
+            return value
+    raise ImproperlyConfigured(f"{name} must be a number, 0 or more, not {text(name)!r}.")
+
+
+def data_dir() -> Path:
+    folder = Path(text("AGENCY_DATA_DIR", "agency-data")).expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data folder (AGENCY_DATA_DIR) can't be made: {error}") from None
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    if given := text("AGENCY_SECRET_KEY"):
+        return given
+    path = folder / "secret-key"
+    try:
+        if not path.exists():
+            # Linked into place whole, so that two processes that start together agree on one key.
+            with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                os.fsync(draft.fileno())
+                os.link(draft.name, path)
+        return path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"The secret key can't be kept in the data folder: {error}") from None
+
+
+def base_url() -> str:
+    url = text("AGENCY_BASE_URL").rstrip("/")
+    parts = urlsplit(url)
+    if url and (parts.scheme not in ("http", "https") or not parts.netloc or parts.path or parts.query):
+        raise ImproperlyConfigured(f"AGENCY_BASE_URL must look like https://agency.example.com, with no path: {url!r}.")
+    return url
+
+
+def database(url: str, folder: Path) -> dict[str, Any]:
+    scheme = url.partition(":")[0]
+    if not url or scheme == "sqlite":
+        return _sqlite(environ.Env.db_url_config(url)["NAME"] if url else folder / "agency.sqlite3")
+    if scheme not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
+    config: dict[str, Any] = environ.Env.db_url_config(url)
+    config["CONN_HEALTH_CHECKS"] = True
+    config["OPTIONS"] = {
+        "connect_timeout": 5,
+        "pool": {"min_size": 1, "max_size": 10, "timeout": 5, "reconnect_timeout": 2},
+        **config.get("OPTIONS", {}),
+    }
+    return config
+
+
+def email() -> dict[str, Any]:
+    url = text("AGENCY_EMAIL_URL")
+    if url and not url.startswith(("smtp://", "smtps://", "smtp+tls://", "smtp+ssl://")):
+        raise ImproperlyConfigured("AGENCY_EMAIL_URL must look like smtp+tls://user:password@host:587.")
+    config: dict[str, Any] = environ.Env.email_url_config(url) if url else {}
+    return config
+
+
+def _sqlite(path: str | Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": path,
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+    }

@@ -1,0 +1,83 @@
+"""What every request passes through."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HttpResponseClientRefresh
+
+from escalations.api.problems import problem
+
+logger = logging.getLogger(__name__)
+
+_RETRY_AFTER = 2
+
+
+def is_api(request: HttpRequest) -> bool:
+    return request.path_info.startswith("/api/")
+
+
+class _Middleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+
+class TidyUrlMiddleware(_Middleware):
+    """NUL in a URL becomes U+FFFD before any query sees it, and the API ignores a trailing slash."""
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
+        request.path_info = request.path_info.replace("\x00", "\ufffd")
+        if not is_api(request):
+            return self.get_response(request)
+        if request.path_info != "/api/v1/":
+            request.path_info = request.path_info.removesuffix("/")
+        response = self.get_response(request)
+        if response.status_code == 405:  # django-ninja answers this one in plain text.
+            allowed, response = response["Allow"], problem(405, f"This path takes only: {response['Allow']}.")
+            response["Allow"] = allowed
+        return response
+
+
+class DatabaseAwayMiddleware(_Middleware):
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return database_away(request, error)
+
+
+def database_away(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    """503 while the database is down, locked or out of disk, so that callers try again."""
+    if not isinstance(error, OperationalError | InterfaceError):
+        return None
+    logger.warning("The database is away: %s", error)
+    if is_api(request):
+        return problem(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
+    return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": _RETRY_AFTER})
+
+
+class NoStoreMiddleware(_Middleware):
+    """Keeps cases and tokens out of caches, and out of the back button after a logout."""
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if "Cache-Control" not in response:
+            add_never_cache_headers(response)
+        return response
+
+
+class PageLoginMiddleware(LoginRequiredMiddleware):
+    """Every page needs a login unless it is marked otherwise. The API has tokens instead."""
+
+    def process_view(self, request: HttpRequest, view_func: Any, view_args: Any, view_kwargs: Any) -> Any:
+        if is_api(request):
+            return None
+        refusal = super().process_view(request, view_func, view_args, view_kwargs)
+        # htmx would swap the login form into a corner of the page.
+        return HttpResponseClientRefresh() if refusal and "HX-Request" in request.headers else refusal

@@ -1,0 +1,137 @@
+"""Django's settings. What users may set comes from the environment, and docs/settings.md lists it."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from csp.constants import NONE, SELF
+
+from agency_site import environment
+
+DATA_DIR = environment.data_dir()
+SECRET_KEY = environment.secret_key(DATA_DIR)
+DATABASES = {"default": environment.database(environment.text("DATABASE_URL"), DATA_DIR)}
+BASE_URL_IS_SET = bool(environment.base_url())
+BASE_URL = environment.base_url() or environment.text("_AGENCY_OWN_URL", "http://127.0.0.1:8000")
+BROKER_URL = environment.text("AGENCY_BROKER_URL")
+RATE_LIMIT = environment.number("AGENCY_RATE_LIMIT", 1_000)
+MAX_PARKED_POLLS = environment.number("AGENCY_MAX_PARKED_POLLS", 25_000)
+TRUSTED_PROXIES = environment.listed("AGENCY_TRUSTED_PROXIES")
+METRICS_TOKEN = environment.text("AGENCY_METRICS_TOKEN")
+
+OUTBOUND_ALLOW = environment.listed("AGENCY_OUTBOUND_ALLOW")
+PAGERDUTY_URL = environment.text("AGENCY_PAGERDUTY_URL", "https://events.pagerduty.com/v2/enqueue")
+DELIVERY_LEASE_SECONDS = environment.number("_AGENCY_DELIVERY_LEASE_SECONDS", 45)
+EMAIL_CONFIGURED = bool(environment.email())
+DEFAULT_FROM_EMAIL = environment.text("AGENCY_EMAIL_FROM", "agency@localhost")
+globals().update(environment.email())
+
+DEBUG = False
+ROOT_URLCONF = "agency_site.urls"
+INSTALLED_APPS = [
+    "escalations",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
+    "django_htmx",
+    "ninja",
+]
+_COMMON_MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "agency_site.middleware.TidyUrlMiddleware",
+    "agency_site.middleware.DatabaseAwayMiddleware",
+]
+MIDDLEWARE = [
+    *_COMMON_MIDDLEWARE,
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "agency_site.middleware.NoStoreMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "agency_site.middleware.PageLoginMiddleware",
+    "escalations.web.access.member_middleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+# The wheel has these two folders inside this package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "escalations.web.access.member_context",
+            ],
+        },
+    },
+]
+FORM_RENDERER = "escalations.web.forms.Renderer"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
+WHITENOISE_MAX_AGE = 60
+
+AUTH_USER_MODEL = "escalations.User"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
+LOGIN_REDIRECT_URL = "/"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True  # Logins are events.
+AXES_VERBOSE = False
+SILENCED_SYSTEM_CHECKS = ["axes.W002"]  # The login page shows a lockout itself, without the middleware.
+
+# Any name may reach the server: once AGENCY_BASE_URL is set, no link is built from the Host header.
+ALLOWED_HOSTS = ["*"]
+CSRF_TRUSTED_ORIGINS = [BASE_URL]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 << 20
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [NONE],
+        "script-src": [SELF],
+        "style-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "connect-src": [SELF],
+        "form-action": [SELF],
+        "base-uri": [NONE],
+        "frame-ancestors": [NONE],
+    }
+}
+if BASE_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^(api/|healthz|readyz|metrics)"]  # Called inside the network, past the proxy.
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR"}},
+}

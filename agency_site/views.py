@@ -1,0 +1,41 @@
+"""Health checks, and the answers of last resort."""
+
+import sys
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
+from django.views.decorators.http import require_safe
+
+from agency_site.middleware import database_away, is_api
+from escalations.api.problems import problem
+from escalations.models import Queue
+
+
+@login_not_required
+@require_safe
+def health(request: HttpRequest) -> HttpResponse:
+    """The process answers. It doesn't ask the database, since a restart wouldn't bring that back."""
+    return JsonResponse({"status": "ok"})
+
+
+@login_not_required
+@require_safe
+def readiness(request: HttpRequest) -> HttpResponse:
+    Queue.objects.exists()
+    return JsonResponse({"status": "ready"})
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if is_api(request):
+        return problem(404, "The API has no such path. Its calls are listed at /api/v1/docs.")
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    # A middleware that reads the session fails before any view, so it ends up here.
+    if away := database_away(request, sys.exception()):
+        return away
+    if is_api(request):
+        return problem(500, "Agency failed at this request. The server's log has the cause.")
+    return defaults.server_error(request)

@@ -1,0 +1,106 @@
+"""A task's record, as a report finds it and adds to it."""
+
+from datetime import datetime
+
+from escalations import clock
+from escalations.actions.briefs import keep_revision
+from escalations.actions.closing import apply_deadline
+from escalations.documents.codec import as_text
+from escalations.documents.redaction import redact_text
+from escalations.documents.text import clip, one_line
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, State, Task, Transcript
+from escalations.reports.briefs import goal_of
+from escalations.reports.filing import Filing
+from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Verdict
+
+
+class TaskLedger:
+    """Locks the report's task, or makes it. Use it inside a transaction, and `save` before that ends."""
+
+    def __init__(self, agent: Agent, filing: Filing) -> None:
+        self.filing = filing
+        described = _describe(filing)
+        self.task, new = Task.objects.select_for_update(no_key=True).get_or_create(
+            agent=agent, name=filing.task_name, defaults={"queue_id": agent.queue_id, **described}
+        )
+        self.task.agent, self.task.queue = agent, agent.queue
+        for name, value in described.items():
+            setattr(self.task, name, value or getattr(self.task, name))
+        self.open_failure = None if new else self._find_open_failure()
+        self.brief = keep_revision(self.task, filing.report.brief, BriefRevision.Source.AGENT, first=new)
+        self._failures = [] if new else self._read_failures()
+        self._attempts: list[Attempt] = []
+
+    @property
+    def round(self) -> Round:
+        return Round(tuple(self._failures), self.task.round_cost_usd, self.open_failure is not None)
+
+    def add(
+        self, report: Report, assessment: Assessment, verdict: Verdict | None = None, at: datetime | None = None
+    ) -> None:
+        task, diagnosis = self.task, assessment.diagnosis
+        task.attempt_count += 1
+        task.round_cost_usd += report.cost_usd or 0
+        attempt = Attempt(
+            task=task,
+            number=task.attempt_count,
+            round=task.round,
+            brief=self.brief,
+            at=at or clock.now(),
+            result=report.result,
+            error=report.error,
+            operation=report.operation,
+            evidence=report.evidence or None,
+            extra=(self.filing.extra or None) if report is self.filing.report else None,
+            confidence=report.confidence,
+            cost_usd=report.cost_usd,
+            failure_type=assessment.failure_type or "",
+            failed=assessment.failed,
+            error_class=diagnosis.error_class if diagnosis else "",
+            fingerprint=diagnosis.fingerprint if diagnosis else "",
+            signature=assessment.signature,
+            operation_name=assessment.operation_name,
+            headline=assessment.headline,
+        )
+        if verdict:
+            attempt.verdict, attempt.verdict_line, attempt.verdict_reason = verdict.action, verdict.line, verdict.reason
+            attempt.retry_delay_seconds = verdict.retry_delay_seconds
+            attempt.suggestion = verdict.modification_suggestion or ""
+        self._attempts.append(attempt)
+        if assessment.failed:
+            self._failures.append(EarlierFailure(assessment.operation_name, assessment.signature, assessment.headline))
+
+    def save(self, escalation: Escalation | None) -> None:
+        for attempt in self._attempts:
+            attempt.escalation = escalation
+        Attempt.objects.bulk_create(self._attempts)
+        if self.filing.transcript is not None:
+            number = self.task.attempt_count if self._attempts else None
+            Transcript.objects.create(
+                task=self.task, escalation=escalation, attempt_number=number, content=self.filing.transcript
+            )
+        self.task.updated_at = clock.now()
+        self.task.save()
+
+    def _find_open_failure(self) -> Escalation | None:
+        found = None
+        for escalation in self.task.escalations.filter(state=State.OPEN):
+            escalation.agent, escalation.queue = self.task.agent, self.task.queue
+            apply_deadline(escalation)
+            if escalation.is_open and escalation.kind == Kind.FAILURE:
+                found = escalation
+        return found
+
+    def _read_failures(self) -> list[EarlierFailure]:
+        # Attempts that join an open failure are the only ones without a bound, and no verdict on them needs these.
+        if self.open_failure:
+            return []
+        failed = self.task.attempts.filter(round=self.task.round, failed=True).order_by("number")
+        return [EarlierFailure(*row) for row in failed.values_list("operation_name", "signature", "headline")]
+
+
+def _describe(filing: Filing) -> dict[str, str]:
+    brief = filing.report.brief
+    ids = ("brief_id", "run_id", "parent_brief_id")
+    described = {key: "" if brief.get(key) is None else clip(as_text(brief[key]), 200) for key in ids}
+    return described | {"goal": one_line(redact_text(goal_of(brief)[:20_000]), 300)}

@@ -1,0 +1,33 @@
+"""Notes that an agent waits for its decision, and that it got it."""
+
+from datetime import timedelta
+
+from django.db import transaction
+
+from escalations import clock
+from escalations.actions import events
+from escalations.models import Actor, Agent, Escalation, State
+from escalations.models.escalations import WAITING_GRACE
+
+
+def note_waiting(escalation: Escalation, seconds: float) -> None:
+    now = clock.now()
+    until = now + timedelta(seconds=seconds)
+    # An agent that polls in a tight loop costs one write a second.
+    if escalation.waiting_until is None or until - escalation.waiting_until >= timedelta(seconds=1):
+        Escalation.objects.filter(pk=escalation.pk).update(last_waited_at=now, waiting_until=until)
+
+
+def note_hang_up(escalation: Escalation) -> None:
+    now = clock.now()
+    Escalation.objects.filter(pk=escalation.pk).update(last_waited_at=now, waiting_until=now - WAITING_GRACE)
+
+
+def note_fetched(escalation: Escalation, agent: Agent) -> None:
+    """Call it whenever an answer to an agent holds the escalation's decision."""
+    if escalation.state != State.DECIDED or escalation.fetched_at or escalation.agent_id != agent.pk:
+        return
+    escalation.fetched_at = clock.now()
+    with transaction.atomic():
+        if Escalation.objects.filter(pk=escalation.pk, fetched_at=None).update(fetched_at=escalation.fetched_at):
+            events.record("decision.fetched", Actor.agent(agent), escalation)

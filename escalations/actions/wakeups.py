@@ -1,0 +1,31 @@
+"""Tells parked polls to look again. A lost wake-up makes an answer late, never wrong."""
+
+from collections.abc import Callable
+
+from django.db import connection, transaction
+
+CHANNEL = "agency_wakeups"
+INBOX = "inbox"
+WAKING_EVENTS = ("escalation.decided", "escalation.withdrawn", "escalation.sent_to_supervisor")
+
+# This process's own front, which needn't wait for the database to tell it.
+listeners: list[Callable[[str], None]] = []
+
+
+def topic_of(event_type: str, public_id: str) -> str:
+    return INBOX if event_type == "escalation.sent_to_supervisor" else public_id
+
+
+def follow(event_type: str, public_id: str) -> None:
+    if event_type not in WAKING_EVENTS:
+        return
+    topic = topic_of(event_type, public_id)
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_notify(%s, %s)", [CHANNEL, topic])  # Delivered on commit.
+
+    def wake() -> None:
+        for listener in listeners:
+            listener(topic)
+
+    transaction.on_commit(wake, robust=True)

@@ -1,0 +1,122 @@
+"""One escalation: reading, awaiting, deciding and withdrawing it."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from ninja import Router
+
+from escalations import clock
+from escalations.actions import deadlines, deciding, waiting
+from escalations.actions.closing import NotOpen
+from escalations.actions.idempotency import Receipt, once, recall
+from escalations.api import presenting, schemas
+from escalations.api.http import Request, answer, read_body
+from escalations.api.parking import Poll
+from escalations.api.schemas import requests
+from escalations.models import Actor, Agent, Escalation, Role, Via
+from escalations.queries import escalations
+from escalations.queries.access import Caller, Member, is_own
+from escalations.refusals import Invalid
+from escalations.reports.choices import read_choice
+
+router = Router(tags=["One escalation"])
+
+
+@router.get("/escalations/{id}", response=schemas.EscalationDetail)
+def get_escalation(request: Request, id: str) -> HttpResponse:
+    """The escalation, with its task's latest 100 attempts, oldest first."""
+    caller = request.auth.caller
+    escalation = deadlines.settle(escalations.find(caller, id))
+    if isinstance(caller, Agent):
+        waiting.note_fetched(escalation, caller)
+    attempts, earlier = _attempts(request, escalation, None)
+    return answer(presenting.escalation(request, escalation) | {"attempts": attempts, "earlier_attempts_url": earlier})
+
+
+@router.get("/escalations/{id}/attempts", response=schemas.AttemptList)
+def list_attempts(request: Request, id: str, before: int | None = None) -> HttpResponse:
+    """The 100 attempts before the one with this number, oldest first."""
+    if before is not None and not 0 < before < 2**31:
+        raise Invalid.at("/before", "`before` must be an attempt's number.")
+    escalation = deadlines.settle(escalations.find_state(request.auth.caller, id))
+    attempts, earlier = _attempts(request, escalation, before)
+    return answer({"items": attempts, "earlier_attempts_url": earlier})
+
+
+@router.get("/escalations/{id}/decision", response=schemas.Standing)
+def wait_for_decision(request: Request, id: str, wait: float = 0) -> HttpResponse:
+    """Answers as soon as the escalation isn't open, or after `wait` seconds. More than 60 counts as 60."""
+    caller, poll = request.auth.caller, Poll.of(request)
+    seconds = poll.seconds_left(wait)
+    escalation = deadlines.settle(escalations.find_state(caller, id))
+    if isinstance(caller, Agent) and is_own(escalation, caller):
+        if poll.hung_up:
+            waiting.note_hang_up(escalation)
+        elif not escalation.is_open:
+            waiting.note_fetched(escalation, caller)
+        elif poll.is_first_look:
+            waiting.note_waiting(escalation, seconds)
+    if escalation.is_open:
+        if escalation.deadline_at:
+            seconds = min(seconds, max((escalation.deadline_at - clock.now()).total_seconds(), 0.01))
+        poll.park_seconds = seconds
+    return answer(presenting.standing(escalation, caller))
+
+
+def _attempts(request: Request, escalation: Escalation, before: int | None) -> tuple[list[Any], str | None]:
+    attempts = escalations.attempts_of(escalation, before=before)
+    earlier = None
+    if attempts and attempts[0].number > 1:
+        path = f"/api/v1/escalations/{escalation.public_id}/attempts?before={attempts[0].number}"
+        earlier = presenting.absolute(request, path)
+    own = is_own(escalation, request.auth.caller)
+    return [presenting.attempt(attempt, own=own) for attempt in attempts], earlier
+
+
+@router.post(
+    "/escalations/{id}/decision",
+    response={201: schemas.Decision, 409: schemas.Conflict},
+    openapi_extra=requests.takes(requests.Choice),
+)
+def decide(request: Request, id: str) -> HttpResponse:
+    """Resolve, resubmit or abort: for an operator, or the supervisor that it waits on."""
+    caller = request.auth.caller
+    escalation = deadlines.settle(escalations.find_to_decide(caller, id))
+    actor = _decider(caller, escalation)
+    body = read_body(request)
+    choice = read_choice(body.value)
+    if not escalation.is_open:
+        if receipt := recall(body.key):
+            return answer(presenting.decision(escalation, caller), receipt.status)
+        raise NotOpen(escalation)
+    proposal = deciding.propose(escalation, choice)
+    receipt = once(body.key, lambda: Receipt(201, escalation=deciding.decide(proposal, actor, Via.API).escalation))
+    return answer(presenting.decision(receipt.escalation or escalation, caller), receipt.status)
+
+
+@router.post(
+    "/escalations/{id}/withdraw",
+    response={200: schemas.Escalation, 409: schemas.Conflict},
+    openapi_extra=requests.takes(None),
+)
+def withdraw(request: Request, id: str) -> HttpResponse:
+    """Its agent no longer needs a decision."""
+    escalation = deadlines.settle(escalations.find(request.auth.caller, id))
+    if not is_own(escalation, request.auth.caller):
+        raise PermissionDenied("Only its own agent may withdraw an escalation.")
+    try:
+        # It can be repeated as it is, so it needs no record of an Idempotency-Key.
+        return answer(presenting.escalation(request, deciding.withdraw(escalation)))
+    except NotOpen as refusal:
+        waiting.note_fetched(refusal.escalation, escalation.agent)
+        raise
+
+
+def _decider(caller: Caller, escalation: Escalation) -> Actor:
+    if isinstance(caller, Member):
+        caller.require(Role.OPERATOR, escalation.queue_id)
+        return Actor.operator(caller.user)
+    if is_own(escalation, caller):
+        raise PermissionDenied("An agent can't decide its own escalation.")
+    return Actor.supervisor(caller)

@@ -1,0 +1,138 @@
+"""Records as the API shows them to one caller."""
+
+from typing import Any
+
+from django.conf import settings
+
+from escalations.actions.reporting import Triaged
+from escalations.api.http import Request
+from escalations.documents.redaction import redact
+from escalations.documents.text import clip
+from escalations.models import Attempt, Decision, Escalation, State
+from escalations.queries.access import Caller, Member, is_own
+
+_LISTED_TEXT = 500
+
+
+def absolute(request: Request, path: str) -> str:
+    return settings.BASE_URL + path if settings.BASE_URL_IS_SET else request.build_absolute_uri(path)
+
+
+def escalation(request: Request, record: Escalation, warnings: list[str] | None = None) -> dict[str, Any]:
+    caller = request.auth.caller
+    own = is_own(record, caller)
+    return _heading(request, record) | {
+        "explanation": record.explanation,
+        "brief": _masked(record.brief.content, unless=own),
+        "result_schema": record.result_schema,
+        "extra": record.extra or {},
+        "decision": standing(record, caller)["decision"],
+        "warnings": warnings or [],
+    }
+
+
+def list_item(request: Request, record: Escalation) -> dict[str, Any]:
+    item = _heading(request, record)
+    item["summary"] = clip(record.summary, _LISTED_TEXT)
+    item["question"] = clip(record.question, _LISTED_TEXT) or None
+    item["decision"] = None
+    if record.state == State.DECIDED:
+        message = _masked(record.decision.message, unless=is_own(record, request.auth.caller))
+        item["decision"] = _decision_heading(record.decision) | {"message": clip(message, _LISTED_TEXT) or None}
+    return item
+
+
+def standing(record: Escalation, caller: Caller) -> dict[str, Any]:
+    decided = record.state == State.DECIDED
+    return {"state": record.state, "decision": decision(record, caller) if decided else None}
+
+
+def decision(record: Escalation, caller: Caller) -> dict[str, Any]:
+    made, own = record.decision, is_own(record, caller)
+    shown = _decision_heading(made) | {
+        "message": _masked(made.message, unless=own) or None,
+        "result": _masked(made.result, unless=own),
+        "brief": _masked(made.brief.content, unless=own) if made.brief else None,
+        "handoff": _masked(made.handoff, unless=own),
+    }
+    if isinstance(caller, Member):
+        shown["note"] = made.note or None
+    return shown
+
+
+def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:
+    verdict = {"action": record.verdict, "line": record.verdict_line, "reason": record.verdict_reason}
+    return {
+        "number": record.number,
+        "round": record.round,
+        "at": record.at,
+        "result": _masked(record.result, unless=own),
+        "error": record.error,
+        "operation": record.operation,
+        "evidence": record.evidence,
+        "confidence": record.confidence,
+        "cost_usd": record.cost_usd,
+        "failure_type": record.failure_type or None,
+        "error_class": record.error_class or None,
+        "fingerprint": record.fingerprint or None,
+        "verdict": verdict if record.verdict else None,
+        "extra": record.extra or {},
+    }
+
+
+def verdict(triaged: Triaged, warnings: list[str]) -> dict[str, Any]:
+    """Without its escalation."""
+    given, diagnosis = triaged.verdict, triaged.assessment.diagnosis
+    return {
+        "action": given.action,
+        "task_id": triaged.task.name,
+        "attempt": triaged.task.attempt_count,
+        "failure_type": triaged.assessment.failure_type,
+        "error_class": diagnosis.error_class if diagnosis else None,
+        "line": given.line,
+        "reason": given.reason,
+        "retry_delay_seconds": given.retry_delay_seconds,
+        "modification_suggestion": given.modification_suggestion,
+        "amended_brief": given.amended_brief,
+        "salvaged_result": given.salvaged_result,
+        "warnings": [*warnings, *given.warnings],
+    }
+
+
+def _heading(request: Request, record: Escalation) -> dict[str, Any]:
+    return {
+        "id": record.public_id,
+        "url": absolute(request, record.get_absolute_url()),
+        "state": record.state,
+        "task_id": record.task.name,
+        "agent": record.agent.name,
+        "queue": record.queue.name,
+        "kind": record.kind,
+        "reason": record.reason,
+        "severity": record.get_severity_display(),
+        "summary": record.summary,
+        "question": record.question or None,
+        "labels": record.labels,
+        "error_class": record.error_class or None,
+        "fingerprint": record.fingerprint or None,
+        "allowed_actions": record.allowed_actions,
+        "editable": record.editable,
+        "attempt_count": record.task.attempt_count,
+        "deadline_at": record.deadline_at,
+        "created_at": record.created_at,
+        "last_waited_at": record.last_waited_at,
+        "fetched_at": record.fetched_at,
+        "outcome": record.outcome or None,
+    }
+
+
+def _decision_heading(made: Decision) -> dict[str, Any]:
+    return {
+        "action": made.action,
+        "decided_by": {"type": made.decided_by_type, "name": made.decided_by_name},
+        "decided_at": made.decided_at,
+    }
+
+
+def _masked(value: Any, *, unless: bool) -> Any:
+    return value if unless else redact(value)

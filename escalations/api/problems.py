@@ -1,0 +1,73 @@
+"""Every refusal as an RFC 9457 problem."""
+
+from http import HTTPStatus
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ObjectDoesNotExist, PermissionDenied, RequestDataTooBig, SuspiciousOperation
+from django.http import Http404, HttpRequest, HttpResponse
+from ninja.errors import AuthenticationError, ValidationError
+
+from escalations.actions import deadlines
+from escalations.actions.closing import NotOpen
+from escalations.api import presenting
+from escalations.api.http import answer
+from escalations.api.rate_limit import TooManyRequests
+from escalations.models import Escalation
+from escalations.refusals import Fault, Invalid, Unreadable
+
+
+def problem(status: int, detail: str, *, retry_after: int | None = None, **more: Any) -> HttpResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **more}
+    response = answer(body, status, "application/problem+json")
+    if retry_after is not None:
+        response["Retry-After"] = retry_after
+    return response
+
+
+def too_large() -> HttpResponse:
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    return problem(413, f"The body is over the limit of {limit >> 20} MiB ({limit:,} bytes).")
+
+
+def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
+    match error:
+        case Unreadable():
+            return problem(400, str(error))
+        case RequestDataTooBig():
+            return too_large()
+        case SuspiciousOperation():
+            return problem(400, str(error))
+        case AuthenticationError():
+            response = problem(401, "Send a valid token, as `Authorization: Bearer TOKEN`.")
+            response["WWW-Authenticate"] = "Bearer"
+            return response
+        case PermissionDenied():
+            return problem(403, str(error))
+        case Http404() | ObjectDoesNotExist():
+            return problem(404, "There is nothing here that this token may see.")
+        case NotOpen():
+            return _conflict(request, error.escalation)
+        case Invalid():
+            return _unprocessable(error)
+        case ValidationError():
+            faults = (Fault(f"/{each['loc'][-1]}", f"`{each['loc'][-1]}`: {each['msg']}.") for each in error.errors)
+            return _unprocessable(Invalid(*faults))
+        case TooManyRequests():
+            return problem(429, str(error), retry_after=1)
+    raise error
+
+
+def _unprocessable(invalid: Invalid) -> HttpResponse:
+    errors = [{"pointer": fault.pointer, "detail": fault.detail} for fault in invalid.faults]
+    return problem(422, str(invalid), errors=errors)
+
+
+def _conflict(request: Any, stale: Escalation) -> HttpResponse:
+    # Read again: if it was the deadline that won, its decision may have been rolled back with the refused request.
+    escalation = deadlines.settle(Escalation.objects.get(pk=stale.pk))
+    standing = presenting.standing(escalation, request.auth.caller)
+    detail = "The agent has withdrawn this escalation."
+    if decision := standing["decision"]:
+        detail = f"This escalation is already decided: {decision['action']}, by {decision['decided_by']['name']}."
+    return problem(409, detail, **standing)

@@ -1,0 +1,56 @@
+"""Puts the API together."""
+
+from typing import Any
+
+from django.http import Http404
+from ninja import NinjaAPI, Swagger
+from ninja.errors import AuthenticationError, ValidationError
+
+from escalations.api import escalation, escalations, events, incidents, problems, schemas, supervisors
+from escalations.api.auth import Bearer
+
+_PROBLEMS = {
+    400: "The body isn't JSON.",
+    401: "The token is missing, wrong or revoked.",
+    403: "The caller may not do this.",
+    404: "There is no such thing, or it isn't the caller's to see.",
+    413: "The body is over 10 MiB.",
+    422: "A value can't be used; `errors` names each one.",
+    429: "The token is over a limit. Try again after `Retry-After` seconds.",
+    503: "The database is away. Try again after `Retry-After` seconds.",
+}
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Any) -> str:
+        return str(operation.view_func.__name__)
+
+    def get_openapi_schema(self, **options: Any) -> Any:
+        document = super().get_openapi_schema(**options)
+        document["components"]["schemas"] |= schemas.shared_definitions()
+        content = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for path in document["paths"].values():
+            for method, operation in path.items():
+                responses = operation["responses"]
+                if 409 in responses:
+                    responses[409]["content"] = {
+                        "application/problem+json": responses[409]["content"]["application/json"]
+                    }
+                for status, description in _PROBLEMS.items():
+                    if method == "post" or status != 413:
+                        responses[status] = {"description": description, "content": content}
+        return document
+
+
+api = Api(
+    title="Agency",
+    version="1",
+    description="Agents report failures and wait for decisions. Errors are RFC 9457 problems.",
+    auth=Bearer(),
+    docs=Swagger(settings={"validatorUrl": None}),  # The validator's badge would come from another site.
+    urls_namespace="api",
+)
+for module in (escalations, escalation, supervisors, incidents, events):
+    api.add_router("", module.router)
+for kind in (Exception, Http404, AuthenticationError, ValidationError):
+    api.add_exception_handler(kind, problems.from_exception)

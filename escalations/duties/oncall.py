@@ -1,0 +1,3 @@
+from escalations.duties.duty import Duty
+
+DUTIES: list[Duty] = []

@@ -1,0 +1,90 @@
+import os
+import resource
+import socket
+from contextlib import suppress
+from typing import Any
+
+import uvicorn
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+from django.db import connection
+from uvicorn.supervisors import Multiprocess
+
+from escalations.actions.invitations import make_setup_link
+from escalations.management.base import AgencyCommand
+
+_BACKLOG = 8192
+
+
+class Command(AgencyCommand):
+    help = "Migrate the database, then serve the pages and the API."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+        parser.add_argument("--workers", type=int, default=1, help="processes; one is best on SQLite (default: 1)")
+
+    def handle(self, *_: Any, host: str, port: int, workers: int, **__: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers must be 1 or more.")
+        with _listen(host, port) as listener:
+            address = _address(host, listener.getsockname()[1])
+            if not settings.BASE_URL_IS_SET:
+                settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers read their settings anew.
+            self._greet(address)
+            _allow_many_sockets()
+            _serve(listener, workers)
+
+    def _greet(self, address: str) -> None:
+        self.stdout.write(f"Agency is at {address}, with its data in {settings.DATA_DIR}")
+        if link := make_setup_link():
+            self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {settings.BASE_URL}{link}\n\n")
+        self.stdout.flush()
+        connection.close()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Can't listen on {host}, port {port}: {error}. Choose another with --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _address(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _allow_many_sockets() -> None:
+    """Each waiting agent holds one."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def _serve(listener: socket.socket, workers: int) -> None:
+    config = uvicorn.Config(
+        "agency_site.asgi:application",
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=bool(settings.TRUSTED_PROXIES),
+        forwarded_allow_ips=settings.TRUSTED_PROXIES,
+        backlog=_BACKLOG,
+        timeout_keep_alive=75,  # Longer than a proxy's or a client's, so that they close first.
+        timeout_graceful_shutdown=10,
+        timeout_worker_healthcheck=30,
+    )
+    if workers == 1:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+        return
+    if pool := getattr(connection, "pool", None):
+        pool.close()  # This process only watches over the others.
+    Multiprocess(config, sockets=[listener]).run()

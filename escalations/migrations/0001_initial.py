@@ -1,0 +1,758 @@
+import django.contrib.auth.models
+import django.contrib.auth.validators
+import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
+from django.db import migrations, models
+
+import escalations.clock
+import escalations.models.escalations
+import escalations.models.fields
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("auth", "0012_alter_user_first_name_max_length"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="BriefRevision",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.PositiveIntegerField()),
+                ("content", escalations.models.fields.DocumentField()),
+                ("digest", models.CharField(max_length=64)),
+                ("source", models.CharField(choices=[("agent", "Agent"), ("decision", "Decision")], max_length=10)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                ("duty", models.CharField(max_length=50, primary_key=True, serialize=False)),
+                ("at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="User",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("password", models.CharField(max_length=128, verbose_name="password")),
+                ("last_login", models.DateTimeField(blank=True, null=True, verbose_name="last login")),
+                (
+                    "is_superuser",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Designates that this user has all permissions without explicitly assigning them.",
+                        verbose_name="superuser status",
+                    ),
+                ),
+                (
+                    "username",
+                    models.CharField(
+                        error_messages={"unique": "A user with that username already exists."},
+                        help_text="Required. 150 characters or fewer. Letters, digits and @/./+/-/_ only.",
+                        max_length=150,
+                        unique=True,
+                        validators=[django.contrib.auth.validators.UnicodeUsernameValidator()],
+                        verbose_name="username",
+                    ),
+                ),
+                ("first_name", models.CharField(blank=True, max_length=150, verbose_name="first name")),
+                ("last_name", models.CharField(blank=True, max_length=150, verbose_name="last name")),
+                ("email", models.EmailField(blank=True, max_length=254, verbose_name="email address")),
+                (
+                    "is_staff",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Designates whether the user can log into this admin site.",
+                        verbose_name="staff status",
+                    ),
+                ),
+                (
+                    "is_active",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Designates whether this user should be treated as active. Unselect this instead of deleting accounts.",
+                        verbose_name="active",
+                    ),
+                ),
+                ("date_joined", models.DateTimeField(default=django.utils.timezone.now, verbose_name="date joined")),
+                ("time_zone", models.CharField(blank=True, max_length=64)),
+                (
+                    "groups",
+                    models.ManyToManyField(
+                        blank=True,
+                        help_text="The groups this user belongs to. A user will get all permissions granted to each of their groups.",
+                        related_name="user_set",
+                        related_query_name="user",
+                        to="auth.group",
+                        verbose_name="groups",
+                    ),
+                ),
+                (
+                    "user_permissions",
+                    models.ManyToManyField(
+                        blank=True,
+                        help_text="Specific permissions for this user.",
+                        related_name="user_set",
+                        related_query_name="user",
+                        to="auth.permission",
+                        verbose_name="user permissions",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "user",
+                "verbose_name_plural": "users",
+                "abstract": False,
+            },
+            managers=[
+                ("objects", django.contrib.auth.models.UserManager()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("last_seen_at", models.DateTimeField(null=True)),
+                (
+                    "supervisor",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="supervised",
+                        to="escalations.agent",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Queue",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("min_confidence", models.FloatField(default=0.5)),
+                ("loop_length", models.PositiveIntegerField(default=3)),
+                ("attempt_cap", models.PositiveIntegerField(default=8)),
+                ("spend_cap_usd", models.FloatField(blank=True, null=True)),
+                ("claim_minutes", models.PositiveIntegerField(default=30)),
+                ("supervisor_timeout_seconds", models.PositiveIntegerField(default=300)),
+                ("error_lines", escalations.models.fields.DocumentField(default=list)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("name",), name="queue_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Escalation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "public_id",
+                    escalations.models.fields.PlainTextField(default=escalations.models.escalations.new_public_id),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("failure", "Failure"), ("question", "Question"), ("approval", "Approval")],
+                        max_length=10,
+                    ),
+                ),
+                ("question", escalations.models.fields.PlainTextField(blank=True)),
+                ("allowed_actions", escalations.models.fields.DocumentField()),
+                ("editable", models.BooleanField(default=True)),
+                ("result_schema", escalations.models.fields.DocumentField(null=True)),
+                ("deadline_at", models.DateTimeField(null=True)),
+                ("on_timeout", escalations.models.fields.DocumentField(null=True)),
+                ("reason", models.CharField(max_length=30)),
+                ("summary", escalations.models.fields.PlainTextField()),
+                ("explanation", escalations.models.fields.PlainTextField(blank=True)),
+                ("labels", models.JSONField(default=dict)),
+                ("extra", escalations.models.fields.DocumentField(null=True)),
+                ("error_class", models.CharField(blank=True, max_length=12)),
+                ("fingerprint", models.CharField(blank=True, max_length=64)),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")], default=2
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("decided", "Decided"), ("withdrawn", "Withdrawn")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True,
+                        choices=[("pending", "not known yet"), ("worked", "worked"), ("failed", "failed again")],
+                        max_length=10,
+                    ),
+                ),
+                ("outcome_at", models.DateTimeField(null=True)),
+                ("waiting_on_until", models.DateTimeField(null=True)),
+                ("claim_expires_at", models.DateTimeField(null=True)),
+                ("first_claimed_at", models.DateTimeField(null=True)),
+                ("snoozed_until", models.DateTimeField(null=True)),
+                ("last_waited_at", models.DateTimeField(null=True)),
+                ("waiting_until", models.DateTimeField(null=True)),
+                ("fetched_at", models.DateTimeField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="escalations",
+                        to="escalations.agent",
+                    ),
+                ),
+                (
+                    "assigned_to",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "brief",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.briefrevision",
+                    ),
+                ),
+                (
+                    "claimed_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "waiting_on",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.agent",
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="escalations",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="agents",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("goal", escalations.models.fields.PlainTextField()),
+                ("brief_id", escalations.models.fields.PlainTextField(blank=True)),
+                ("run_id", escalations.models.fields.PlainTextField(blank=True)),
+                ("parent_brief_id", escalations.models.fields.PlainTextField(blank=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("escalated", "Escalated"),
+                            ("stopped", "Stopped"),
+                            ("completed", "Completed"),
+                            ("resolved", "Resolved"),
+                            ("aborted", "Aborted"),
+                        ],
+                        default="running",
+                        max_length=10,
+                    ),
+                ),
+                ("attempt_count", models.PositiveIntegerField(default=0)),
+                ("round", models.PositiveIntegerField(default=1)),
+                ("round_cost_usd", models.FloatField(default=0)),
+                ("awaits_outcome", models.BooleanField(default=False)),
+                ("needs_person", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("updated_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tasks",
+                        to="escalations.agent",
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tasks",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="IdempotencyRecord",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("scope", models.CharField(max_length=64)),
+                ("request_digest", models.CharField(max_length=64)),
+                ("status", models.PositiveSmallIntegerField(default=0)),
+                ("answer", escalations.models.fields.DocumentField(default=dict)),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="idempotency_records",
+                        to="escalations.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("type", models.CharField(max_length=50)),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                ("actor_type", models.CharField(max_length=12)),
+                ("actor_id", models.BigIntegerField(null=True)),
+                ("actor_name", escalations.models.fields.PlainTextField()),
+                ("data", escalations.models.fields.DocumentField(default=dict)),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="escalations.queue",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="escalations.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="task",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="escalations", to="escalations.task"
+            ),
+        ),
+        migrations.AddField(
+            model_name="briefrevision",
+            name="task",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="briefs",
+                to="escalations.task",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.PositiveIntegerField()),
+                ("round", models.PositiveIntegerField()),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("result", escalations.models.fields.DocumentField(null=True)),
+                ("error", escalations.models.fields.DocumentField(null=True)),
+                ("operation", escalations.models.fields.DocumentField(null=True)),
+                ("evidence", escalations.models.fields.DocumentField(null=True)),
+                ("extra", escalations.models.fields.DocumentField(null=True)),
+                ("confidence", models.FloatField(null=True)),
+                ("cost_usd", models.FloatField(null=True)),
+                ("failure_type", models.CharField(blank=True, max_length=12)),
+                ("failed", models.BooleanField()),
+                ("error_class", models.CharField(blank=True, max_length=12)),
+                ("fingerprint", models.CharField(blank=True, max_length=64)),
+                ("signature", models.CharField(blank=True, max_length=64)),
+                ("operation_name", escalations.models.fields.PlainTextField(blank=True)),
+                ("headline", escalations.models.fields.PlainTextField(blank=True)),
+                ("verdict", models.CharField(blank=True, max_length=30)),
+                ("verdict_line", models.PositiveSmallIntegerField(null=True)),
+                ("verdict_reason", escalations.models.fields.PlainTextField(blank=True)),
+                ("retry_delay_seconds", models.PositiveIntegerField(default=0)),
+                ("suggestion", escalations.models.fields.PlainTextField(blank=True)),
+                (
+                    "brief",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.briefrevision",
+                    ),
+                ),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="attempts",
+                        to="escalations.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64)),
+                ("hint", models.CharField(max_length=8)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("last_used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tokens",
+                        to="escalations.agent",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Transcript",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("attempt_number", models.PositiveIntegerField(null=True)),
+                ("content", escalations.models.fields.DocumentField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="transcripts",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="transcripts", to="escalations.task"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Decision",
+            fields=[
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="decision",
+                        serialize=False,
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[("resolve", "Resolve"), ("resubmit", "Resubmit"), ("abort", "Abort")], max_length=10
+                    ),
+                ),
+                ("note", escalations.models.fields.PlainTextField(blank=True)),
+                ("message", escalations.models.fields.PlainTextField(blank=True)),
+                ("result", escalations.models.fields.DocumentField(null=True)),
+                ("handoff", escalations.models.fields.DocumentField(null=True)),
+                ("decided_by_type", models.CharField(max_length=12)),
+                ("decided_by_id", models.BigIntegerField(null=True)),
+                ("decided_by_name", escalations.models.fields.PlainTextField()),
+                (
+                    "via",
+                    models.CharField(
+                        choices=[
+                            ("page", "the page"),
+                            ("api", "the API"),
+                            ("batch", "a batch"),
+                            ("rule", "a rule"),
+                            ("deadline", "the deadline"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("last_attempt_seen", models.PositiveIntegerField()),
+                ("decided_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "brief",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.briefrevision",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="memberships", to="escalations.queue"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("user", "queue"), name="one_role_per_queue")],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.UniqueConstraint(fields=("queue", "name"), name="agent_name_in_queue"),
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("supervisor", models.F("id")), _negated=True),
+                name="agent_is_not_its_own_supervisor",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["queue", "id"], name="task_by_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(condition=models.Q(("run_id__gt", "")), fields=["run_id"], name="task_by_run"),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.UniqueConstraint(fields=("name", "agent"), name="task_name_in_agent"),
+        ),
+        migrations.AddConstraint(
+            model_name="idempotencyrecord",
+            constraint=models.UniqueConstraint(fields=("scope",), name="idempotency_scope"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["queue", "id"], name="event_by_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(fields=["queue", "created_at", "id"], name="escalation_by_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(fields=["agent", "created_at", "id"], name="escalation_by_agent"),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("state", "open")),
+                fields=["queue", "-severity", "created_at"],
+                name="escalation_open",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(fields=["fingerprint", "queue", "state", "id"], name="escalation_by_fingerprint"),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("closed_at__isnull", False)),
+                fields=["queue", "closed_at"],
+                name="escalation_closed",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("state", "open"), ("deadline_at__isnull", False)),
+                fields=["deadline_at"],
+                name="due_deadline_at",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("state", "open"), ("waiting_on_until__isnull", False)),
+                fields=["waiting_on_until"],
+                name="due_waiting_on_until",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("state", "open"), ("claim_expires_at__isnull", False)),
+                fields=["claim_expires_at"],
+                name="due_claim_expires_at",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("state", "open"), ("snoozed_until__isnull", False)),
+                fields=["snoozed_until"],
+                name="due_snoozed_until",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="escalation",
+            constraint=models.UniqueConstraint(fields=("public_id",), name="escalation_public_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="escalation",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("state", "open"), ("kind", "failure")),
+                fields=("task",),
+                name="one_open_failure_per_task",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="escalation",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("state", "open"), ("closed_at", None)),
+                    models.Q(models.Q(("state", "open"), _negated=True), ("closed_at__isnull", False)),
+                    _connector="OR",
+                ),
+                name="escalation_is_open_until_closed",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="briefrevision",
+            constraint=models.UniqueConstraint(fields=("task", "number"), name="brief_number_in_task"),
+        ),
+        migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.UniqueConstraint(fields=("task", "number"), name="attempt_number_in_task"),
+        ),
+        migrations.AddConstraint(
+            model_name="token",
+            constraint=models.UniqueConstraint(fields=("digest",), name="token_digest"),
+        ),
+        migrations.AddConstraint(
+            model_name="token",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("agent", None), ("user", None), _connector="XOR"), name="token_has_one_holder"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="decision",
+            index=models.Index(fields=["decided_by_name"], name="decision_by_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="decision",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("action", "resubmit"), ("brief", None), _connector="XOR"),
+                name="only_a_resubmit_has_a_brief",
+            ),
+        ),
+    ]

@@ -1,0 +1,43 @@
+"""Tables and their constraints. The core is named here; a feature's own tables are imported from its module."""
+
+from escalations.models import advisor, audit, comments, incidents, invitations, oncall
+from escalations.models.agents import Agent, Token
+from escalations.models.decisions import Action, Decision, Via
+from escalations.models.escalations import Escalation, Kind, Outcome, Severity, State
+from escalations.models.events import Actor, Event
+from escalations.models.heartbeats import Heartbeat
+from escalations.models.idempotency import IdempotencyRecord
+from escalations.models.queues import Membership, Queue, Role, User
+from escalations.models.tasks import Attempt, BriefRevision, Task, TaskState, Transcript
+
+__all__ = [
+    "Action",
+    "Actor",
+    "Agent",
+    "Attempt",
+    "BriefRevision",
+    "Decision",
+    "Escalation",
+    "Event",
+    "Heartbeat",
+    "IdempotencyRecord",
+    "Kind",
+    "Membership",
+    "Outcome",
+    "Queue",
+    "Role",
+    "Severity",
+    "State",
+    "Task",
+    "TaskState",
+    "Token",
+    "Transcript",
+    "User",
+    "Via",
+    "advisor",
+    "audit",
+    "comments",
+    "incidents",
+    "invitations",
+    "oncall",
+]

@@ -1,0 +1,57 @@
+"""The answer to an escalation."""
+
+from django.db import models
+from django.db.models import Q
+
+from escalations import clock
+from escalations.documents import codec
+from escalations.models.escalations import Escalation
+from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.tasks import BriefRevision
+
+
+class Action(models.TextChoices):
+    RESOLVE = "resolve"
+    RESUBMIT = "resubmit"
+    ABORT = "abort"
+
+
+class Via(models.TextChoices):
+    PAGE = "page", "the page"
+    API = "api", "the API"
+    BATCH = "batch", "a batch"
+    RULE = "rule", "a rule"
+    DEADLINE = "deadline", "the deadline"
+
+
+class Decision(models.Model):
+    """Its primary key allows one per escalation, and a trigger refuses any change."""
+
+    escalation = models.OneToOneField(Escalation, models.PROTECT, primary_key=True, related_name="decision")
+    action = models.CharField(max_length=10, choices=Action)
+    note = PlainTextField(blank=True)  # For people; never sent to an agent.
+
+    # Stored whole, as they may hand the agent a secret: mask them for anyone else.
+    message = PlainTextField(blank=True)
+    result = DocumentField(null=True)
+    brief = models.ForeignKey(BriefRevision, models.PROTECT, null=True, related_name="+", db_index=False)
+    handoff = DocumentField(null=True)
+
+    decided_by_type = models.CharField(max_length=12)
+    decided_by_id = models.BigIntegerField(null=True)
+    decided_by_name = PlainTextField()  # As it was then.
+    via = models.CharField(max_length=10, choices=Via)
+    last_attempt_seen = models.PositiveIntegerField()
+    decided_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(action=Action.RESUBMIT) ^ Q(brief=None), name="only_a_resubmit_has_a_brief"
+            ),
+        ]
+        indexes = [models.Index(fields=["decided_by_name"], name="decision_by_name")]
+
+    def content_digest(self) -> str:
+        """Goes into the decision's event, so that the log vouches for what was said without holding it."""
+        return codec.digest([self.message, self.note, self.result, self.handoff])

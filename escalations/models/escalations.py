@@ -1,0 +1,140 @@
+"""A request for a decision."""
+
+import base64
+import secrets
+from datetime import timedelta
+
+from django.db import models
+from django.db.models import Q
+
+from escalations import clock
+from escalations.models.agents import Agent
+from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.queues import Queue, User
+from escalations.models.tasks import BriefRevision, Task
+
+# An agent between two polls is still waiting.
+WAITING_GRACE = timedelta(seconds=15)
+
+
+class State(models.TextChoices):
+    OPEN = "open"
+    DECIDED = "decided"
+    WITHDRAWN = "withdrawn"
+
+
+class Kind(models.TextChoices):
+    FAILURE = "failure"
+    QUESTION = "question"
+    APPROVAL = "approval"
+
+
+class Severity(models.IntegerChoices):
+    LOW = 1, "low"
+    NORMAL = 2, "normal"
+    HIGH = 3, "high"
+    CRITICAL = 4, "critical"
+
+
+class Outcome(models.TextChoices):
+    PENDING = "pending", "not known yet"
+    WORKED = "worked", "worked"
+    FAILED = "failed", "failed again"
+
+
+def new_public_id() -> str:
+    return f"esc_{base64.b32encode(secrets.token_bytes(10)).decode().lower()}"
+
+
+_OPEN = Q(state=State.OPEN)
+
+
+class Escalation(models.Model):
+    public_id = PlainTextField(default=new_public_id)
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="escalations", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="escalations", db_index=False)
+    task = models.ForeignKey(Task, models.PROTECT, related_name="escalations")
+    created_at = models.DateTimeField(default=clock.now)
+
+    # What it asks. None of this ever changes.
+    kind = models.CharField(max_length=10, choices=Kind)
+    brief = models.ForeignKey(BriefRevision, models.PROTECT, related_name="+", db_index=False)
+    question = PlainTextField(blank=True)
+    allowed_actions = DocumentField()
+    editable = models.BooleanField(default=True)
+    result_schema = DocumentField(null=True)
+    deadline_at = models.DateTimeField(null=True)
+    on_timeout = DocumentField(null=True)
+
+    reason = models.CharField(max_length=30)
+    summary = PlainTextField()  # The agent's words, or else one line of the server's.
+    explanation = PlainTextField(blank=True)  # The server's few lines.
+    labels = models.JSONField(default=dict)
+    extra = DocumentField(null=True)
+    error_class = models.CharField(max_length=12, blank=True)
+    fingerprint = models.CharField(max_length=64, blank=True)
+    severity = models.PositiveSmallIntegerField(choices=Severity, default=Severity.NORMAL)
+
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    closed_at = models.DateTimeField(null=True)
+    outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
+    outcome_at = models.DateTimeField(null=True)
+
+    # The supervisor that has it, and until when. With none, it is with the people.
+    waiting_on = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    waiting_on_until = models.DateTimeField(null=True)
+
+    claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    claim_expires_at = models.DateTimeField(null=True)
+    first_claimed_at = models.DateTimeField(null=True)
+    assigned_to = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    snoozed_until = models.DateTimeField(null=True)
+
+    last_waited_at = models.DateTimeField(null=True)
+    waiting_until = models.DateTimeField(null=True)  # When the agent's latest poll ends.
+    fetched_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["public_id"], name="escalation_public_id"),
+            models.UniqueConstraint(
+                fields=["task"], condition=_OPEN & Q(kind=Kind.FAILURE), name="one_open_failure_per_task"
+            ),
+            models.CheckConstraint(
+                condition=(_OPEN & Q(closed_at=None)) | (~_OPEN & Q(closed_at__isnull=False)),
+                name="escalation_is_open_until_closed",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["queue", "created_at", "id"], name="escalation_by_queue"),
+            models.Index(fields=["agent", "created_at", "id"], name="escalation_by_agent"),
+            models.Index(fields=["queue", "-severity", "created_at"], condition=_OPEN, name="escalation_open"),
+            models.Index(fields=["fingerprint", "queue", "state", "id"], name="escalation_by_fingerprint"),
+            models.Index(fields=["queue", "closed_at"], condition=Q(closed_at__isnull=False), name="escalation_closed"),
+            *(
+                models.Index(fields=[timer], condition=_OPEN & Q(**{f"{timer}__isnull": False}), name=f"due_{timer}")
+                for timer in ("deadline_at", "waiting_on_until", "claim_expires_at", "snoozed_until")
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    def get_absolute_url(self) -> str:
+        return f"/escalations/{self.public_id}/"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == State.OPEN
+
+    @property
+    def is_overdue(self) -> bool:
+        return self.is_open and self.deadline_at is not None and self.deadline_at <= clock.now()
+
+    @property
+    def is_claimed(self) -> bool:
+        return self.is_open and self.claim_expires_at is not None and self.claim_expires_at > clock.now()
+
+    @property
+    def agent_is_waiting(self) -> bool:
+        return self.is_open and self.waiting_until is not None and self.waiting_until + WAITING_GRACE > clock.now()

@@ -1,0 +1,68 @@
+"""The audit log."""
+
+from dataclasses import dataclass
+
+from django.db import models
+
+from escalations import clock
+from escalations.models.agents import Agent
+from escalations.models.escalations import Escalation
+from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.queues import Queue, User
+from escalations.models.tasks import Task
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Who acts: a lasting identity, and the name that it has at this moment."""
+
+    type: str
+    id: int | None
+    name: str
+
+    @classmethod
+    def operator(cls, user: User) -> "Actor":
+        """A person at work on an escalation."""
+        return cls("operator", user.pk, user.username)
+
+    @classmethod
+    def user(cls, user: User) -> "Actor":
+        """A person doing anything else."""
+        return cls("user", user.pk, user.username)
+
+    @classmethod
+    def agent(cls, agent: Agent) -> "Actor":
+        return cls("agent", agent.pk, agent.name)
+
+    @classmethod
+    def supervisor(cls, agent: Agent) -> "Actor":
+        return cls("supervisor", agent.pk, agent.name)
+
+    @classmethod
+    def deadline(cls) -> "Actor":
+        return cls("deadline", None, "deadline")
+
+    @classmethod
+    def system(cls) -> "Actor":
+        return cls("system", None, "Agency")
+
+    @classmethod
+    def command(cls) -> "Actor":
+        return cls("command", None, "command line")
+
+
+class Event(models.Model):
+    """`data` holds codes, names and digests, never a task's content, which can be erased while events can't."""
+
+    type = models.CharField(max_length=50)
+    at = models.DateTimeField(default=clock.now)
+    queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="events", db_index=False)
+    task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events", db_index=False)
+    escalation = models.ForeignKey(Escalation, models.PROTECT, null=True, related_name="events")
+    actor_type = models.CharField(max_length=12)
+    actor_id = models.BigIntegerField(null=True)
+    actor_name = PlainTextField()
+    data = DocumentField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["queue", "id"], name="event_by_queue")]

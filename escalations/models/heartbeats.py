@@ -1,0 +1,8 @@
+from django.db import models
+
+
+class Heartbeat(models.Model):
+    """When a duty last ran to its end, in any process, to within ten seconds."""
+
+    duty = models.CharField(max_length=50, primary_key=True)
+    at = models.DateTimeField()

@@ -1,0 +1,58 @@
+"""Queues and the people in them."""
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+
+from escalations import clock
+from escalations.models.fields import DocumentField, PlainTextField
+from escalations.triage.types import Limits
+
+_DEFAULTS = Limits()
+
+
+class User(AbstractUser):
+    """Never deleted: the id is a person's lasting identity in decisions and events."""
+
+    time_zone = models.CharField(max_length=64, blank=True)
+
+
+class Queue(models.Model):
+    name = PlainTextField()
+    created_at = models.DateTimeField(default=clock.now)
+
+    min_confidence = models.FloatField(default=_DEFAULTS.min_confidence)
+    loop_length = models.PositiveIntegerField(default=_DEFAULTS.loop_length)
+    attempt_cap = models.PositiveIntegerField(default=_DEFAULTS.attempt_cap)
+    spend_cap_usd = models.FloatField(null=True, blank=True)
+    claim_minutes = models.PositiveIntegerField(default=30)
+    supervisor_timeout_seconds = models.PositiveIntegerField(default=300)
+    # [text, error class] pairs. Every report reads them, so they come with the queue's row.
+    error_lines = DocumentField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name"], name="queue_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.min_confidence, self.loop_length, self.attempt_cap, self.spend_cap_usd)
+
+
+class Role(models.TextChoices):
+    """Each may do all that the one before it may."""
+
+    AUDITOR = "auditor"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+
+class Membership(models.Model):
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships", db_index=False)
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "queue"], name="one_role_per_queue")]

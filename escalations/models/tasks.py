@@ -1,0 +1,118 @@
+"""A task, and what its agent reported of it."""
+
+from django.db import models
+from django.db.models import Q
+
+from escalations import clock
+from escalations.models.agents import Agent
+from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.queues import Queue
+
+
+class TaskState(models.TextChoices):
+    RUNNING = "running"
+    ESCALATED = "escalated"
+    STOPPED = "stopped"
+    COMPLETED = "completed"
+    RESOLVED = "resolved"
+    ABORTED = "aborted"
+
+
+class Task(models.Model):
+    """Its row is the lock for all that belongs to it: attempts, escalations and decisions."""
+
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="tasks", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="tasks", db_index=False)
+    name = PlainTextField()  # The API's `task_id`.
+    goal = PlainTextField()  # One masked line of the latest brief.
+    brief_id = PlainTextField(blank=True)
+    run_id = PlainTextField(blank=True)
+    parent_brief_id = PlainTextField(blank=True)
+
+    state = models.CharField(max_length=10, choices=TaskState, default=TaskState.RUNNING)
+    attempt_count = models.PositiveIntegerField(default=0)
+    round = models.PositiveIntegerField(default=1)
+    round_cost_usd = models.FloatField(default=0)
+    awaits_outcome = models.BooleanField(default=False)
+    # Set once a rule's or a supervisor's resubmit has failed, until the task completes.
+    needs_person = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=clock.now)
+    updated_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name", "agent"], name="task_name_in_agent")]
+        indexes = [
+            models.Index(fields=["queue", "id"], name="task_by_queue"),
+            models.Index(fields=["run_id"], condition=Q(run_id__gt=""), name="task_by_run"),
+        ]
+
+    def start_round(self) -> None:
+        self.round += 1
+        self.round_cost_usd = 0
+
+
+class BriefRevision(models.Model):
+    """Stored whole, secrets included: mask it for anyone but its own agent."""
+
+    class Source(models.TextChoices):
+        AGENT = "agent"
+        DECISION = "decision"
+
+    task = models.ForeignKey(Task, models.PROTECT, related_name="briefs", db_index=False)
+    number = models.PositiveIntegerField()
+    content = DocumentField()
+    digest = models.CharField(max_length=64)
+    source = models.CharField(max_length=10, choices=Source)
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "number"], name="brief_number_in_task")]
+
+
+class Attempt(models.Model):
+    task = models.ForeignKey(Task, models.PROTECT, related_name="attempts", db_index=False)
+    number = models.PositiveIntegerField()
+    round = models.PositiveIntegerField()
+    brief = models.ForeignKey(BriefRevision, models.PROTECT, related_name="+", db_index=False)
+    # The escalation that it opened or joined.
+    escalation = models.ForeignKey(
+        "escalations.Escalation", models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    at = models.DateTimeField(default=clock.now)  # As the agent tells it.
+    created_at = models.DateTimeField(default=clock.now)
+
+    result = DocumentField(null=True)  # Stored whole, like a brief. The rest was redacted on arrival.
+    error = DocumentField(null=True)
+    operation = DocumentField(null=True)
+    evidence = DocumentField(null=True)
+    extra = DocumentField(null=True)
+    confidence = models.FloatField(null=True)
+    cost_usd = models.FloatField(null=True)
+
+    failure_type = models.CharField(max_length=12, blank=True)
+    failed = models.BooleanField()
+    error_class = models.CharField(max_length=12, blank=True)
+    fingerprint = models.CharField(max_length=64, blank=True)
+    signature = models.CharField(max_length=64, blank=True)
+    operation_name = PlainTextField(blank=True)
+    headline = PlainTextField(blank=True)
+
+    # Empty for an attempt that came with `POST /escalations`, which skips triage.
+    verdict = models.CharField(max_length=30, blank=True)
+    verdict_line = models.PositiveSmallIntegerField(null=True)
+    verdict_reason = PlainTextField(blank=True)
+    retry_delay_seconds = models.PositiveIntegerField(default=0)
+    suggestion = PlainTextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "number"], name="attempt_number_in_task")]
+
+
+class Transcript(models.Model):
+    """A table of its own, so that no other read pays for its size."""
+
+    task = models.ForeignKey(Task, models.PROTECT, related_name="transcripts")
+    escalation = models.ForeignKey("escalations.Escalation", models.PROTECT, null=True, related_name="transcripts")
+    attempt_number = models.PositiveIntegerField(null=True)
+    content = DocumentField()
+    created_at = models.DateTimeField(default=clock.now)

@@ -1,0 +1,1 @@
+"""Every read, already narrowed to what the caller may see."""

@@ -1,0 +1,78 @@
+"""Who is calling, and what they may see and do."""
+
+from functools import cached_property
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import Q, QuerySet
+from django.http import Http404
+
+from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User
+
+_RANK = {role.value: rank for rank, role in enumerate(Role)}
+
+
+class Member:
+    """A person, with their roles."""
+
+    def __init__(self, user: User) -> None:
+        self.user = user
+
+    @cached_property
+    def memberships(self) -> list[Membership]:
+        return list(Membership.objects.filter(user=self.user).select_related("queue").order_by("queue__name"))
+
+    @property
+    def queues(self) -> list[Queue]:
+        return [membership.queue for membership in self.memberships]
+
+    @property
+    def queue_ids(self) -> list[int]:
+        return self.queue_ids_as(Role.AUDITOR)
+
+    @property
+    def is_admin(self) -> bool:
+        """Of any queue."""
+        return bool(self.queue_ids_as(Role.ADMIN))
+
+    @property
+    def is_operator(self) -> bool:
+        """Or more, in any queue."""
+        return bool(self.queue_ids_as(Role.OPERATOR))
+
+    def queue_ids_as(self, role: Role) -> list[int]:
+        return [each.queue_id for each in self.memberships if _RANK[each.role] >= _RANK[role]]
+
+    def has(self, role: Role, queue_id: int) -> bool:
+        return queue_id in self.queue_ids_as(role)
+
+    def require(self, role: Role, queue_id: int) -> None:
+        if queue_id not in self.queue_ids:
+            raise Http404
+        if not self.has(role, queue_id):
+            raise PermissionDenied(f"Only an {role} of the queue may do this.")
+
+    def queue(self, name: str, role: Role = Role.AUDITOR) -> Queue:
+        queue = next((queue for queue in self.queues if queue.name == name), None)
+        if queue is None:
+            raise Http404
+        self.require(role, queue.pk)
+        return queue
+
+
+Caller = Agent | Member
+
+
+def live_token(secret: str) -> Token | None:
+    tokens = Token.objects.select_related("agent__queue").filter(digest=Token.digest_of(secret), revoked_at=None)
+    return next((token for token in tokens if token.user is None or token.user.is_active), None)
+
+
+def visible_escalations(caller: Caller) -> QuerySet[Escalation]:
+    if isinstance(caller, Member):
+        return Escalation.objects.filter(queue_id__in=caller.queue_ids)
+    return Escalation.objects.filter(Q(agent=caller) | Q(waiting_on=caller, state=State.OPEN))
+
+
+def is_own(escalation: Escalation, caller: Caller) -> bool:
+    """Only its own agent gets a brief or a result unmasked."""
+    return isinstance(caller, Agent) and escalation.agent_id == caller.pk

@@ -1,0 +1,40 @@
+"""One escalation, and what belongs to it."""
+
+from django.db.models import Q, QuerySet
+
+from escalations.models import Agent, Attempt, Escalation, State
+from escalations.queries.access import Caller, visible_escalations
+
+LATEST_ATTEMPTS = 100
+INBOX_SIZE = 100
+_WHOLE = ("queue", "agent", "task", "brief", "decision__brief")
+
+
+def find(caller: Caller, public_id: str) -> Escalation:
+    """Raises `DoesNotExist` alike for one that isn't there and one that isn't the caller's to see."""
+    return visible_escalations(caller).select_related(*_WHOLE).get(public_id=public_id)
+
+
+def find_state(caller: Caller, public_id: str) -> Escalation:
+    """The row alone, for a poll."""
+    return visible_escalations(caller).get(public_id=public_id)
+
+
+def find_to_decide(caller: Caller, public_id: str) -> Escalation:
+    """A supervisor also finds one that closed while it had it, and so learns who was quicker."""
+    if not isinstance(caller, Agent):
+        return find(caller, public_id)
+    return Escalation.objects.select_related(*_WHOLE).get(Q(agent=caller) | Q(waiting_on=caller), public_id=public_id)
+
+
+def inbox(supervisor: Agent) -> QuerySet[Escalation]:
+    waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=supervisor, waiting_on_until__isnull=False)
+    return waiting.select_related(*_WHOLE).order_by("-severity", "created_at", "id")
+
+
+def attempts_of(escalation: Escalation, *, before: int | None = None, limit: int = LATEST_ATTEMPTS) -> list[Attempt]:
+    """The task's latest attempts, oldest first."""
+    attempts = Attempt.objects.filter(task_id=escalation.task_id)
+    if before is not None:
+        attempts = attempts.filter(number__lt=before)
+    return list(attempts.order_by("-number")[:limit])[::-1]

@@ -1,0 +1,30 @@
+"""Why a request was refused, in a form that the API, the pages and the commands can each put to their user."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    pointer: str
+    """A JSON pointer to the value at fault; empty for the whole."""
+    detail: str
+
+
+class Invalid(Exception):
+    """Input that can't be used. Nothing has changed."""
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(" ".join(fault.detail for fault in faults))
+        self.faults = faults
+
+    @classmethod
+    def at(cls, pointer: str, detail: str) -> "Invalid":
+        return cls(Fault(pointer, detail))
+
+
+class Unreadable(Exception):
+    """Text that isn't JSON."""
+
+
+def pointer_to(parent: str, key: str | int) -> str:
+    return f"{parent}/{str(key).replace('~', '~0').replace('/', '~1')}"

@@ -1,0 +1,75 @@
+"""Runs jsonschema. It is also the child process's script, so it imports nothing of Agency's."""
+
+import json
+import resource
+import sys
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+_CPU_SECONDS = 2
+_MEMORY_BYTES = 1 << 30
+
+
+def run(schema_text: str, result_text: str | None) -> list[tuple[str, str]]:
+    """Pointers and sentences: the result's faults or, given no result, the schema's own."""
+    schema = json.loads(schema_text)
+    try:
+        if result_text is not None:
+            return _faults(schema, json.loads(result_text))
+        problem = _problem(schema)
+    except RecursionError:
+        problem = "refers to itself without end"
+    except (ArithmeticError, AttributeError, TypeError, ValueError, Unresolvable) as error:
+        problem = f"can't be applied: {str(error)[:200]}"
+    if result_text is not None:
+        problem = f"The agent's `result_schema` {problem}."
+    return [("", problem)] if problem else []
+
+
+def _faults(schema: Any, result: Any) -> list[tuple[str, str]]:
+    # An empty registry, or jsonschema would fetch a remote reference.
+    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    faults = []
+    for error in islice(validator.iter_errors(result), 20):
+        path = [str(part).replace("~", "~0").replace("/", "~1") for part in error.absolute_path]
+        where = ".".join(["result", *path])
+        faults.append(("".join(f"/{part}" for part in path), f"`{where[:120]}`: {error.message[:300]}."))
+    return faults
+
+
+def _problem(schema: Any) -> str:
+    try:
+        validator_for(schema, Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        return f"is not a valid JSON Schema: {error.message[:300]}"
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    if reference := _stray_reference(root, Registry().resolver_with_root(root)):
+        return f"has the `$ref` {reference[:200]!r}, which points outside it; a remote `$ref` is not allowed"
+    _faults(schema, None)  # Brings out a reference that loops.
+    return ""
+
+
+def _stray_reference(part: Resource[Any], resolver: Any) -> str:
+    resolver = resolver.in_subresource(part)
+    for keyword in ("$ref", "$dynamicRef"):
+        if isinstance(part.contents, dict) and isinstance(reference := part.contents.get(keyword), str):
+            try:
+                resolver.lookup(reference)
+            except Unresolvable:
+                return reference
+    return next(filter(None, (_stray_reference(child, resolver) for child in part.subresources())), "")
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
+    with suppress(ValueError):  # macOS has no limit on memory.
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    json.dump(run(*json.load(sys.stdin)), sys.stdout)

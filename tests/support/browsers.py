@@ -1,0 +1,64 @@
+"""Real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.callers import PASSWORD
+
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_PATIENCE_MS = 20_000
+
+
+def log_in(page, server, name="operator"):
+    page.goto(f"{server.url}/login/")
+    page.fill("[name=username]", name)
+    page.fill("[name=password]", PASSWORD)
+    page.press("[name=password]", "Enter")
+    page.wait_for_url(f"{server.url}/")
+
+
+# Not for the whole session: while Playwright runs, its event loop makes Django refuse queries in this thread.
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        pytest.skip("This test needs Chromium: install the package chromium, or set CHROMIUM to its path.")
+    expect.set_options(timeout=_PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def make_page(browser):
+    """Pages that fail their test if a script throws or the console shows an error, such as a breach of the CSP."""
+    contexts, errors = [], []
+
+    def note(message):
+        # Chromium also logs each refused form (409, 422) and each request to a server that a test has stopped.
+        expected = any(text in message.text for text in ("status of 409", "status of 422", "net::ERR_"))
+        if message.type == "error" and not expected:
+            errors.append(message.text)
+
+    def make(**options):
+        contexts.append(browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **options}))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(_PATIENCE_MS)
+        page.on("console", note)
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        return page
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+@pytest.fixture
+def page(make_page):
+    return make_page()

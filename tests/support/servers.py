@@ -1,0 +1,216 @@
+"""A real `agency serve` in a process of its own, on the kind of database that the suite runs on."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import psycopg
+import pytest
+
+from tests.support.callers import PASSWORD, Calls
+
+ROOT = Path(__file__).resolve().parents[2]
+_SEED = f"""
+import json
+from django.contrib.auth.hashers import make_password
+from escalations.actions.tokens import create_token
+from escalations.management.base import migrate
+from escalations.models import *
+
+migrate()
+queue, password = Queue.objects.get(), make_password({PASSWORD!r})
+holders = [Agent.objects.create(queue=queue, name=name) for name in ("ledger-bot", "billing-bot")]
+for name, role in (("admin", "admin"), ("operator", "operator"), ("colleague", "operator"), ("auditor", "auditor")):
+    holders.append(User.objects.create(username=name, password=password))
+    Membership.objects.create(user=holders[-1], queue=queue, role=role)
+print(json.dumps({{str(holder): create_token(holder, Actor.command()) for holder in holders}}))
+"""
+
+
+def require_program(name, package):
+    """Its path, or else a skip that says what to install."""
+    return shutil.which(name) or pytest.skip(f"This test needs `{name}`: install the package {package}.")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=30):
+    """The first true value of `check`. The bound only keeps a broken test from hanging."""
+    give_up = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < give_up, "It never happened."
+        time.sleep(0.05)
+    return value
+
+
+class Remote(Calls):
+    def __init__(self, url, token):
+        self.token = token
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx.Client(base_url=f"{url}/api/v1", headers=headers, timeout=90, trust_env=False, verify=False)
+
+    def get(self, path, **query):
+        return self.http.get(path, params=query)
+
+    def post(self, path, body=None, *, key=None):
+        content = body if isinstance(body, bytes | str | None) else json.dumps(body)
+        return self.http.post(path, content=content, headers={"Idempotency-Key": key} if key else {})
+
+
+class Server:
+    def __init__(self, folder, database_url, tokens=None, env=None):
+        self.folder, self.database_url, self.tokens = folder, database_url, tokens or {}
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {**os.environ, "AGENCY_DATA_DIR": str(folder), "DATABASE_URL": database_url, **(env or {})}
+        self.process = None
+        self._log = folder.with_name(f"{folder.name}-{self.port}.log")
+        self._remotes = {}
+
+    def start(self, *arguments):
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, ROOT / "manage.py", "serve", "--port", str(self.port), *arguments],
+                env=self.env,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        eventually(self._is_up, 90)
+        return self
+
+    def stop(self, how=signal.SIGKILL):
+        if self.process:
+            with suppress(ProcessLookupError):
+                (os.killpg if how == signal.SIGKILL else os.kill)(self.process.pid, how)
+            self.process.wait(30)
+            self.process = None
+
+    def close(self):
+        self.stop()
+        for remote in self._remotes.values():
+            remote.http.close()
+
+    def run(self, *arguments, input=None, check=True):
+        """An `agency` command on this server's data."""
+        command = [sys.executable, ROOT / "manage.py", *arguments]
+        done = subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=180)
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def python(self, code):
+        return self.run("shell", "--no-imports", "-c", code).stdout
+
+    def caller(self, name):
+        if name not in self._remotes:
+            self._remotes[name] = Remote(self.url, self.tokens[name])
+        return self._remotes[name]
+
+    @property
+    def agent(self):
+        return self.caller("ledger-bot")
+
+    @property
+    def operator(self):
+        return self.caller("operator")
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/healthz", trust_env=False, verify=False).is_success
+
+
+class Installations:
+    """Makes data folders and databases, and clears them away."""
+
+    def __init__(self, folders, postgres_url):
+        self._folders, self._postgres_url = folders, postgres_url
+        self._servers, self._databases = [], []
+
+    def make(self, like=None, env=None):
+        folder = self._folders.mktemp("data")
+        if like:
+            shutil.copytree(like.folder, folder, dirs_exist_ok=True)
+        server = Server(folder, self._make_database(like), like and dict(like.tokens), env)
+        self._servers.append(server)
+        return server
+
+    def beside(self, other, env=None):
+        """A second server on the same data."""
+        self._servers.append(Server(other.folder, other.database_url, other.tokens, env))
+        return self._servers[-1]
+
+    def close(self):
+        for server in self._servers:
+            server.close()
+        for name in self._databases:
+            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _make_database(self, like):
+        if not self._postgres_url:
+            return ""
+        name = f"test_agency_{secrets.token_hex(6)}"
+        self._execute(f"CREATE DATABASE {name}" + (f" TEMPLATE {urlsplit(like.database_url).path[1:]}" if like else ""))
+        self._databases.append(name)
+        return urlsplit(self._postgres_url)._replace(path=f"/{name}").geturl()
+
+    def _execute(self, statement):
+        with psycopg.connect(self._postgres_url, autocommit=True) as connection:
+            connection.execute(statement)
+
+
+def seed(server):
+    server.tokens = json.loads(server.python(_SEED))
+    return server
+
+
+def _installations(folders):
+    url = os.environ.get("DATABASE_URL", "")
+    made = Installations(folders, url if url.startswith("postgres") else "")
+    yield made
+    made.close()
+
+
+@pytest.fixture(scope="session")
+def seeded(tmp_path_factory):
+    """Never started, only copied: agents ledger-bot and billing-bot; people admin, operator, colleague and auditor."""
+    for made in _installations(tmp_path_factory):
+        yield seed(made.make())
+
+
+@pytest.fixture
+def installations(tmp_path_factory):
+    yield from _installations(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def module_installations(tmp_path_factory):
+    yield from _installations(tmp_path_factory)
+
+
+@pytest.fixture
+def server(installations, seeded):
+    return installations.make(seeded).start()
+
+
+@pytest.fixture(scope="module")
+def shared_server(module_installations, seeded):
+    """For the tests of one file that don't mind each other's escalations."""
+    return module_installations.make(seeded).start()
