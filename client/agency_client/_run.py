@@ -96,6 +96,7 @@ class Run(Generic[BriefT]):
         listed = await self.core.escalations(self.next.task_id, kind="failure", limit=1)
         if not listed:
             return None
+        self.workers.setdefault(listed[0]["agent"], self.own_work)
         if is_pending(listed[0]):
             return await self._obey_decision(listed[0])
         if listed[0]["state"] == "decided" and not listed[0].get("outcome"):

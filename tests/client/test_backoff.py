@@ -1,0 +1,94 @@
+"""Settings, and the pauses between tries, against a scripted network."""
+
+import inspect
+
+import httpx
+import pytest
+
+from agency_client import Agency, AsyncAgency, AsyncEscalation, Escalation, Refused, Unreachable
+from agency_client._io import BlockingIO
+
+
+@pytest.fixture
+def network(monkeypatch):
+    class Network:
+        answers, requests, pauses = [], [], []
+
+    async def send(self, request):
+        Network.requests.append(request)
+        if isinstance(answer := Network.answers.pop(0), Exception):
+            raise answer
+        return answer
+
+    async def sleep(self, seconds):
+        Network.pauses.append(seconds)
+
+    monkeypatch.setattr(BlockingIO, "send", send)
+    monkeypatch.setattr(BlockingIO, "sleep", sleep)
+    return Network
+
+
+def client(**options):
+    return Agency("http://127.0.0.1:8000", "token", **options)
+
+
+def test_pauses_grow_to_15_seconds_and_the_key_stays(network):
+    troubles = [httpx.ConnectError("refused"), httpx.ReadTimeout("slow"), httpx.Response(502), httpx.Response(408)]
+    verdict = {"action": "continue", "reason": "", "task_id": "1", "attempt": 1}
+    limited = httpx.Response(429, headers={"Retry-After": "3600"})
+    network.answers += [*troubles * 4, limited, httpx.Response(201, json=verdict)]
+    assert client().handle("x").action == "continue"
+    assert network.pauses[0] <= 0.25
+    assert min(network.pauses[6:]) >= 7.5
+    assert max(network.pauses) == network.pauses[-1] == 15
+    assert len({request.headers["Idempotency-Key"] for request in network.requests}) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "text"),
+    [
+        (httpx.Response(301, headers={"Location": "https://127.0.0.1/"}), Refused, "redirect to https://"),
+        (httpx.Response(200, html="<p>Log in</p>"), Refused, "Check the address"),
+        (httpx.ConnectError("[SSL: CERTIFICATE_VERIFY_FAILED] expired"), Unreachable, "No secure connection"),
+    ],
+)
+def test_what_no_retry_can_mend_fails_at_once(network, answer, error, text):
+    network.answers.append(answer)
+    with pytest.raises(error, match=text):
+        client().handle("x")
+
+
+def test_it_gives_up_when_told_to(network):
+    network.answers.append(httpx.Response(503))
+    with pytest.raises(Unreachable, match=r"127.0.0.1:8000 didn't answer \(HTTP 503\)"):
+        client(retry_seconds=0).handle("x")
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/api/v1", "/api/v1/", " \n"])
+@pytest.mark.parametrize("base", ["http://127.0.0.1:8000", "https://localhost/agency", "localhost:8000"])
+def test_the_address_is_taken_as_people_paste_it(monkeypatch, base, ending):
+    monkeypatch.setenv("AGENCY_URL", base + ending)
+    monkeypatch.setenv("AGENCY_TOKEN", "token\n")
+    assert Agency().url == (base if "//" in base else f"http://{base}")
+
+
+@pytest.mark.parametrize(
+    ("url", "token", "text"),
+    [(None, "t", "AGENCY_URL"), ("localhost", None, "AGENCY_TOKEN"), ("agency", "t", "http://"), ("localhost", "a…", "ASCII")],
+)  # fmt: skip
+def test_a_missing_or_malformed_setting_is_named(monkeypatch, url, token, text):
+    monkeypatch.delenv("AGENCY_URL", raising=False)
+    monkeypatch.delenv("AGENCY_TOKEN", raising=False)
+    with pytest.raises(ValueError, match=text):
+        Agency(url, token)
+
+
+@pytest.mark.parametrize(("blocking", "awaited"), [(Agency, AsyncAgency), (Escalation, AsyncEscalation)])
+def test_both_clients_have_the_same_methods_and_arguments(blocking, awaited):
+    def methods(kind):
+        public = {name: inspect.signature(method) for name, method in vars(kind).items() if not name.startswith("_")}
+        return {
+            name: [(p.name, p.kind, p.default) for p in found.parameters.values()] for name, found in public.items()
+        }
+
+    assert methods(blocking) == methods(awaited)
