@@ -1,13 +1,13 @@
-"""Decides an error's cause. The specific beats the general, and among equals the root cause decides."""
+"""Decides an error's cause. In a chain the root cause decides, and in a message the specific beats the general."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from escalations.triage.errors.evidence import evidence_in, is_code_like, spelled_out
-from escalations.triage.errors.phrases import Finding, PhraseTable
+from escalations.triage.errors.evidence import evidence_in, spelled_out
+from escalations.triage.errors.phrases import Clause, Finding, PhraseTable
 from escalations.triage.errors.statuses import by_entry, numbered_findings
-from escalations.triage.errors.tables import codes, hints, shapes, wording
+from escalations.triage.errors.tables import codes, hints, shapes, topics, wording
 from escalations.triage.errors.tables.causes import CATCH_ALLS, YIELDS_ONLY_TO
 
 
@@ -21,6 +21,10 @@ def _by_key(table: Mapping[str, str]) -> dict[str, str]:
 
 _SPECIFIC, _GENERAL, _VAGUE = map(_by_key, (codes.SPECIFIC, codes.GENERAL, codes.VAGUE))
 _WORDING, _HINTS, _RESETS, _NO_RESET = map(PhraseTable, (wording.WORDING, hints.HINTS, hints.RESETS, hints.NO_RESET))
+_TOPICS = [
+    (topic.looks_like, PhraseTable([(topic.cause, *topic.when)]), PhraseTable([("", *topic.unless)]))
+    for topic in topics.TOPICS
+]
 _SHAPES = [(cause, clue, re.compile(pattern, re.MULTILINE)) for cause, clue, pattern in shapes.SHAPES]
 _LIMIT = re.compile(r"\blimit(?: of| is|:|=)? ?(\d[\d,]{0,14})")
 _REQUESTED = re.compile(r"\b(?:requested|needs|requires|asks for|asked for)[:=]? ?~?(\d[\d,]{0,14})")
@@ -31,53 +35,79 @@ class _Link:
 
     def __init__(self, message: str) -> None:
         self.message = message
-        tokens, self.clauses = evidence_in(message)
-        self._codes = {_key(token): token for token in tokens}
-        self._unlisted = [token for key, token in self._codes.items() if key not in _GENERAL and key not in _VAGUE]
+        self._codes, self._names, self.clauses = evidence_in(message)
+        self._statements = [clause for clause in self.clauses if not clause.is_advice]
+        self.general = sorted([*numbered_findings(message), *_listed(self._codes, _GENERAL)], key=_vagueness)
+
+    @cached_property
+    def _spelled(self) -> list[Clause]:
+        return spelled_out([code for code in self._codes if _key(code) not in _GENERAL and _key(code) not in _VAGUE])
 
     def specific(self) -> Iterator[Finding]:
-        yield from self._listed(_SPECIFIC)
+        yield from _listed(self._codes + self._names, _SPECIFIC)
         yield from _over_whole_limit(self.message)
         for cause, clue, pattern in _SHAPES:
             if clue in self.message and (found := pattern.search(self.message)):
                 yield Finding(cause, found[0])
-        yield from _WORDING.find([clause for clause in self.clauses if not clause.is_advice])
-        yield from _WORDING.find(spelled_out([token for token in self._unlisted if is_code_like(token)]))
-
-    @cached_property
-    def general(self) -> list[Finding]:
-        return [*numbered_findings(self.message), *self._listed(_GENERAL)]
+        yield from _WORDING.find(self._statements)
+        yield from _WORDING.find(self._spelled)
 
     def hinted(self) -> Iterator[Finding]:
-        yield from _HINTS.find([clause for clause in self.clauses if not clause.is_advice])
-        yield from _HINTS.find(spelled_out([token for token in self._unlisted if is_code_like(token)]))
+        yield from _HINTS.find(self._statements + self._spelled)
+        yield from _listed(self._codes, _VAGUE)
+        yield from _HINTS.find(self.clauses + spelled_out(self._names))
 
-    def vague(self) -> Iterator[Finding]:
-        yield from self._listed(_VAGUE)
-        yield from _HINTS.find([clause for clause in self.clauses if clause.is_advice] + spelled_out(self._unlisted))
+    def topical(self, looks_like: str) -> Iterator[Finding]:
+        for causes, when, unless in _TOPICS:
+            if (
+                looks_like in causes
+                and (found := next(when.find(self._statements), None))
+                and not any(unless.find(self.clauses))
+            ):
+                yield found
 
-    def _listed(self, table: Mapping[str, str]) -> Iterator[Finding]:
-        return (Finding(table[key], token) for key, token in self._codes.items() if key in table)
+
+def _listed(tokens: Sequence[str], table: Mapping[str, str]) -> Iterator[Finding]:
+    return (Finding(cause, token) for token in tokens if (cause := table.get(_key(token))))
+
+
+def _vagueness(finding: Finding) -> int:
+    return CATCH_ALLS.index(finding.cause) if finding.cause in CATCH_ALLS else -1
 
 
 def cause_of(chain: Sequence[str], *, states_wait: bool) -> tuple[Finding, str] | None:
     """The cause, and the message that gave it away."""
     links = [_Link(message) for message in chain]
-    for finding, link in _findings(links):
-        return _with_reset(finding, link, states_wait), link.message
-    return (Finding("temporary", "a stated wait"), chain[0]) if states_wait and chain else None
+    fallback = (Finding("temporary", "a stated wait"), chain[0]) if states_wait else None
+    for depth, link in enumerate(links):
+        wrappers = links[depth + 1 :]
+        for finding, teller in _findings(link, wrappers):
+            if not _is_incidental(finding, wrappers):
+                return _with_reset(finding, teller, states_wait), teller.message
+            fallback = fallback or (finding, teller.message)
+            break
+    return fallback
 
 
-def _findings(links: Sequence[_Link]) -> Iterator[tuple[Finding, _Link]]:
-    """Everything that the chain says, the most telling first."""
-    general = [(finding, link) for link in links for finding in link.general]
-    general.sort(key=lambda pair: CATCH_ALLS.index(pair[0].cause) if pair[0].cause in CATCH_ALLS else -1)
-    allowed = YIELDS_ONLY_TO.get(general[0][0].cause) if general else None
-    for link in links:
-        yield from ((found, link) for found in link.specific() if allowed is None or found.cause in allowed)
-    yield from general
-    yield from ((found, link) for link in links for found in link.hinted())
-    yield from ((found, link) for link in links for found in link.vague())
+def _findings(link: _Link, wrappers: Sequence[_Link]) -> Iterator[tuple[Finding, _Link]]:
+    """Everything that a link says, the most telling first."""
+    general = link.general[0] if link.general else None
+    allowed = YIELDS_ONLY_TO.get(general.cause) if general else None
+    # An SDK's error repeats the status of the HTTP error under it, and adds the body that explains it.
+    retellings = [other for other in wrappers if general and any(said.cause == general.cause for said in other.general)]
+    for teller in (link, *retellings):
+        yield from ((found, teller) for found in teller.specific() if allowed is None or found.cause in allowed)
+    if general:
+        yield from ((found, teller) for teller in (link, *retellings) for found in teller.topical(general.cause))
+        yield general, link
+    yield from ((found, link) for found in link.hinted())
+
+
+def _is_incidental(finding: Finding, wrappers: Sequence[_Link]) -> bool:
+    """Whether this is a slip made while handling the real fault, such as reading an error page as JSON."""
+    if finding.cause == "bad_syntax":
+        return any(said.matched.startswith("status") for wrapper in wrappers for said in wrapper.general)
+    return finding.cause == "bad_code" and bool(wrappers)
 
 
 def _over_whole_limit(message: str) -> Iterator[Finding]:

@@ -22,12 +22,17 @@ _NAMING = re.compile(r"(?:\bname|of type|parameter|argument|column|field)\W*$")
 _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _SETTING = re.compile(r"(?<![\w-])(?:--?[a-z][\w-]*|(?:\w*timeout|auth|retries)=\S*)")
 _FILE_NAME = re.compile(r"\.(?:py|js|ts|sh|json|ya?ml|txt|csv|log|toml|lock|com|io|net|org|md|env|conf|sql|html)\b")
+_CODE_ENDS = re.compile(
+    r"^(?:invalid|no|not|missing|too|unknown|unsupported)_|_(?:error|exception|\w+ed|found|long|large|exists)$"
+)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
 class Evidence(NamedTuple):
     codes: list[str]
-    """Every token that is written like an identifier."""
+    """Exception classes and machine codes."""
+    names: list[str]
+    """Identifiers such as `rate_limit`, which may be codes but are as often variables."""
     clauses: list[Clause]
 
 
@@ -49,13 +54,15 @@ def evidence_in(message: str) -> Evidence:
     if "input_value" in text or "Command '" in text:
         text = _ECHOED.sub(" ", text)
     text = _QUOTED_NAME.sub(unquote, text)
-    codes: list[str] = []
-    lines = [" ".join([_spoken(word, codes) for word in line.split()]) for line in text.split("\n")]
-    return Evidence(list(dict.fromkeys(keyed + codes)), clauses_of("\n".join(lines)))
+    identifiers: list[str] = []
+    lines = [" ".join([_spoken(word, identifiers) for word in line.split()]) for line in text.split("\n")]
+    codes = dict.fromkeys([*keyed, *filter(_is_code_like, identifiers)])
+    names = [name for name in dict.fromkeys(identifiers) if name not in codes]
+    return Evidence(list(codes), names, clauses_of("\n".join(lines)))
 
 
-def _spoken(word: str, codes: list[str]) -> str:
-    """A word as the phrases should see it. The identifiers in it are added to `codes`."""
+def _spoken(word: str, identifiers: list[str]) -> str:
+    """A word as the phrases should see it. The identifiers in it are added to the list."""
     if word.isalpha() and (word.islower() or word.istitle()):
         return word
     if ("/" in word and word.lower() != "i/o") or _FILE_NAME.search(word):
@@ -64,15 +71,14 @@ def _spoken(word: str, codes: list[str]) -> str:
         word = _SETTING.sub("", word)
     for token in _TOKEN.findall(word):
         if "_" in token or not (token.islower() or token.istitle()) or f".{token}" in word:
-            codes.append(token)
+            identifiers.append(token)
             if "_" in token and not token.lower().endswith(("api_key", "_hba")):
                 word = word.replace(token, " ")
     return word
 
 
-def is_code_like(token: str) -> bool:
-    """Whether a token is more likely to be a code than the name of a variable."""
-    return not token.islower() or token.count("_") > 1 or token.startswith(("invalid_", "no_", "not_", "missing_"))
+def _is_code_like(token: str) -> bool:
+    return not token.islower() or bool(_CODE_ENDS.search(token))
 
 
 def spelled_out(codes: list[str]) -> list[Clause]:

@@ -33,8 +33,8 @@ class Clause(NamedTuple):
 
     @property
     def is_advice(self) -> bool:
-        # "Read timed out" and "check failed" open as advice does.
-        return self.words[0] in _ADVICE_OPENERS and not {"timed", "failed", "reset"}.intersection(self.words[1:5])
+        # "Verify failed" opens as advice does.
+        return self.words[0] in _ADVICE_OPENERS and not {"timed", "failed", "error"}.intersection(self.words[1:5])
 
     def quote(self, start: int, end: int) -> str:
         places = [place for place, word in enumerate(self.written) if word not in _FILLERS]

@@ -9,16 +9,16 @@ from escalations.triage.errors.tables import numbers
 
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
 _BEFORE = re.compile(
-    r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)error|(?<!key)exception|response|returned|responded|received|got
-    |failed|answered|replied)(?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|^|\n|(?<=\ )\((?=$))$""",
+    r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)error|(?<!key)exception|response|returned|responded
+    |failed|answered|replied)(?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|(?:got|received)\ an?\ |^)$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _REASONS = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= 400)
 _AFTER = re.compile(
     rf"[ :,(-]{{1,3}}(?:{_REASONS}|(?!not found)(?i:{_REASONS}|client error|server error|error\b|status\b|response\b)"
-    r"""|[A-Z]+_[A-Z]|\{|b['"])"""
+    r"""|[A-Z]+_[A-Z]|\{|b['"]|from )"""
 )
-_COUNTED = re.compile(r" (?:(?!status)[a-z]{2,}s|ms|[kKMG]i?B)\b")
+_COUNTED = re.compile(r" (?:(?!status)[a-z]+s|[kKMG]i?B)\b")
 _EXIT = re.compile(r"exit(?:ed with)?(?: status| code)?:? (\d{1,3})\b", re.IGNORECASE)
 _SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|pgcode|code)[ \["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
 

@@ -71,7 +71,7 @@ _REFUSAL = _PERMANENT | _SIZE | {"rate_limited", "content_refused", "no_results"
 YIELDS_ONLY_TO = {
     "bad_credentials": _PERMANENT | {"rate_limited"},
     "credit_spent": _REFUSAL,
-    "forbidden": _REFUSAL,
+    "forbidden": _REFUSAL | {"contention"},
     "not_found": _REFUSAL,
     "rate_limited": _SIZE
     | {"credit_spent", "no_quota", "account_disabled", "bad_credentials", "overloaded", "contention", "rate_limited"},

@@ -20,7 +20,7 @@ SPECIFIC = {
         DefaultCredentials UnauthorizedSSOToken InvalidPassword InvalidAuthorizationSpecification WRONGPASS NOAUTH
         ER_ACCESS_DENIED_ERROR ENEEDAUTH ExpiredSignature BadCredentials CredentialUnavailable""",
     "forbidden": """
-        EACCES EPERM EROFS NOPERM NoPermission InsufficientPrivilege missing_scope insufficient_scope not_in_channel
+        EACCES EPERM EROFS NOPERM NoPermission InsufficientPrivilege missing_scope not_allowed_token_type no_permission insufficient_scope not_in_channel
         is_archived restricted_action restricted_resource UnauthorizedOperation AuthorizationFailed SQLITE_READONLY
         insufficientPermissions""",
     "unsupported_region": "unsupported_country_region_territory",
@@ -59,8 +59,8 @@ SPECIFIC = {
     "contention": """
         DeadlockDetected SerializationFailure LockNotAvailable SQLITE_BUSY SQLITE_LOCKED ER_LOCK_DEADLOCK lock_timeout_error
         ER_LOCK_WAIT_TIMEOUT TransactionConflict WriteConflict TransientTransaction WatchError EBUSY ETXTBSY""",
-    "overloaded": "overloaded_error ModelNotReady BusyLoading TooManyConnections CannotConnectNow CLUSTERDOWN TRYAGAIN",
-    "connection_failed": "ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET",
+    "overloaded": "overloaded_error AdminShutdown ModelNotReady BusyLoading TooManyConnections CannotConnectNow CLUSTERDOWN TRYAGAIN",
+    "connection_failed": "ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET IncompleteRead UND_ERR_RES_CONTENT_LENGTH_MISMATCH",
     "timeout": "ETIMEDOUT ESOCKETTIMEDOUT RequestTimeout TimeoutExpired",
 }
 
@@ -87,14 +87,14 @@ GENERAL = {
         ModelTimeout SocketTimeout ServerSelectionTimeout""",
     "overloaded": "ServiceUnavailable UNAVAILABLE EAGAIN EMFILE BlockingIO",
     "contention": "ABORTED LockError ConcurrentModification OperationAborted",
-    "server_error": "InternalServer InternalError InternalFailure ServerError BadGateway backendError ModelStreamError",
+    "server_error": "InternalServer InternalError InternalFailure ServerError BadGateway backendError ModelStreamError ModelErrorException",
 }
 
 # These are raised for many reasons, and decide only when nothing else does.
 VAGUE = {
     "connection_failed": """
         ConnectionError APIConnection ConnectError ReadError WriteError RemoteProtocol ProtocolError ChunkedEncoding
-        IncompleteRead ClientPayload ClientConnector ClientOS NetworkError AutoReconnect ProxyError SSLEOF
+        ClientPayload ClientConnector ClientOS NetworkError AutoReconnect ProxyError SSLEOF
         EndpointConnection SocketError TransportError NoBrokersAvailable UnknownHost ContentTooShort""",
     "timeout": "AbortError",
     "bad_certificate": "SSLError SSLHandshake",
@@ -102,7 +102,7 @@ VAGUE = {
         SyntaxError JSONDecode ParseError ParserError OutputParser UnicodeDecode UnicodeEncode YAMLError BadZipFile
         DecodeError ExpatError""",
     "bad_query": "ProgrammingError DataError BinderException",
-    "bad_argument": "ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR IsADirectory NonHttpUrlClient",
+    "bad_argument": "IdempotencyError ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR IsADirectory NonHttpUrlClient",
     "bad_code": """
         NameError ReferenceError UnboundLocal ZeroDivision OverflowError ArithmeticError AttributeError IndexError
         RecursionError""",

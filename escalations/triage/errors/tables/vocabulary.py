@@ -7,13 +7,13 @@ FILLERS = """
 
 # A clause that opens with one of these gives advice, and advice mentions faults that haven't happened.
 ADVICE_OPENERS = """
-    add buy purchase upgrade check visit see contact consider reduce shorten lower cut trim decrease make ensure verify
-    if learn read hint tip or otherwise perhaps maybe raise increase"""
+    add upgrade check visit see contact consider reduce shorten lower cut trim decrease ensure verify
+    if go learn hint tip or otherwise perhaps maybe raise increase"""
 
 MONEY = "credit|balance|fund|wallet|money|prepayment|prepaid|budget|spend|spending"
 USED_UP = (
     "exhausted|depleted|spent|used-up|used-all|consumed|drained|empty|zero|negative|insufficient|gone|run-out|ran-out"
-    "|run-dry|ran-dry|too-low|not-enough|overdrawn|burned|burnt|used-in-full|fully-used"
+    "|run-dry|ran-dry|too-low|not-enough|overdrawn|burned|burnt|used-in-full|fully-used|all-used|nothing-left|none-left"
 )
 REACHED = "exceed|exceeded|exceeding|reached|hit|over|passed|past|crossed|met|maxed|surpassed|breached|beyond"
 LIMIT = "limit|cap|ceiling|quota|allowance|maximum|max|threshold|allotment|allocation"
@@ -21,7 +21,7 @@ BIGGER = "exceed|exceeded|exceeding|over|above|beyond|larger|bigger|longer|great
 TOO_BIG = "too-large|too-big|too-long|oversized|oversize"
 WINDOW = (
     "per-second|per-sec|per-minute|per-min|per-hour|per-day|hourly|daily|tpm|rpm|tpd|rpd|rps|qps|itpm|otpm|today"
-    "|current-minute|current-window|minute"
+    "|current-minute|current-window|token-minute|request-minute|call-minute|for-minute|for-hour|for-day|for-window|each-minute|every-minute"
 )
 KEY = "api-key|apikey|key|token|credential|password|secret|signature|login|jwt|passphrase"
 SECRET = (
@@ -35,10 +35,10 @@ ENDED = (
 ABSENT = "not-found|not-exist|no-longer-exist|nonexistent|not-be-found|never-created|deleted"
 LOST = "no-such|not-find|unable-to-find|failed-to-find|not-locate|unable-to-locate|unknown"
 RETIRED = (
-    "retired|decommissioned|deprecated|discontinued|sunset|sunsetted|withdrawn|removed|end-of-life|no-longer"
-    "|shut-down|switched-off|turned-off|phased-out"
+    "retired|decommissioned|deprecated|discontinued|sunset|sunsetted|withdrawn|removed|end-of-life"
+    "|shut-down|shut-off|switched-off|turned-off|taken-down|taken-offline|out-of-service|phased-out"
 )
-OFF = "suspended|disabled|deactivated|terminated|banned|frozen|inactive|not-active|archived|on-hold|delinquent"
+OFF = "suspended|disabled|deactivated|banned|frozen|inactive|not-active|archived|on-hold|delinquent"
 ACCOUNT = "account|organization|organisation|org|workspace|project|subscription|tenant|team|billing"
 PLACE = "country|region|territory|location|jurisdiction|geography"
 ARGUMENT = "argument|parameter|param|option|flag|field|property|keyword|kwarg|arg|operand|switch|properties"
