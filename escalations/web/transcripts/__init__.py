@@ -1,0 +1,1 @@
+"""A transcript as a conversation: its end on the case page, and the rest a click away."""

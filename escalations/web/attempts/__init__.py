@@ -1,0 +1,1 @@
+"""A task's attempts as a timeline, on the case page and the task page."""
