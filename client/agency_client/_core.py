@@ -18,6 +18,7 @@ from ._trimming import MAX_BYTES, fit
 from ._types import Decision, EscalationFields, Handoff, Json
 
 POLL_SECONDS = 25.0  # Under the 30 seconds after which many proxies drop a quiet request.
+PAGE = 200
 SMALLEST_LIMIT = 32 * 1024
 FIELDS = {*EscalationFields.__annotations__, "result", "error", "kind", "question"}
 
@@ -46,15 +47,17 @@ class Core:
 
     async def _file_once(self, report: Json) -> Json:
         """The key comes from the report itself, so a restarted process that repeats it gets the same escalation."""
+        # Listed first, because the answer to a repeat counts as collecting its decision.
+        listed = await self.escalations(report["task_id"], kind=report.get("kind", "failure"), limit=PAGE)
+        over = {item["id"]: item.get("question") for item in listed if not is_pending(item)}
         key = digest(_without(report, "transcript"))
         escalation = await self._post_report("/escalations", report, key)
-        if is_pending(escalation):
-            return escalation
-        # That one is over, so this is a new occurrence. It is named after the latest one that is over.
-        listed = await self.escalations(report["task_id"], kind=escalation["kind"], limit=200)
-        alike = (item for item in listed if item.get("question") == escalation.get("question"))
-        escalation = next((item for item in alike if not is_pending(item)), escalation)
-        return await self._post_report("/escalations", report, digest(key, escalation["id"]))
+        alike = [each for each, question in over.items() if question == escalation.get("question")]
+        while escalation["id"] in over or _is_beyond(escalation, listed):
+            # That one is over, so this is a new occurrence. Its key names the latest one before it.
+            latest = alike.pop(0) if alike else escalation["id"]
+            escalation = await self._post_report("/escalations", report, digest(key, latest))
+        return escalation
 
     def _report(self, brief: Json, fields: Mapping[str, Any]) -> Json:
         if unknown := fields.keys() - FIELDS:
@@ -134,8 +137,15 @@ class Core:
 
 def is_pending(escalation: Json) -> bool:
     """Open, or decided while the process that waited for it was down."""
-    uncollected = escalation.get("agent_waited_at") and not escalation.get("decision_fetched_at")
+    uncollected = escalation.get("last_waited_at") and not escalation.get("fetched_at")
     return bool(escalation["state"] == "open" or (escalation["state"] == "decided" and uncollected))
+
+
+def _is_beyond(escalation: Json, listed: list[Json]) -> bool:
+    """Closed, and too old to be on the page."""
+    if len(listed) < PAGE or escalation["state"] == "open":
+        return False
+    return datetime.fromisoformat(escalation["created_at"]) < datetime.fromisoformat(listed[-1]["created_at"])
 
 
 def decision_body(decision: Decision) -> Json:

@@ -54,7 +54,7 @@ class Phases:
 
 
 def module_names(modules: Modules) -> tuple[str, ...]:
-    listed = [modules] if isinstance(modules, str | ModuleType) else modules
+    listed = modules if isinstance(modules, Iterable) and not isinstance(modules, str) else [modules]
     return tuple(module if isinstance(module, str) else module.__name__ for module in listed)
 
 

@@ -110,8 +110,6 @@ class FakeServer:
 
     def _verdict(self, report: Json) -> Json:
         self.reports.append(report)
-        for earlier in self._having(task_id=report["task_id"], state="decided"):
-            earlier["outcome"] = "reported"
         failure_type = _failure_type(report)
         attempt = sum(item.get("task_id") == report["task_id"] for item in self.reports)
         verdict = {

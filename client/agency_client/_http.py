@@ -23,6 +23,7 @@ FIRST_PAUSE = 0.25
 LONGEST_PAUSE = 15.0
 ANSWER_SECONDS = 30.0
 CONNECT_SECONDS = 10.0
+SHORTEST_PATIENCE = 5.0
 
 
 def server_url(url: str | None) -> str:
@@ -69,9 +70,10 @@ class Http:
     def _request(
         self, method: str, path: str, seconds: float, params: Json | None = None, content: bytes | None = None
     ) -> httpx.Request:
-        patience = max(seconds, 5.0)
-        read = min(patience, ANSWER_SECONDS + (params or {}).get("wait", 0)) + 1
-        timeout = httpx.Timeout(max(read, (params or {}).get("wait", 0) + 5), connect=min(patience, CONNECT_SECONDS))
+        patience = max(seconds, SHORTEST_PATIENCE)
+        wait = (params or {}).get("wait", 0)
+        read = max(min(patience, wait + ANSWER_SECONDS), wait + SHORTEST_PATIENCE)
+        timeout = httpx.Timeout(read, connect=min(patience, CONNECT_SECONDS))
         return httpx.Request(
             method,
             f"{self.url}/api/v1{path}",

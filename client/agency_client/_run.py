@@ -81,8 +81,8 @@ class Run(Generic[BriefT]):
         self.core = core
         self.like = brief
         self.next = first
-        self.own_work = self.work = work
-        self.workers = dict(workers)
+        self.work = work
+        self.workers = workers
         self.fields = fields
 
     async def to_end(self) -> Done[BriefT]:
@@ -96,10 +96,9 @@ class Run(Generic[BriefT]):
         listed = await self.core.escalations(self.next.task_id, kind="failure", limit=1)
         if not listed:
             return None
-        self.workers.setdefault(listed[0]["agent"], self.own_work)
         if is_pending(listed[0]):
             return await self._obey_decision(listed[0])
-        if listed[0]["state"] == "decided" and not listed[0].get("outcome"):
+        if listed[0].get("outcome") == "pending":
             # The process may have died while it worked on a resubmit.
             decision = read_decision((await self.core.escalation(listed[0]["id"]))["decision"], None)
             if decision.action == "resubmit" and (not decision.handoff or decision.handoff.agent in self.workers):
@@ -150,7 +149,6 @@ class Run(Generic[BriefT]):
 
     async def _obey_decision(self, escalation: Json, error: BaseException | None = None) -> Done[BriefT] | None:
         logger.info("Task %s waits for a decision: %s", self.next.task_id, escalation["url"])
-        self.workers.setdefault(escalation["agent"], self.own_work)
         decision = await self.core.wait(escalation["id"], None)
         if decision.action == "abort":
             raise Aborted(decision) from error
@@ -164,7 +162,7 @@ class Run(Generic[BriefT]):
             if handoff.agent not in self.workers:
                 raise UnknownWorker(
                     f"Task {self.next.task_id} was handed to {handoff.agent!r}, but run() has no worker of that name "
-                    f"(it has {', '.join(map(repr, self.workers))}). Pass workers={{{handoff.agent!r}: …}}.",
+                    f"(it has {', '.join(map(repr, self.workers)) or 'none'}). Pass workers={{{handoff.agent!r}: …}}.",
                     replace(decision, brief=from_document(decision.brief, self.like)),
                 )
             self.work, self.next.payload = self.workers[handoff.agent], handoff.payload

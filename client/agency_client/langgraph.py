@@ -56,6 +56,7 @@ async def _resume(core: Core, result: Any, config: Mapping[str, Any], given: Rep
 
 
 def _read(result: Any) -> tuple[Sequence[Interrupt], Any]:
+    state: Any
     if isinstance(result, Mapping):
         interrupts, state = result.get("__interrupt__"), result
     else:

@@ -74,8 +74,13 @@ def test_the_address_is_taken_as_people_paste_it(monkeypatch, base, ending):
 
 @pytest.mark.parametrize(
     ("url", "token", "text"),
-    [(None, "t", "AGENCY_URL"), ("localhost", None, "AGENCY_TOKEN"), ("agency", "t", "http://"), ("localhost", "a…", "ASCII")],
-)  # fmt: skip
+    [
+        (None, "t", "AGENCY_URL"),
+        ("localhost", None, "AGENCY_TOKEN"),
+        ("agency", "t", "http://"),
+        ("localhost", "a…", "ASCII"),
+    ],
+)
 def test_a_missing_or_malformed_setting_is_named(monkeypatch, url, token, text):
     monkeypatch.delenv("AGENCY_URL", raising=False)
     monkeypatch.delenv("AGENCY_TOKEN", raising=False)

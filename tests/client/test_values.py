@@ -47,7 +47,12 @@ def resubmitted(brief, patch):
 @pytest.mark.parametrize(
     ("value", "sent", "edit", "edited"),
     [
-        (datetime(2026, 1, 2, tzinfo=UTC), "2026-01-02T00:00:00+00:00", "2027-01-01T00:00Z", datetime(2027, 1, 1, tzinfo=UTC)),
+        (
+            datetime(2026, 1, 2, tzinfo=UTC),
+            "2026-01-02T00:00:00+00:00",
+            "2027-01-01T00:00Z",
+            datetime(2027, 1, 1, tzinfo=UTC),
+        ),
         (Decimal("19.90"), "19.90", 5, Decimal(5)),
         (Decimal("19.90"), "19.90", "plenty", "plenty"),
         (timedelta(minutes=1), 60.0, 5, timedelta(seconds=5)),
@@ -65,7 +70,7 @@ def resubmitted(brief, patch):
         (float("inf"), None, 3, 3),
         (1, 1, True, True),
     ],
-)  # fmt: skip
+)
 def test_a_value_keeps_its_type_whether_or_not_it_is_edited(value, sent, edit, edited):
     brief = {"task": "x", "value": value}
     assert encode(brief)["value"] == sent

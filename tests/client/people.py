@@ -1,0 +1,79 @@
+"""A scripted operator, and the refund that the adapters' tests ask about."""
+
+import threading
+import time
+
+from agency_client import Agency, Decision
+
+PATIENCE = 30
+
+
+class Operator:
+    """Decides in the background, oldest first, while the test's agent waits."""
+
+    def __init__(self, url, remote):
+        self.client = Agency(url, remote.token)
+        self.api = remote
+        self.seen = []
+        self._script = []
+        self._together = False
+        self._faults = []
+        self._leaving = threading.Event()
+        self._thread = None
+
+    def open(self):
+        return [item["id"] for item in self.api.listed(state="open")][::-1]
+
+    def decide(self, escalation, decision):
+        return self.client.get(escalation.id).decide(decision)
+
+    def will(self, *script, together=False):
+        """Each step is a decision, or a function from the escalation to one. `together` waits until all are open."""
+        self._script, self._together = list(script), together
+        self._thread = threading.Thread(target=self._work)
+        self._thread.start()
+
+    def leave(self):
+        self._leaving.set()
+        if self._thread:
+            self._thread.join()
+        self._abort_all()
+        assert (self._faults, self._script) == ([], [])
+
+    def _work(self):
+        deadline = time.monotonic() + PATIENCE
+        while not self._leaving.wait(0.03):
+            waiting = self.open()
+            try:
+                assert time.monotonic() < deadline, "The agent is waiting for something that isn't in the script."
+                if waiting and self._script and (not self._together or len(waiting) >= len(self._script)):
+                    self._take(self.client.get(waiting[0]))
+            except Exception as fault:
+                self._faults.append(fault)
+                self._abort_all()  # Or the agent would wait for ever.
+
+    def _take(self, escalation):
+        self.seen.append(escalation)
+        step = self._script.pop(0)
+        escalation.decide(step(escalation) if callable(step) else step)
+
+    def _abort_all(self):
+        for escalation_id in self.open():
+            self.api.post(f"/escalations/{escalation_id}/decision", {"action": "abort", "message": "Unexpected"})
+
+
+def refund(amount: int) -> str:
+    """Refund an order."""
+    return f"Refunded {amount}"
+
+
+def edit(amount):
+    return Decision.resubmit(patch={"call": {"args": {"amount": amount}}})
+
+
+def by_amount(decisions):
+    return lambda escalation: decisions[escalation.brief["call"]["args"]["amount"]]
+
+
+def offered(escalation):
+    return set(escalation.allowed_actions), escalation.editable

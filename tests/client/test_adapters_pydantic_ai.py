@@ -1,0 +1,66 @@
+"""Pydantic AI with a scripted model and a real server."""
+
+import asyncio
+
+from pydantic_ai import Agent, CallDeferred, Tool
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.models.function import FunctionModel
+
+from agency_client import Decision
+from agency_client.pydantic_ai import capability
+
+from . import pages
+from .people import by_amount, edit, offered, refund
+
+NEEDS_APPROVAL = Tool(refund, requires_approval=True)
+
+
+def model(*amounts):
+    def reply(messages, info):
+        calls = [ToolCallPart("refund", {"amount": amount}, f"call-{amount}") for amount in amounts]
+        return ModelResponse(calls if len(messages) == 1 else [TextPart("All done")])
+
+    return FunctionModel(reply)
+
+
+def tool_results(agency, tool, *amounts, **options):
+    agent = Agent(model(*amounts), tools=[tool], capabilities=[capability(agency)])
+    messages = asyncio.run(agent.run("Refund the orders", **options)).all_messages()
+    parts = [part for message in messages for part in message.parts if isinstance(part, ToolReturnPart)]
+    assert {part.answered_by for part in parts} == {"operator"}
+    return {part.tool_call_id: (part.outcome, part.content) for part in parts}
+
+
+def test_the_recipe(operator, capsys):
+    operator.will(Decision.resubmit())
+    pages.run("recipes.md", "Pydantic AI", model=model(20), refund=refund)
+    assert capsys.readouterr().out == "All done\n"
+    assert operator.seen[0].brief == {"task": "Refund order 1042", "call": {"name": "refund", "args": {"amount": 20}}}
+
+
+def test_calls_that_need_approval_are_approved_edited_or_rejected(agency, operator):
+    operator.will(*[by_amount({1: Decision.resubmit(), 2: edit(9), 3: Decision.abort("No")})] * 3, together=True)
+    assert tool_results(agency, NEEDS_APPROVAL, 1, 2, 3) == {
+        "call-1": ("success", "Refunded 1"),
+        "call-2": ("success", "Refunded 9"),
+        "call-3": ("denied", "No"),
+    }
+    assert offered(operator.seen[0]) == ({"resubmit", "abort"}, True)
+
+
+def test_other_deferred_calls_are_answered_or_rejected(agency, operator):
+    def refund(amount: int):
+        raise CallDeferred
+
+    operator.will(Decision.resolve({"kind": "voucher"}), Decision.abort("No"), together=True)
+    assert tool_results(agency, refund, 1, 2) == {
+        "call-1": ("success", {"kind": "voucher"}),
+        "call-2": ("failed", "No"),
+    }
+    assert offered(operator.seen[0]) == ({"resolve", "abort"}, False)
+
+
+def test_a_replayed_conversation_finds_its_approval_and_another_does_not(agency, operator):
+    operator.will(Decision.resubmit(), Decision.abort("No"))
+    outcomes = [tool_results(agency, NEEDS_APPROVAL, 1, conversation_id=name)["call-1"][0] for name in "aab"]
+    assert outcomes == ["success", "success", "denied"]
