@@ -34,11 +34,7 @@ def amend(
     try:
         amended = _with_fresh_count(restore_masked(brief, original))
     except UntraceableMask as error:
-        raise Invalid.at(
-            pointer + error.pointer,
-            f"The mask at {error.pointer} could stand for more than one secret, or for none. "
-            "Put the value back as it was, or write it out in full.",
-        ) from None
+        raise Invalid.at(pointer + error.pointer, str(error)) from None
     _check_amendment(_with_fresh_count(original), amended, pointer, editable=editable, approval=approval)
     return amended
 

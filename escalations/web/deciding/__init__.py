@@ -1,0 +1,1 @@
+"""The decision bar of a case: resolve, amend and resubmit, or abort."""
