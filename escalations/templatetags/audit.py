@@ -1,0 +1,47 @@
+"""Events and closed cases in words: `{% load audit %}`."""
+
+from contextlib import suppress
+from typing import Any
+
+from django import template
+from django.utils import timezone
+
+from escalations.documents.codec import as_text
+from escalations.documents.text import clip, storable
+from escalations.models import Event, Via
+from escalations.reports.fields import as_time
+from escalations.templatetags._sentences import SENTENCES, VARIANTS
+
+register = template.Library()
+
+
+@register.filter
+def event_sentence(event: Event) -> str:
+    """Plain text that begins with who acted: "night-shift claimed it"."""
+    return storable(f"{event.actor_name} {_predicate(event)}")
+
+
+def _predicate(event: Event) -> str:
+    data = event.data if isinstance(event.data, dict) else {}
+    variants = (
+        sentence
+        for (type, name, value), sentence in VARIANTS.items()
+        if type == event.type and name in data and data[name] == value
+    )
+    spoken = {name: _spoken(name, value) for name, value in data.items()}
+    if sentence := next(variants, SENTENCES.get(event.type)):
+        with suppress(KeyError):
+            return sentence.format_map(spoken)
+    noun, _, verb = event.type.replace("_", " ").partition(".")
+    details = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in spoken.items() if "digest" not in name)
+    return f"{verb} the {noun}" + (f" ({clip(details, 300)})" if details else "")
+
+
+def _spoken(name: str, value: Any) -> str:
+    if name == "via" and value in Via.values:
+        return Via(value).label
+    if isinstance(value, str) and value[10:11] == "T" and (moment := as_time(value)):
+        return timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
+    if isinstance(value, list):
+        return clip(", ".join(map(as_text, value)), 200) or "none"
+    return "none" if value is None else clip(as_text(value), 200)
