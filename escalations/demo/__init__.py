@@ -1,0 +1,1 @@
+"""`agency demo`: an online shop's agents and operators, simulated on throwaway data."""
