@@ -281,6 +281,50 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Advisor",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("enabled", models.BooleanField(default=False)),
+                ("base_url", escalations.models.fields.PlainTextField()),
+                ("model", escalations.models.fields.PlainTextField()),
+                ("key", escalations.models.fields.EncryptedTextField(blank=True)),
+                ("free_at", models.DateTimeField(default=escalations.clock.now)),
+                ("failures_in_a_row", models.PositiveIntegerField(default=0)),
+                ("last_asked_at", models.DateTimeField(null=True)),
+                ("last_problem", escalations.models.fields.PlainTextField(blank=True)),
+                (
+                    "queue",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="advisor", to="escalations.queue"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Suggestion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", escalations.models.fields.PlainTextField()),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                ("error_class", models.CharField(blank=True, max_length=12)),
+                ("step", models.CharField(blank=True, max_length=30)),
+                ("change", escalations.models.fields.PlainTextField(blank=True)),
+                ("summary", escalations.models.fields.PlainTextField(blank=True)),
+                ("overruled", escalations.models.fields.PlainTextField(blank=True)),
+                ("problem", escalations.models.fields.PlainTextField(blank=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0)),
+                ("final", models.BooleanField(default=False)),
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="suggestion",
+                        to="escalations.escalation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Task",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

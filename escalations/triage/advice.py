@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from escalations.triage.quoting import clip, quote
+from escalations.documents.text import one_line, storable
+from escalations.triage.quoting import quote
 from escalations.triage.reasons import explain_reason
 from escalations.triage.situation import Situation
 from escalations.triage.types import ErrorClass
@@ -68,7 +69,7 @@ def prompt(situation: Situation, reason: str) -> list[dict[str, str]]:
         "what_happened": situation.assessment.headline,
         "error": quote({key: value for key, value in error.items() if key != "traceback"} or None, 2000),
         "earlier_failures": [
-            clip(f"{failure.operation_name or 'attempt'}: {failure.headline}", 200)
+            one_line(f"{failure.operation_name or 'attempt'}: {failure.headline}", 200)
             for failure in situation.round.failures[-TRIES_SHOWN:]
         ],
         "retries": f"{situation.retries_used} of {report.retry_budget} used",
@@ -131,4 +132,4 @@ def _choice(fields: dict[str, Any], key: str) -> str:
 def _text(fields: dict[str, Any], key: str) -> str:
     if not isinstance(fields.get(key), str | None):
         raise UnusableAnswer(f"The model's {key} isn't text.")
-    return quote(fields.get(key), TEXT_LENGTH)
+    return storable(quote(fields.get(key), TEXT_LENGTH))

@@ -4,23 +4,17 @@ import json
 from typing import Any
 
 from escalations.documents.redaction import redact, redact_text
+from escalations.documents.text import one_line
 
 ITEMS_QUOTED = 3
-
-
-def clip(text: str, length: int) -> str:
-    """`text` on one line of at most `length` characters."""
-    # No more than `length` words can show, so the rest of a huge text is never split.
-    line = " ".join(text.split(maxsplit=length)[:length])
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
 
 
 def quote(value: Any, length: int) -> str:
     """Any JSON value as one masked line. Masking comes first, since half a secret is no longer recognised."""
     if not isinstance(value, list):
-        return clip(_masked(value), length)
+        return one_line(_masked(value), length)
     more = f" (and {len(value) - ITEMS_QUOTED:,} more)" if len(value) > ITEMS_QUOTED else ""
-    return clip("; ".join(_masked(item) for item in value[:ITEMS_QUOTED]), length - len(more)) + more
+    return one_line("; ".join(_masked(item) for item in value[:ITEMS_QUOTED]), length - len(more)) + more
 
 
 def sentence(text: str) -> str:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from escalations.triage.quoting import clip, count, quote, sentence
+from escalations.documents.text import one_line
+from escalations.triage.quoting import count, quote, sentence
 from escalations.triage.reasons import advice_for
 from escalations.triage.results import SALVAGEABLE
 from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Summary
@@ -25,7 +26,7 @@ def summarise(
     question = quote(question, 600)
     if kind == "approval":
         call = _call(report.brief.get("call"))
-        line = clip(f"Approve {clip(call, 120)}? {question or task}", LINE_LENGTH)
+        line = one_line(f"Approve {one_line(call, 120)}? {question or task}", LINE_LENGTH)
         facts = [("Wants to call", call)]
     elif kind == "question":
         line = _line(task, question or "The agent has a question")
@@ -48,8 +49,8 @@ def _line(task: str, trouble: str, tries: int = 0) -> str:
     """The task, then the trouble. Each takes the room that the other leaves."""
     tail = f" ({tries:,} attempts)" if tries > 1 else ""
     room = LINE_LENGTH - len(tail) - len(" — ")
-    task = clip(task, max(SHORTEST_TASK, room - len(trouble)))
-    return " — ".join(filter(None, [task, clip(trouble, room - len(task))])) + tail
+    task = one_line(task, max(SHORTEST_TASK, room - len(trouble)))
+    return " — ".join(filter(None, [task, one_line(trouble, room - len(task))])) + tail
 
 
 def _purpose(brief: Mapping[str, Any], task: str) -> list[tuple[str, str]]:
@@ -78,7 +79,7 @@ def _what_stopped_it(report: Report, assessment: Assessment, tries: list[Earlier
     if reason == "low_confidence" and report.confidence is not None:
         return _both(f"Only {report.confidence:.0%} confident", trouble)
     if reason == "unsafe_retry":
-        return _both(f"{clip(assessment.operation_name, 60) or 'A write'} may have taken effect", trouble)
+        return _both(f"{one_line(assessment.operation_name, 60) or 'A write'} may have taken effect", trouble)
     if reason == "loop":
         return _both("Going in circles", trouble)
     return trouble
@@ -97,7 +98,7 @@ def _what_was_tried(tries: list[EarlierFailure], cost_usd: float) -> str:
 
 def _history(tries: list[EarlierFailure]) -> Iterator[str]:
     total = count(len(tries), "failed attempt", "failed attempts")
-    names = Counter(clip(failure.operation_name, 60) for failure in tries if failure.operation_name)
+    names = Counter(one_line(failure.operation_name, 60) for failure in tries if failure.operation_name)
     if list(names.values()) == [len(tries)]:
         yield f"{total} at {next(iter(names))}"
     elif names:
@@ -109,7 +110,7 @@ def _history(tries: list[EarlierFailure]) -> Iterator[str]:
     if len(tries) > 1 and all(_alike(failure, last) for failure in tries):
         yield "Each ended the same way"
     elif first.headline and not _alike(first, last):
-        yield f"The first ended with: {clip(first.headline, 160)}"
+        yield f"The first ended with: {one_line(first.headline, 160)}"
 
 
 def _alike(one: EarlierFailure, other: EarlierFailure) -> bool:

@@ -1,0 +1,91 @@
+"""The list of tasks, one task, and a run's tree."""
+
+from collections import Counter
+from typing import Any
+
+from django import forms
+from django.http import Http404, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+
+from escalations.documents.redaction import redact
+from escalations.documents.text import storable
+from escalations.models import Agent, TaskState
+from escalations.queries import tasks
+from escalations.queries.access import Member
+from escalations.web.access import PageRequest
+
+PAGE_SIZE = 50
+ESCALATIONS_SHOWN = 20
+RUN_SIZE = 500
+DEEPEST_INDENT = 8
+
+
+class TaskFilters(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        widget=forms.SearchInput(attrs={"placeholder": "Task id, run id or words of the goal"}),
+    )
+    state = forms.ChoiceField(required=False, choices=[("", "Any"), *TaskState.choices])
+    escalated = forms.ChoiceField(required=False, choices=[("", "Any"), ("never", "Never"), ("ever", "At least once")])
+    agent = forms.ChoiceField(required=False)
+    queue = forms.ChoiceField(required=False)
+    run = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
+    cursor = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
+
+    def __init__(self, query: QueryDict, member: Member) -> None:
+        super().__init__({name: storable(value) for name, value in query.dict().items()})
+        agents = Agent.objects.filter(queue_id__in=member.queue_ids).order_by("name").values_list("name", flat=True)
+        fields: dict[str, Any] = self.fields
+        fields["agent"].choices = [("", "Any"), *((name, name) for name in agents.distinct())]
+        fields["queue"].choices = [("", "Any"), *((queue.name, queue.name) for queue in member.queues)]
+
+
+@require_safe
+def task_list(request: PageRequest) -> HttpResponse:
+    form = TaskFilters(request.GET, request.member)
+    if not form.is_valid():
+        return render(request, "tasks/list.html", {"form": form}, status=422)
+    cursor = form.cleaned_data.pop("cursor")
+    found = tasks.narrow(tasks.visible_tasks(request.member), **form.cleaned_data)
+    context = {
+        "form": form,
+        "page": tasks.newest_tasks(tasks.with_latest_headline(found), cursor, PAGE_SIZE),
+        "filtered": any(form.cleaned_data.values()),
+        "ambiguity": tasks.recent_ambiguity(request.member.queue_ids),
+    }
+    return render(request, "tasks/list.html", context)
+
+
+@require_safe
+def task_detail(request: PageRequest, pk: int) -> HttpResponse:
+    task = get_object_or_404(tasks.visible_tasks(request.member), pk=pk)
+    brief = task.briefs.order_by("-number").first()
+    escalations = task.escalations.select_related("decision").defer("extra", "decision__result", "decision__handoff")
+    latest = list(escalations.order_by("-pk")[: ESCALATIONS_SHOWN + 1])
+    context = {
+        "task": task,
+        "brief": brief and redact(brief.content),
+        "revision": brief and brief.number,
+        "cost": tasks.cost_of(task),
+        "escalations": latest[:ESCALATIONS_SHOWN],
+        "has_older_escalations": len(latest) > ESCALATIONS_SHOWN,
+    }
+    return render(request, "tasks/detail.html", context)
+
+
+@require_safe
+def run_tree(request: PageRequest, run_id: str) -> HttpResponse:
+    in_run = tasks.narrow(tasks.visible_tasks(request.member), run=run_id)
+    found = list(tasks.with_latest_headline(in_run).order_by("pk")[: RUN_SIZE + 1])
+    if not found:
+        raise Http404
+    shown = found[:RUN_SIZE]
+    context = {
+        "run_id": found[0].run_id,
+        "rows": [(task, depth + 1, min(depth, DEEPEST_INDENT)) for task, depth in tasks.as_tree(shown)],
+        "states": Counter(task.state for task in shown).most_common(),
+        "has_more": len(found) > RUN_SIZE,
+    }
+    return render(request, "tasks/run.html", context)
