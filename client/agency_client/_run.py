@@ -1,6 +1,7 @@
 """The execution loop: call `work`, report, obey."""
 
 import itertools
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -87,6 +88,8 @@ class Run(Generic[BriefT]):
 
     async def to_end(self) -> Done[BriefT]:
         done = await self._pick_up()
+        # The address and the token are good. From here on, giving up would throw away finished work.
+        self.core = replace(self.core, http=replace(self.core.http, retry_seconds=math.inf))
         while done is None:
             done = await self._step()
         return done

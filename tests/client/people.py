@@ -4,6 +4,7 @@ import threading
 import time
 
 from agency_client import Agency, Decision
+from escalations.transcripts import Call, read_transcript
 
 PATIENCE = 30
 
@@ -77,3 +78,9 @@ def by_amount(decisions):
 
 def offered(escalation):
     return set(escalation.allowed_actions), escalation.editable
+
+
+def calls_shown(report):
+    """The tool calls that the case page finds in the report's transcript."""
+    messages = read_transcript(report["transcript"]).messages
+    return [part.name for message in messages for part in message.parts if isinstance(part, Call)]

@@ -16,9 +16,10 @@ from langgraph.types import interrupt
 
 from agency_client import Aborted, Agency, AsyncAgency, Decision
 from agency_client.langgraph import aresume, resume
+from agency_client.testing import FakeAgency
 
 from . import pages
-from .people import by_amount, edit, offered, refund
+from .people import by_amount, calls_shown, edit, offered, refund
 
 MODES = pytest.mark.parametrize("mode", ["batched", "per_call"])
 
@@ -143,3 +144,9 @@ def test_async_with_the_second_output_version(operator, config):
 
     operator.will(Decision.resubmit())
     assert tool_results(asyncio.run(main())) == {"call-5": "Refunded 5"}
+
+
+def test_the_transcript_goes_along_in_a_form_that_the_server_reads(config):
+    agency = FakeAgency([Decision.resubmit()])
+    finish(agency, agent("batched", 5), config)
+    assert calls_shown(agency.reports[0]) == ["refund"]

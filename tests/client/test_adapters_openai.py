@@ -7,9 +7,10 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 
 from agency_client import Agency, Decision
 from agency_client.openai_agents import resume
+from agency_client.testing import FakeAgency
 
 from . import pages
-from .people import by_amount, offered, refund
+from .people import by_amount, calls_shown, offered, refund
 
 set_tracing_disabled(True)
 
@@ -57,3 +58,9 @@ def test_a_process_that_restarts_from_its_saved_state_finds_the_same_approval(ag
     resume(agency, result, task_id="saved-run")  # The process dies with the answer.
     again = asyncio.run(Runner.run(agent, asyncio.run(RunState.from_string(agent, saved))))
     assert tool_results(agent, resume(Agency(), again, task_id="saved-run")) == {"call-20": "Refunded 20"}
+
+
+def test_the_transcript_goes_along_in_a_form_that_the_server_reads():
+    agency = FakeAgency([Decision.resubmit()])
+    resume(agency, interrupted(5)[1])
+    assert calls_shown(agency.reports[0]) == ["refund"]

@@ -8,9 +8,10 @@ from pydantic_ai.models.function import FunctionModel
 
 from agency_client import Decision
 from agency_client.pydantic_ai import capability
+from agency_client.testing import FakeAgency
 
 from . import pages
-from .people import by_amount, edit, offered, refund
+from .people import by_amount, calls_shown, edit, offered, refund
 
 NEEDS_APPROVAL = Tool(refund, requires_approval=True)
 
@@ -64,3 +65,9 @@ def test_a_replayed_conversation_finds_its_approval_and_another_does_not(agency,
     operator.will(Decision.resubmit(), Decision.abort("No"))
     outcomes = [tool_results(agency, NEEDS_APPROVAL, 1, conversation_id=name)["call-1"][0] for name in "aab"]
     assert outcomes == ["success", "success", "denied"]
+
+
+def test_the_transcript_goes_along_in_a_form_that_the_server_reads():
+    agency = FakeAgency([Decision.resubmit()])
+    asyncio.run(Agent(model(5), tools=[NEEDS_APPROVAL], capabilities=[capability(agency)]).run("Refund"))
+    assert calls_shown(agency.reports[0]) == ["refund"]

@@ -64,6 +64,12 @@ def test_it_gives_up_when_told_to(network):
         client(retry_seconds=0).handle("x")
 
 
+def test_run_never_gives_up_on_finished_work(network):
+    verdict = httpx.Response(201, json={"action": "complete"})
+    network.answers += [httpx.Response(200, json={"items": []}), *[httpx.Response(503)] * 3, verdict]
+    assert client(retry_seconds=0).run("x", lambda brief: "costly").result == "costly"
+
+
 @pytest.mark.parametrize("ending", ["", "/", "/api/v1", "/api/v1/", " \n"])
 @pytest.mark.parametrize("base", ["http://127.0.0.1:8000", "https://localhost/agency", "localhost:8000"])
 def test_the_address_is_taken_as_people_paste_it(monkeypatch, base, ending):
