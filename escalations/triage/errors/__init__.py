@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from escalations.triage.errors.chains import chain_of, clean, shorten
+from escalations.triage.errors.chains import chain_of, clean, gist, shorten
 from escalations.triage.errors.classing import cause_of
 from escalations.triage.errors.fingerprints import fingerprint_of
 from escalations.triage.errors.headlines import headline_of
@@ -17,9 +17,8 @@ from escalations.triage.types import Diagnosis, ErrorClass
 
 __all__ = ["diagnose"]
 
-# How many characters are read at each end of a field, and of one message once its frames are gone.
+# How many characters are read at each end of a field.
 _FIELD_ENDS = {"type": 100, "code": 100, "status_code": 10, "message": 20_000, "traceback": 20_000}
-_MESSAGE_END = 1200
 
 
 def diagnose(error: Mapping[str, Any], own_lines: Sequence[tuple[str, ErrorClass]] = ()) -> Diagnosis:
@@ -58,19 +57,19 @@ def _chain(fields: Mapping[str, str]) -> list[str]:
 
 
 def _by_tables(chain: list[str], retry_after: object) -> Diagnosis:
-    messages = [shorten(link, _MESSAGE_END) for link in chain]
+    messages = [shorten(link, 3000) for link in chain]
     text = "\n".join(messages)
     wait = _given_wait(retry_after)
     wait = stated_wait(text) if wait is None else wait
     shutdown = next(filter(text.lower().__contains__, SHUTDOWN), None)
     if shutdown:
-        finding, telling = Finding("shutdown", shutdown), next(said for said in messages if shutdown in said.lower())
+        finding, depth = Finding("shutdown", shutdown), [shutdown in said.lower() for said in messages].index(True)
     else:
-        finding, telling = cause_of(messages, states_wait=bool(wait)) or (Finding("", ""), messages[0])
+        finding, depth = cause_of([gist(link) for link in chain], states_wait=bool(wait))
     return Diagnosis(
         error_class=CLASS_OF.get(finding.cause, "ambiguous"),
         fingerprint=fingerprint_of(chain),
-        headline=headline_of(telling) or "An error with no message",
+        headline=headline_of(chain[depth]) or "An error with no message",
         cause=finding.cause,
         advice=ADVICE_FOR.get(finding.cause, ""),
         matched=finding.matched[:200],

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 _MOST_LINKS = 6
+_GIST_START, _GIST_END = 650, 350
 
 _ANSI = re.compile(r"(?:\x1b|\\x1b|\\u001b|\\033)(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -26,6 +28,8 @@ _MEMBER = re.compile(r"[+-]{4,40} (?:\d+|\.\.\.) -{4}")
 _CAUSED_BY = re.compile(r"(?:[Cc]aused by|\[cause\]):|cause: (?=\w*Error)|---> (?=[A-Z])")
 _GROUP = re.compile(r"\(\d+ sub-exceptions?\)")
 _SAYS_LITTLE = re.compile(r"[\w.]+$|(?:Syntax|Indentation)Error")
+_TROUBLE = ("error", "exception", "fatal", "fail", "panic", "denied", "refused", "cannot", "not found", "err!")
+_ASIDES = ("warn", "hint", "note", "usage", "info", "debug", "detail", "npm warn")
 
 SOURCE_MARK = "\n» "
 """Comes before the failing source line, which is kept only where the message alone wouldn't tell two faults apart."""
@@ -33,6 +37,22 @@ SOURCE_MARK = "\n» "
 
 def shorten(text: str, each_end: int) -> str:
     return text if len(text) <= 2 * each_end else f"{text[:each_end]}\n{text[-each_end:]}"
+
+
+def gist(message: str) -> str:
+    """A long message's start and end, and from between them the first lines that tell of trouble."""
+    if len(message) <= _GIST_START + _GIST_END:
+        return message
+    # Cutting inside a word could make another word, or a status out of a longer number.
+    start = message[:_GIST_START].rsplit(" ", 1)[0]
+    end = message[-_GIST_END:].split(" ", 1)[-1]
+    between = islice(filter(tells_of_trouble, message[_GIST_START:-_GIST_END].split("\n")[1:]), 3)
+    return "\n".join([start, *(line[:200] for line in between), end])
+
+
+def tells_of_trouble(line: str) -> bool:
+    line = line.lower()
+    return any(map(line.__contains__, _TROUBLE)) and not line.startswith(_ASIDES)
 
 
 def clean(text: str) -> str:

@@ -75,17 +75,17 @@ def _vagueness(finding: Finding) -> int:
     return CATCH_ALLS.index(finding.cause) if finding.cause in CATCH_ALLS else -1
 
 
-def cause_of(chain: Sequence[str], *, states_wait: bool) -> tuple[Finding, str] | None:
-    """The cause, and the message that gave it away."""
+def cause_of(chain: Sequence[str], *, states_wait: bool) -> tuple[Finding, int]:
+    """The cause, which is empty if the chain doesn't say, and the place of the message that gave it away."""
     links = [_Link(message) for message in chain]
-    fallback = (Finding("temporary", "a stated wait"), chain[0]) if states_wait else None
+    fallback = Finding("temporary", "a stated wait") if states_wait else Finding("", ""), 0
     for depth, link in enumerate(links):
         wrappers = links[depth + 1 :]
-        for finding, teller in _findings(link, wrappers):
-            if not _is_incidental(finding, wrappers):
-                return _with_reset(finding, teller, states_wait), teller.message
-            fallback = fallback or (finding, teller.message)
-            break
+        finding, teller = next(_findings(link, wrappers), (None, link))
+        if finding and _is_incidental(finding, wrappers):
+            fallback = finding, depth
+        elif finding:
+            return _with_reset(finding, teller, states_wait), links.index(teller)
     return fallback
 
 

@@ -6,24 +6,26 @@ from typing import NamedTuple
 from escalations.triage.errors.phrases import Clause, clauses_of
 
 _ECHOED_LINE = re.compile(
-    r"^(?:» |LINE \d+:|\[SQL:|\[parameters:|DETAIL: +(?:Failing row|Key )|[Uu]sage:|\[--?\w|(?:path|syscall|input): ).*",
-    re.MULTILINE,
+    r"\n(?:» |LINE \d+:|\[SQL:|\[parameters:|DETAIL: +(?:Failing row|Key )|[Uu]sage:|\[--?\w|path: |input: ).*"
 )
 _ECHOED = re.compile(r"""input_value=.{0,200}?input_type|Command '.{0,400}?'(?= returned| timed| died)""")
-_QUOTED_NAME = re.compile(
-    r"""(['"`‘“])(?<!\w.)([^\s'"`,:;)\]}][^\s'"`’”]{0,200}(?: [^\s'"`’”]{1,60}){0,2})['"`’”](?!\w)(:?)"""
+_QUOTED = re.compile(
+    r"""['"`‘“](?<!\w.)
+    ( [^\s'"`,:;)\]}] [^\s'"`”]{0,200} (?:\ [^\s'"`”]{1,60}){0,2} )  # Up to three words: more are a sentence
+    ['"`”](?!\w)(:?)""",
+    re.VERBOSE,
 )
-_SPEAKING_KEY = re.compile(
-    r"""(?:(?:\b|_)(?:message|msg|errors?|details?|type|code|status|reason|description|title|raw|body|name(?=: ))
-    |errorCode|errorType|errorMessage|codeName|statusText|quotaId)["']?\s?[:=]\s?\[?$""",
-    re.IGNORECASE | re.VERBOSE,
+# What is quoted after one of these keys is the error speaking. Anything else in quotes is a name or a value.
+_SPEAKING_KEYS = frozenset(
+    {"message", "msg", "error", "errors", "detail", "details", "description", "title", "raw", "body", "errormessage"}
+    | {"type", "code", "status", "reason", "errorcode", "errortype", "codename", "statustext"}
 )
-_NAMING = re.compile(r"(?:\bname|of type|parameter|argument|column|field)\W*$")
+_KEY = re.compile(r""" ?[:=]["']?([a-z]+)(?![a-z]| fo )""")
 _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _SETTING = re.compile(r"(?<![\w-])(?:--?[a-z][\w-]*|(?:\w*timeout|auth|retries)=\S*)")
-_FILE_NAME = re.compile(r"\.(?:py|js|ts|sh|json|ya?ml|txt|csv|log|toml|lock|com|io|net|org|md|env|conf|sql|html)\b")
+_FILE_OR_HOST = re.compile(r"\.(?:py|js|ts|sh|json|ya?ml|txt|csv|log|toml|lock|com|net|md|env|conf|html)(?![\w.]\w)\b")
 _CODE_ENDS = re.compile(
-    r"^(?:invalid|no|not|missing|too|unknown|unsupported)_|_(?:error|exception|\w+ed|found|long|large|exists)$"
+    r"^(?:invalid|no|not|missing|too|unknown|unsupported)_|_(?:error|exception|[a-z]+ed|found|long|large|exists)$"
 )
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
@@ -37,40 +39,54 @@ class Evidence(NamedTuple):
 
 
 def evidence_in(message: str) -> Evidence:
-    keyed: list[str] = []
-
-    def unquote(quoted: re.Match[str]) -> str:
-        before = text[max(0, quoted.start() - 24) : quoted.start()]
-        if _SPEAKING_KEY.search(before) and not _NAMING.search(before):
-            if _TOKEN.fullmatch(quoted[2]):
-                keyed.append(quoted[2])
-            return f" {quoted[2]}, "
-        if " " in quoted[2] and before.endswith(("Error(", "Exception(", ", ", "error ")):
-            return f" {quoted[2]}, "
-        return ", " if quoted[3] else " "
-
     text = message.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'").replace("\\", "/")
-    text = _ECHOED_LINE.sub("", text)
+    text = _ECHOED_LINE.sub("", f"\n{text}")
     if "input_value" in text or "Command '" in text:
         text = _ECHOED.sub(" ", text)
-    text = _QUOTED_NAME.sub(unquote, text)
+    text, keyed = _without_names(text)
     identifiers: list[str] = []
-    lines = [" ".join([_spoken(word, identifiers) for word in line.split()]) for line in text.split("\n")]
+    spoken = {word: _spoken(word, identifiers) for word in dict.fromkeys(text.split())}
+    lines = [" ".join(map(spoken.__getitem__, line.split())) for line in text.split("\n")]
     codes = dict.fromkeys([*keyed, *filter(_is_code_like, identifiers)])
     names = [name for name in dict.fromkeys(identifiers) if name not in codes]
     return Evidence(list(codes), names, clauses_of("\n".join(lines)))
 
 
+def spelled_out(codes: list[str]) -> list[Clause]:
+    return clauses_of(_HUMP.sub(" ", "\n".join(codes)))
+
+
+def _without_names(text: str) -> tuple[str, list[str]]:
+    """The text less its quoted names, and the quoted codes in it."""
+    keyed = []
+
+    def replace(quoted: re.Match[str]) -> str:
+        if quoted[2]:
+            return ", "
+        before = text[max(0, quoted.start() - 24) : quoted.start()].lower()
+        # Read backwards from the quote, which is far quicker than searching forwards for where the key starts.
+        key = _KEY.match(before.removesuffix("[")[::-1])
+        if key and key[1][::-1] in _SPEAKING_KEYS:
+            if _TOKEN.fullmatch(quoted[1]):
+                keyed.append(quoted[1])
+        elif " " not in quoted[1] or not before.endswith(("error(", "exception(", ", ", "error ")):
+            return " "
+        return f" {quoted[1]}, "
+
+    return _QUOTED.sub(replace, text), keyed
+
+
 def _spoken(word: str, identifiers: list[str]) -> str:
     """A word as the phrases should see it. The identifiers in it are added to the list."""
-    if word.isalpha() and (word.islower() or word.istitle()):
+    bare = word.strip(".,:;(){}[]")
+    if not bare or bare.isdigit() or (bare.isalpha() and (bare.islower() or bare.istitle())):
         return word
-    if ("/" in word and word.lower() != "i/o") or _FILE_NAME.search(word):
+    if ("/" in word and word.lower() != "i/o") or _FILE_OR_HOST.search(word):
         return "," if word[-1] in ".,;" else ""
     if "-" in word or "=" in word:
         word = _SETTING.sub("", word)
     for token in _TOKEN.findall(word):
-        if "_" in token or not (token.islower() or token.istitle()) or f".{token}" in word:
+        if "_" in token or not (token.islower() or token.istitle()) or (token.istitle() and f".{token}" in word):
             identifiers.append(token)
             if "_" in token and not token.lower().endswith(("api_key", "_hba")):
                 word = word.replace(token, " ")
@@ -79,7 +95,3 @@ def _spoken(word: str, identifiers: list[str]) -> str:
 
 def _is_code_like(token: str) -> bool:
     return not token.islower() or bool(_CODE_ENDS.search(token))
-
-
-def spelled_out(codes: list[str]) -> list[Clause]:
-    return clauses_of("\n".join(_HUMP.sub(" ", code) for code in codes))

@@ -6,10 +6,18 @@ from collections.abc import Sequence
 
 from escalations.triage.errors.chains import shorten
 from escalations.triage.errors.statuses import statuses_in
+from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
 
 _NUMBERED_CODE = re.compile(
-    r"""(?:errno|winerror|code|status|sqlstate|signal|error|exit|curl:)[ "':=(\[]{1,4}(-?\d[\da-z]{0,5})(?![\w-]|[.:]\d)"""
+    r"""(?:errno|winerror|code|status|sqlstate|signal|error|exit|curl:)[ "':=(\[]{1,4}"""
+    r"""(-?\d[\da-z]{0,5})(?![\w-]|[.:]\d)"""
 )
+_OTHER_CODE = re.compile(r"""code["']?[:=] ?["']?([a-z]{1,8}[_-]?\d{1,6})\b|\((\d{4}), ["']""")
+# Mistaking a 401 for a 429 is worse than splitting an incident, so these stay unless they plainly number something.
+_LIKELY_STATUS = re.compile(
+    r"(?:40[0-489]|413|422|429|50[0234]|529)(?<=[ (]...)(?![\w/-]|[.,:]\d| (?:[a-z]+s|[kmg]i?b|of)\b)"
+)
+_BEFORE_A_NUMBER = frozenset(BEFORE_A_NUMBER.split())
 _MISSING_NAME = re.compile(r"(?:no module named|find module|find package) (\S+)")
 # Each is tried only on a text that holds one of the words before it.
 _VOLATILE = [
@@ -41,17 +49,28 @@ _NAME = re.compile(
     re.VERBOSE,
 )
 _FILE_TYPE = re.compile(r"\.[a-z]{2,5}$")
-_RUN = re.compile(r"#(?:[\s#:,+/%$]|and\b|(?:(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|m|h)?s?\b)*+")
+# "2 minutes and 1 second" is as one number, and "1 row" as "2 rows".
+_RUN = re.compile(r"#(?:[\s#:,+/%$]|(?:and|(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|[mhs])s?\b)*+")
 _PLURAL = re.compile(r"(#[a-z]+?)s\b")
 
 
 def fingerprint_of(chain: Sequence[str]) -> str:
     text = shorten("\n".join(chain), 4000)
-    lowered = text.lower()
-    kept = sorted({*statuses_in(text), *_NUMBERED_CODE.findall(lowered), *_MISSING_NAME.findall(lowered)})
     # Cut again after masking, so that where a long text is cut doesn't depend on the lengths of its ids.
     masked = shorten(_masked(text), 1200)
-    return hashlib.sha256("\n".join([*kept, masked]).encode()).hexdigest()[:16]
+    return hashlib.sha256("\n".join([*sorted(_kept(text)), masked]).encode()).hexdigest()[:16]
+
+
+def _kept(text: str) -> set[str]:
+    """The numbers that tell one fault from another."""
+    lowered = text.lower()
+    kept = {*statuses_in(text), *_NUMBERED_CODE.findall(lowered), *_MISSING_NAME.findall(lowered)}
+    kept.update(map("".join, _OTHER_CODE.findall(lowered)))
+    for status in _LIKELY_STATUS.finditer(lowered):
+        before = lowered[max(0, status.start() - 20) : status.start()].rstrip(" (:=").rpartition(" ")[2]
+        if before.isalpha() and before not in _BEFORE_A_NUMBER:
+            kept.add(status[0])
+    return kept
 
 
 def _masked(text: str) -> str:
@@ -59,7 +78,9 @@ def _masked(text: str) -> str:
     for clues, pattern in _MASKS:
         if any(clue in text for clue in clues):
             text = pattern.sub("0", text)
-    words = [word if word.isalpha() or not _HAS_DIGIT(word) else _TOKEN.sub(_mask_token, word) for word in text.split()]
+    words = text.split()
+    masks = {word: _TOKEN.sub(_mask_token, word) for word in filter(_HAS_DIGIT, set(words))}
+    words = list(map(masks.get, words, words))
     return _PLURAL.sub(r"\1", _RUN.sub("#", " ".join(words)))
 
 

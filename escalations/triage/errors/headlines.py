@@ -2,11 +2,9 @@
 
 import re
 
-from escalations.triage.errors.chains import SOURCE_MARK
+from escalations.triage.errors.chains import SOURCE_MARK, shorten, tells_of_trouble
 
 _LONGEST = 300
-_PROBLEM = re.compile(r"error|exception|fatal|fail|panic|denied|refused|cannot|not found|err!", re.IGNORECASE)
-_ASIDE = re.compile(r"(?:warn|hint|note|usage|info|debug|detail|npm warn)", re.IGNORECASE)
 _BODY_START = re.compile(r"""(?:b['"])?\[?\s?\{\s{0,20}\\*["']""")
 _BODY_MESSAGES = [
     re.compile(rf"""["'](?:{keys})["']\s?:\s?(["'])((?:\\.|(?!\1)[^\\])+)\1""", re.IGNORECASE)
@@ -19,12 +17,15 @@ _HTML_TITLE = re.compile(r"<(?:!doctype|html).{0,600}?<title>([^<]*).*", re.IGNO
 
 def headline_of(message: str) -> str:
     lines = message.partition(SOURCE_MARK)[0].split("\n")
-    start = next((at for at, line in enumerate(lines) if _PROBLEM.search(line) and not _ASIDE.match(line)), 0)
+    start = next((at for at, line in enumerate(lines) if tells_of_trouble(line)), 0)
     if lines[0].endswith(("{", "[")) or lines[0].startswith("<"):
         start = 0
+    if lines[start].startswith(("npm error code", "npm ERR! code")) and lines[start + 1 :]:
+        start += 1
     line = lines[start]
     if _runs_on(line):
         line = " ".join(lines[start:])
+    line = shorten(line, 1500).replace("\n", " ")
     if "(Caused by " in line and (cause := _INLINE_CAUSE.search(line)):
         line = _OBJECT.sub("", cause[1])
     if "<" in line:

@@ -22,15 +22,17 @@ _IN_WORDS = re.compile(
 )
 _IN_A_FIELD = re.compile(
     r"(?:retry[-_ ]?(?:after|delay)|ratelimit-reset-after|estimated_time)(?P<unit>[-_ ]?ms|[-_ ]?millis)?"
-    rf"(?:[-_ ]?seconds)?[\s\\\"':={{]{{1,12}}(?:seconds: )?(?:(?P<duration>{_DURATION})|(?P<number>{_NUMBER})(?![\d:-]))"
+    rf"(?:[-_ ]?seconds)?[\s\\\"':={{]{{1,12}}(?:seconds: )?"
+    rf"(?:(?P<duration>{_DURATION})|(?P<number>{_NUMBER})(?![\d:-]))"
 )
-_HAS_UNIT = re.compile(r"\d ?[smhdw]|second|minute|hour|day|week")
+# Quick to look for, and most errors have none.
+_AFTER_A_CUE = re.compile(rf" (?:in|after|for|of|wait|off|backoff|cooldown|down):? {_ROUGHLY}{_AMOUNT}{_UNIT}")
 
 
 def stated_wait(text: str) -> float | None:
     """The longest wait that the text asks for, in seconds. A time of day isn't one: triage has no clock."""
-    text = text.lower()
-    waits = [_seconds(duration) for duration in _IN_WORDS.findall(text)] if _HAS_UNIT.search(text) else []
+    text = f" {text.lower()}".replace("\n", " ")
+    waits = [_seconds(duration) for duration in _IN_WORDS.findall(text)] if _AFTER_A_CUE.search(text) else []
     if "retry" in text or "reset-after" in text or "estimated_time" in text:
         for field in _IN_A_FIELD.finditer(text):
             waits.append(_seconds(field["duration"] or field["number"] + ("ms" if field["unit"] else "s")))

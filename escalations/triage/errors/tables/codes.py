@@ -20,9 +20,9 @@ SPECIFIC = {
         DefaultCredentials UnauthorizedSSOToken InvalidPassword InvalidAuthorizationSpecification WRONGPASS NOAUTH
         ER_ACCESS_DENIED_ERROR ENEEDAUTH ExpiredSignature BadCredentials CredentialUnavailable""",
     "forbidden": """
-        EACCES EPERM EROFS NOPERM NoPermission InsufficientPrivilege missing_scope not_allowed_token_type no_permission insufficient_scope not_in_channel
-        is_archived restricted_action restricted_resource UnauthorizedOperation AuthorizationFailed SQLITE_READONLY
-        insufficientPermissions""",
+        EACCES EPERM EROFS NOPERM NoPermission InsufficientPrivilege missing_scope not_allowed_token_type
+        no_permission insufficient_scope not_in_channel is_archived restricted_action restricted_resource
+        UnauthorizedOperation AuthorizationFailed SQLITE_READONLY insufficientPermissions""",
     "unsupported_region": "unsupported_country_region_territory",
     "bad_certificate": """
         CERTIFICATE_VERIFY_FAILED SSLCertVerification ClientConnectorCertificate CERT_HAS_EXPIRED
@@ -57,10 +57,15 @@ SPECIFIC = {
         Throttling ThrottledException RequestThrottled SlowDown RequestLimitExceeded ProvisionedThroughputExceeded
         userRateLimitExceeded RequestRateTooLarge""",
     "contention": """
-        DeadlockDetected SerializationFailure LockNotAvailable SQLITE_BUSY SQLITE_LOCKED ER_LOCK_DEADLOCK lock_timeout_error
-        ER_LOCK_WAIT_TIMEOUT TransactionConflict WriteConflict TransientTransaction WatchError EBUSY ETXTBSY""",
-    "overloaded": "overloaded_error AdminShutdown ModelNotReady BusyLoading TooManyConnections CannotConnectNow CLUSTERDOWN TRYAGAIN",
-    "connection_failed": "ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET IncompleteRead UND_ERR_RES_CONTENT_LENGTH_MISMATCH",
+        DeadlockDetected SerializationFailure LockNotAvailable SQLITE_BUSY SQLITE_LOCKED ER_LOCK_DEADLOCK
+        lock_timeout_error ER_LOCK_WAIT_TIMEOUT TransactionConflict WriteConflict TransientTransaction WatchError
+        EBUSY ETXTBSY""",
+    "overloaded": """
+        overloaded_error AdminShutdown ModelNotReady BusyLoading TooManyConnections CannotConnectNow CLUSTERDOWN
+        TRYAGAIN""",
+    "connection_failed": """
+        ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET IncompleteRead
+        UND_ERR_RES_CONTENT_LENGTH_MISMATCH""",
     "timeout": "ETIMEDOUT ESOCKETTIMEDOUT RequestTimeout TimeoutExpired",
 }
 
@@ -80,29 +85,33 @@ GENERAL = {
     "no_results": "NoResultFound",
     "out_of_memory": "MemoryError OutOfMemory OOMKilled ENOMEM",
     "rate_limited": """
-        RateLimit rate_limit_exceeded rate_limited TooManyRequests RESOURCE_EXHAUSTED quotaExceeded dailyLimitExceeded
-        ServiceQuotaExceeded LimitExceeded RouterRateLimit""",
+        RateLimit rate_limit_exceeded rate_limited TooManyRequests RESOURCE_EXHAUSTED quotaExceeded
+        dailyLimitExceeded ServiceQuotaExceeded LimitExceeded RouterRateLimit""",
     "timeout": """
         TimeoutError APITimeout ReadTimeout ConnectTimeout WriteTimeout PoolTimeout DEADLINE_EXCEEDED QueryCanceled
         ModelTimeout SocketTimeout ServerSelectionTimeout""",
     "overloaded": "ServiceUnavailable UNAVAILABLE EAGAIN EMFILE BlockingIO",
     "contention": "ABORTED LockError ConcurrentModification OperationAborted",
-    "server_error": "InternalServer InternalError InternalFailure ServerError BadGateway backendError ModelStreamError ModelErrorException",
+    "server_error": """
+        InternalServer InternalError InternalFailure ServerError BadGateway backendError ModelStreamError
+        ModelErrorException""",
 }
 
 # These are raised for many reasons, and decide only when nothing else does.
 VAGUE = {
     "connection_failed": """
         ConnectionError APIConnection ConnectError ReadError WriteError RemoteProtocol ProtocolError ChunkedEncoding
-        ClientPayload ClientConnector ClientOS NetworkError AutoReconnect ProxyError SSLEOF
-        EndpointConnection SocketError TransportError NoBrokersAvailable UnknownHost ContentTooShort""",
+        ClientPayload ClientConnector ClientOS NetworkError AutoReconnect ProxyError SSLEOF EndpointConnection
+        SocketError TransportError NoBrokersAvailable UnknownHost ContentTooShort""",
     "timeout": "AbortError",
     "bad_certificate": "SSLError SSLHandshake",
     "bad_syntax": """
         SyntaxError JSONDecode ParseError ParserError OutputParser UnicodeDecode UnicodeEncode YAMLError BadZipFile
         DecodeError ExpatError""",
     "bad_query": "ProgrammingError DataError BinderException",
-    "bad_argument": "IdempotencyError ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR IsADirectory NonHttpUrlClient",
+    "bad_argument": """
+        IdempotencyError ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR
+        IsADirectory NonHttpUrlClient""",
     "bad_code": """
         NameError ReferenceError UnboundLocal ZeroDivision OverflowError ArithmeticError AttributeError IndexError
         RecursionError""",

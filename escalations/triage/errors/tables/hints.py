@@ -53,7 +53,7 @@ HINTS = [
     ("missing_setting", "not set"),
     (
         "bad_argument",
-        "unknown command|subcommand|predicate|directive|encoding|timezone|time-zone|tool|function|type|operator|key|value",
+        "unknown command|subcommand|predicate|directive|encoding|timezone|tool|function|type|operator|key|value",
         "bad|wrong input|value|format|number|pattern|escape|substitution|range|character|name|type|object",
         "division by zero",
     ),

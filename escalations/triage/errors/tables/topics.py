@@ -17,7 +17,10 @@ class Topic(NamedTuple):
     unless: tuple[str, ...]
 
 
-_MONEY = "credit|balance|fund|wallet|prepaid|prepayment|billing|spend|spending|top-up|topped-up|bill|invoice|dollar|usd|debt|owe|owed|money"
+_MONEY = (
+    "credit|balance|fund|wallet|prepaid|prepayment|billing|spend|spending|top-up|topped-up"
+    "|bill|invoice|dollar|usd|debt|owe|owed|money"
+)
 _PLAN = "payment|pay|paid|buy|bought|purchase|purchased|plan|subscription|month|monthly|trial|budget|cost"
 _PACE = (
     f"{v.WINDOW}|minute|hour|rate|pace|quickly|fast|faster|rapidly|burst|frequent|frequently|concurrent|concurrency|at-once",
@@ -57,7 +60,8 @@ TOPICS = [
         ("bad_request",),
         "missing_model",
         (
-            f"model & {_NOT} & offer|offered|serve|served|serving|available|exist|known|know|host|hosted|listed|access|run",
+            f"model & {_NOT} & offer|offered|serve|served|serving|host|hosted|run",
+            f"model & {_NOT} & available|exist|known|know|listed|access",
             "model … not-supported|unsupported|unavailable|unknown|gone",
             "retired|decommissioned|discontinued|sunset|end-of-life|withdrawn|out-of-service",
             f"model name|id|identifier|slug & {_NOT}",

@@ -10,6 +10,12 @@ ADVICE_OPENERS = """
     add upgrade check visit see contact consider reduce shorten lower cut trim decrease ensure verify
     if go learn hint tip or otherwise perhaps maybe raise increase"""
 
+# After one of these, 404 is a count or the number of a thing, and no status.
+BEFORE_A_NUMBER = """
+    order line column col char position offset index row item id number no user customer account invoice ticket issue
+    job task run step attempt record batch page port pid process worker shard sku case document product payment
+    transaction shipment booking refund build limit used requested of after in at than to for"""
+
 MONEY = "credit|balance|fund|wallet|money|prepayment|prepaid|budget|spend|spending"
 USED_UP = (
     "exhausted|depleted|spent|used-up|used-all|consumed|drained|empty|zero|negative|insufficient|gone|run-out|ran-out"

@@ -1,0 +1,14 @@
+"""Errors with their classes, which are model-labelled from the fault behind each.
+
+`provoked.jsonl` holds what real programs and SDKs printed against local servers and files, the mock servers' sentences
+being written for the set. `written.jsonl` holds errors written to mislead. The tables were tuned on both.
+"""
+
+import json
+from pathlib import Path
+
+FILES = sorted(Path(__file__).parent.glob("*.jsonl"))
+
+
+def read(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines() if line.strip()]

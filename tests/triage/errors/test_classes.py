@@ -1,0 +1,98 @@
+import pytest
+
+from escalations.triage.errors import diagnose
+from escalations.triage.errors.tables import causes, codes, hints, numbers, shapes, topics, wording
+from tests.triage.errors import corpus
+
+
+@pytest.mark.parametrize("path", corpus.FILES, ids=lambda path: path.stem)
+def test_the_corpus_stays_rightly_classed(path):
+    pairs = [(row["class"], diagnose({"message": row["error"]}).error_class) for row in corpus.read(path)]
+
+    assert sum(label == given for label, given in pairs) >= len(pairs) - 3
+    assert ("permanent", "transient") not in pairs
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("Error code: 429 - The credit balance is too low.", "credit_spent"),
+        ("Error code: 429 - Settle the open invoice first.", "credit_spent"),
+        ("Error code: 429 - You exceeded your current quota, please check your plan.", "credit_spent"),
+        ("429 RESOURCE_EXHAUSTED. You exceeded your current quota, please check your plan.", "rate_limited"),
+        ("429 Quota exceeded for metric: free_tier_requests, limit: 0. Please retry in 9s.", "no_quota"),
+        ("429 Tokens per minute: Limit 7000, Used 0, Requested 7895. Try again in 7.6s.", "over_whole_limit"),
+        ("429 Rate limit reached: Limit 7000, Used 6000, Requested 2000. Add credit for more.", "rate_limited"),
+        ("Error code: 402 - Out of credit. It resets at midnight.", "allowance_resets"),
+        ("Error code: 402 - Out of credit, and it does not reset at midnight.", "credit_spent"),
+        ("HTTP 403: come back in 30 seconds", "rate_limited"),
+        ("Error code: 500 - The prompt exceeds the context window.", "context_too_long"),
+        ("Error code: 502 - unknown parameter 'seed'", "bad_argument"),
+        ("Error code: 400 - The model `small-1` has been retired.", "missing_model"),
+        ("Error code: 401 - The session timed out.", "bad_credentials"),
+        ("Max retries exceeded (Caused by SSLError('certificate has expired'))", "bad_certificate"),
+        ("sh: 1: timeout: not found", "missing_program"),
+        ("KeyError: 'SEARCH_API_KEY'", "missing_setting"),
+        ("SMTPDataError: (550, b'no')", "not_found"),
+        ("SQLSTATE[40001]", "contention"),
+    ],
+)
+def test_what_misleads_gets_its_true_cause(message, cause):
+    assert diagnose({"message": message}).cause == cause
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "",
+        "Something went wrong",
+        "Unknown error",
+        "KeyError: 'timeout'",
+        "KeyError: 404",
+        "Order 503 came out odd on port 4290",
+        "500 rows came out odd",
+        "Odd output in /srv/rate-limit/404/timeout.log",
+        'Traceback (most recent call last):\n  File "a.py", line 429, in f\n    connect(timeout=3)  # 503\nOddError',
+    ],
+)
+def test_a_word_in_a_name_path_or_source_line_says_nothing(message):
+    diagnosis = diagnose({"message": message})
+
+    assert (diagnosis.error_class, diagnosis.cause, diagnosis.advice) == ("ambiguous", "", "")
+
+
+@pytest.mark.parametrize(
+    ("error", "error_class", "matched"),
+    [
+        ({"status_code": 503}, "transient", "status 503"),
+        ({"type": "openai.AuthenticationError", "message": "No."}, "permanent", "AuthenticationError"),
+        ({"message": "The prompt is too long", "status_code": 500}, "validation", "prompt is too long"),
+        ({"message": "Rate limited", "code": "insufficient_quota"}, "permanent", "insufficient_quota"),
+        ({"message": "No.", "code": 429}, "transient", "status 429"),
+        ({"message": "No.", "code": "23505"}, "validation", "SQLSTATE 23505"),
+        ({"message": "No.", "code": "warehouse_not_found"}, "permanent", "not found"),
+        ({"message": "No.", "retry_after_seconds": 3}, "transient", "a stated wait"),
+    ],
+)
+def test_a_code_beats_wording_and_wording_beats_a_status(error, error_class, matched):
+    diagnosis = diagnose(error)
+
+    assert (diagnosis.error_class, diagnosis.matched) == (error_class, matched)
+
+
+def test_a_queues_first_fitting_line_beats_the_tables_in_any_letter_case():
+    lines = [("", "validation"), ("other", "validation"), ("LEDGER closed", "permanent"), ("ledger", "transient")]
+
+    diagnosis = diagnose({"message": "503: Ledger Closed"}, lines)
+
+    assert (diagnosis.error_class, diagnosis.matched) == ("permanent", "LEDGER closed")
+    assert "no retry will help" in diagnosis.advice
+    assert diagnosis.fingerprint == diagnose({"message": "503: Ledger Closed"}).fingerprint
+
+
+def test_every_cause_in_the_tables_has_a_class_and_advice():
+    named = {*codes.SPECIFIC, *codes.GENERAL, *codes.VAGUE, *numbers.HTTP, *numbers.SMTP, *numbers.EXIT}
+    named |= {*numbers.SQLSTATE, *(topic.cause for topic in topics.TOPICS)}
+    named |= {row[0] for row in (*wording.WORDING, *hints.HINTS, *hints.RESETS, *shapes.SHAPES)}
+
+    assert named <= causes.CLASS_OF.keys()
