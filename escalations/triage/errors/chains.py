@@ -19,7 +19,7 @@ _NOISE = re.compile(
     | Node\.js\ v\d | (?:node:|file://|/|\[eval|<anonymous)\S*:\d+$ | \S+\.go:\d+(?:\ \+0x\w+)?$
     | \d*\ *\|(?:\ |$)  # A compiler's excerpt
     | For\ more\ information\ check: | \(Background\ on\ this\ error | For\ further\ information\ visit
-    | [\W_]*$""",
+    | (?![{\[]$)[\W_]*$""",
     re.VERBOSE,
 )
 _CARETS = re.compile(r"~*\^[~^]*$")
@@ -29,7 +29,7 @@ _CAUSED_BY = re.compile(r"(?:[Cc]aused by|\[cause\]):|cause: (?=\w*Error)|---> (
 _GROUP = re.compile(r"\(\d+ sub-exceptions?\)")
 _SAYS_LITTLE = re.compile(r"[\w.]+$|(?:Syntax|Indentation)Error")
 _TROUBLE = ("error", "exception", "fatal", "fail", "panic", "denied", "refused", "cannot", "not found", "err!")
-_ASIDES = ("warn", "hint", "note", "usage", "info", "debug", "detail", "npm warn")
+_ASIDES = ("warn", "hint", "note", "usage", "info", "debug", "detail", "npm warn", "code:")
 
 SOURCE_MARK = "\n» "
 """Comes before the failing source line, which is kept only where the message alone wouldn't tell two faults apart."""
@@ -44,8 +44,8 @@ def gist(message: str) -> str:
     if len(message) <= _GIST_START + _GIST_END:
         return message
     # Cutting inside a word could make another word, or a status out of a longer number.
-    start = message[:_GIST_START].rsplit(" ", 1)[0]
-    end = message[-_GIST_END:].split(" ", 1)[-1]
+    start = message[:_GIST_START].rsplit(maxsplit=1)[0]
+    end = message[-_GIST_END:].split(maxsplit=1)[-1]
     between = islice(filter(tells_of_trouble, message[_GIST_START:-_GIST_END].split("\n")[1:]), 3)
     return "\n".join([start, *(line[:200] for line in between), end])
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from escalations.triage.errors.chains import SOURCE_MARK
 from escalations.triage.errors.evidence import evidence_in, spelled_out
 from escalations.triage.errors.phrases import Clause, Finding, PhraseTable
-from escalations.triage.errors.statuses import by_entry, numbered_findings
+from escalations.triage.errors.statuses import by_entry, guessed_findings, numbered_findings
 from escalations.triage.errors.tables import codes, hints, shapes, topics, wording
 from escalations.triage.errors.tables.causes import CATCH_ALLS, YIELDS_ONLY_TO
 
@@ -20,7 +21,8 @@ def _by_key(table: Mapping[str, str]) -> dict[str, str]:
 
 
 _SPECIFIC, _GENERAL, _VAGUE = map(_by_key, (codes.SPECIFIC, codes.GENERAL, codes.VAGUE))
-_WORDING, _HINTS, _RESETS, _NO_RESET = map(PhraseTable, (wording.WORDING, hints.HINTS, hints.RESETS, hints.NO_RESET))
+_WORDING, _HINTS = PhraseTable(wording.WORDING), PhraseTable(hints.HINTS)
+_RESETS, _NO_RESET = PhraseTable(hints.RESETS), PhraseTable(hints.NO_RESET)
 _TOPICS = [
     (topic.looks_like, PhraseTable([(topic.cause, *topic.when)]), PhraseTable([("", *topic.unless)]))
     for topic in topics.TOPICS
@@ -56,6 +58,7 @@ class _Link:
         yield from _HINTS.find(self._statements + self._spelled)
         yield from _listed(self._codes, _VAGUE)
         yield from _HINTS.find(self.clauses + spelled_out(self._names))
+        yield from guessed_findings(self.message.partition(SOURCE_MARK)[0])
 
     def topical(self, looks_like: str) -> Iterator[Finding]:
         for causes, when, unless in _TOPICS:

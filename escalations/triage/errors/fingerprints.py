@@ -5,19 +5,13 @@ import re
 from collections.abc import Sequence
 
 from escalations.triage.errors.chains import shorten
-from escalations.triage.errors.statuses import statuses_in
-from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
+from escalations.triage.errors.statuses import likely_statuses, statuses_in
 
 _NUMBERED_CODE = re.compile(
     r"""(?:errno|winerror|code|status|sqlstate|signal|error|exit|curl:)[ "':=(\[]{1,4}"""
     r"""(-?\d[\da-z]{0,5})(?![\w-]|[.:]\d)"""
 )
 _OTHER_CODE = re.compile(r"""code["']?[:=] ?["']?([a-z]{1,8}[_-]?\d{1,6})\b|\((\d{4}), ["']""")
-# Mistaking a 401 for a 429 is worse than splitting an incident, so these stay unless they plainly number something.
-_LIKELY_STATUS = re.compile(
-    r"(?:40[0-489]|413|422|429|50[0234]|529)(?<=[ (]...)(?![\w/-]|[.,:]\d| (?:[a-z]+s|[kmg]i?b|of)\b)"
-)
-_BEFORE_A_NUMBER = frozenset(BEFORE_A_NUMBER.split())
 _MISSING_NAME = re.compile(r"(?:no module named|find module|find package) (\S+)")
 # Each is tried only on a text that holds one of the words before it.
 _VOLATILE = [
@@ -43,14 +37,15 @@ _RANDOM_LETTERS = re.compile(r"_(?=[a-z]{0,20}[A-Z][A-Za-z]{0,20}[A-Z][a-z]?[A-Z
 _TOKEN = re.compile(r"[\w.-]+")
 _HAS_DIGIT = re.compile(r"\d").search
 _NAME = re.compile(
-    r"""(?:[a-z]+\.){0,2}(?:gpt|o\d\b|claude|gemini|gemma|llama|mistral|mixtral|qwen|deepseek|grok|phi)[\w.-]*  # A model
+    r"""(?:[a-z]+\.){0,2}
+      (?:gpt|o\d\b|claude|gemini|gemma|llama|mistral|mixtral|qwen|deepseek|grok|phi)[\w.-]*  # Models
     | (?:ora-\d{5}|ts\d{4}|cs\d{4}|e\d{3,5}|p[12]\d{3}|aadsts\d+)\.?  # An error code
     | [a-z_.-]{0,60}[g-z][a-f]{0,4}\d{1,2}(?:[_.-][a-z_.-]*)?  # A word such as boto3 or sqlite3.error""",
     re.VERBOSE,
 )
 _FILE_TYPE = re.compile(r"\.[a-z]{2,5}$")
 # "2 minutes and 1 second" is as one number, and "1 row" as "2 rows".
-_RUN = re.compile(r"#(?:[\s#:,+/%$]|(?:and|(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|[mhs])s?\b)*+")
+_RUN = re.compile(r"#(?:[\s#:,.+/%$]|(?:and|(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|[mhs])s?\b)*+")
 _PLURAL = re.compile(r"(#[a-z]+?)s\b")
 
 
@@ -66,11 +61,8 @@ def _kept(text: str) -> set[str]:
     lowered = text.lower()
     kept = {*statuses_in(text), *_NUMBERED_CODE.findall(lowered), *_MISSING_NAME.findall(lowered)}
     kept.update(map("".join, _OTHER_CODE.findall(lowered)))
-    for status in _LIKELY_STATUS.finditer(lowered):
-        before = lowered[max(0, status.start() - 20) : status.start()].rstrip(" (:=").rpartition(" ")[2]
-        if before.isalpha() and before not in _BEFORE_A_NUMBER:
-            kept.add(status[0])
-    return kept
+    # Mistaking a 401 for a 429 is worse than splitting an incident.
+    return kept.union(likely_statuses(lowered))
 
 
 def _masked(text: str) -> str:

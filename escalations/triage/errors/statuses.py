@@ -6,6 +6,7 @@ from http import HTTPStatus
 
 from escalations.triage.errors.phrases import Finding
 from escalations.triage.errors.tables import numbers
+from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
 
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
 _BEFORE = re.compile(
@@ -19,6 +20,8 @@ _AFTER = re.compile(
     r"""|[A-Z]+_[A-Z]|\{|b['"]|from )"""
 )
 _COUNTED = re.compile(r" (?:(?!status)[a-z]+s|[kKMG]i?B)\b")
+_COMMON = re.compile(r"(?:40[0-489]|413|422|429|50[0234]|529)(?<=[ (]...)(?![\w/-]|[.,:]\d| (?:[a-z]+s|[kmg]i?b|of)\b)")
+_BEFORE_A_NUMBER = frozenset(BEFORE_A_NUMBER.split())
 _EXIT = re.compile(r"exit(?:ed with)?(?: status| code)?:? (\d{1,3})\b", re.IGNORECASE)
 _SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|pgcode|code)[ \["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
 
@@ -40,6 +43,18 @@ def statuses_in(text: str) -> list[str]:
         if introduced or _AFTER.match(text, end):
             found.append(number[0])
     return list(dict.fromkeys(found))
+
+
+def likely_statuses(lowered: str) -> Iterator[str]:
+    """Common statuses that nothing introduces, as in "upstream 502", unless they plainly number something."""
+    for number in _COMMON.finditer(lowered):
+        before = lowered[max(0, number.start() - 20) : number.start()].rstrip(" (:=").rpartition(" ")[2]
+        if before.isalpha() and before not in _BEFORE_A_NUMBER:
+            yield number[0]
+
+
+def guessed_findings(text: str) -> Iterator[Finding]:
+    return (Finding(_HTTP[status], f"status {status}") for status in likely_statuses(text.lower()))
 
 
 def numbered_findings(text: str) -> Iterator[Finding]:

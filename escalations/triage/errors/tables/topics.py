@@ -77,7 +77,12 @@ TOPICS = [
         ),
         _INPUT,
     ),
-    Topic(("bad_request",), "forbidden", (f"{v.ACCOUNT} & verified|verification|not-allowed|not-eligible",), ()),
+    Topic(
+        ("bad_request",),
+        "forbidden",
+        (f"{v.ACCOUNT} & verified|verification|not-allowed|not-eligible", "operation not allowed"),
+        (),
+    ),
     Topic(("bad_request",), "not_found", ("stack|resource|index|collection|queue|function & not exist",), _INPUT),
     Topic(
         ("server_error",),

@@ -14,7 +14,7 @@ ADVICE_OPENERS = """
 BEFORE_A_NUMBER = """
     order line column col char position offset index row item id number no user customer account invoice ticket issue
     job task run step attempt record batch page port pid process worker shard sku case document product payment
-    transaction shipment booking refund build limit used requested of after in at than to for"""
+    transaction shipment booking refund build limit used requested of after in at than to for keyerror"""
 
 MONEY = "credit|balance|fund|wallet|money|prepayment|prepaid|budget|spend|spending"
 USED_UP = (
