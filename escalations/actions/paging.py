@@ -1,9 +1,82 @@
-from escalations.models import Escalation, Event
+"""What other actions owe to on-call. These run inside their transactions, and only ever insert rows."""
+
+from dataclasses import dataclass
+
+from django.db.models import Value
+
+from escalations.models import Escalation, Event, Queue, User
+from escalations.models.oncall import Channel, Cue, Message, Paging, Policy
+from escalations.oncall.content import Content, Purpose
+from escalations.queries.oncall.contents import link
+
+_CLOSING = {"escalation.decided", "escalation.withdrawn"}
+_TELLING = {
+    f"escalation.{what}" for what in ("claimed", "released", "claim_lapsed", "snoozed", "unsnoozed", "severity_changed")
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Listeners:
+    exist: bool
+    for_every_event: list[int]
 
 
 def start(escalation: Escalation) -> None:
     """The escalation has reached the people."""
+    if _listeners(escalation).exist:
+        _cue(escalation, decided_by_person=False)
 
 
 def follow(event: Event) -> None:
     """Something happened to an escalation."""
+    escalation = event.escalation
+    if escalation is None or not (listeners := _listeners(escalation)).exist:
+        return
+    Message.objects.bulk_create(_about(event, escalation, channel_id) for channel_id in listeners.for_every_event)
+    if event.type in _CLOSING:
+        _cue(escalation, decided_by_person=event.actor_type == "operator")
+    elif event.type in _TELLING:
+        _cue(escalation, decided_by_person=False)
+
+
+def tell_person(user: User, queue: Queue, subject: str, url_path: str) -> None:
+    """One message to each of a person's contact channels, at once and outside any policy."""
+    content = Content(f"[{queue.name}] {subject}", link(url_path), queue.name).to_json()
+    channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
+    Message.objects.bulk_create(
+        Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)
+        for channel_id in channel_ids
+    )
+
+
+def _listeners(escalation: Escalation) -> _Listeners:
+    """One query, kept on the instance: a report comes here several times, and each action loads its own."""
+    if "_listeners" not in vars(escalation):
+        channels = Channel.objects.filter(queue_id=escalation.queue_id, state=Channel.State.ON)
+        policies = Policy.objects.filter(queue_id=escalation.queue_id).values_list("pk", Value(False))
+        rows = list(channels.values_list("pk", "every_event").union(policies, all=True))
+        vars(escalation)["_listeners"] = _Listeners(bool(rows), [pk for pk, every_event in rows if every_event])
+    listeners: _Listeners = vars(escalation)["_listeners"]
+    return listeners
+
+
+def _cue(escalation: Escalation, *, decided_by_person: bool) -> None:
+    Cue.objects.create(
+        queue_id=escalation.queue_id,
+        key=Paging.key_of(escalation),
+        severity=escalation.severity,
+        decided_by_person=decided_by_person,
+    )
+
+
+def _about(event: Event, escalation: Escalation, channel_id: int) -> Message:
+    return Message(
+        channel_id=channel_id,
+        queue_id=escalation.queue_id,
+        escalation=escalation,
+        event=event,
+        purpose=Purpose.EVENT,
+        thread=escalation.public_id,
+        priority=Message.Priority.EVENT,
+        created_at=event.at,
+    )

@@ -1,3 +1,51 @@
-from escalations.duties.duty import Duty
+import logging
+import threading
 
-DUTIES: list[Duty] = []
+from django.db import connection
+
+from escalations.actions.oncall import delivery, digests, planning, pruning
+from escalations.duties.duty import Duty
+from escalations.queries.oncall.messages import PAGING_DUTY, channels_with_work
+
+logger = logging.getLogger(__name__)
+
+_TURNS_PER_RUN = 5
+
+
+def page() -> None:
+    """Plans before it sends, so that a message that is no longer needed is dropped first."""
+    try:
+        for _ in range(_TURNS_PER_RUN):
+            if not (queue_ids := planning.queues_to_plan()):
+                break
+            for queue_id in queue_ids:
+                planning.plan(queue_id)
+            _start_senders()
+        digests.bundle_due_notices()
+    finally:
+        _start_senders()
+
+
+def _start_senders() -> None:
+    """A thread for each channel that has work, so that a dead one delays no other."""
+    for channel_id in channels_with_work():
+        if lease := delivery.Lease.take(channel_id):
+            if connection.in_atomic_block:  # Another thread couldn't see this transaction's rows.
+                delivery.deliver(lease)
+            else:
+                threading.Thread(target=_deliver, args=(lease,), name=f"channel-{channel_id}", daemon=False).start()
+
+
+def _deliver(lease: delivery.Lease) -> None:
+    try:
+        delivery.deliver(lease)
+    except Exception:
+        logger.exception("Delivery to channel %s stopped. It goes on when its lease lapses.", lease.channel_id)
+    finally:
+        connection.close()
+
+
+DUTIES = [
+    Duty(PAGING_DUTY, page, every_seconds=0.5),
+    Duty("delivery-log", pruning.prune, every_seconds=3600),
+]

@@ -5,6 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from escalations.documents.text import clip
+
 
 class Purpose(StrEnum):
     PAGE = "page"  # One escalation or incident needs a person.
@@ -78,7 +80,3 @@ class Envelope:
 def one_line(text: str) -> str:
     """Without line ends and control characters, which in a header would start another."""
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
-
-
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"

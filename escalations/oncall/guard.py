@@ -25,7 +25,7 @@ _refusals: ContextVar[list["PrivateAddress"] | None] = ContextVar("refusals", de
 
 class PrivateAddress(PermissionError):
     def __init__(self, where: object) -> None:
-        super().__init__(f"{where} is a private address. To let channels reach it, list it in AGENCY_OUTBOUND_ALLOW.")
+        super().__init__(f"{where} is a private address. To let Agency reach it, list it in AGENCY_OUTBOUND_ALLOW.")
 
 
 def resolve(host: str) -> list[Address]:

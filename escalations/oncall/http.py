@@ -21,6 +21,7 @@ from escalations.oncall.failures import InvalidTarget, Undelivered, read_retry_a
 
 CONNECT_SECONDS = 5.0
 TOTAL_SECONDS = 15.0
+REFUSAL_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,15 @@ def host_of(url: str) -> str:
     return httpx.URL(url).netloc.decode()
 
 
-def post(target: str, body: bytes, headers: dict[str, str] | None = None) -> Answer:
+def post(
+    target: str,
+    body: bytes,
+    headers: dict[str, str] | None = None,
+    *,
+    seconds: float | None = None,
+    read_bytes: int = 0,
+) -> Answer:
+    """Without `read_bytes`, only the start of a refusal's body is read."""
     url = httpx.URL(target)
     headers = {"Host": host_of(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
     if url.userinfo:
@@ -66,10 +75,12 @@ def post(target: str, body: bytes, headers: dict[str, str] | None = None) -> Ans
     where = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
     try:
         with (
-            httpcore.ConnectionPool(ssl_context=_tls(), network_backend=_GuardedBackend()) as pool,
+            httpcore.ConnectionPool(
+                ssl_context=_tls(), network_backend=_GuardedBackend(seconds or TOTAL_SECONDS)
+            ) as pool,
             pool.stream("POST", where, headers=list(headers.items()), content=body) as response,
         ):
-            return _read(response)
+            return _read(response, read_bytes)
     except guard.PrivateAddress as error:
         raise Undelivered(str(error)) from None
     except httpcore.TimeoutException:
@@ -78,11 +89,13 @@ def post(target: str, body: bytes, headers: dict[str, str] | None = None) -> Ans
         raise Undelivered(f"Couldn't reach {url.host}: {error}") from None
 
 
-def _read(response: httpcore.Response) -> Answer:
-    # The body only explains a failure, and may be endless.
-    start = b"" if response.status < 300 else next(iter(response.iter_stream()), b"")
+def _read(response: httpcore.Response, read_bytes: int) -> Answer:
+    limit = read_bytes or (0 if response.status < 300 else REFUSAL_BYTES)
+    start, chunks = b"", iter(response.iter_stream())
+    while len(start) < limit and (chunk := next(chunks, None)) is not None:
+        start += chunk
     retry_after = read_retry_after(httpx.Headers(response.headers).get("retry-after", ""), datetime.now(UTC))
-    return Answer(response.status, start[:4096].decode(errors="replace"), retry_after)
+    return Answer(response.status, start[:limit].decode(errors="replace"), retry_after)
 
 
 @cache
@@ -91,8 +104,11 @@ def _tls() -> ssl.SSLContext:
 
 
 class _GuardedBackend(httpcore.NetworkBackend):
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore.NetworkStream:
-        deadline = time.monotonic() + TOTAL_SECONDS
+        deadline = time.monotonic() + self._seconds
         *others, last = guard.permitted_addresses(host)
         for address in others[:2]:
             try:

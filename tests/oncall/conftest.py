@@ -1,6 +1,11 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from escalations.actions.oncall import channels
+from escalations.models import Actor
 from tests.oncall.standins import HttpStandIn, MailServer, PagerDutyStandIn, SlackStandIn, WebhookStandIn
+from tests.oncall.stories import StoryClock
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +46,43 @@ def smtp(settings):
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
         settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_CONFIGURED = "127.0.0.1", server.port, True
         yield server
+
+
+@pytest.fixture
+def clock(time_machine, db):
+    time_machine.move_to(datetime(2027, 1, 13, 3, tzinfo=UTC), tick=False)
+    return StoryClock(time_machine)
+
+
+@pytest.fixture
+def add_channel(clock, queue):
+    return lambda kind, target, owner=queue, **options: channels.add_channel(
+        owner, kind, target, Actor.command(), **options
+    )
+
+
+@pytest.fixture
+def hook(webhook, add_channel):
+    """A webhook channel of the queue."""
+    webhook.channel = add_channel("webhook", webhook.url)
+    webhook.secret = webhook.channel.secret
+    return webhook
+
+
+@pytest.fixture
+def pager(pagerduty, add_channel):
+    """A PagerDuty channel of the queue."""
+    pagerduty.channel = add_channel("pagerduty", pagerduty.key)
+    return pagerduty
+
+
+@pytest.fixture
+def make_responder(make_member, add_channel, smtp):
+    """An operator who is reached by email."""
+
+    def make(name):
+        member = make_member(name)
+        add_channel("email", f"{name}@example.com", member.record)
+        return member
+
+    return make

@@ -15,7 +15,6 @@ from escalations.oncall.failures import Undelivered
 from tests.oncall.envelopes import send
 from tests.oncall.standins import HttpStandIn
 
-pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it.
 both_ways_out = pytest.mark.parametrize(("kind", "scheme"), [("slack", "http"), ("apprise", "json")])
 
 

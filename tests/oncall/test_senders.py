@@ -8,7 +8,6 @@ from escalations.oncall.failures import Gone, InvalidTarget, Rejected, Undeliver
 from escalations.oncall.senders import SENDERS
 from tests.oncall.envelopes import LINK, send
 
-pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")  # Apprise imports it.
 AWKWARD = ["&" * 5000, "<" + "😀" * 5000, " ", "a\r\nBcc: other@example.com\u2028\x85b", "=?utf-8?q?a=0Ab?="]
 
 

@@ -5,8 +5,9 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
+from escalations.documents.text import clip
 from escalations.oncall import guard
-from escalations.oncall.content import Envelope, clip, one_line
+from escalations.oncall.content import Envelope, one_line
 from escalations.oncall.failures import InvalidTarget, Undelivered
 from escalations.oncall.senders.base import Sender
 

@@ -8,7 +8,8 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import validate_email
 
-from escalations.oncall.content import Envelope, clip, one_line
+from escalations.documents.text import clip
+from escalations.oncall.content import Envelope, one_line
 from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
 from escalations.oncall.senders.base import Sender
 

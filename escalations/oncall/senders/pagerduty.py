@@ -6,8 +6,9 @@ from typing import Any
 
 from django.conf import settings
 
+from escalations.documents.text import clip
 from escalations.oncall import http
-from escalations.oncall.content import Envelope, Purpose, clip, one_line
+from escalations.oncall.content import Envelope, Purpose, one_line
 from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
 from escalations.oncall.senders.base import Sender
 

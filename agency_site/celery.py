@@ -1,0 +1,38 @@
+"""The Celery app. `agency worker` runs it; so does `celery -A agency_site.celery`, for those who want its options."""
+
+import os
+from typing import Any
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agency_site.settings")
+
+app = Celery("agency", include=["escalations.tasks"])
+app.conf.update(
+    broker_url=settings.BROKER_URL,
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_default_queue="agency",
+    task_ignore_result=True,
+    task_publish_retry=False,  # The next tick is the retry.
+    beat_scheduler="celery.beat:Scheduler",  # It keeps no file: there is nothing to remember.
+    worker_pool="threads",
+    worker_prefetch_multiplier=0,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+
+
+@app.on_after_finalize.connect
+def schedule_duties(sender: Celery, **_: Any) -> None:
+    import django
+
+    django.setup()
+    from escalations.duties.registry import DUTIES
+
+    sender.conf.beat_schedule = {
+        name: {"task": "agency.run_duty", "args": [name], "schedule": duty.every_seconds, "options": {"expires": 300}}
+        for name, duty in DUTIES.items()
+    }

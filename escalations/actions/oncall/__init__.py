@@ -1,0 +1,1 @@
+"""Setting on-call up, and the duties that page and deliver."""

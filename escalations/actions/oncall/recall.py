@@ -1,0 +1,45 @@
+"""Takes back what was said, or about to be said, of pagings that have paused or ended."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from escalations.models.oncall import Message, Notice, Paging
+from escalations.oncall.content import Purpose
+from escalations.oncall.senders import SENDERS
+
+_ALERTING_KINDS = [kind for kind, sender in SENDERS.items() if sender.keeps_alerts]
+
+
+def recall(pagings: list[Paging]) -> None:
+    if not pagings:
+        return
+    notices = Notice.objects.filter(paging__in=pagings)
+    notices.filter(message=None).delete()
+    # A digest stands for as long as any of its pagings does.
+    moot = Message.objects.filter(~_has_paging(Paging.State.ACTIVE), pk__in=notices.values("message"))
+    # Dropping waits for a sender that is just taking the row, so `tries` is right below.
+    moot.filter(state=Message.State.PENDING).update(state=Message.State.DROPPED, content=None)
+    alerts = moot.filter(channel__kind__in=_ALERTING_KINDS, channel__state="on")
+    threads = {(m.channel_id, m.thread): m for m in alerts.annotate(is_paused=_has_paging(Paging.State.PAUSED))}
+    for trigger in threads.values():
+        _follow_up(trigger, Purpose.ACKNOWLEDGE if trigger.is_paused else Purpose.RESOLVE)
+
+
+def _has_paging(state: str) -> Exists:
+    return Exists(Notice.objects.filter(message=OuterRef("pk"), paging__state=state))
+
+
+def _follow_up(trigger: Message, purpose: Purpose) -> None:
+    """A trigger that was tried may have arrived, even if it seemed to fail. One that never was needs nothing."""
+    if _said(trigger).values_list("purpose", flat=True).last() not in (None, Purpose.RESOLVE, purpose):
+        Message.objects.create(
+            channel_id=trigger.channel_id,
+            queue_id=trigger.queue_id,
+            escalation_id=trigger.escalation_id,
+            thread=trigger.thread,
+            purpose=purpose,
+        )
+
+
+def _said(trigger: Message) -> QuerySet[Message]:
+    thread = Message.objects.filter(channel_id=trigger.channel_id, thread=trigger.thread)
+    return thread.filter(Q(tries__gt=0) | Q(state=Message.State.PENDING))

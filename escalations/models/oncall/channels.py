@@ -1,0 +1,47 @@
+from django.db import models
+from django.db.models import Q
+
+from escalations import clock
+from escalations.models.fields import EncryptedTextField, PlainTextField
+from escalations.models.queues import Queue, User
+from escalations.oncall.senders import SENDERS, Sender
+
+
+class Channel(models.Model):
+    """A way to reach a queue's team, or one person.
+
+    Its row outlives its removal, emptied of secrets, so that a report that is writing to it at that moment can't fail.
+    """
+
+    class State(models.TextChoices):
+        ON = "on"
+        GONE = "gone"  # Its service said so. Only a test is sent, and one that arrives turns it on again.
+        REMOVED = "removed"
+
+    queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="channels")
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="channels")
+    kind = models.CharField(max_length=10)
+    name = PlainTextField()
+    hint = PlainTextField()  # The part of the target that is no secret.
+    target = EncryptedTextField()
+    secret = EncryptedTextField(blank=True)
+    every_event = models.BooleanField(default=False)
+    state = models.CharField(max_length=10, choices=State, default=State.ON)
+    created_at = models.DateTimeField(default=clock.now)
+
+    # One sender at a time holds a channel. Between senders, `busy_until` keeps to the service's pace.
+    lease = models.UUIDField(null=True)
+    busy_until = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(queue=None) ^ Q(user=None), name="channel_has_one_owner")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"/on-call/channels/{self.pk}/"
+
+    @property
+    def sender(self) -> Sender:
+        return SENDERS[self.kind]

@@ -1,0 +1,1 @@
+"""Reads for paging, and for the on-call pages."""

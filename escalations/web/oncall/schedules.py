@@ -1,0 +1,126 @@
+from datetime import UTC, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+
+from escalations import clock
+from escalations.actions.oncall import schedules
+from escalations.models import Actor, Queue, Role
+from escalations.models.oncall import Schedule
+from escalations.queries.oncall.schedules import on_call_now, rotation_of, schedules_for, with_rotations
+from escalations.web.access import PageRequest
+from escalations.web.oncall import calendar
+from escalations.web.oncall.forms import (
+    MAX_TURNS,
+    OverrideForm,
+    ScheduleForm,
+    TurnFormSet,
+    refusals_shown_on,
+    with_another_row,
+)
+from escalations.web.oncall.overview import feed_url
+
+
+@require_safe
+def queue_schedules(request: PageRequest, queue_name: str) -> HttpResponse:
+    queue = request.member.queue(queue_name, Role.ADMIN)
+    return render(request, "oncall/schedules.html", {"queue": queue, "rows": on_call_now(request.member, queue)})
+
+
+def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpResponse:
+    queue = request.member.queue(queue_name, Role.ADMIN)
+    schedule = get_object_or_404(queue.schedules, pk=pk) if pk else _new_schedule(queue)
+    data = request.POST if request.method == "POST" else None
+    if adding := "add_row" in request.POST:
+        data = with_another_row(request.POST, MAX_TURNS)
+    form = ScheduleForm(data, initial={name: getattr(schedule, name) for name in ScheduleForm.base_fields})
+    initial = [{"person": turn.user_id} for turn in schedule.turns.all()] if pk and not data else None
+    turns = TurnFormSet(data, initial=initial, form_kwargs={"queue": queue})
+    if not adding and form.is_valid() and turns.is_valid():
+        for name, value in form.cleaned_data.items():
+            setattr(schedule, name, value)
+        with refusals_shown_on(form):
+            people = [row["person"] for row in turns.cleaned_data if row.get("person")]
+            schedules.save_schedule(schedule, people, Actor.user(request.user))
+            messages.success(request, "The schedule is saved.")
+            return redirect(schedule)
+    context = {"queue": queue, "schedule": schedule, "form": form, "turns": turns}
+    return render(request, "oncall/schedule_form.html", context, status=422 if data and not adding else 200)
+
+
+@require_POST
+def delete(request: PageRequest, queue_name: str, pk: int) -> HttpResponse:
+    schedules.delete_schedule(_schedule(request, pk, Role.ADMIN), Actor.user(request.user))
+    messages.success(request, "The schedule is deleted.")
+    return redirect("queue-schedules", queue_name)
+
+
+def detail(request: PageRequest, pk: int) -> HttpResponse:
+    """The calendar. A POST adds an override. Times are typed and shown in the schedule's zone."""
+    posted = request.method == "POST"
+    schedule = _schedule(request, pk, Role.OPERATOR if posted else Role.AUDITOR)
+    with timezone.override(ZoneInfo(schedule.time_zone)):
+        initial = {"person": request.user.pk, "start": clock.now(), "end": clock.now() + timedelta(days=1)}
+        form = OverrideForm(request.POST if posted else None, initial=initial, queue=schedule.queue)
+        if form.is_valid():
+            start, end = (form.cleaned_data[name].astimezone(UTC) for name in ("start", "end"))
+            with refusals_shown_on(form):
+                schedules.add_override(schedule, form.cleaned_data["person"], start, end, Actor.user(request.user))
+                messages.success(request, "The override is added.")
+                return redirect(schedule)
+        context = {"form": form, **_calendar(request, schedule)}
+        return render(request, "oncall/schedule.html", context, status=422 if posted else 200)
+
+
+@require_POST
+def remove_override(request: PageRequest, pk: int, override_pk: int) -> HttpResponse:
+    schedule = _schedule(request, pk, Role.OPERATOR)
+    schedules.remove_override(get_object_or_404(schedule.overrides, pk=override_pk), Actor.user(request.user))
+    messages.success(request, "The override is removed.")
+    return redirect(schedule)
+
+
+@require_POST
+def revoke_feeds(request: PageRequest, pk: int) -> HttpResponse:
+    schedule = _schedule(request, pk, Role.ADMIN)
+    schedules.revoke_feeds(schedule, Actor.user(request.user))
+    messages.success(request, "The old links no longer work. Everyone has a new one on this page.")
+    return redirect(schedule)
+
+
+def _schedule(request: PageRequest, pk: int, role: Role) -> Schedule:
+    schedule = get_object_or_404(schedules_for(request.member), pk=pk)
+    request.member.require(role, schedule.queue_id)
+    return schedule
+
+
+def _new_schedule(queue: Queue) -> Schedule:
+    """Its first turn has already begun, so that it covers this moment."""
+    first_day = (timezone.localtime(clock.now()) - timedelta(hours=9)).date()
+    zone = timezone.get_current_timezone_name()
+    return Schedule(queue=queue, days=Schedule.Length.WEEKLY, time_zone=zone, first_day=first_day, handover=time(9))
+
+
+def _calendar(request: PageRequest, schedule: Schedule) -> dict[str, Any]:
+    now, today = clock.now(), timezone.localdate(clock.now())
+    monday = calendar.first_monday(request.GET.get("from", ""), today)
+    since = min(now, datetime.combine(monday, time(), ZoneInfo(schedule.time_zone)))
+    schedule = with_rotations(schedules_for(request.member), since).get(pk=schedule.pk)
+    rotation = rotation_of(schedule)
+    return {
+        "schedule": schedule,
+        "on_call": rotation.on_call(now),
+        "today": today,
+        "days": calendar.days_from(rotation, monday),
+        "earlier": monday - timedelta(weeks=calendar.WEEKS),
+        "later": monday + timedelta(weeks=calendar.WEEKS),
+        "overrides": [override for override in schedule.overrides.all() if override.end > now],
+        "feeds": {"mine": feed_url(schedule, request.user) + "?mine", "all": feed_url(schedule, request.user)},
+        "may_override": request.member.has(Role.OPERATOR, schedule.queue_id),
+        "may_edit": request.member.has(Role.ADMIN, schedule.queue_id),
+    }

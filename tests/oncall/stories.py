@@ -1,0 +1,77 @@
+"""What the stories of paging are told with."""
+
+from datetime import timedelta
+
+from escalations import clock
+from escalations.duties.oncall import page
+from escalations.models import Escalation, Severity, Task
+from escalations.models.oncall import Channel, Cue, Paging, Policy, Schedule
+from escalations.queries.oncall.messages import sendable
+from tests.support.callers import case_path
+
+
+class StoryClock:
+    def __init__(self, traveller):
+        self._traveller = traveller
+
+    def passes(self, **span):
+        """Moves on, then lets the worker do all that is due. Each service's pace adds a second a message."""
+        self._traveller.shift(timedelta(**span))
+        page()
+        for _ in range(100):
+            resting = sendable().filter(channel__busy_until__lte=clock.now() + timedelta(seconds=1))
+            if not resting.exists() and not Cue.objects.exists():
+                return
+            self._traveller.shift(timedelta(seconds=1))
+            page()
+        raise AssertionError("The worker never came to rest.")
+
+    def passes_with_no_worker(self, **span):
+        self._traveller.shift(timedelta(**span))
+
+
+def claim(member, escalation):
+    assert member.pages.post(f"{case_path(escalation)}claim/").status_code < 400
+
+
+def flood(agent, count, *, alike, **report):
+    """One real report, and copies of its rows: thousands of requests would take a minute."""
+    first = Escalation.objects.get(public_id=agent.escalate(**report)["id"])
+    names = [f"{first.public_id}-{number}" for number in range(count - 1)]
+    tasks = Task.objects.bulk_create(Task(queue=first.queue, agent=first.agent, name=name) for name in names)
+    shared = {name: getattr(first, name) for name in ("queue", "agent", "kind", "brief", "summary", "severity")}
+    copies = Escalation.objects.bulk_create(
+        Escalation(task=task, allowed_actions=[], fingerprint=first.fingerprint if alike else task.name, **shared)
+        for task in tasks
+    )
+    Cue.objects.bulk_create(Cue(queue=first.queue, key=Paging.key_of(each), severity=each.severity) for each in copies)
+
+
+def rows(*forms):
+    fields = {f"form-{index}-{name}": value for index, form in enumerate(forms) for name, value in form.items()}
+    return {"form-TOTAL_FORMS": len(forms), "form-INITIAL_FORMS": 0, **fields}
+
+
+def step(*targets, wait=10):
+    """Of members, schedules and channels."""
+    return {
+        "people": [each.record.pk for each in targets if hasattr(each, "record")],
+        "schedules": [each.pk for each in targets if isinstance(each, Schedule)],
+        "channels": [each.pk for each in targets if isinstance(each, Channel)],
+        "wait_minutes": wait,
+    }
+
+
+def add_policy(admin, *steps, severity=Severity.NORMAL, repeats=0):
+    form = {"severity": int(severity), "repeats": repeats, **rows(*steps)}
+    response = admin.pages.post("/settings/default/policies/new/", form)
+    assert response.status_code == 302, response.text
+    return Policy.objects.get(severity=severity)
+
+
+def add_schedule(admin, *members, **changes):
+    form = {"name": "Nights", "days": 7, "time_zone": "America/Chicago", "first_day": "2027-01-10", "handover": "09:00"}
+    form |= changes | rows(*({"person": member.record.pk} for member in members))
+    response = admin.pages.post("/settings/default/schedules/new/", form)
+    assert response.status_code == 302, response.text
+    return Schedule.objects.get(name=form["name"])

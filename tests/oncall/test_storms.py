@@ -1,0 +1,86 @@
+from escalations import clock as real_clock
+from escalations.models import Escalation
+from escalations.models.oncall import Cue, Paging
+from tests.oncall.stories import flood
+
+
+def test_the_first_of_an_incident_goes_at_once_and_the_rest_once_a_minute(clock, agent, hook):
+    first = agent.escalate()
+    clock.passes()
+    assert hook.take()["data"]["escalations"][0]["id"] == first["id"]
+    arrivals = []
+    for second in range(10, 190, 10):
+        agent.escalate()
+        clock.passes(seconds=10)
+        arrivals += [(second, message["data"]["escalations"][0]["open_count"]) for message in hook.take_all()]
+    assert arrivals == [(70, 8), (140, 15)]
+
+
+def test_5000_alike_in_a_minute_make_two_messages_and_a_critical_one_still_pages(clock, agent, hook, pager):
+    for _ in range(5):
+        flood(agent, 1000, alike=True)
+        clock.passes(seconds=10)
+    assert hook.take()["type"] == "message.page"
+    critical = agent.escalate(error="The disk is full", severity="critical")
+    clock.passes()
+    assert hook.take()["data"]["escalations"][0]["id"] == critical["id"]
+    clock.passes(minutes=1)
+    assert "5,000 open" in hook.take()["data"]["subject"]
+    assert pager.take_actions() == ["trigger", "trigger"]
+
+
+def test_a_flood_of_unrelated_ones_becomes_a_digest_that_a_critical_one_overtakes(
+    clock, agent, hook, add_channel, slack
+):
+    add_channel("slack", slack.url)
+    flood(agent, 600, alike=False)
+    critical = agent.escalate(error="The disk is full", severity="critical")
+    clock.passes()
+    for channel in (hook, slack):
+        first, *others = channel.take_all()
+        assert critical["id"] in str(first)
+        assert len(others) == 5
+    clock.passes(minutes=1)
+    digest = hook.take()["data"]
+    assert len(digest["escalations"]) + digest["omitted"] == 595
+    assert "595 more" in slack.take()["text"]
+
+
+def test_a_critical_member_of_a_known_incident_pages_at_once(clock, agent, hook):
+    agent.escalate()
+    clock.passes()
+    hook.take()
+    agent.escalate(severity="critical")
+    clock.passes()
+    assert hook.take()["data"]["severity"] == "critical"
+
+
+def test_a_flood_of_critical_ones_is_bundled_for_ten_seconds_at_most(clock, agent, hook):
+    flood(agent, 30, alike=False, severity="critical")
+    clock.passes()
+    assert len(hook.take_all()) == 5
+    clock.passes(seconds=10)
+    assert "25 more" in hook.take()["data"]["subject"]
+
+
+def test_a_digest_is_not_sent_for_what_was_decided_meanwhile(clock, agent, operator, hook):
+    questions = [agent.escalate(kind="question", question=f"May I do step {number}?") for number in range(7)]
+    clock.passes()
+    assert len(hook.take_all()) == 5
+    for question in questions:
+        operator.decide(question, "resolve", message="Yes")
+    clock.passes(minutes=2)
+    assert hook.take_all() == []
+
+
+def test_closing_thousands_resolves_a_handful_of_alerts(clock, queue, agent, pager):
+    flood(agent, 2000, alike=True)
+    flood(agent, 300, alike=False, error="The disk is full")
+    clock.passes()
+    clock.passes(minutes=1)
+    assert pager.take_actions() == ["trigger"] * 6
+    Escalation.objects.update(state="withdrawn", closed_at=real_clock.now())
+    Cue.objects.bulk_create(Cue(queue=queue, key=Paging.key_of(each), severity=2) for each in Escalation.objects.all())
+    clock.passes()
+    assert pager.take_actions() == ["resolve"] * 6
+    assert pager.alerts == {}
