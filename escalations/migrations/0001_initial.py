@@ -8,6 +8,7 @@ from django.db import migrations, models
 import escalations.clock
 import escalations.models.escalations
 import escalations.models.fields
+import escalations.models.oncall.messages
 
 
 class Migration(migrations.Migration):
@@ -134,22 +135,34 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Queue",
+            name="Channel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("kind", models.CharField(max_length=10)),
                 ("name", escalations.models.fields.PlainTextField()),
+                ("hint", escalations.models.fields.PlainTextField()),
+                ("target", escalations.models.fields.EncryptedTextField()),
+                ("secret", escalations.models.fields.EncryptedTextField(blank=True)),
+                ("every_event", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("on", "On"), ("gone", "Gone"), ("removed", "Removed")], default="on", max_length=10
+                    ),
+                ),
                 ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("min_confidence", models.FloatField(default=0.5)),
-                ("loop_length", models.PositiveIntegerField(default=3)),
-                ("attempt_cap", models.PositiveIntegerField(default=8)),
-                ("spend_cap_usd", models.FloatField(blank=True, null=True)),
-                ("claim_minutes", models.PositiveIntegerField(default=30)),
-                ("supervisor_timeout_seconds", models.PositiveIntegerField(default=300)),
-                ("error_lines", escalations.models.fields.DocumentField(default=list)),
+                ("lease", models.UUIDField(null=True)),
+                ("busy_until", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="channels",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("name",), name="queue_name")],
-            },
         ),
         migrations.CreateModel(
             name="Escalation",
@@ -259,16 +272,256 @@ class Migration(migrations.Migration):
                         to="escalations.agent",
                     ),
                 ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("type", models.CharField(max_length=50)),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                ("actor_type", models.CharField(max_length=12)),
+                ("actor_id", models.BigIntegerField(null=True)),
+                ("actor_name", escalations.models.fields.PlainTextField()),
+                ("data", escalations.models.fields.DocumentField(default=dict)),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="escalations.escalation",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Queue",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("min_confidence", models.FloatField(default=0.5)),
+                ("loop_length", models.PositiveIntegerField(default=3)),
+                ("attempt_cap", models.PositiveIntegerField(default=8)),
+                ("spend_cap_usd", models.FloatField(blank=True, null=True)),
+                ("claim_minutes", models.PositiveIntegerField(default=30)),
+                ("supervisor_timeout_seconds", models.PositiveIntegerField(default=300)),
+                ("error_lines", escalations.models.fields.DocumentField(default=list)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("name",), name="queue_name")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
+                ),
+                ("repeats", models.PositiveSmallIntegerField(default=0)),
                 (
                     "queue",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="escalations",
+                        related_name="policies",
                         to="escalations.queue",
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Paging",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                ("thread", models.CharField(max_length=64)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("active", "Active"), ("paused", "Paused"), ("ended", "Ended")],
+                        default="active",
+                        max_length=10,
+                    ),
+                ),
+                ("started_at", models.DateTimeField(default=escalations.clock.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("steps_taken", models.PositiveIntegerField(default=0)),
+                ("wake_at", models.DateTimeField(null=True)),
+                ("held_until", models.DateTimeField(null=True)),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
+                ),
+                ("open_count", models.PositiveIntegerField(default=0)),
+                ("newest_id", models.BigIntegerField(default=0)),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "public_id",
+                    models.CharField(default=escalations.models.oncall.messages.new_message_id, max_length=32),
+                ),
+                ("purpose", models.CharField(max_length=12)),
+                ("content", escalations.models.fields.DocumentField(null=True)),
+                ("thread", models.CharField(blank=True, max_length=64)),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(
+                        choices=[(0, "Critical"), (1, "Ordinary"), (2, "Event")], default=1
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("dropped", "Dropped"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("due_at", models.DateTimeField(default=escalations.clock.now)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                ("tried_at", models.DateTimeField(null=True)),
+                ("error", escalations.models.fields.PlainTextField(blank=True)),
+                ("is_failing", models.BooleanField(default=False)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="messages",
+                        to="escalations.channel",
+                    ),
+                ),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "event",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.event",
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="memberships", to="escalations.queue"
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="event",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="events",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="escalations",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Cue",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
+                ),
+                ("decided_by_person", models.BooleanField(default=False)),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.AddField(
+            model_name="channel",
+            name="queue",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="channels", to="escalations.queue"
+            ),
         ),
         migrations.AddField(
             model_name="agent",
@@ -299,6 +552,72 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("time_zone", models.CharField(max_length=64)),
+                ("days", models.PositiveSmallIntegerField(choices=[(1, "Daily"), (7, "Weekly")])),
+                ("first_day", models.DateField()),
+                ("handover", models.TimeField()),
+                ("feed_version", models.PositiveIntegerField(default=1)),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="schedules",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Override",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.DateTimeField()),
+                ("end", models.DateTimeField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "schedule",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="overrides", to="escalations.schedule"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Step",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("wait_minutes", models.PositiveSmallIntegerField()),
+                ("channels", models.ManyToManyField(related_name="steps", to="escalations.channel")),
+                ("people", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="steps", to="escalations.policy"
+                    ),
+                ),
+                ("schedules", models.ManyToManyField(related_name="steps", to="escalations.schedule")),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="Suggestion",
@@ -404,46 +723,16 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
-        migrations.CreateModel(
-            name="Event",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("type", models.CharField(max_length=50)),
-                ("at", models.DateTimeField(default=escalations.clock.now)),
-                ("actor_type", models.CharField(max_length=12)),
-                ("actor_id", models.BigIntegerField(null=True)),
-                ("actor_name", escalations.models.fields.PlainTextField()),
-                ("data", escalations.models.fields.DocumentField(default=dict)),
-                (
-                    "escalation",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="events",
-                        to="escalations.escalation",
-                    ),
-                ),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="events",
-                        to="escalations.queue",
-                    ),
-                ),
-                (
-                    "task",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="events",
-                        to="escalations.task",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="event",
+            name="task",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="events",
+                to="escalations.task",
+            ),
         ),
         migrations.AddField(
             model_name="escalation",
@@ -573,6 +862,30 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Turn",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "schedule",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="turns", to="escalations.schedule"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Decision",
             fields=[
                 (
@@ -626,35 +939,100 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Membership",
+            name="Notice",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
-                    ),
-                ),
+                ("is_news", models.BooleanField()),
+                ("is_urgent", models.BooleanField()),
                 ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("due_at", models.DateTimeField(null=True)),
                 (
-                    "user",
+                    "channel",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="memberships",
-                        to=settings.AUTH_USER_MODEL,
+                        related_name="notices",
+                        to="escalations.channel",
                     ),
                 ),
                 (
-                    "queue",
+                    "message",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="memberships", to="escalations.queue"
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="notices",
+                        to="escalations.message",
+                    ),
+                ),
+                (
+                    "paging",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="notices", to="escalations.paging"
                     ),
                 ),
             ],
             options={
-                "constraints": [models.UniqueConstraint(fields=("user", "queue"), name="one_role_per_queue")],
+                "indexes": [
+                    models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
+                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
+                ],
             },
+        ),
+        migrations.AddConstraint(
+            model_name="policy",
+            constraint=models.UniqueConstraint(fields=("queue", "severity"), name="one_policy_per_severity"),
+        ),
+        migrations.AddIndex(
+            model_name="paging",
+            index=models.Index(fields=["key", "started_at"], name="paging_by_key"),
+        ),
+        migrations.AddIndex(
+            model_name="paging",
+            index=models.Index(condition=models.Q(("wake_at__isnull", False)), fields=["wake_at"], name="paging_due"),
+        ),
+        migrations.AddConstraint(
+            model_name="paging",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)), fields=("queue", "key"), name="one_paging_at_a_time"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["channel", "id"], name="message_by_channel"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(fields=["thread", "channel", "id"], name="message_by_thread"),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("state", "pending")), fields=["channel", "priority", "due_at"], name="message_due"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(
+                condition=models.Q(("purpose", "digest")), fields=["channel", "tried_at"], name="message_digests"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="message",
+            index=models.Index(condition=models.Q(("is_failing", True)), fields=["channel"], name="message_failing"),
+        ),
+        migrations.AddConstraint(
+            model_name="membership",
+            constraint=models.UniqueConstraint(fields=("user", "queue"), name="one_role_per_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="cue",
+            index=models.Index(fields=["queue", "-severity", "id"], name="cue_by_urgency"),
+        ),
+        migrations.AddConstraint(
+            model_name="channel",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("queue", None), ("user", None), _connector="XOR"), name="channel_has_one_owner"
+            ),
         ),
         migrations.AddConstraint(
             model_name="agent",
@@ -665,6 +1043,16 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("supervisor", models.F("id")), _negated=True),
                 name="agent_is_not_its_own_supervisor",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.UniqueConstraint(fields=("queue", "name"), name="schedule_name_in_queue"),
+        ),
+        migrations.AddConstraint(
+            model_name="override",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("end__gt", models.F("start"))), name="override_ends_after_it_starts"
             ),
         ),
         migrations.AddIndex(
