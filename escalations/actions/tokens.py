@@ -21,6 +21,13 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
     return secret
 
 
+@transaction.atomic
+def revoke_token(token: Token, actor: Actor) -> None:
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
+        queue = token.agent.queue if token.agent else None
+        events.record("token.revoked", actor, queue, token=token.pk, holder=str(token.agent or token.user))
+
+
 def note_use(token: Token) -> None:
     """To the minute, so that an agent's requests don't queue up at one row."""
     now = clock.now()

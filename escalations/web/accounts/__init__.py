@@ -1,0 +1,1 @@
+"""Login, people, queues, agents and tokens."""

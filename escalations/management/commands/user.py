@@ -1,0 +1,93 @@
+import sys
+from getpass import getpass
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.tokens import default_token_generator
+from django.core.management import CommandError, CommandParser
+from django.urls import reverse
+
+from escalations.actions import logins, members, users
+from escalations.actions.names import clean_user_name
+from escalations.documents.text import storable
+from escalations.management.base import AgencyCommand, queue_named
+from escalations.models import Actor, Queue, Role, User
+from escalations.queries.accounts import user_named
+
+
+class Command(AgencyCommand):
+    help = "Create a user, set their password, or end their lockout."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        verbs = parser.add_subparsers(dest="verb", required=True)
+        create = verbs.add_parser("create", help="create a user, or give an existing one a role in a queue")
+        password = verbs.add_parser("password", help="set a user's password")
+        unlock = verbs.add_parser("unlock", help="end a lockout after failed logins")
+        for verb in (create, password, unlock):
+            verb.add_argument("name", metavar="NAME")
+        for verb in (create, password):
+            verb.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
+        create.add_argument("--role", required=True, type=str.lower, choices=Role.values)
+        create.add_argument("--queue", default="default", metavar="NAME", help="default: default")
+
+    def handle(self, *_: Any, verb: str, name: str, **options: Any) -> str:
+        if verb == "create":
+            return _create(name, queue_named(options["queue"]), options["role"], options["password_stdin"])
+        user = user_named(name)
+        if user is None:
+            raise CommandError(f"There is no user named {name!r}.")
+        if verb == "password":
+            return _set_password(user, options["password_stdin"])
+        return f"Unlocked {user}." if logins.unlock(user, Actor.command()) else f"{user} was not locked out."
+
+
+def _create(name: str, queue: Queue, role: str, from_stdin: bool) -> str:
+    if user := user_named(clean_user_name(name)):
+        return _give_role(user, queue, role, from_stdin)
+    user = users.create_user(users.draft_user(name, _read_password(from_stdin)), queue, role, Actor.command())
+    done = f"Created {user}, an {role} of {queue}."
+    return done if user.has_usable_password() else f"{done} {_password_link(user)}"
+
+
+def _give_role(user: User, queue: Queue, role: str, from_stdin: bool) -> str:
+    first_password = _read_password(from_stdin) if from_stdin and not user.has_usable_password() else None
+    members.set_role(queue, user, role, Actor.command())
+    done = f"{user} is an {role} of {queue}."
+    if first_password:
+        users.set_password(user, first_password, Actor.command())
+    elif from_stdin:
+        done += f" They keep the password that they had; `agency user password {user}` changes it."
+    return done
+
+
+def _set_password(user: User, from_stdin: bool) -> str:
+    password = _read_password(from_stdin)
+    if password is None:
+        return _password_link(user)
+    users.set_password(user, password, Actor.command())
+    return f"Set the password of {user}."
+
+
+def _password_link(user: User) -> str:
+    path = reverse("password-link", args=[user.pk, default_token_generator.make_token(user)])
+    return (
+        f"{user} can choose a password at this one-time link, within 3 days:\n\n    {settings.BASE_URL}{path}\n\n"
+        f"Or pipe one to `agency user password {user} --password-stdin`."
+    )
+
+
+def _read_password(from_stdin: bool) -> str | None:
+    """None when there is nobody to ask."""
+    if sys.stdin.isatty():
+        password = getpass("Password: ")
+        if password != getpass("Password again: "):
+            raise CommandError("The two passwords differ.")
+    elif from_stdin:
+        password = sys.stdin.readline().rstrip("\r\n").removeprefix("\ufeff")
+    else:
+        return None
+    if not password:
+        raise CommandError("The password is empty.")
+    if storable(password) != password:
+        raise CommandError("The password must be UTF-8 text.")
+    return password
