@@ -22,6 +22,8 @@ _SPEAKING_KEYS = frozenset(
 )
 _KEY = re.compile(r""" ?[:=]["']?([a-z]+)(?![a-z]| fo )""")
 _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_AMOUNT = re.compile(r"[\d.,]+[a-z]{0,2}")
+_ID = re.compile(r"[a-z]+_[A-Za-z]*\d[A-Za-z]*\d[^\W_]*")
 _SETTING = re.compile(r"(?<![\w-])(?:--?[a-z][\w-]*|(?:\w*timeout|auth|retries)=\S*)")
 _FILE_OR_HOST = re.compile(r"\.(?:py|js|ts|sh|json|ya?ml|txt|csv|log|toml|lock|com|net|md|env|conf|html)(?![\w.]\w)\b")
 _CODE_ENDS = re.compile(
@@ -79,9 +81,9 @@ def _without_names(text: str) -> tuple[str, list[str]]:
 def _spoken(word: str, identifiers: list[str]) -> str:
     """A word as the phrases should see it. The identifiers in it are added to the list."""
     bare = word.strip(".,:;(){}[]")
-    if not bare or bare.isdigit() or (bare.isalpha() and (bare.islower() or bare.istitle())):
+    if not bare or _AMOUNT.fullmatch(bare) or (bare.isalpha() and (bare.islower() or bare.istitle())):
         return word
-    if ("/" in word and word.lower() != "i/o") or _FILE_OR_HOST.search(word):
+    if _ID.fullmatch(bare) or ("/" in word and word.lower() != "i/o") or _FILE_OR_HOST.search(word):
         return "," if word[-1] in ".,;" else ""
     if "-" in word or "=" in word:
         word = _SETTING.sub("", word)

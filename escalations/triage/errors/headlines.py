@@ -44,7 +44,7 @@ def _runs_on(line: str) -> bool:
 
 def _without_body(line: str, depth: int = 3) -> str:
     """With a JSON or Python body replaced by the sentence in it, which may hold another body."""
-    if not depth or not (body := _BODY_START.search(line)):
+    if not depth or "{" not in line or not (body := _BODY_START.search(line)):
         return line
     for pattern in _BODY_MESSAGES:
         if found := pattern.search(line, body.start()):

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from escalations.triage.errors.tables.vocabulary import ADVICE_OPENERS, FILLERS
@@ -13,7 +14,7 @@ _LONGEST_CLAUSE = 60
 _FILLERS = frozenset(FILLERS.split())
 _ADVICE_OPENERS = frozenset(ADVICE_OPENERS.split())
 _CLAUSE_END = re.compile(r"[.,;!?](?!\w)|\n")
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"\w+")
 
 Words = tuple[str, ...]
 Choices = dict[str, list[Words]]
@@ -42,9 +43,11 @@ class Clause(NamedTuple):
 
 
 def clauses_of(text: str) -> list[Clause]:
-    text = text.lower().replace("can't", "cannot").replace("won't", "will not").replace("n't", " not")
+    text = text.lower().replace("_", " ").replace("can't", "cannot").replace("won't", "will not").replace("n't", " not")
     clauses = []
-    for part in dict.fromkeys(_CLAUSE_END.split(text.replace("cannot", "can not"))):
+    parts = _CLAUSE_END.split(text.replace("cannot", "can not"))
+    # Logs repeat themselves with other numbers, and once is enough.
+    for part in {part.encode().translate(None, b"123456789"): part for part in parts}.values():
         all_written = _WORD.findall(part)
         for start in range(0, len(all_written), _LONGEST_CLAUSE):
             written = all_written[start : start + _LONGEST_CLAUSE]
@@ -61,7 +64,14 @@ class _Phrase:
     def __init__(self, cause: str, text: str) -> None:
         self.cause = cause
         self.parts = [_steps(part) for part in text.split(" & ")]
-        self.first_words = [frozenset(choices) for steps in self.parts for _, choices in steps]
+        # A clause can't fit without a word from each of these sets. Long words are the rare ones.
+        self.clues = sorted(
+            (
+                frozenset(max(choice, key=len) for choice in chain.from_iterable(choices.values()))
+                for _, choices in chain.from_iterable(self.parts)
+            ),
+            key=lambda words: -min(map(len, words)),
+        )
 
     def find(self, clause: Clause) -> Finding | None:
         spans = []
@@ -112,8 +122,7 @@ class PhraseTable:
         self._phrases = [_Phrase(cause, text) for cause, *texts in rows for text in texts]
         self._ranks: dict[str, list[int]] = defaultdict(list)
         for rank, phrase in enumerate(self._phrases):
-            # Long words are the rare ones.
-            for word in max(phrase.first_words, key=lambda words: min(map(len, words))):
+            for word in phrase.clues[0]:
                 self._ranks[word].append(rank)
 
     def find(self, clauses: Sequence[Clause]) -> Iterator[Finding]:
@@ -127,5 +136,5 @@ class PhraseTable:
         present = [frozenset(clause.words) for clause in clauses]
         for rank, index in sorted(candidates):
             phrase = self._phrases[rank]
-            if not any(map(present[index].isdisjoint, phrase.first_words)) and (found := phrase.find(clauses[index])):
+            if not any(map(present[index].isdisjoint, phrase.clues)) and (found := phrase.find(clauses[index])):
                 yield found

@@ -64,9 +64,11 @@ def numbered_findings(text: str) -> Iterator[Finding]:
             # Other services have five-digit codes too, so a bare one counts only if it is listed whole.
             if cause := _STATES.get(state) or (("sql" in lowered or state[:2] == "23") and _STATES.get(state[:2])):
                 yield Finding(cause, f"SQLSTATE {state}")
-    is_mail = "smtplib" in text or re.search(r"SMTP[A-Z ]|\b[45]\d\d[ ,b'-]{1,5}[45]\.\d\.\d", text)
+    is_mail = "smtplib" in text or "SMTP" in text
     for status in statuses_in(text):
-        if cause := (_SMTP if is_mail else _HTTP).get(status) or ("server_error" if status >= "500" else ""):
+        if cause := (_SMTP if is_mail or f"{status} {status[0]}." in text else _HTTP).get(status) or (
+            "server_error" if status >= "500" else ""
+        ):
             yield Finding(cause, f"status {status}")
     if "exit" in lowered:
         yield from (Finding(_EXITS[code], f"exit status {code}") for code in _EXIT.findall(text) if code in _EXITS)

@@ -11,28 +11,30 @@ _AMOUNT = rf"(?:{_NUMBER} ?|(?:{'|'.join(_NUMBERS)}) )"
 _PART = re.compile(rf"({_AMOUNT})({_UNIT})")
 _DURATION = rf"(?:{_AMOUNT}{_UNIT}(?:,? (?:and )?)?){{1,4}}"
 _ROUGHLY = r"(?:(?:about|around|approximately|roughly|at least|another|up to|under) |~)?"
-_CUE = (
-    r"again|retry|retried|resets?|refills?|renews?|resumes?|refresh(?:es)?|replenish(?:es|ed)?|back|available|lifts?"
-    r"|lifted|clears?|(?:re)?opens?|restored|ready|allowed|frees up"
+_CUES = (
+    *("again", "retry", "retried", "back", "available", "ready", "allowed", "restore", "resume", "open", "frees up"),
+    *("reset", "refill", "renew", "refresh", "replenish", "lift", "clear"),
 )
-_IN_WORDS = re.compile(
-    rf"\b(?:(?:{_CUE})(?: (?:the|your|this) \w+| it)? (?:in|after):?"
-    rf"|(?<!lock )wait(?: for)?|back ?off(?: for)?|cool ?down(?: of| for|:)?|(?:blocked|paused|limited) for)"
-    rf" {_ROUGHLY}({_DURATION})"
-)
+_PAUSES = ("wait", "back off", "backoff", "cool down", "cooldown", "blocked for", "paused for", "limited for")
+_AFTER_CUE = re.compile(rf"(?:e?[sd])?(?: (?:the|your|this) \w+| it)? (?:in|after):? {_ROUGHLY}({_DURATION})")
+_AFTER_PAUSE = re.compile(rf"(?: for| of|:)? {_ROUGHLY}({_DURATION})")
+_FOLLOWED_BY = dict.fromkeys(_CUES, _AFTER_CUE) | dict.fromkeys(_PAUSES, _AFTER_PAUSE)
 _IN_A_FIELD = re.compile(
     r"(?:retry[-_ ]?(?:after|delay)|ratelimit-reset-after|estimated_time)(?P<unit>[-_ ]?ms|[-_ ]?millis)?"
     rf"(?:[-_ ]?seconds)?[\s\\\"':={{]{{1,12}}(?:seconds: )?"
     rf"(?:(?P<duration>{_DURATION})|(?P<number>{_NUMBER})(?![\d:-]))"
 )
-# Quick to look for, and most errors have none.
-_AFTER_A_CUE = re.compile(rf" (?:in|after|for|of|wait|off|backoff|cooldown|down):? {_ROUGHLY}{_AMOUNT}{_UNIT}")
 
 
 def stated_wait(text: str) -> float | None:
     """The longest wait that the text asks for, in seconds. A time of day isn't one: triage has no clock."""
-    text = f" {text.lower()}".replace("\n", " ")
-    waits = [_seconds(duration) for duration in _IN_WORDS.findall(text)] if _AFTER_A_CUE.search(text) else []
+    text = text.lower().replace("\n", " ")
+    waits = [
+        _seconds(found[1])
+        for cue, pattern in _FOLLOWED_BY.items()
+        for rest in text.split(cue)[1:]
+        if (found := pattern.match(rest))
+    ]
     if "retry" in text or "reset-after" in text or "estimated_time" in text:
         for field in _IN_A_FIELD.finditer(text):
             waits.append(_seconds(field["duration"] or field["number"] + ("ms" if field["unit"] else "s")))
