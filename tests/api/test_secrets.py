@@ -1,0 +1,50 @@
+from django.apps import apps
+
+from tests.support.callers import case_path
+from tests.support.documents import DELICATE_BRIEF, SECRET, pointers, report_with
+
+LEAKS = f"key {SECRET}, Authorization: Bearer abcDEF123456abcDEF123456, at postgres://app:hunter2hunter2@db/app"
+SECRETS = (SECRET, "abcDEF123456", "hunter2")
+
+
+def test_secrets_outside_a_brief_and_a_result_are_never_stored(agent):
+    report = {
+        "error": {"message": LEAKS, "traceback": LEAKS}, "operation": {"name": LEAKS, "args": [LEAKS]},
+        "transcript": [{"role": "tool", "content": LEAKS}], "summary": LEAKS, "labels": {"l": LEAKS}, "odd": LEAKS,
+    }  # fmt: skip
+    agent.post("/escalations", report | {"brief": "x", "question": LEAKS, "attempts": [{"error": LEAKS}]}, key="k")
+    agent.post("/attempts", report | {"brief": "x", "task_id": "t"}, key="k")
+    stored = repr([list(model.objects.values_list()) for model in apps.get_app_config("escalations").get_models()])
+    assert stored.count("[REDACTED]") > 10
+    assert [secret for secret in SECRETS if secret in stored] == []
+
+
+def test_only_its_own_agent_gets_a_brief_or_a_result_unmasked(agent, operator):
+    escalation = agent.escalate(brief=LEAKS, result={"status": "blocked", "blockers": [LEAKS], "completed": [LEAKS]})
+    path = f"/escalations/{escalation['id']}"
+    shown = [operator.pages.get(case_path(escalation)), operator.pages.get("/")]
+    shown.append(operator.post(f"{path}/decision", {"action": "resolve", "result": LEAKS, "message": LEAKS}))
+    shown += [operator.get(each) for each in (path, f"{path}/decision", f"{path}/attempts", "/escalations", "/events")]
+    shown += [operator.pages.get(each) for each in (case_path(escalation), f"{path}/brief.json")]
+    assert all(each.status_code < 300 for each in shown)
+    assert [secret for each in shown for secret in SECRETS if secret in each.text] == []
+    own = agent.read(escalation)
+    assert (own["brief"]["task"], own["attempts"][0]["result"]["blockers"], own["decision"]["result"]) == (
+        LEAKS,
+        [LEAKS],
+        LEAKS,
+    )
+
+
+def test_a_secret_sent_back_masked_counts_as_unchanged(agent, operator):
+    escalation = agent.post("/escalations", report_with(DELICATE_BRIEF)).json()
+    edited = DELICATE_BRIEF.replace("Pay the invoices", "Pay half")
+    body = f'{{"action":"resubmit","brief":{edited.replace(SECRET, "[REDACTED]")}}}'.encode()
+    assert operator.post(f"/escalations/{escalation['id']}/decision", body).status_code == 201
+    assert edited in agent.get(f"/escalations/{escalation['id']}/decision").text
+
+
+def test_a_mask_that_stands_for_no_secret_is_refused(agent, operator):
+    escalation = agent.escalate(brief={"task": "t", "api_key": SECRET})
+    decision = {"action": "resubmit", "patch": {"shown": "[REDACTED]"}}
+    assert pointers(operator.post(f"/escalations/{escalation['id']}/decision", decision)) == ["/patch/shown"]
