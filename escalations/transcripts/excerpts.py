@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from html import escape
 
-_SHOWN_LINES = 12
-_SHOWN_CHARACTERS = 1200
+_SHOWN_LINES = 18
+_SHOWN_CHARACTERS = 1500
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +26,22 @@ def excerpt(text: str, room: int) -> Excerpt:
     text = text.strip("\n").rstrip()
     if len(text) <= _SHOWN_CHARACTERS and text.count("\n") < _SHOWN_LINES:
         return Excerpt(text)
-    head = "\n".join(text[:500].split("\n")[:5])
-    tail = "\n".join(text[len(head) :][-400:].split("\n")[-4:])
+    head = _first_lines(text[:600], 5, whole=len(text) <= 600)
+    rest = text[len(head) :]
+    tail = _first_lines(rest[-500:][::-1], 5, whole=len(rest) <= 500)[::-1]
     middle = text[len(head) : len(text) - len(tail)].removeprefix("\n").removesuffix("\n")
     lines = middle.count("\n") + 1
     hidden = f"{lines:,} more lines" if lines > 2 else f"{len(middle):,} more characters"
     kept = fit(middle, room)
     return Excerpt(head, kept, tail, hidden, len(middle) - len(kept))
+
+
+def _first_lines(text: str, count: int, *, whole: bool) -> str:
+    """Ends at a line's end if it can, or else at a word's."""
+    lines = text.split("\n")
+    if whole or len(lines) > count:
+        return "\n".join(lines[:count])
+    return text.rpartition("\n")[0] or text.rpartition(" ")[0] or text
 
 
 def fit(text: str, room: int) -> str:

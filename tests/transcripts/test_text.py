@@ -1,5 +1,6 @@
 import pytest
 
+from escalations.transcripts.excerpts import excerpt
 from escalations.transcripts.failures import looks_failed
 from escalations.transcripts.text import clean, readable
 
@@ -33,6 +34,14 @@ def test_data_reads_as_an_outline_that_keeps_lines_and_types():
         "  - x: null",
         '    y: ""',
     ]
+
+
+@pytest.mark.parametrize("unit", ["x", "word ", "a line\n", "a long line " * 40 + "\n", "\n\nx"], ids=len)
+@pytest.mark.parametrize("times", [1, 20, 400, 2000])
+def test_an_excerpt_with_room_loses_no_text(unit, times):
+    cut = excerpt(unit * times, 10**7)
+    assert (cut.head + cut.middle + cut.tail).replace("\n", "") == (unit * times).rstrip().replace("\n", "")
+    assert len(cut.head + cut.tail) <= 1500
 
 
 def test_a_tools_own_data_is_not_taken_for_blocks():

@@ -1,5 +1,6 @@
 """A page of a conversation. It counts parts, not messages, because one message can hold thousands."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,12 @@ from escalations.documents.text import one_line
 from escalations.transcripts import Call, Message, Part, Result, Text, read_transcript
 from escalations.transcripts.excerpts import Excerpt, excerpt
 from escalations.transcripts.text import as_json, clean, outline, readable
+from escalations.transcripts.values import decoded
 
 ON_CASE_PAGE = 14
 PAGE_SIZE = 40
-_ROOM = 5000
+_ROOM = 4000
+_NEXT_ARGUMENT = re.compile(r"\n(?=\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +102,7 @@ class Conversation:
             kind=part.kind if isinstance(part, Text) else "call" if isinstance(part, Call) else "result",
             speaker="" if goes_on else speaker,
             title=_line(part.label if isinstance(part, Text) else part.name, 120),
-            preview=one_line(body, 140),
+            preview=_preview(part, body),
             body=excerpt(body, _ROOM),
             answer=excerpt(readable(result.content), _ROOM) if result else None,
             failed=_failed(part),
@@ -115,6 +118,15 @@ def _body(part: Part) -> str:
     if isinstance(part, Text) and isinstance(part.content, str):
         return outline(part.content)
     return readable(part.content)
+
+
+def _preview(part: Part, body: str) -> str:
+    if not isinstance(part, Call):
+        return one_line(body, 140)
+    arguments = decoded(part.arguments)
+    if isinstance(arguments, dict) and len(arguments) == 1 and isinstance(only := next(iter(arguments.values())), str):
+        return _line(only, 140)
+    return one_line(_NEXT_ARGUMENT.sub(" · ", body[:1000]), 140)
 
 
 def _failed(part: Part) -> bool:
