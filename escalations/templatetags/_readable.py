@@ -1,27 +1,23 @@
 """Any JSON value as keys and values for a person to read, in a bounded amount of HTML."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
+
+from escalations.documents import codec
+from escalations.documents.text import storable
 
 MAX_DEPTH = 6
 MAX_KEY = 120
 FOLD_AFTER = 600
 MAX_TEXT = 8_000
 
-_UNPRINTABLE = re.compile("[\x00\ud800-\udfff]")
 # Text that could be taken for another type, or for nothing, is shown in quotes.
 _AMBIGUOUS = re.compile(r"\s*|true|false|null|-?\d[\d.eE+-]*")
 
 
-def printable(text: str) -> str:
-    """NUL and half a surrogate pair can't be sent in a page."""
-    return _UNPRINTABLE.sub("\ufffd", text)
-
-
 def _span(kind: str, text: str) -> str:
-    return f'<span class="{kind}">{escape(printable(text))}</span>'
+    return f'<span class="{kind}">{escape(storable(text))}</span>'
 
 
 class Renderer:
@@ -34,7 +30,7 @@ class Renderer:
         if isinstance(value, str):
             return self._spend(self._text(value))
         if not isinstance(value, Mapping | list | tuple) or not value:
-            return self._spend(_span("value-literal", json.dumps(value, default=str)))
+            return self._spend(_span("value-literal", codec.dumps(value)))
         if depth >= MAX_DEPTH:
             return self._spend(_span("muted", f"{len(value):,} more, nested too deeply to show"))
         if isinstance(value, Mapping):
@@ -48,7 +44,7 @@ class Renderer:
     def _pair(self, key: object, value: object, depth: int) -> str:
         name = str(key)
         name = name[:MAX_KEY] + "…" if len(name) > MAX_KEY else name or '""'
-        return self._spend(f"<dt>{escape(printable(name))}</dt>") + f"<dd>{self.render(value, depth + 1)}</dd>"
+        return self._spend(f"<dt>{escape(storable(name))}</dt>") + f"<dd>{self.render(value, depth + 1)}</dd>"
 
     def _within_budget(self, rows: Iterable[str], total: int, rest: str) -> Iterator[str]:
         self.budget -= len(rest)

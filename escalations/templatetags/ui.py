@@ -1,6 +1,5 @@
 """Tags and filters that every page shares: `{% load ui %}`."""
 
-import json
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -9,8 +8,10 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from escalations.documents import codec
+from escalations.documents.text import storable
 from escalations.templatetags._icons import ICONS
-from escalations.templatetags._readable import Renderer, printable
+from escalations.templatetags._readable import Renderer
 
 register = template.Library()
 
@@ -108,18 +109,13 @@ def words(code: object) -> str:
 def clip(value: object, limit: int = 200) -> str:
     """At most `limit` characters, fit to be sent. Unlike `truncatechars`, it never reads the rest."""
     text = "" if value is None else str(value)
-    return printable(text if len(text) <= limit else text[: limit - 1].rstrip() + "…")
+    return storable(text if len(text) <= limit else text[: limit - 1].rstrip() + "…")
 
 
 @register.filter
 def pretty_json(value: object, limit: int = 20_000) -> str:
     """Indented JSON for a `<pre>`, clipped."""
-    text = ""
-    for chunk in json.JSONEncoder(indent=2, ensure_ascii=False, default=str).iterencode(value):
-        text += chunk
-        if len(text) > limit:
-            break
-    return clip(text, limit)
+    return clip(codec.dumps(value, indent=2), limit)
 
 
 @register.filter

@@ -35,3 +35,4 @@ document.addEventListener("htmx:responseError", (event) => {
   };
   if (asked(event)) showProblem(reasons[status] ?? `The server answered with an error (${status}). Try again.`);
 });
+document.addEventListener("agency:problem", ({ detail }) => showProblem(detail));

@@ -1,0 +1,136 @@
+"""The queue's rows: most urgent first, then oldest, with the open failures of one fingerprint as one."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.db.models import Case, Count, F, FloatField, Func, Max, Min, OuterRef, Q, QuerySet, Subquery, When
+
+from escalations.models import Attempt, Escalation, Severity
+from escalations.queries import cursors, filters
+from escalations.queries.desk import Desk, Narrowing, View
+from escalations.refusals import Invalid
+
+PAGE_SIZE = 50
+BARS = 16
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+
+
+@dataclass(slots=True)
+class Row:
+    escalation: Escalation
+    """The row's own, or an incident's oldest."""
+    level: int
+    deadline_at: datetime | None
+    incident_id: str = ""
+    claimed_by: str = ""
+    count: int = 1
+    last_at: datetime | None = None
+    last_pk: int = 0
+    agents: Counter[str] = field(default_factory=Counter)
+    arrivals: list[int] = field(default_factory=lambda: [0] * BARS)
+
+    @property
+    def severity(self) -> str:
+        return str(Severity(self.level).label)
+
+    @property
+    def busiest_agent(self) -> str:
+        return self.agents.most_common(1)[0][0] if self.agents else self.escalation.agent.name
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    items: list[Row]
+    next_cursor: str | None
+
+
+class _Seconds(Func):
+    """A time as seconds since 1970: thousands of numbers are read far sooner than thousands of datetimes."""
+
+    template = "date_part('epoch', %(expressions)s)"
+    output_field = FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="(julianday(%(expressions)s) - 2440587.5) * 86400", **extra)
+
+
+def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
+    matching = desk.matching(view, narrowing)
+    if view == View.DECIDED:
+        page = cursors.newest_first(_for_a_row(matching), cursor, PAGE_SIZE, by="closed_at")
+        return Rows([Row(each, each.severity, None) for each in page.items], page.next_cursor)
+    grouped = view in (View.OPEN, View.MINE, View.UNCLAIMED, View.SNOOZED) and not narrowing.splits_incidents
+    groups = list(_after(_groups(matching, grouped), cursor)[: PAGE_SIZE + 1])
+    shown = groups[:PAGE_SIZE]
+    oldest = _for_a_row(Escalation.objects.all()).in_bulk([group["first_pk"] for group in shown])
+    rows = [_row(desk, oldest[group["first_pk"]], group, grouped) for group in shown]
+    _add_arrivals(desk, [row for row in rows if row.count > 1], matching)
+    return Rows(rows, _cursor(shown[-1]) if len(groups) > PAGE_SIZE else None)
+
+
+def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
+    alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk"))) if grouped else F("pk")
+    groups = matching.values("queue_id", "fingerprint", alone=alone).annotate(
+        count=Count("pk"),
+        level=Max("severity"),
+        first_at=Min("created_at"),
+        last_at=Max("created_at"),
+        first_pk=Min("pk"),
+        last_pk=Max("pk"),
+        due_at=Min("deadline_at"),
+    )
+    return groups.order_by("-level", "first_at", "first_pk")
+
+
+def _for_a_row(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+    alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
+    rows = filters.without_bulk(escalations).select_related("claimed_by", "assigned_to")
+    rows = rows.defer("question", "explanation", "labels", "allowed_actions", "decision__message", "decision__note")
+    return rows.annotate(headline=Subquery(alike.order_by("-number").values("headline")[:1]))
+
+
+def _row(desk: Desk, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
+    row = Row(escalation, group["level"], group["due_at"])
+    row.count, row.last_at, row.last_pk = group["count"], group["last_at"], group["last_pk"]
+    if escalation.is_claimed and escalation.claimed_by:
+        row.claimed_by = escalation.claimed_by.username
+    if escalation.fingerprint and not escalation.waiting_on_id:
+        row.claimed_by = desk.incident_claims.get((escalation.queue_id, escalation.fingerprint), "")
+        row.incident_id = f"{escalation.queue_id}-{escalation.fingerprint}" if grouped else ""
+    return row
+
+
+def _add_arrivals(desk: Desk, incidents: list[Row], matching: QuerySet[Escalation]) -> None:
+    """Counts each incident's members by agent, and in even spans from its first arrival to now."""
+    now = desk.now.timestamp()
+    starts = {
+        (row.escalation.queue_id, row.escalation.fingerprint): (row, row.escalation.created_at.timestamp())
+        for row in incidents
+    }
+    members = matching.filter(fingerprint__in={fingerprint for _, fingerprint in starts}, waiting_on=None)
+    for queue_id, fingerprint, agent_id, at in members.values_list(
+        "queue_id", "fingerprint", "agent_id", _Seconds("created_at")
+    ):
+        if found := starts.get((queue_id, fingerprint)):
+            row, start = found
+            row.agents[desk.agents.get(agent_id, "")] += 1
+            row.arrivals[max(0, min(BARS - 1, int((at - start) / max(now - start, 1) * BARS)))] += 1
+
+
+def _cursor(group: dict[str, Any]) -> str:
+    return f"{group['level']}.{(group['first_at'] - _EPOCH) // _TICK}.{group['first_pk']}"
+
+
+def _after(groups: QuerySet[Escalation, dict[str, Any]], cursor: str) -> QuerySet[Escalation, dict[str, Any]]:
+    if not cursor:
+        return groups
+    try:
+        level, ticks, pk = map(int, cursor.split("."))
+        moment = _EPOCH + ticks * _TICK
+    except (ValueError, OverflowError):
+        raise Invalid.at("/cursor", "That page of the queue doesn't exist.") from None
+    later = Q(first_at__gt=moment) | Q(first_at=moment, first_pk__gt=pk)
+    return groups.filter(Q(level__lt=level) | (Q(level=level) & later))

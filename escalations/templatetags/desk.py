@@ -1,0 +1,57 @@
+"""Words and small drawings for the queue and the case."""
+
+import re
+from typing import NamedTuple
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from escalations.models import Escalation, Kind
+from escalations.triage.reasons import REASONS
+
+register = template.Library()
+
+_ATTEMPTS = re.compile(r" \([\d,]+ attempts\)$")
+_DECIDED = {"resolve": "Resolved", "resubmit": "Resubmitted", "abort": "Aborted"}
+_DECIDED_APPROVAL = {"resolve": "Answered instead", "resubmit": "Approved", "abort": "Rejected"}
+_BAR_STEP, _PLOT_HEIGHT = 4, 16
+
+
+class Headline(NamedTuple):
+    title: str
+    trouble: str = ""
+
+
+@register.filter
+def headline(escalation: Escalation) -> Headline:
+    """The server's summary is the task and then its trouble, which read better on a line each."""
+    task, _, trouble = escalation.summary.partition(" — ")
+    if trouble and task and escalation.task.goal.startswith(task.removesuffix("…")[:60]):
+        return Headline(task, _ATTEMPTS.sub("", trouble))
+    return Headline(escalation.summary)
+
+
+@register.filter
+def reason_label(escalation: Escalation) -> str:
+    if escalation.kind != Kind.FAILURE:
+        return escalation.get_kind_display()
+    return REASONS.get(escalation.reason, escalation.reason)
+
+
+@register.filter
+def decided_as(action: str, kind: str) -> str:
+    return (_DECIDED_APPROVAL if kind == Kind.APPROVAL else _DECIDED)[action]
+
+
+@register.filter
+def bars(counts: list[int]) -> SafeString:
+    """The path of a small bar plot. An empty span keeps a stub, which draws the axis."""
+    most = max(*counts, 1)
+    heights = (max(3, round(count / most * _PLOT_HEIGHT)) if count else 1 for count in counts)
+    steps = (f"M{index * _BAR_STEP} {_PLOT_HEIGHT}v-{height}h3v{height}z" for index, height in enumerate(heights))
+    return mark_safe("".join(steps))
+
+
+@register.filter
+def incident_id(escalation: Escalation) -> str:
+    return f"{escalation.queue_id}-{escalation.fingerprint}"

@@ -1,0 +1,99 @@
+"""Claiming, assigning, snoozing, commenting and changing the severity."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from escalations import clock
+from escalations.actions import together
+from escalations.actions.closing import NotOpen
+from escalations.models import Escalation, Role, Severity
+from escalations.queries import cases
+from escalations.refusals import Invalid
+from escalations.web.access import PageRequest, case_for
+from escalations.web.desk.forms import SNOOZES, CommentForm
+from escalations.web.desk.listing import list_context
+from escalations.web.desk.reading import case_context
+
+_CHANGED = "agency:changed"
+
+
+def _act(change: Callable[[PageRequest, Escalation], None]) -> Callable[[PageRequest, str], HttpResponse]:
+    """Makes a view of a change to a case. With htmx the page then refreshes its live parts; without, it reloads."""
+
+    @require_POST
+    def view(request: PageRequest, public_id: str) -> HttpResponse:
+        escalation, status = case_for(request, public_id, Role.OPERATOR), 200
+        try:
+            change(request, escalation)
+        except (Invalid, NotOpen) as refusal:
+            messages.error(request, str(refusal))
+            status = 409 if isinstance(refusal, NotOpen) else 422
+        if not request.htmx:
+            return redirect(escalation)
+        return trigger_client_event(render(request, "components/toasts_oob.html", status=status), _CHANGED)
+
+    return view
+
+
+@_act
+def claim(request: PageRequest, escalation: Escalation) -> None:
+    together.claim(escalation, request.user)
+
+
+@_act
+def release(request: PageRequest, escalation: Escalation) -> None:
+    together.release(escalation, request.user)
+
+
+@_act
+def assign(request: PageRequest, escalation: Escalation) -> None:
+    name = request.POST.get("to", "")
+    colleague = next((user for user in cases.operators_of(escalation.queue_id) if user.username == name), None)
+    if name and not colleague:
+        raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
+    together.assign(escalation, colleague, request.user)
+
+
+@_act
+def snooze(request: PageRequest, escalation: Escalation) -> None:
+    minutes = next((each for each in SNOOZES if str(each) == request.POST.get("minutes")), None)
+    if minutes is None:
+        raise Invalid.at("/minutes", f"Snooze for one of: {', '.join(SNOOZES.values())}.")
+    until = clock.now() + timedelta(minutes=minutes)
+    together.snooze(escalation, until, request.user)
+    if escalation.deadline_at and escalation.deadline_at < until:
+        messages.warning(request, f"Snoozed for {SNOOZES[minutes]}, but its deadline falls before then.")
+
+
+@_act
+def unsnooze(request: PageRequest, escalation: Escalation) -> None:
+    together.unsnooze(escalation, request.user)
+
+
+@_act
+def change_severity(request: PageRequest, escalation: Escalation) -> None:
+    name = request.POST.get("severity", "")
+    if name not in Severity.labels:
+        raise Invalid.at("/severity", "A severity is low, normal, high or critical.")
+    together.change_severity(escalation, Severity[name.upper()], request.user)
+
+
+@require_POST
+def comment(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation, form, status = case_for(request, public_id, Role.OPERATOR), CommentForm(request.POST), 422
+    if form.is_valid():
+        together.comment(escalation, form.cleaned_data["text"], request.user)
+        if not request.htmx:
+            return redirect(f"{escalation.get_absolute_url()}#history")
+        form, status = CommentForm(), 200
+    context = {"escalation": escalation, "comment_form": form}
+    if request.htmx:
+        return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED)
+    page = list_context(request) | case_context(request, escalation) | context
+    return render(request, "desk/desk.html", page, status=status)

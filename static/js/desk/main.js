@@ -1,0 +1,70 @@
+// The desk: joins the list and the case to clicks, filters, decisions and the clock.
+
+import "./keys.js";
+import * as list from "./list.js";
+import * as moving from "./moving.js";
+import * as pane from "./pane.js";
+
+const POLL_MS = 4000;
+const HIDDEN_POLL_MS = 30_000;
+const TYPING_PAUSE_MS = 250;
+const filters = document.getElementById("filters");
+
+let pollTimer;
+let filterTimer;
+
+async function refresh(options) {
+  clearTimeout(pollTimer);
+  const results = await Promise.allSettled([list.refresh(options), document.hidden || pane.refresh()]);
+  document.getElementById("offline").hidden = results[0].status === "fulfilled";
+  if (results[0].status === "fulfilled") moving.fillEmptyPane();
+  moving.mark();
+  clearTimeout(pollTimer);
+  pollTimer = setTimeout(refresh, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+}
+
+async function applyFilters() {
+  clearTimeout(filterTimer);
+  const chosen = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+  await refresh({ search: chosen.size ? `?${chosen}` : "" });
+  history.replaceState(null, "", location.pathname + list.query());
+}
+
+filters.addEventListener("input", () => {
+  clearTimeout(filterTimer);
+  filterTimer = setTimeout(applyFilters, TYPING_PAUSE_MS);
+});
+
+filters.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  filters.querySelector(".menu").open = false;
+  document.activeElement.blur();
+  await applyFilters();
+  const [first] = list.rows();
+  if (first && pane.current() && !moving.currentRow()) moving.open(first.dataset.case, { quietly: location.pathname === "/" });
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-count='1'] > a, #back, [data-reload]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  if (link.id === "back") moving.close();
+  else moving.open(link.parentElement.dataset.case ?? pane.current());
+});
+
+document.addEventListener("htmx:beforeRequest", ({ target }) => {
+  const menu = target.closest("#case-tools .menu");
+  menu?.removeAttribute("open");
+  menu?.querySelector("summary").focus();
+});
+document.addEventListener("agency:changed", () => refresh({ force: true }));
+document.addEventListener("agency:decided", ({ detail }) => moving.moveOnFrom(detail.id).finally(() => refresh({ force: true })));
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+addEventListener("online", () => refresh());
+addEventListener("popstate", moving.followAddress);
+
+moving.mark();
+moving.currentRow()?.scrollIntoView({ block: "nearest" });
+moving.fillEmptyPane();
+if (location.pathname !== "/" && !location.hash) pane.focus();
+pollTimer = setTimeout(refresh, POLL_MS);
