@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.support.callers", "tests.support.servers", "tests.support.browsers"]
+pytest_plugins = ["tests.support.callers", "tests.support.servers", "tests.support.browsers", "tests.support.triggers"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,18 +3,23 @@
 from typing import Any
 
 from escalations.actions import paging, search_index, wakeups
-from escalations.models import Actor, Escalation, Event, Queue, Task
+from escalations.documents import codec
+from escalations.models import Actor, Escalation, Event, Queue, Task, User, signatures
 
 
-def record(type: str, actor: Actor, subject: Escalation | Task | Queue | None, /, **data: Any) -> Event:
+def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any) -> Event:
     """Call it inside the action's transaction, after the change itself."""
     event = Event(type=type, actor_type=actor.type, actor_id=actor.id, actor_name=actor.name, data=data)
     if isinstance(subject, Escalation):
         event.escalation, event.task_id, event.queue_id = subject, subject.task_id, subject.queue_id
     elif isinstance(subject, Task):
         event.task, event.queue_id = subject, subject.queue_id
+    elif isinstance(subject, User):
+        event.user = subject
     else:
         event.queue = subject
+    columns = (getattr(event, name) for name in signatures.Facts._fields[:-1])
+    event.signature = signatures.sign(signatures.Facts._make([*columns, codec.dumps(data)]))
     event.save(force_insert=True)
     if isinstance(subject, Escalation):
         wakeups.follow(type, subject.public_id)

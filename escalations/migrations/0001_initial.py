@@ -309,6 +309,7 @@ class Migration(migrations.Migration):
                 ("actor_id", models.BigIntegerField(null=True)),
                 ("actor_name", escalations.models.fields.PlainTextField()),
                 ("data", escalations.models.fields.DocumentField(default=dict)),
+                ("signature", models.CharField(max_length=56)),
                 (
                     "escalation",
                     models.ForeignKey(
@@ -316,6 +317,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="events",
                         to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
@@ -1137,6 +1148,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="event",
             index=models.Index(fields=["queue", "id"], name="event_by_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(fields=["type", "id"], name="event_by_type"),
         ),
         migrations.AddIndex(
             model_name="escalation",

@@ -59,10 +59,16 @@ class Event(models.Model):
     queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="events", db_index=False)
     task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events", db_index=False)
     escalation = models.ForeignKey(Escalation, models.PROTECT, null=True, related_name="events")
+    # The person whom an event outside any queue is about: a login, or their own token.
+    user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     actor_type = models.CharField(max_length=12)
     actor_id = models.BigIntegerField(null=True)
     actor_name = PlainTextField()
     data = DocumentField(default=dict)
+    signature = models.CharField(max_length=56)
 
     class Meta:
-        indexes = [models.Index(fields=["queue", "id"], name="event_by_queue")]
+        indexes = [
+            models.Index(fields=["queue", "id"], name="event_by_queue"),
+            models.Index(fields=["type", "id"], name="event_by_type"),
+        ]
