@@ -25,6 +25,8 @@ REPEATED = [
         "://a:",
         "://a:b@",
         "://:/",
+        "://a:b/c@",
+        "<password>",
     ),
     *("sk-", "sk-a ", "eyJ", "-eyJ", "eyJaaaaaaaa.", "gh", "bearer ", "Basic ", "cookie:", "cookie:a=", "curl ", "--a"),
     *("authorization:", "--token a ", "-----BEGIN PRIVATE KEY-----", "[REDACTED]", "pwd=a,a", "://a:b/" + "c" * 50),

@@ -6,7 +6,8 @@ from escalations.documents.redaction import MASK, redact
 
 
 @pytest.mark.parametrize(
-    "name", ["password", "DB_PASSWORD", "Authorization", "x-api-key", "apiKey", "clientSecret", "token", "Cookie"]
+    "name",
+    ["password", "DB_PASSWORD", "MAPS_KEY", "Authorization", "x-api-key", "apiKey", "clientSecret", "token", "Cookie"],
 )
 def test_a_value_under_a_secret_name_is_masked(name):
     assert redact({"args": [{name: "plain words"}]}) == {"args": [{name: MASK}]}
@@ -14,7 +15,18 @@ def test_a_value_under_a_secret_name_is_masked(name):
 
 @pytest.mark.parametrize(
     "name",
-    ["max_tokens", "token_count", "key", "cache_key", "nextPageToken", "password_policy", "secret_name", "PWD", "pass"],
+    [
+        "max_tokens",
+        "token_count",
+        "key",
+        "cache_key",
+        "SORT_KEY",
+        "nextPageToken",
+        "password_policy",
+        "secret_name",
+        "PWD",
+        "pass",
+    ],
 )
 def test_a_value_under_a_name_that_only_resembles_one_is_kept(name):
     assert redact({name: "plain words"}) == {name: "plain words"}

@@ -87,15 +87,15 @@ _QUOTED = (
 _NOTHING = rf"(?:none|null|nil|true|false|undefined|str|string|\*++|\?|%s|\.\.\.|\$[a-z_]++|\$\d){_END}"
 _CODE = (
     r"(?:[{\[(<=]|\$[{(]|%\(|f[\"']|[bru][\"']|(?:self|this|os|process|settings|config|args|request)\.[a-z_]"
-    r"|[a-z_][a-z_.]{0,60}+[(\[](?:[\"')]|[a-z_]{1,40}+[,.)\]]))"
+    r"|[a-z_][\w.]{0,60}+[(\[](?:[\"')(\s\0]|\Z|\d\]|[a-z_]{1,40}+[,.()\]]))"
 )
 _STATUS = rf"(?:required|missing|invalid|expired|incorrect|empty|unset|revoked|denied|failed|unknown|yes|no){_END}"
-_PROSE = rf"(?:[a-z]{{1,19}}+(?:'t|[,:])? [a-z'\"]|{_STATUS})"
+_PROSE = rf"(?:[a-z]{{1,19}}+(?:'t|[,:])? (?:[a-z'\"]|{_MASK})|{_STATUS})"
 # Letters with digits, or more letters than a word has.
 _RANDOM = r"(?=[\w+/.~!@#$%^*-]{6})(?:(?=[a-z_+/.~!@#$%^*-]{0,40}+\d)(?=[\d_+/.~-]{0,40}+[a-z])|(?=[a-z]{20}))"
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm)"
 _NAME_END = r"(?:\\{0,15}+[\"']\]?)?"
-_ASSIGN = r"[ \t]{0,8}+(?:=>|:=|[=:])[ \t]{0,8}+"
+_ASSIGN = r"[ \t]{0,8}+(?:=>|:=|: str =|[=:])[ \t]{0,8}+"
 
 
 def _pair(word: str, name: str = "", *, in_prose: bool = False) -> Pattern:
@@ -121,7 +121,10 @@ KEY_KINDS = (
 )
 # Tokens of a language model or of a paged list.
 TOKEN_KINDS = ("max", "per", "next", "page", "continuation", "first", "last", "stop", "eos", "bos", "pad", "unk")
+# In capitals, any other name that ends in _KEY is a secret's.
+PLAIN_KEYS = ("CACHE_KEY", "IDEMPOTENCY_KEY", "OBJECT_KEY", "PARTITION_KEY", "PRIMARY_KEY", "PUBLIC_KEY", "SORT_KEY")
 
+_NOT_AFTER_PLAIN_KEY = "".join(f"(?<!{name}=)" for name in PLAIN_KEYS)
 _AFTER_KEY_KIND = "|".join(rf"(?<={kind}[_. -]key)|(?<={kind}key)" for kind in KEY_KINDS)
 _NOT_AFTER_TOKEN_KIND = "(?<!pagetoken)(?<!nexttoken)" + "".join(
     rf"(?<!\b{kind}[_-]token)(?<!_{kind}_token)" for kind in TOKEN_KINDS
@@ -137,8 +140,11 @@ _PAIRS = [
     _pair("token", _PAIR_FOLLOWS + _NOT_A_COUNT + _NOT_AFTER_TOKEN_KIND, in_prose=True),
     _pair("key", rf"(?:_base)?{_PAIR_FOLLOWS}(?:(?<=secret_key_base)|{_AFTER_KEY_KIND})", in_prose=True),
     _pair("credential", in_prose=True),
+    _pair("credentials", in_prose=True),
+    _pattern("key provided: ", rf"{_RANDOM}([\w+/-]++)(?!\*)"),
+    _pattern("<password>", r"([^<\s\0]++)</"),
     # An environment variable, such as OPENAI_KEY.
-    _pattern("_KEY=", r"(?<!IDEMPOTENCY_KEY=)(?<!CACHE_KEY=)[\"']?([\w+/-]{16,}+=*+)", any_case=False),
+    _pattern("_KEY=", rf"{_NOT_AFTER_PLAIN_KEY}[\"']?([\w+/-]{{16,}}+=*+)", any_case=False),
 ]
 
 _HEADER = rf"(?:{_NAME_END}{_ASSIGN}|[\"'], (?=b?[\"']))b?(?:\\{{0,15}}+[\"'])?"
@@ -165,11 +171,11 @@ _HTTP = [
         any_case=False,
     ),
     _pattern("cookie", rf"{_HEADER}([\w.%-]{{1,80}}+={_COOKIE}*+(?:; ?[\w.%-]{{1,80}}+={_COOKIE}*+)*+)"),
-    # The password runs to the last @ before the path; or, when it holds a slash, to the first.
+    # The password runs to the last @ before the path; or, when it holds a slash, to the first that follows.
     _pattern(
         "://",
-        r"(?:[^\s\0:/\"'\[]{0,200}+|\[redacted\]):(?!\d{1,5}+[/?#,])"
-        r"([^\s\0/\"]+(?=@)|(?:[^\s\0@\":]|:(?!//)){1,200}+(?=@))",
+        r"(?:[^\s\0:/\"'\[]{0,200}+|\[redacted\]):(?!//|\d{1,5}+[/?#,])"
+        r"([^\s\0/\"]+(?=@)|(?:[^\s\0@\":]|:(?!//)){1,200}+(?:@[^\s\0/\"]*)?(?=@))",
     ),
     _pattern("://", r"([a-z0-9]{32,}+)@"),
     _pattern("hooks.slack.com/", r"(?:services|workflows|triggers)/([\w/-]{8,}+)"),

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from .patterns import KEY_KINDS, SECRET_FLAG, TOKEN_KINDS
+from .patterns import KEY_KINDS, PLAIN_KEYS, SECRET_FLAG, TOKEN_KINDS
 from .text import MASK, redact_each
 
 _SECRET_WORDS = (
@@ -57,6 +57,8 @@ def _names_secret(name: Any) -> bool:
         return False
     if name == "pwd":  # In capitals it is the working directory.
         return True
+    if name.endswith("_KEY"):
+        return not name.endswith(PLAIN_KEYS)
     words = _WORD_BREAK.sub("_", name).lower()
     return bool(_SECRET_NAME.search(words)) and not _PLAIN_NAME.search(words)
 
