@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+from escalations.triage import assess
+from escalations.triage.advice import Advice, UnusableAnswer, hold_to_limits, prompt, read_advice
+from escalations.triage.situation import Situation
+from escalations.triage.types import Limits
+from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, report, round_of
+
+GOOD = {"summary": "It is busy.", "error_class": "transient", "step": "retry", "change": "Wait."}
+WRITE = {"effect": "write"}
+
+
+def situation(*reports):
+    *earlier, last = reports
+    return Situation(last, assess(last), round_of(*earlier), Limits(spend_cap_usd=5))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        json.dumps(GOOD),
+        f"Here {{you}} go:\n```json\n{json.dumps(GOOD)}\n```\nAnything else?",
+        f'<think>Perhaps {{"step": "abort"}}</think>{json.dumps(GOOD)}',
+        json.dumps(GOOD | {"step": " RETRY", "summary": "It is\nbusy.", "confidence": 1}),
+    ],
+)
+def test_advice_is_read_as_models_write_it(answer):
+    assert read_advice(answer) == Advice(**GOOD)
+
+
+@pytest.mark.parametrize(
+    ("answer", "problem"),
+    [
+        ("", "no JSON"),
+        (json.dumps(GOOD)[:-9], "no JSON"),
+        ('{"a":' * 20_000, "no JSON"),
+        (json.dumps(GOOD | {"step": "approve"}), "step isn't one of"),
+        (json.dumps(GOOD | {"error_class": ["transient"]}), "error_class isn't one of"),
+        (json.dumps(GOOD | {"summary": " "}), "no summary"),
+        (json.dumps(GOOD | {"change": {"task": "x"}}), "change isn't text"),
+    ],
+    ids=range(7),
+)
+def test_an_answer_that_is_not_the_json_asked_for_is_refused(answer, problem):
+    with pytest.raises(UnusableAnswer, match=problem):
+        read_advice(answer)
+
+
+def test_the_models_words_are_masked_short_and_storable():
+    summary = read_advice(
+        json.dumps(GOOD | {"summary": f"\x00\ud800 sk-ant-api03-{'Ab1x' * 20} {'la ' * 999}"})
+    ).summary
+    assert summary.startswith("\ufffd\ufffd ")
+    assert "Ab1xAb1x" not in summary
+    assert len(summary) <= 500
+
+
+@pytest.mark.parametrize(
+    ("reports", "plain", "modified"),
+    [
+        ([report(error=TRANSIENT)], True, True),
+        ([report(error=PERMANENT)], False, True),
+        ([report(error=VALIDATION, operation=WRITE)], False, True),
+        ([report(error=TRANSIENT, operation=WRITE)], False, False),
+        ([report(error=TRANSIENT, operation=WRITE | {"idempotent": True})], True, True),
+        ([report(error=TRANSIENT)] * 4, False, False),
+        ([report(error=TRANSIENT, retry_budget=99)] * 8, False, False),
+        ([report(error=TRANSIENT, cost_usd=6)], False, False),
+    ],
+)
+def test_only_retries_within_the_hard_limits_stand(reports, plain, modified):
+    for step, stands in [("retry", plain), ("retry_with_modification", modified), ("abort", True)]:
+        held = hold_to_limits(Advice(**GOOD | {"step": step}), situation(*reports))
+        assert (held.step, bool(held.overruled)) == ((step, False) if stands else ("escalate", True))
+
+
+def test_a_model_may_not_retry_what_it_calls_permanent_itself():
+    advice = Advice(**GOOD | {"error_class": "permanent"})
+    assert hold_to_limits(advice, situation(report(error=AMBIGUOUS))).step == "escalate"
+
+
+def test_the_prompt_is_short_however_long_the_report():
+    text = "word " * 20_000
+    huge = report(brief={"task": text, "goal": text}, error={"message": text}, operation={"name": "a", "args": text})
+    assert len(prompt(situation(*[huge] * 10), "loop")[-1]["content"]) < 7000

@@ -1,0 +1,102 @@
+import pytest
+
+from escalations.triage import assess, explain_reason, summarise
+from tests.triage.stories import AMBIGUOUS, BRIEF, TRANSIENT, report, round_of
+
+SECRET = "sk-ant-api03-" + "Ab1x" * 20
+NO_CREDIT = {"message": "Your credit balance is too low to access the API.", "status_code": 400}
+
+
+def summary(*reports, reason="requested", **options):
+    *earlier, last = reports
+    return summarise(last, assess(last), round_of(*earlier), reason=reason, **options)
+
+
+def test_a_summary_gives_the_goal_the_trouble_the_tries_and_what_helps():
+    brief = {**BRIEF, "goal_anchor": "Close the books"}
+    first = report(brief=brief, error=TRANSIENT, operation={"name": "fetch"}, cost_usd=0.5)
+    last = report(
+        brief=brief, error=NO_CREDIT, operation={"name": "chat"}, result={"completed": ["week 1"]}, cost_usd=1
+    )
+    diagnosis = assess(last).diagnosis
+
+    written = summary(first, first, last, reason="permanent_error")
+
+    assert written.line == f"Reconcile March invoices — {diagnosis.headline} (3 attempts)"
+    goal, task, stopped, tried, salvaged, helps = written.detail.splitlines()
+    assert (goal, task) == ("Goal: Close the books.", "Task: Reconcile March invoices.")
+    assert "credit balance is too low" in stopped
+    assert tried.startswith("Tried: 3 failed attempts (fetch ×2, chat ×1). The first ended with: ")
+    assert tried.endswith("$2.00 spent.")
+    assert salvaged == "Salvaged: completed week 1."
+    assert helps == f"What probably helps: {diagnosis.advice}"
+
+
+def test_of_a_traceback_the_root_cause_is_taken():
+    traceback = (
+        'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    import yaml\n'
+        "ModuleNotFoundError: No module named 'yaml'\n\n"
+        "The above exception was the direct cause of the following exception:\n\n"
+        'Traceback (most recent call last):\n  File "b.py", line 9, in run\n    load()\nRuntimeError: step failed\n'
+    )
+    assert "No module named 'yaml'" in summary(report(error={"message": traceback})).line
+
+
+def test_an_unsafe_write_says_to_check_first_whatever_the_error_advises():
+    written = summary(report(error=TRANSIENT, operation={"name": "refund", "effect": "write"}), reason="unsafe_retry")
+    assert "refund may have taken effect" in written.line
+    assert "What probably helps: Check whether the operation took effect." in written.detail
+
+
+@pytest.mark.parametrize(("seconds", "words"), [(5400, "1 h 30 min"), (7200, "2 h"), (259200, "3 days")])
+def test_a_long_wait_is_named(seconds, words):
+    written = summary(report(error={**TRANSIENT, "retry_after_seconds": seconds}), reason="long_wait")
+    assert f"a wait of {words}." in written.detail
+
+
+@pytest.mark.parametrize(
+    ("fields", "trouble"),
+    [
+        ({"result": {"blockers": list("abcde")}}, "Blocked: a; b; c (and 2 more)"),
+        ({"result": {"status": "blocked", "reason": "No\naccess"}}, "Blocked: No access"),
+        ({"result": {"status": "done"}, "evidence": {"tests": False}}, "Reported as done, but its tests failed"),
+        ({"result": {"status": "failed", "reason": {"rows": 0}}}, 'Failed: {"rows": 0}'),
+        ({"result": {"status": "WIP"}}, "Ended with status “WIP”"),
+        ({"result": {}}, "The result has no status"),
+        ({}, "The agent asked for a decision"),
+    ],
+)
+def test_a_result_is_put_in_plain_words(fields, trouble):
+    assert summary(report(**fields)).line == f"Reconcile March invoices — {trouble}"
+
+
+def test_a_request_with_only_earlier_tries_names_the_last_of_them():
+    written = summary(report(error=AMBIGUOUS), report(error=AMBIGUOUS), report())
+    assert written.line == "Reconcile March invoices — The widget went sideways (2 attempts)"
+    assert "Tried: 2 failed attempts. Each ended the same way." in written.detail
+
+
+def test_a_question_and_an_approval_say_what_is_asked():
+    assert summary(report(), kind="question", question="Which ledger?").line.endswith("— Which ledger?")
+    brief = {**BRIEF, "call": {"name": "refund", "args": {"amount": 20}}}
+    assert summary(report(brief=brief), kind="approval").line.startswith('Approve refund({"amount": 20})?')
+
+
+def test_a_long_task_leaves_room_for_the_trouble():
+    line = summary(report(brief={"task": "word " * 50_000}, error=AMBIGUOUS)).line
+    assert len(line) <= 200
+    assert line.endswith("… — The widget went sideways")
+
+
+@pytest.mark.parametrize("padding", [0, 135, 195, 275])
+@pytest.mark.parametrize("kind", ["failure", "approval"])
+def test_a_secret_is_masked_even_where_the_text_is_cut(kind, padding):
+    text = f"{'x' * padding} {SECRET}"
+    brief = {"task": text, "call": {"name": "login", "args": {"password": "hunter2hunter2"}}}
+    written = summary(report(brief=brief, result={"blockers": [text], "completed": text}), kind=kind, question=text)
+    assert "Ab1xAb1x" not in written.line + written.detail
+    assert "hunter2" not in written.line + written.detail
+
+
+def test_a_reason_from_a_later_version_still_has_a_sentence():
+    assert explain_reason("unheard_of") == "The task needs a decision."
