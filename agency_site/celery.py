@@ -13,6 +13,8 @@ app.conf.update(
     broker_url=settings.BROKER_URL,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
+    # Without these, a connection that the network has dropped would hang for good.
+    broker_transport_options={"socket_timeout": 15, "socket_connect_timeout": 5, "socket_keepalive": True},
     task_default_queue="agency",
     task_ignore_result=True,
     task_publish_retry=False,  # The next tick is the retry.

@@ -75,5 +75,5 @@ def send_test(channel: Channel, actor: Actor) -> None:
 
 
 def _record(event_type: str, channel: Channel, actor: Actor) -> None:
-    data = {"channel": channel.name, "kind": channel.kind, "every_event": channel.every_event}
+    data = {"channel": channel.public_name, "kind": channel.kind, "every_event": channel.every_event}
     events.record(event_type, actor, channel.queue, **data)

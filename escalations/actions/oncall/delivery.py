@@ -138,7 +138,7 @@ def _record_success(message: Message, channel: Channel) -> None:
     if channel.state == Channel.State.GONE:
         _turn(channel, Channel.State.ON, "channel.enabled")
     if message.purpose in (Purpose.PAGE, Purpose.DIGEST):
-        told = {"channel": channel.name, "person": channel.user and channel.user.username}
+        told = {"channel": channel.public_name, "person": channel.user and channel.user.username}
         if message.escalation:
             events.record("escalation.paged", Actor.system(), message.escalation, **told)
         else:
@@ -164,7 +164,7 @@ def _record_failure(message: Message, channel: Channel, failure: Undelivered) ->
 
 def _turn(channel: Channel, state: Channel.State, event_type: str) -> None:
     Channel.objects.filter(pk=channel.pk).update(state=state)
-    events.record(event_type, Actor.system(), channel.queue, channel=channel.name)
+    events.record(event_type, Actor.system(), channel.queue, channel=channel.public_name)
 
 
 def _if_pending(message: Message) -> QuerySet[Message]:

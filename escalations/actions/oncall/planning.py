@@ -78,7 +78,8 @@ class _Planner:
 
     def _advance(self, paging: Paging, standing: Standing) -> None:
         if is_worse := standing.top_severity > paging.severity:
-            paging.severity, paging.steps_taken, paging.held_until = standing.top_severity, 0, None
+            paging.steps_taken, paging.held_until = 0, None
+        paging.severity = standing.top_severity
         route = self.reach.route(paging.severity)
         quiet_until = max(filter(None, [standing.quiet_until, paging.held_until, self.now]))
         if quiet_until > self.now:

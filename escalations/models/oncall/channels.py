@@ -43,5 +43,10 @@ class Channel(models.Model):
         return f"/on-call/channels/{self.pk}/"
 
     @property
+    def public_name(self) -> str:
+        """For the audit log and other people: the name of a person's own channel may be their address."""
+        return self.sender.label if self.user_id else self.name
+
+    @property
     def sender(self) -> Sender:
         return SENDERS[self.kind]
