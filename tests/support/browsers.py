@@ -6,7 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.callers import PASSWORD
+from tests.support.calls import PASSWORD
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _PATIENCE_MS = 20_000

@@ -17,7 +17,7 @@ import httpx
 import psycopg
 import pytest
 
-from tests.support.callers import PASSWORD, Calls
+from tests.support.calls import PASSWORD, Calls
 
 ROOT = Path(__file__).resolve().parents[2]
 _SEED = f"""
