@@ -32,13 +32,14 @@ Answer with one JSON object and nothing else. Its keys:
 "abort" (give the task up) or "escalate" (a person must act or investigate).
 "change": one instruction that tells the agent what to do differently, or "" if there is none."""
 
+# The lengths matter: at temperature 0 a small model may repeat one sentence until the call times out.
 SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
-        "summary": {"type": "string"},
+        "summary": {"type": "string", "maxLength": TEXT_LENGTH},
         "error_class": {"type": "string", "enum": list(get_args(ErrorClass))},
         "step": {"type": "string", "enum": list(STEPS)},
-        "change": {"type": "string"},
+        "change": {"type": "string", "maxLength": TEXT_LENGTH},
     },
     "required": ["summary", "error_class", "step", "change"],
     "additionalProperties": False,
