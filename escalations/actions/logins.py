@@ -12,22 +12,22 @@ from escalations.models import Actor, Queue, User
 @transaction.atomic
 def log_in(request: HttpRequest, user: User) -> None:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
-    events.record("user.logged_in", Actor.user(user), None, address=request.META.get("REMOTE_ADDR"))
+    events.record("user.logged_in", Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
 
 
 @transaction.atomic
 def log_out(request: HttpRequest, user: User) -> None:
     auth.logout(request)
-    events.record("user.logged_out", Actor.user(user), None)
+    events.record("user.logged_out", Actor.user(user), user)
 
 
 @transaction.atomic
 def note_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
     """A name that is nobody's isn't kept: it is often a password in the wrong field."""
     data = {"user": user and user.username, "user_id": user and user.pk, "address": request.META.get("REMOTE_ADDR")}
-    events.record("user.login_failed", Actor.system(), None, **data)
+    events.record("user.login_failed", Actor.system(), user, **data)
     if locked_out:
-        events.record("user.locked_out", Actor.system(), None, **data)
+        events.record("user.locked_out", Actor.system(), user, **data)
 
 
 @transaction.atomic
@@ -35,5 +35,5 @@ def unlock(user: User, actor: Actor, queue: Queue | None = None) -> bool:
     """Whether there were failed logins to forget."""
     forgotten, _ = AccessAttempt.objects.filter(username=user.username).delete()
     if forgotten:
-        events.record("user.unlocked", actor, queue, user=user.username, user_id=user.pk)
+        events.record("user.unlocked", actor, queue or user, user=user.username, user_id=user.pk)
     return bool(forgotten)

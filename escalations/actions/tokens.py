@@ -17,15 +17,15 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
     secret = Token.new_secret()
     agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
     token = Token.objects.create(agent=agent, user=user, digest=Token.digest_of(secret), hint=secret[-4:])
-    events.record("token.created", actor, agent.queue if agent else None, token=token.pk, holder=str(holder))
+    events.record("token.created", actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
     return secret
 
 
 @transaction.atomic
 def revoke_token(token: Token, actor: Actor) -> None:
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
-        queue = token.agent.queue if token.agent else None
-        events.record("token.revoked", actor, queue, token=token.pk, holder=str(token.agent or token.user))
+        subject = token.agent.queue if token.agent else token.user
+        events.record("token.revoked", actor, subject, token=token.pk, holder=str(token.agent or token.user))
 
 
 def note_use(token: Token) -> None:

@@ -33,7 +33,7 @@ def rename_user(user: User, name: str) -> None:
     before, renamed.username = renamed.username, clean_user_name(name)
     if renamed.username != before:
         _save_under_free_name(renamed, ["username"])
-        events.record("user.renamed", Actor.user(renamed), None, **{"from": before, "to": renamed.username})
+        events.record("user.renamed", Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
 
 
 def set_password(user: User, password: str, actor: Actor) -> None:
@@ -43,7 +43,7 @@ def set_password(user: User, password: str, actor: Actor) -> None:
     with transaction.atomic():
         if not User.objects.filter(pk=user.pk, password=before).update(password=user.password):
             raise Invalid.at("", "The password was changed by another request a moment ago.")
-        events.record("user.password_changed", actor, None, user=user.username, user_id=user.pk)
+        events.record("user.password_changed", actor, user, user=user.username, user_id=user.pk)
         logins.unlock(user, actor)
 
 

@@ -6,6 +6,7 @@ across NUL, so that many strings can be joined and scanned as one.
 """
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 
@@ -125,10 +126,17 @@ TOKEN_KINDS = ("max", "per", "next", "page", "continuation", "first", "last", "s
 PLAIN_KEYS = ("CACHE_KEY", "IDEMPOTENCY_KEY", "OBJECT_KEY", "PARTITION_KEY", "PRIMARY_KEY", "PUBLIC_KEY", "SORT_KEY")
 
 _NOT_AFTER_PLAIN_KEY = "".join(f"(?<!{name}=)" for name in PLAIN_KEYS)
-_AFTER_KEY_KIND = "|".join(rf"(?<={kind}[_. -]key)|(?<={kind}key)" for kind in KEY_KINDS)
-_NOT_AFTER_TOKEN_KIND = "(?<!pagetoken)(?<!nexttoken)" + "".join(
-    rf"(?<!\b{kind}[_-]token)(?<!_{kind}_token)" for kind in TOKEN_KINDS
-)
+
+
+def _behind(names: list[str]) -> str:
+    """Matches right after any of the names. A lookbehind has one width, so there is one for each length."""
+    by_length = groupby(sorted(names, key=len), key=len)
+    return "|".join(f"(?<={'|'.join(group)})" for _, group in by_length)
+
+
+_AFTER_SECRET_KEY = _behind([f"{kind}{gap}key" for kind in KEY_KINDS for gap in ("", ".")] + ["secret_key_base"])
+_AFTER_PLAIN_TOKEN = "|".join(rf"(?<=\b{kind}.token)|(?<=_{kind}_token)" for kind in TOKEN_KINDS)
+_NOT_AFTER_TOKEN_KIND = rf"(?<!pagetoken|nexttoken)(?:(?<![_-]token)|(?!{_AFTER_PLAIN_TOKEN}))"
 _NOT_A_COUNT = rf"(?![\"']?[=:] ?\d{{1,5}}{_END})"
 _PAIR_FOLLOWS = r"(?=[\\\"'\] \t]{0,24}+[=:])"
 
@@ -138,7 +146,7 @@ _PAIRS = [
     _pair("pwd", r"(?!=/)"),
     _pair("secret", in_prose=True),
     _pair("token", _PAIR_FOLLOWS + _NOT_A_COUNT + _NOT_AFTER_TOKEN_KIND, in_prose=True),
-    _pair("key", rf"(?:_base)?{_PAIR_FOLLOWS}(?:(?<=secret_key_base)|{_AFTER_KEY_KIND})", in_prose=True),
+    _pair("key", rf"(?<=[a-z][a-z_. -]key)(?:_base)?{_PAIR_FOLLOWS}(?:{_AFTER_SECRET_KEY})", in_prose=True),
     _pair("credential", in_prose=True),
     _pair("credentials", in_prose=True),
     _pattern("key provided: ", rf"{_RANDOM}([\w+/-]++)(?!\*)"),

@@ -7,17 +7,15 @@ from typing import Any
 from .patterns import KEY_KINDS, PLAIN_KEYS, SECRET_FLAG, TOKEN_KINDS
 from .text import MASK, redact_each
 
-_SECRET_WORDS = (
-    *("password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret", "secrets"),
-    *("credential", "credentials", "authorization", "cookie", "cookies"),
+_SECRET_ENDINGS = (
+    *("password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret", "secrets", "secret_key_base"),
+    *("credential", "credentials", "authorization", "cookie", "cookies", "token"),
+    *(f"{owner}_pass" for owner in ("db", "smtp", "mail", "user", "admin")),
+    *(f"{kind}{gap}{word}" for kind in KEY_KINDS for gap in ("", "_") for word in ("key", "keys")),
 )
-_ENDINGS = frozenset(word[-3:] for word in (*_SECRET_WORDS, "pass", "token", "key", "keys", "base"))
-_SECRET_NAME = re.compile(
-    rf"(?:{'|'.join(_SECRET_WORDS)}|(?:db|smtp|mail|user|admin)_pass|secret_key_base"
-    rf"|(?:{'|'.join(KEY_KINDS)})_?keys?|token)\Z"
-)
+_LAST_LETTERS = frozenset(ending[-3:] for ending in _SECRET_ENDINGS)
 _PLAIN_NAME = re.compile(rf"(?:^|_)(?:{'|'.join(TOKEN_KINDS)})_token\Z|^(?:old)?pwd\Z")
-_WORD_BREAK = re.compile(r"[ .-]|(?<=[a-z])(?=[A-Z])")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HEADERS = frozenset(
     spelling
     for name in ("authorization", "proxy-authorization", "x-api-key", "api-key", "cookie", "set-cookie")
@@ -30,7 +28,7 @@ def redact(value: Any) -> Any:
     """The value with its secrets masked. It may share the parts that hold none with `value`."""
     keys, strings = _collect(value)
     masked = redact_each([*keys, *strings])
-    names = {key for key in keys if key[-3:].lower() in _ENDINGS and _names_secret(masked.get(key, key))}
+    names = {key for key in keys if key[-3:].lower() in _LAST_LETTERS and _names_secret(masked.get(key, key))}
     flags = {text for text in strings if text[:2] == "--" and SECRET_FLAG.fullmatch(text)}
     if not (masked or names or flags or "value" in keys or not _HEADERS.isdisjoint(strings)):
         return value
@@ -59,8 +57,8 @@ def _names_secret(name: Any) -> bool:
         return True
     if name.endswith("_KEY"):
         return not name.endswith(PLAIN_KEYS)
-    words = _WORD_BREAK.sub("_", name).lower()
-    return bool(_SECRET_NAME.search(words)) and not _PLAIN_NAME.search(words)
+    words = name.replace("-", "_").replace(" ", "_").replace(".", "_")
+    return words.lower().endswith(_SECRET_ENDINGS) and not _PLAIN_NAME.search(_HUMP.sub("_", words).lower())
 
 
 class _Masker:

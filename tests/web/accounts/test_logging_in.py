@@ -35,7 +35,8 @@ def test_a_wrong_password_and_an_unknown_name_get_the_same_answer(operator):
     answers = [html(log_in(name, "wrong")).css_first("[role=alert]").text() for name in ("operator", "hunter2")]
 
     assert answers == ["The user name or password is wrong."] * 2
-    assert [event.data["user"] for event in events("user.login_failed")] == ["operator", None]
+    failures = [(event.user, event.data["user"]) for event in events("user.login_failed")]
+    assert failures == [(operator.record, "operator"), (None, None)]
 
 
 @pytest.mark.parametrize(("name", "password"), [("", ""), ("a\0b", "x"), ("operator", "a\0b"), ("x" * 5000, "x")])
