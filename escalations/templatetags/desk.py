@@ -12,6 +12,7 @@ from escalations.triage.reasons import REASONS
 register = template.Library()
 
 _ATTEMPTS = re.compile(r" \([\d,]+ attempts\)$")
+_APPROVE = re.compile(r"(?P<name>Approve [^(]+)\((?:\{.*?[)…]|\))\? (?P<rest>.+)")
 _DECIDED = {"resolve": "Resolved", "resubmit": "Resubmitted", "abort": "Aborted"}
 _DECIDED_APPROVAL = {"resolve": "Answered instead", "resubmit": "Approved", "abort": "Rejected"}
 _BAR_STEP, _PLOT_HEIGHT = 4, 16
@@ -24,7 +25,9 @@ class Headline(NamedTuple):
 
 @register.filter
 def headline(escalation: Escalation) -> Headline:
-    """The server's summary is the task and then its trouble, which read better on a line each."""
+    """The server's summary is the task and its trouble, or a call and its purpose. They read better apart."""
+    if escalation.kind == Kind.APPROVAL and (call := _APPROVE.fullmatch(escalation.summary)):
+        return Headline(call["name"], call["rest"])
     task, _, trouble = escalation.summary.partition(" — ")
     if trouble and task and escalation.task.goal.startswith(task.removesuffix("…")[:60]):
         return Headline(task, _ATTEMPTS.sub("", trouble))

@@ -6,9 +6,12 @@ from escalations import clock
 from escalations.documents.redaction import redact, redact_text
 from escalations.models import Escalation, Kind, Role, Severity
 from escalations.queries import cases
+from escalations.templatetags.desk import headline
 from escalations.triage.reasons import explain_reason
 from escalations.web.access import PageRequest
 from escalations.web.desk.forms import SNOOZES, CommentForm
+
+_BACKGROUND = ("Goal", "Task", "Tried", "Salvaged")
 
 
 def live_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]:
@@ -33,13 +36,14 @@ def live_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
 def case_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]:
     # The server's explanation is a "Label: sentence" to a line.
     facts = dict(line.partition(": ")[::2] for line in escalation.explanation.splitlines() if line)
+    title = headline(escalation).title.removesuffix(".")
     is_approval = escalation.kind == Kind.APPROVAL
     return live_context(request, escalation) | {
         "call": redact(escalation.brief.content).get("call") if is_approval else None,
         "why": explain_reason(escalation.reason),
         "advice": facts.get("What probably helps"),
-        "stopped_by": facts.get("What stopped it"),
-        "facts": {label: facts[label] for label in ("Goal", "Task", "Tried", "Salvaged") if label in facts},
+        "stopped_by": facts.get("What stopped it", "").removesuffix("."),
+        "facts": {label: facts[label] for label in _BACKGROUND if facts.get(label, "").removesuffix(".") not in ("", title)},
         "precedents": [(each, redact_text(each.latest.decision.message)) for each in cases.precedents(escalation)],
         "comment_form": CommentForm(),
     }
