@@ -1,10 +1,13 @@
 """A brief as the caller holds it, and as the server does."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from ._json import digest, encode, restore
 from ._types import Json
+
+TASK_ID = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}")
 
 
 def to_document(brief: Any) -> Json:
@@ -39,7 +42,9 @@ def with_context(document: Json, additions: Json) -> Json:
 def given_task_id(document: Json, fields: Mapping[str, Any]) -> str | None:
     for given in (fields.get("task_id"), document.get("brief_id")):
         if given not in (None, ""):
-            return str(given)
+            if not TASK_ID.fullmatch(task_id := str(encode(given))):
+                raise ValueError(f"A task's id has at most 200 printable characters, unlike {task_id[:300]!r}.")
+            return task_id
     return None
 
 

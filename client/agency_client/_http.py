@@ -129,4 +129,10 @@ def _explain(response: httpx.Response, problem: Json) -> str:
         return "this is not the API's JSON. Check the address."
     detail = str(problem.get("detail") or problem.get("title") or problem)
     errors = [error for error in problem.get("errors") or () if isinstance(error, dict)]
-    return " ".join([detail, *(f"[{error.get('pointer')}: {error.get('detail')}]" for error in errors)])
+    places = "; ".join(_place(error, detail) for error in errors)
+    return f"{detail} ({places})" if places else detail
+
+
+def _place(error: Json, detail: str) -> str:
+    pointer, fault = error.get("pointer"), str(error.get("detail"))
+    return f"at {pointer}" if fault in detail else f"at {pointer}: {fault}"

@@ -17,6 +17,7 @@ from typing import Any
 from uuid import UUID
 
 MAX_DEPTH = 90  # The server refuses a nesting of 100.
+MAX_BITS = 14_000  # Python writes no integer of over 4,300 decimal digits.
 SEQUENCES = (list, tuple, deque)
 
 
@@ -33,6 +34,8 @@ def encode(value: Any, parents: tuple[int, ...] = ()) -> Any:
     """Any value as JSON data. It never fails: a report must not be lost to one odd value."""
     if isinstance(value, Enum):
         return encode(value.value, parents)
+    if isinstance(value, int) and value.bit_length() > MAX_BITS:
+        return hex(value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, float):

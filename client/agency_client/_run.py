@@ -19,6 +19,8 @@ from ._types import BriefT, Decision, Done, Json, ReportFields
 
 Work = Callable[[BriefT], Any]
 
+STATUSES = ("done", "passed", "partial", "blocked", "failed")
+
 _running: set[str] = set()
 _running_lock = threading.Lock()
 
@@ -195,7 +197,10 @@ def _outcome(value: Any) -> Json:
         outcome["error"] = raised if isinstance(raised, BaseException) else _as_error(error)
     if result.get("status") is None:
         result["status"] = "failed" if error else "done"
-    elif type(confidence := result.get("confidence")) in (int, float) and 0 <= result["confidence"] <= 1:
+        return {**outcome, "result": result}
+    if str(result["status"]).strip().lower() not in STATUSES:
+        logger.warning("work returned the status %.50r, which is a failure. Success is 'done'.", result["status"])
+    if type(confidence := result.get("confidence")) in (int, float) and 0 <= result["confidence"] <= 1:
         outcome["confidence"] = confidence
     return {**outcome, "result": result}
 

@@ -123,3 +123,8 @@ def test_mistakes_in_the_call_are_named():
         agency.run("x", "result")
     with pytest.raises(RuntimeError, match="only inside"):
         agency.check_in(0.9)
+
+
+def test_a_status_that_triage_doesnt_know_is_pointed_out(caplog):
+    FakeAgency([Decision.resolve(1)]).run("x", lambda brief: {"status": "ok"})
+    assert "status 'ok', which is a failure" in caplog.text

@@ -69,6 +69,7 @@ def resubmitted(brief, patch):
         (Customer(name="A"), {"name": "A", "since": "2020-01-01"}, {"name": "B"}, Customer(name="B")),
         (float("inf"), None, 3, 3),
         (1, 1, True, True),
+        pytest.param(2**20_000, hex(2**20_000), 3, 3, id="huge"),
     ],
 )
 def test_a_value_keeps_its_type_whether_or_not_it_is_edited(value, sent, edit, edited):
@@ -126,9 +127,17 @@ def test_cycles_depth_and_broken_objects_lose_no_report():
     assert json.dumps(result["deep"]).count("[") < 100
 
 
-@pytest.mark.parametrize(("brief", "error"), [(None, TypeError), (["x"], TypeError), ({"title": "x"}, ValueError)])
+@pytest.mark.parametrize(
+    ("brief", "error"),
+    [
+        (None, TypeError),
+        (["x"], TypeError),
+        ({"title": "x"}, ValueError),
+        ({"task": "x", "brief_id": "a\nb"}, ValueError),
+    ],
+)
 def test_a_bad_brief_is_refused_before_any_work(brief, error):
-    with pytest.raises(error, match="A brief"):
+    with pytest.raises(error, match=r"A brief|A task's id"):
         FakeAgency().run(brief, pytest.fail)
 
 
