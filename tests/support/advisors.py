@@ -1,0 +1,41 @@
+"""A stand-in for an OpenAI-compatible endpoint, and an admin's way to point the advisor at it."""
+
+import json
+
+from tests.oncall.standins import HttpStandIn
+
+SETTINGS = "/settings/default/advisor/"
+KEY = "local-key-0451"
+ADVICE = {
+    "summary": "The key was revoked.",
+    "error_class": "permanent",
+    "step": "retry_with_modification",
+    "change": "Use the backup account & say so.",
+}
+
+
+class ModelStandIn(HttpStandIn):
+    path = "/v1"
+
+    def __init__(self):
+        super().__init__()
+        self.unknown_parameter = None
+        self.meanwhile = lambda: None
+        self.says(ADVICE)
+
+    def says(self, content):
+        message = {"role": "assistant", "content": content if isinstance(content, str) else json.dumps(content)}
+        self.accepted = (200, json.dumps({"choices": [{"message": message}]}), {})
+
+    def answer(self, request):
+        self.meanwhile()
+        if self.unknown_parameter in request.json:
+            return 400, f"Unknown parameter: {self.unknown_parameter}", {}
+        answer = super().answer(request)
+        self.inbox.clear()  # Tests read `requests`, which has the headers too.
+        return answer
+
+
+def configure(admin, model, /, **changes):
+    fields = {"enabled": "on", "base_url": model.url, "model": "small-model", "key": KEY}
+    return admin.pages.post(SETTINGS, fields | changes)
