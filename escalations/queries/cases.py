@@ -56,6 +56,14 @@ def claim_on(escalation: Escalation) -> Claim | None:
     return Claim(held.claimed_by, held.claim_expires_at) if held and held.claimed_by and held.claim_expires_at else None
 
 
+def is_snoozed(escalation: Escalation) -> bool:
+    """Until its time is up, or another failure joins its incident."""
+    now, until = clock.now(), escalation.snoozed_until
+    if not escalation.is_open or until is None or until <= now:
+        return False
+    return not incident_of(escalation).exclude(snoozed_until__gt=now).exists()
+
+
 def operators_of(queue_id: int) -> QuerySet[User]:
     deciders = Q(memberships__queue_id=queue_id, memberships__role__in=[Role.OPERATOR, Role.ADMIN])
     return User.objects.filter(deciders, is_active=True).order_by("username")

@@ -1,11 +1,12 @@
 """The queue: which escalations each view holds, how many, and whether anything has changed."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import Count, Max, Q, QuerySet, TextChoices
-from django.db.models.fields.json import KeyTextTransform
+from django.db.models import Count, Func, Max, Q, QuerySet, TextChoices, TextField, Value
 
 from escalations import clock
 from escalations.models import Agent, Escalation, Event, Severity, State
@@ -13,6 +14,10 @@ from escalations.queries import search
 from escalations.queries.access import Member, visible_escalations
 
 RECENT = timedelta(days=7)
+_IN_AN_INCIDENT = Q(waiting_on=None) & ~Q(fingerprint="")
+
+Incident = tuple[int, str]
+"""A queue's id and a fingerprint."""
 
 
 class View(TextChoices):
@@ -40,6 +45,17 @@ class Narrowing:
         return any((self.q, self.agent, self.severity, self.reason, self.label))
 
 
+class _Label(Func):
+    """A label's value. Django's own lookups take a name of digits for an index, and a value of digits for a number."""
+
+    template, arg_joiner = "(%(expressions)s)", " ->> "
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "(SELECT value FROM json_each(%(expressions)s)"
+        return self.as_sql(compiler, connection, template=template, arg_joiner=") WHERE key = ", **extra)
+
+
 class Desk:
     """One member's queues at one moment."""
 
@@ -48,41 +64,43 @@ class Desk:
         self.now = clock.now()
         self.agents = dict(Agent.objects.filter(queue_id__in=member.queue_ids).values_list("pk", "name"))
         self.open = visible_escalations(member).filter(state=State.OPEN)
-        claimed = self.open.filter(claim_expires_at__gt=self.now, waiting_on=None).exclude(fingerprint="")
-        holders = claimed.values_list("queue_id", "fingerprint", "claimed_by__username").distinct()
-        self.incident_claims = {(queue_id, fingerprint): name for queue_id, fingerprint, name in holders}
+        # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
+        self.incident_claims = self._claimed_incidents()
+        self._conditions = self._views(woken=self._woken_incidents())
 
     def counts(self) -> dict[str, int]:
-        return self.open.aggregate(**{view: Count("pk", filter=held) for view, held in self._conditions().items()})
+        return self.open.aggregate(**{view: Count("pk", filter=held) for view, held in self._conditions.items()})
 
     def matching(self, view: View, narrowing: Narrowing) -> QuerySet[Escalation]:
         if view == View.DECIDED:
             rows = visible_escalations(self.member).filter(closed_at__gte=self.now - RECENT)
         else:
-            rows = self.open.filter(self._conditions()[view])
+            rows = self.open.filter(self._conditions[view])
         return self._narrow(rows, narrowing)
 
-    def _conditions(self) -> dict[str, Q]:
-        user, snoozed = self.member.user, Q(snoozed_until__gt=self.now)
+    def _claimed_incidents(self) -> dict[Incident, str]:
+        claimed = self.open.filter(_IN_AN_INCIDENT, claim_expires_at__gt=self.now)
+        holders = claimed.values_list("queue_id", "fingerprint", "claimed_by__username").distinct()
+        return {(queue_id, fingerprint): name for queue_id, fingerprint, name in holders}
+
+    def _woken_incidents(self) -> list[Incident]:
+        snoozed = Escalation.objects.filter(state=State.OPEN, snoozed_until__gt=self.now).values("fingerprint")
+        awake = self.open.filter(_IN_AN_INCIDENT, fingerprint__in=snoozed).exclude(snoozed_until__gt=self.now)
+        return list(awake.values_list("queue_id", "fingerprint").distinct())
+
+    def _views(self, woken: list[Incident]) -> dict[str, Q]:
+        user, claims = self.member.user, self.incident_claims
+        snoozed = Q(snoozed_until__gt=self.now) & ~_members_of(woken)
         awake = Q(waiting_on=None) & ~snoozed
         claimed = Q(claim_expires_at__gt=self.now)
-        mine = (claimed & Q(claimed_by=user)) | Q(assigned_to=user) | self._in_claimed_incident(user.username)
+        held = _members_of(incident for incident, holder in claims.items() if holder == user.username)
         return {
             View.OPEN.value: awake,
-            View.MINE.value: ~snoozed & mine,
-            View.UNCLAIMED.value: awake & ~(claimed | self._in_claimed_incident()),
+            View.MINE.value: ~snoozed & ((claimed & Q(claimed_by=user)) | Q(assigned_to=user) | held),
+            View.UNCLAIMED.value: awake & ~(claimed | _members_of(claims)),
             View.SNOOZED.value: snoozed,
             View.SUPERVISED.value: Q(waiting_on__isnull=False) & ~snoozed,
         }
-
-    def _in_claimed_incident(self, by: str | None = None) -> Q:
-        """Members that arrived after their incident was claimed carry no claim of their own."""
-        fingerprints = defaultdict(list)
-        for (queue_id, fingerprint), holder in self.incident_claims.items():
-            if by in (None, holder):
-                fingerprints[queue_id].append(fingerprint)
-        members = (Q(queue_id=queue, fingerprint__in=each, waiting_on=None) for queue, each in fingerprints.items())
-        return Q(*members, _connector=Q.OR)
 
     def _narrow(self, rows: QuerySet[Escalation], by: Narrowing) -> QuerySet[Escalation]:
         if by.queue:
@@ -100,12 +118,21 @@ class Desk:
         return search.narrow(rows, by.q, with_notes=True) if by.q else rows
 
 
+def _members_of(incidents: Iterable[Incident]) -> Q:
+    fingerprints = defaultdict(list)
+    for queue_id, fingerprint in incidents:
+        fingerprints[queue_id].append(fingerprint)
+    members = Q(pk__in=[])
+    for queue_id, each in fingerprints.items():
+        members |= Q(queue_id=queue_id, fingerprint__in=each, waiting_on=None)
+    return members
+
+
 def _labelled(rows: QuerySet[Escalation], label: str) -> QuerySet[Escalation]:
     """`name=value`, or a name alone for any value."""
     name, _, value = (part.strip() for part in label.partition("="))
-    if not value:
-        return rows.filter(labels__has_key=name)
-    return rows.alias(label=KeyTextTransform(name, "labels")).filter(label=value)
+    rows = rows.alias(label=_Label("labels", Value(name)))
+    return rows.filter(label=value) if value else rows.filter(label__isnull=False)
 
 
 def latest_event_id() -> int:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from escalations import clock
 from escalations.documents.redaction import redact, redact_text
 from escalations.models import Escalation, Kind, Role, Severity
 from escalations.queries import cases
@@ -18,14 +17,13 @@ def live_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
     """For the parts that keep themselves up to date."""
     is_operator = request.member.has(Role.OPERATOR, escalation.queue_id)
     may_act = is_operator and escalation.is_open
-    snoozed_until = escalation.snoozed_until
     return {
         "escalation": escalation,
         "is_operator": is_operator,
         "may_act": may_act,
         "claim": cases.claim_on(escalation) if escalation.is_open else None,
         "incident_size": cases.incident_of(escalation).count() if escalation.is_open else 0,
-        "is_snoozed": escalation.is_open and snoozed_until is not None and snoozed_until > clock.now(),
+        "is_snoozed": cases.is_snoozed(escalation),
         "colleagues": cases.operators_of(escalation.queue_id) if may_act else [],
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
@@ -43,7 +41,9 @@ def case_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
         "why": explain_reason(escalation.reason),
         "advice": facts.get("What probably helps"),
         "stopped_by": facts.get("What stopped it", "").removesuffix("."),
-        "facts": {label: facts[label] for label in _BACKGROUND if facts.get(label, "").removesuffix(".") not in ("", title)},
+        "facts": {
+            label: facts[label] for label in _BACKGROUND if facts.get(label, "").removesuffix(".") not in ("", title)
+        },
         "precedents": [(each, redact_text(each.latest.decision.message)) for each in cases.precedents(escalation)],
         "comment_form": CommentForm(),
     }
