@@ -70,6 +70,7 @@ def database(url: str, folder: Path) -> dict[str, Any]:
     config: dict[str, Any] = environ.Env.db_url_config(url)
     config["CONN_HEALTH_CHECKS"] = True
     config["OPTIONS"] = {
+        "prepare_threshold": 0,  # The ORM's own cursors never prepare; those of `escalations.models.tables` do.
         "connect_timeout": 5,
         "pool": {"min_size": 1, "max_size": 10, "timeout": 5, "reconnect_timeout": 2},
         **config.get("OPTIONS", {}),

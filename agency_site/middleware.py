@@ -8,6 +8,7 @@ from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
+from django.urls import resolve
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -15,7 +16,9 @@ from escalations.api.problems import problem
 
 logger = logging.getLogger(__name__)
 
+DATABASE_AWAY = (OperationalError, InterfaceError)
 _RETRY_AFTER = 2
+_API_DOCS = "/api/v1/docs"
 
 
 def is_api(request: HttpRequest) -> bool:
@@ -33,14 +36,26 @@ class TidyUrlMiddleware(_Middleware):
     def __call__(self, request: HttpRequest) -> HttpResponse:
         request.META["QUERY_STRING"] = request.META.get("QUERY_STRING", "").replace("%00", "%EF%BF%BD")
         request.path_info = request.path_info.replace("\x00", "\ufffd")
-        if not is_api(request):
-            return self.get_response(request)
-        if request.path_info != "/api/v1/":
+        if is_api(request):
             request.path_info = request.path_info.removesuffix("/")
-        response = self.get_response(request)
+        return self.get_response(request)
+
+
+class ApiMiddleware(_Middleware):
+    """Takes an API call straight to its view: it has a token, and needs no session, CSRF check or CSP."""
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if not is_api(request) or request.path_info == _API_DOCS:
+            return self.get_response(request)
+        match = request.resolver_match = resolve(request.path_info)
+        try:
+            response: HttpResponse = match.func(request, **match.kwargs)
+        except DATABASE_AWAY as error:
+            return database_away(request, error)
         if response.status_code == 405:  # django-ninja answers this one in plain text.
             allowed, response = response["Allow"], problem(405, f"This path takes only: {response['Allow']}.")
             response["Allow"] = allowed
+        response["Cache-Control"] = "no-store"
         return response
 
 
@@ -49,13 +64,11 @@ class DatabaseAwayMiddleware(_Middleware):
         return self.get_response(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return database_away(request, error)
+        return database_away(request, error) if isinstance(error, DATABASE_AWAY) else None
 
 
-def database_away(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+def database_away(request: HttpRequest, error: Exception) -> HttpResponse:
     """503 while the database is down, locked or out of disk, so that callers try again."""
-    if not isinstance(error, OperationalError | InterfaceError):
-        return None
     logger.warning("The database is away: %s", error)
     if is_api(request):
         return problem(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
@@ -73,10 +86,10 @@ class NoStoreMiddleware(_Middleware):
 
 
 class PageLoginMiddleware(LoginRequiredMiddleware):
-    """Every page needs a login unless it is marked otherwise. The API has tokens instead."""
+    """Every page needs a login unless it is marked otherwise."""
 
     def process_view(self, request: HttpRequest, view_func: Any, view_args: Any, view_kwargs: Any) -> Any:
-        if is_api(request):
+        if request.path_info == _API_DOCS:
             return None
         refusal = super().process_view(request, view_func, view_args, view_kwargs)
         # htmx would swap the login form into a corner of the page.

@@ -40,13 +40,11 @@ INSTALLED_APPS = [
     "django_htmx",
     "ninja",
 ]
-_COMMON_MIDDLEWARE = [
+MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "agency_site.middleware.TidyUrlMiddleware",
+    "agency_site.middleware.ApiMiddleware",  # Those below it are for pages only.
     "agency_site.middleware.DatabaseAwayMiddleware",
-]
-MIDDLEWARE = [
-    *_COMMON_MIDDLEWARE,
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

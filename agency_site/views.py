@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.http import require_safe
 
-from agency_site.middleware import database_away, is_api
+from agency_site.middleware import DATABASE_AWAY, database_away, is_api
 from escalations.api.problems import problem
 from escalations.models import Queue
 
@@ -34,8 +34,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     # A middleware that reads the session fails before any view, so it ends up here.
-    if away := database_away(request, sys.exception()):
-        return away
+    if isinstance(error := sys.exception(), DATABASE_AWAY):
+        return database_away(request, error)
     if is_api(request):
         return problem(500, "Agency failed at this request. The server's log has the cause.")
     return defaults.server_error(request)

@@ -1,4 +1,3 @@
-from importlib import import_module
 from typing import Any
 
 from django.apps import AppConfig
@@ -10,7 +9,6 @@ class EscalationsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        import_module("escalations.actions.logins")  # Connects its receivers.
         post_migrate.connect(_create_first_queue, sender=self)
 
 
