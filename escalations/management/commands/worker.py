@@ -1,7 +1,8 @@
+import threading
 from typing import Any
 
 from celery import Celery
-from celery.beat import EmbeddedService
+from celery.beat import Service
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import connection
@@ -25,7 +26,7 @@ class Command(AgencyCommand):
         app: Celery = import_string("agency_site.celery.app")
         worker = app.Worker(concurrency=len(DUTIES) + 2, quiet=True, without_mingle=True, without_gossip=True)
         # A thread, not `--beat`'s child process, which would outlive a killed worker.
-        EmbeddedService(app, thread=True).start()
+        threading.Thread(target=Service(app).start, name="beat", daemon=True).start()
         self.stdout.write(f"The worker runs these duties: {', '.join(DUTIES)}.")
         self.stdout.flush()
         worker.start()

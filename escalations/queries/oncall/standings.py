@@ -38,12 +38,13 @@ def standings(queue_id: int, keys: Collection[str]) -> dict[str, Standing]:
         "snoozed_count": Count("id", filter=Q(snoozed_until__gt=now)),
         "first_snooze_ends": Min("snoozed_until"),
     }
-    waiting = _with_people(queue_id)
-    incidents = waiting.filter(kind=Kind.FAILURE, fingerprint__in=keys).values_list("fingerprint").annotate(**sums)
-    alone = waiting.filter(public_id__in=keys).values_list("public_id").annotate(**sums)
+    failures = _with_people().filter(queue_id=queue_id, kind=Kind.FAILURE, fingerprint__in=keys)
+    incidents = failures.values_list("fingerprint").annotate(**sums)
+    # Ids are unique anyway, and given the queue SQLite would walk all that is open in it.
+    alone = _with_people().filter(public_id__in=keys).values_list("public_id").annotate(**sums)
     return {key: Standing(*values) for key, *values in [*incidents, *alone]}
 
 
-def _with_people(queue_id: int) -> QuerySet[Escalation]:
+def _with_people() -> QuerySet[Escalation]:
     in_time = Q(deadline_at=None) | Q(deadline_at__gt=clock.now())
-    return Escalation.objects.filter(in_time, queue_id=queue_id, state=State.OPEN, waiting_on=None)
+    return Escalation.objects.filter(in_time, state=State.OPEN, waiting_on=None)

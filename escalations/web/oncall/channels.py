@@ -17,7 +17,7 @@ from escalations.models import Actor, Queue, Role, User
 from escalations.models.oncall import Channel, Message
 from escalations.queries.oncall.messages import channels_for, log_of
 from escalations.web.access import PageRequest
-from escalations.web.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm, refusals_shown_on
+from escalations.web.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm, posted, refusals_shown_on
 
 LOG_PAGE = 50
 
@@ -45,7 +45,7 @@ def my_time_zone(request: PageRequest) -> HttpResponse:
 
 def detail(request: PageRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(channels_for(request.member), pk=pk)
-    form = _change_form(channel, request.POST if request.method == "POST" else None)
+    form = _change_form(channel, posted(request))
     if form.is_valid():
         channels.change_channel(channel, Actor.user(request.user), **{"every_event": False, **form.cleaned_data})
         messages.success(request, "The channel is saved.")
@@ -70,7 +70,7 @@ def remove(request: PageRequest, pk: int) -> HttpResponse:
 
 
 def _list_and_add(request: PageRequest, owner: Queue | User, template: str, context: dict[str, Any]) -> HttpResponse:
-    form = ChannelForm(request.POST if request.method == "POST" else None)
+    form = ChannelForm(posted(request))
     if isinstance(owner, User):
         del form.fields["every_event"]
     if form.is_valid():

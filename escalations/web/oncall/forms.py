@@ -7,8 +7,7 @@ from zoneinfo import available_timezones
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Q
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from escalations.models import Queue, Severity, User
 from escalations.models.oncall import Channel, Schedule
@@ -28,6 +27,10 @@ def refusals_shown_on(form: forms.BaseForm) -> Iterator[None]:
         for fault in invalid.faults:
             name = fault.pointer.removeprefix("/")
             form.add_error(name if name in form.fields else None, fault.detail)
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    return request.POST if request.method == "POST" else None
 
 
 def with_another_row(data: QueryDict, limit: int) -> QueryDict:
@@ -148,7 +151,7 @@ class StepForm(forms.Form):
         super().__init__(*args, **kwargs)
         _offer(self, "schedules", queue.schedules.order_by("name"))
         _offer(self, "people", people_who_decide(queue).order_by("username"))
-        _offer(self, "channels", queue.channels.filter(~Q(state=Channel.State.REMOVED)).order_by("name"))
+        _offer(self, "channels", queue.channels.exclude(state=Channel.State.REMOVED).order_by("name"))
 
 
 def _offer(form: forms.BaseForm, name: str, choices: Any) -> None:

@@ -10,7 +10,7 @@ from escalations.models import Actor, Role, Severity
 from escalations.models.oncall import Policy
 from escalations.queries.oncall.reach import Reach
 from escalations.web.access import PageRequest
-from escalations.web.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, refusals_shown_on, with_another_row
+from escalations.web.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, posted, refusals_shown_on, with_another_row
 
 DEFAULT_WAIT_MINUTES = 10
 
@@ -33,7 +33,7 @@ def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpRe
     policy = (
         get_object_or_404(queue.policies, pk=pk) if pk else Policy(queue=queue, severity=Severity.NORMAL, repeats=2)
     )
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     if adding := "add_row" in request.POST:
         data = with_another_row(request.POST, MAX_STEPS)
     form = PolicyForm(data, initial={"severity": policy.severity, "repeats": policy.repeats})

@@ -20,6 +20,7 @@ from escalations.web.oncall.forms import (
     OverrideForm,
     ScheduleForm,
     TurnFormSet,
+    posted,
     refusals_shown_on,
     with_another_row,
 )
@@ -35,7 +36,7 @@ def queue_schedules(request: PageRequest, queue_name: str) -> HttpResponse:
 def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpResponse:
     queue = request.member.queue(queue_name, Role.ADMIN)
     schedule = get_object_or_404(queue.schedules, pk=pk) if pk else _new_schedule(queue)
-    data = request.POST if request.method == "POST" else None
+    data = posted(request)
     if adding := "add_row" in request.POST:
         data = with_another_row(request.POST, MAX_TURNS)
     form = ScheduleForm(data, initial={name: getattr(schedule, name) for name in ScheduleForm.base_fields})
@@ -62,11 +63,10 @@ def delete(request: PageRequest, queue_name: str, pk: int) -> HttpResponse:
 
 def detail(request: PageRequest, pk: int) -> HttpResponse:
     """The calendar. A POST adds an override. Times are typed and shown in the schedule's zone."""
-    posted = request.method == "POST"
-    schedule = _schedule(request, pk, Role.OPERATOR if posted else Role.AUDITOR)
+    schedule = _schedule(request, pk, Role.OPERATOR if request.method == "POST" else Role.AUDITOR)
     with timezone.override(ZoneInfo(schedule.time_zone)):
         initial = {"person": request.user.pk, "start": clock.now(), "end": clock.now() + timedelta(days=1)}
-        form = OverrideForm(request.POST if posted else None, initial=initial, queue=schedule.queue)
+        form = OverrideForm(posted(request), initial=initial, queue=schedule.queue)
         if form.is_valid():
             start, end = (form.cleaned_data[name].astimezone(UTC) for name in ("start", "end"))
             with refusals_shown_on(form):
@@ -74,7 +74,7 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
                 messages.success(request, "The override is added.")
                 return redirect(schedule)
         context = {"form": form, **_calendar(request, schedule)}
-        return render(request, "oncall/schedule.html", context, status=422 if posted else 200)
+        return render(request, "oncall/schedule.html", context, status=422 if form.errors else 200)
 
 
 @require_POST
