@@ -8,6 +8,7 @@ from django.db import migrations, models
 import escalations.clock
 import escalations.models.escalations
 import escalations.models.fields
+import escalations.models.incidents.batches
 import escalations.models.oncall.messages
 
 
@@ -593,6 +594,68 @@ class Migration(migrations.Migration):
                 null=True, on_delete=django.db.models.deletion.PROTECT, related_name="channels", to="escalations.queue"
             ),
         ),
+        migrations.CreateModel(
+            name="Batch",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[("resolve", "Resolve"), ("resubmit", "Resubmit"), ("abort", "Abort")], max_length=10
+                    ),
+                ),
+                ("content", escalations.models.fields.DocumentField()),
+                ("masked_content", escalations.models.fields.DocumentField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "public_id",
+                    escalations.models.fields.PlainTextField(default=escalations.models.incidents.batches.new_batch_id),
+                ),
+                ("size", models.PositiveIntegerField()),
+                ("canary_count", models.PositiveIntegerField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("trying", "Trying"),
+                            ("releasing", "Releasing"),
+                            ("done", "Done"),
+                            ("stopped", "Stopped"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "stop_reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("operator", "Operator"),
+                            ("canary_failed", "Canary Failed"),
+                            ("role_lost", "Role Lost"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("ended_by_name", escalations.models.fields.PlainTextField(blank=True)),
+                ("wave_size", models.PositiveIntegerField(default=0)),
+                ("wave_left", models.PositiveIntegerField(default=0)),
+                ("next_wave_at", models.DateTimeField(null=True)),
+                ("silence_told", models.BooleanField(default=False)),
+                ("needs_author", models.BooleanField(default=False)),
+                (
+                    "author",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("queues", models.ManyToManyField(related_name="batches", to="escalations.queue")),
+            ],
+        ),
         migrations.AddField(
             model_name="agent",
             name="queue",
@@ -619,6 +682,71 @@ class Migration(migrations.Migration):
                     "queue",
                     models.OneToOneField(
                         on_delete=django.db.models.deletion.PROTECT, related_name="advisor", to="escalations.queue"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[("resolve", "Resolve"), ("resubmit", "Resubmit"), ("abort", "Abort")], max_length=10
+                    ),
+                ),
+                ("content", escalations.models.fields.DocumentField()),
+                ("masked_content", escalations.models.fields.DocumentField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("headline", escalations.models.fields.PlainTextField()),
+                ("label_name", escalations.models.fields.PlainTextField(blank=True)),
+                ("label_value", escalations.models.fields.PlainTextField(blank=True)),
+                ("hourly_limit", models.PositiveIntegerField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "suspension",
+                    models.CharField(
+                        blank=True, choices=[("operator", "Operator"), ("failing", "Failing")], max_length=10
+                    ),
+                ),
+                ("running_since", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.agent",
+                    ),
+                ),
+                (
+                    "author",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="rules",
+                        to="escalations.queue",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="escalations.escalation",
                     ),
                 ),
             ],
@@ -1009,6 +1137,117 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="RuleHit",
+            fields=[
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="rule_hit",
+                        serialize=False,
+                        to="escalations.escalation",
+                    ),
+                ),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "rule",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="hits",
+                        to="escalations.rule",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TriedDecision",
+            fields=[
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="escalations.escalation",
+                    ),
+                ),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("gist", models.CharField(max_length=64)),
+                ("worked", models.BooleanField()),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="BatchMember",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("remaining", "Remaining"), ("decided", "Decided"), ("skipped", "Skipped")],
+                        default="remaining",
+                        max_length=10,
+                    ),
+                ),
+                ("is_canary", models.BooleanField(default=False)),
+                (
+                    "skip_reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("approval", "An approval is always decided by itself"),
+                            ("decided", "Decided meanwhile"),
+                            ("withdrawn", "Withdrawn meanwhile"),
+                            ("action_not_allowed", "Its agent doesn’t allow this decision"),
+                            ("not_editable", "Its agent forbids amending the brief"),
+                            ("patch_unfit", "The amendment doesn’t fit its brief"),
+                            ("result_unfit", "The result doesn’t meet its schema"),
+                            ("handoff_unfit", "It can’t be handed off to that agent"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("last_attempt_seen", models.PositiveIntegerField()),
+                (
+                    "batch",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="members",
+                        to="escalations.batch",
+                    ),
+                ),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="batch_members",
+                        to="escalations.escalation",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["batch", "state", "id"], name="batch_member_by_state"),
+                    models.Index(condition=models.Q(("is_canary", True)), fields=["batch"], name="batch_canaries"),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("escalation", "batch"), name="once_in_a_batch")],
+            },
+        ),
+        migrations.CreateModel(
             name="Notice",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -1108,6 +1347,24 @@ class Migration(migrations.Migration):
                 condition=models.Q(("queue", None), ("user", None), _connector="XOR"), name="channel_has_one_owner"
             ),
         ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(fields=["state"], name="batch_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(fields=["created_at", "id"], name="batch_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(
+                condition=models.Q(("needs_author", True)), fields=["author"], name="batch_needs_author"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="batch",
+            constraint=models.UniqueConstraint(fields=("public_id",), name="batch_public_id"),
+        ),
         migrations.AddConstraint(
             model_name="agent",
             constraint=models.UniqueConstraint(fields=("queue", "name"), name="agent_name_in_queue"),
@@ -1118,6 +1375,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("supervisor", models.F("id")), _negated=True),
                 name="agent_is_not_its_own_supervisor",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="rule",
+            index=models.Index(fields=["queue", "fingerprint", "expires_at"], name="rule_by_fingerprint"),
         ),
         migrations.AddConstraint(
             model_name="schedule",
@@ -1264,5 +1525,17 @@ class Migration(migrations.Migration):
                 condition=models.Q(("action", "resubmit"), ("brief", None), _connector="XOR"),
                 name="only_a_resubmit_has_a_brief",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="rulehit",
+            index=models.Index(fields=["rule", "at"], name="rule_hit_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="trieddecision",
+            index=models.Index(fields=["queue", "fingerprint", "at"], name="tried_by_fingerprint"),
+        ),
+        migrations.AddIndex(
+            model_name="trieddecision",
+            index=models.Index(fields=["queue", "at"], name="tried_by_time"),
         ),
     ]

@@ -1,0 +1,96 @@
+"""One decision for many escalations."""
+
+import base64
+import secrets
+
+from django.db import models
+from django.db.models import Q
+
+from escalations.models.escalations import Escalation
+from escalations.models.fields import PlainTextField
+from escalations.models.incidents.choices import HeldChoice
+from escalations.models.queues import Queue
+
+
+def new_batch_id() -> str:
+    return f"bat_{base64.b32encode(secrets.token_bytes(10)).decode().lower()}"
+
+
+class Skip(models.TextChoices):
+    APPROVAL = "approval", "An approval is always decided by itself"
+    DECIDED = "decided", "Decided meanwhile"
+    WITHDRAWN = "withdrawn", "Withdrawn meanwhile"
+    ACTION = "action_not_allowed", "Its agent doesn’t allow this decision"
+    NOT_EDITABLE = "not_editable", "Its agent forbids amending the brief"
+    PATCH = "patch_unfit", "The amendment doesn’t fit its brief"
+    RESULT = "result_unfit", "The result doesn’t meet its schema"
+    HANDOFF = "handoff_unfit", "It can’t be handed off to that agent"
+
+
+class Batch(HeldChoice):
+    """Its row is locked before its members' tasks. Whoever already holds a task must not wait for it."""
+
+    class State(models.TextChoices):
+        TRYING = "trying"
+        RELEASING = "releasing"
+        DONE = "done"
+        STOPPED = "stopped"
+
+    class Stop(models.TextChoices):
+        OPERATOR = "operator"
+        CANARY_FAILED = "canary_failed"
+        ROLE_LOST = "role_lost"
+
+    public_id = PlainTextField(default=new_batch_id)
+    queues = models.ManyToManyField(Queue, related_name="batches")
+    size = models.PositiveIntegerField()
+    canary_count = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=State)
+    stop_reason = models.CharField(max_length=20, choices=Stop, blank=True)
+    ended_at = models.DateTimeField(null=True)
+    ended_by_name = PlainTextField(blank=True)
+
+    # After canaries, the rest go out in growing waves.
+    wave_size = models.PositiveIntegerField(default=0)
+    wave_left = models.PositiveIntegerField(default=0)
+    next_wave_at = models.DateTimeField(null=True)
+
+    silence_told = models.BooleanField(default=False)
+    # Shown on each of its author's pages until they act on it or dismiss it.
+    needs_author = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["public_id"], name="batch_public_id")]
+        indexes = [
+            models.Index(fields=["state"], name="batch_by_state"),
+            models.Index(fields=["created_at", "id"], name="batch_by_time"),
+            models.Index(fields=["author"], condition=Q(needs_author=True), name="batch_needs_author"),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/batches/{self.public_id}/"
+
+    @property
+    def is_running(self) -> bool:
+        return self.state in (self.State.TRYING, self.State.RELEASING)
+
+
+class BatchMember(models.Model):
+    class State(models.TextChoices):
+        REMAINING = "remaining"
+        DECIDED = "decided"
+        SKIPPED = "skipped"
+
+    batch = models.ForeignKey(Batch, models.CASCADE, related_name="members", db_index=False)
+    escalation = models.ForeignKey(Escalation, models.CASCADE, related_name="batch_members", db_index=False)
+    state = models.CharField(max_length=10, choices=State, default=State.REMAINING)
+    is_canary = models.BooleanField(default=False)
+    skip_reason = models.CharField(max_length=20, choices=Skip, blank=True)
+    last_attempt_seen = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["escalation", "batch"], name="once_in_a_batch")]
+        indexes = [
+            models.Index(fields=["batch", "state", "id"], name="batch_member_by_state"),
+            models.Index(fields=["batch"], condition=Q(is_canary=True), name="batch_canaries"),
+        ]

@@ -1,0 +1,78 @@
+"""Standing decisions, and the record from which they are suggested."""
+
+from django.db import models
+
+from escalations import clock
+from escalations.models.agents import Agent
+from escalations.models.escalations import Escalation
+from escalations.models.fields import PlainTextField
+from escalations.models.incidents.choices import HeldChoice
+from escalations.models.queues import Queue
+
+
+class Rule(HeldChoice):
+    """Its row is locked after a task's, never before."""
+
+    class Suspension(models.TextChoices):
+        OPERATOR = "operator"
+        FAILING = "failing"
+
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="rules", db_index=False)
+    fingerprint = models.CharField(max_length=64)
+    headline = PlainTextField()  # The error, as the escalation that it was made from put it.
+    source = models.ForeignKey(Escalation, models.SET_NULL, null=True, related_name="+")
+
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    label_name = PlainTextField(blank=True)
+    label_value = PlainTextField(blank=True)
+
+    hourly_limit = models.PositiveIntegerField()
+    expires_at = models.DateTimeField()
+    suspension = models.CharField(max_length=10, choices=Suspension, blank=True)
+    # Failures from before it was last resumed don't count against it.
+    running_since = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["queue", "fingerprint", "expires_at"], name="rule_by_fingerprint")]
+
+    def get_absolute_url(self) -> str:
+        return f"/rules/{self.pk}/"
+
+    @property
+    def name(self) -> str:
+        return f"{self.author.username}'s rule {self.pk}"
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= clock.now()
+
+    def covers(self, escalation: Escalation) -> bool:
+        """Whether an escalation of its fingerprint is within what it was narrowed to."""
+        labelled = not self.label_name or escalation.labels.get(self.label_name) == self.label_value
+        return labelled and self.agent_id in (None, escalation.agent_id)
+
+
+class RuleHit(models.Model):
+    escalation = models.OneToOneField(Escalation, models.CASCADE, primary_key=True, related_name="rule_hit")
+    rule = models.ForeignKey(Rule, models.CASCADE, related_name="hits", db_index=False)
+    at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [models.Index(fields=["rule", "at"], name="rule_hit_by_time")]
+
+
+class TriedDecision(models.Model):
+    """A person's decision whose outcome is known, reduced to what tells the same decision on another task."""
+
+    escalation = models.OneToOneField(Escalation, models.CASCADE, primary_key=True, related_name="+")
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="+", db_index=False)
+    fingerprint = models.CharField(max_length=64)
+    gist = models.CharField(max_length=64)
+    worked = models.BooleanField()
+    at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["queue", "fingerprint", "at"], name="tried_by_fingerprint"),
+            models.Index(fields=["queue", "at"], name="tried_by_time"),
+        ]

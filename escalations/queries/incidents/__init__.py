@@ -1,0 +1,1 @@
+"""Reads of incidents, batches and rules."""

@@ -1,0 +1,99 @@
+"""Which rules stand, how they have done, and which to suggest."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+
+from escalations import clock
+from escalations.models import Escalation, Kind, Membership, Outcome, Role
+from escalations.models.incidents import Rule, TriedDecision
+from escalations.queries.access import Member
+from escalations.reports.choices import Choice
+from escalations.reports.shared_choices import SharedChoice, generalise
+
+HOUR = timedelta(hours=1)
+SUGGEST_AFTER = 3
+_SUGGEST_FROM = timedelta(days=90)
+_MOST_SUGGESTIONS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    escalation: Escalation
+    """The latest for which the decision worked."""
+    worked: int
+    failed: int
+
+
+def is_for_rules(escalation: Escalation) -> bool:
+    return escalation.kind == Kind.FAILURE and bool(escalation.fingerprint) and escalation.reason != "unsafe_retry"
+
+
+def can_become_rule(escalation: Escalation) -> bool:
+    decision = getattr(escalation, "decision", None)
+    return is_for_rules(escalation) and decision is not None and decision.decided_by_type == "operator"
+
+
+def choice_of(escalation: Escalation) -> SharedChoice:
+    """Its decision, as it would be made for another task."""
+    decision = escalation.decision
+    choice = Choice(
+        decision.action,
+        decision.message,
+        result=decision.result,
+        has_result=decision.action == "resolve" and escalation.result_schema is not None,
+        handoff=decision.handoff,
+    )
+    if decision.brief_id in (None, escalation.brief_id) or decision.brief is None:
+        return SharedChoice(choice)
+    return generalise(choice, escalation.brief.content, decision.brief.content)
+
+
+def author_may_decide() -> Exists:
+    deciding = Membership.objects.filter(role__in=[Role.OPERATOR, Role.ADMIN], user__is_active=True)
+    return Exists(deciding.filter(user=OuterRef("author"), queue=OuterRef("queue")))
+
+
+def unexpired() -> QuerySet[Rule]:
+    return Rule.objects.filter(expires_at__gt=clock.now())
+
+
+def in_force() -> QuerySet[Rule]:
+    return unexpired().filter(author_may_decide(), suspension="")
+
+
+def visible_rules(member: Member) -> QuerySet[Rule]:
+    """With `hit_count`, `hits_this_hour`, `worked`, `failed`, `last_hit_at` and `has_author`."""
+    rules = Rule.objects.filter(queue_id__in=member.queue_ids).select_related("author", "agent", "queue")
+    return rules.defer("content", "queue__error_lines").annotate(
+        hit_count=Count("hits"),
+        hits_this_hour=Count("hits", filter=Q(hits__at__gt=clock.now() - HOUR)),
+        worked=Count("hits", filter=Q(hits__escalation__outcome=Outcome.WORKED)),
+        failed=Count("hits", filter=Q(hits__escalation__outcome=Outcome.FAILED)),
+        last_hit_at=Max("hits__at"),
+        has_author=author_may_decide(),
+    )
+
+
+def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Suggestion]:
+    """For each error without a rule, the decision that has worked most often, if that is often enough."""
+    ruled = unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
+    tried = TriedDecision.objects.filter(queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_FROM)
+    tried = tried.filter(fingerprint=fingerprint) if fingerprint else tried
+    worked = Q(worked=True)
+    tallies = tried.filter(~Exists(ruled)).values("queue_id", "fingerprint", "gist")
+    best: dict[tuple[int, str], tuple[int, int, int]] = {}
+    for row in (
+        tallies.annotate(
+            wins=Count("pk", filter=worked), losses=Count("pk", filter=~worked), latest=Max("pk", filter=worked)
+        )
+        .filter(wins__gte=SUGGEST_AFTER)
+        .order_by("-wins", "-latest")
+    ):
+        if row["wins"] > row["losses"]:
+            best.setdefault((row["queue_id"], row["fingerprint"]), (row["latest"], row["wins"], row["losses"]))
+    chosen = list(best.values())[:_MOST_SUGGESTIONS]
+    rows = Escalation.objects.select_related("decision").only("public_id", "queue", "summary", "decision__action")
+    escalations = rows.in_bulk([pk for pk, *_ in chosen])
+    return [Suggestion(escalations[pk], wins, losses) for pk, wins, losses in chosen]

@@ -1,0 +1,57 @@
+"""Steps that the stories of batches and rules share."""
+
+from escalations.duties.batches import carry_on
+from escalations.models.incidents import Rule
+from tests.support.callers import FAILURE, case_path
+
+SUCCESS = {"result": {"status": "complete"}, "evidence": {"tests": True}, "confidence": 1}
+
+
+def storm(agent, count, prefix="task", **report):
+    return [agent.escalate(task_id=f"{prefix}-{number}", **report) for number in range(count)]
+
+
+def ids(escalations):
+    return [escalation["id"] for escalation in escalations]
+
+
+def post_batch(operator, escalations, canary=None, key=None, **decision):
+    body = {"escalation_ids": ids(escalations), "decision": {"action": "resubmit", **decision}, "canary": canary}
+    return operator.post("/batches", body, key=key)
+
+
+def start(operator, escalations, canary=None, **decision):
+    response = post_batch(operator, escalations, canary, **decision)
+    assert response.status_code == 201, response.text
+    return response.json()
+
+
+def standing(operator, batch):
+    return operator.get(f"/batches/{batch['id']}").json()
+
+
+def after_duty(operator, batch):
+    carry_on()
+    return standing(operator, batch)
+
+
+def canaries_of(batch, escalations):
+    return [escalation for escalation in escalations if escalation["id"] in batch["canaries"]]
+
+
+def succeed(agent, escalation):
+    assert agent.attempt(escalation["task_id"], **SUCCESS)["action"] == "complete"
+
+
+def fail_again(agent, escalation):
+    return agent.attempt(escalation["task_id"], error=FAILURE["error"])["escalation"]
+
+
+def save_rule(operator, escalation, **terms):
+    response = operator.pages.post(f"{case_path(escalation)}rule/", {"days": 30, "hourly_limit": 100, **terms})
+    assert response.status_code == 302, response.text
+    return Rule.objects.latest("pk")
+
+
+def text(page, selector="main"):
+    return " ".join(page.css_first(selector).text(separator=" ").split())
