@@ -1,15 +1,22 @@
 from typing import Any
 
 from escalations.documents import codec
-from escalations.models import BriefRevision, Task
+from escalations.models import BriefRevision, Task, tables
+
+_LATEST = (
+    "SELECT id, number, digest, source FROM escalations_briefrevision WHERE task_id = %s ORDER BY number DESC LIMIT 1"
+)
 
 
 def keep_revision(task: Task, content: dict[str, Any], source: str, *, first: bool = False) -> BriefRevision:
     """The task's latest revision if it says the same, or else a new one. The task is locked."""
     digest = codec.digest(content)
-    latest = None if first else task.briefs.defer("content").order_by("-number").first()
-    if latest and latest.digest == digest:
-        latest.content = content
-        return latest
-    number = latest.number + 1 if latest else 1
-    return BriefRevision.objects.create(task=task, number=number, content=content, digest=digest, source=source)
+    revision = BriefRevision(task=task, number=1, content=content, digest=digest, source=source)
+    if not first and (latest := tables.execute(_LATEST, [task.pk])):
+        pk, number, latest_digest, latest_source = latest[0]
+        if latest_digest == digest:
+            revision.pk, revision.number, revision.source = pk, number, latest_source
+            return revision
+        revision.number = number + 1
+    tables.insert(revision)
+    return revision

@@ -17,6 +17,7 @@ from escalations.models import (
     Task,
     TaskState,
     Via,
+    tables,
 )
 from escalations.reports.choices import Choice
 
@@ -32,13 +33,13 @@ class NotOpen(Exception):
 
 
 def lock(escalation: Escalation) -> Escalation:
-    """Lock its task until the transaction ends, and give the escalation as it now is, its deadline applied.
-
-    SQLite ignores FOR UPDATE, and needs none: its IMMEDIATE transactions already take turns.
-    """
-    task = Task.objects.select_for_update(no_key=True).get(pk=escalation.task_id)
-    current = Escalation.objects.select_related("queue", "agent").get(pk=escalation.pk)
+    """Lock its task until the transaction ends, and give the escalation as it now is, its deadline applied."""
+    [task] = tables.select(Task, "id = %s", escalation.task_id, lock=True)
+    [current] = tables.select(Escalation, "id = %s", escalation.pk)
     current.task = task
+    for name in ("queue", "agent", "brief"):  # These never change, so what the caller has loaded still holds.
+        if getattr(Escalation, name).is_cached(escalation):
+            setattr(current, name, getattr(escalation, name))
     apply_deadline(current)
     return current
 
@@ -57,7 +58,7 @@ def record_decision(
     last_attempt_seen: int | None = None,
 ) -> Decision:
     task = escalation.task
-    decision = Decision.objects.create(
+    decision = Decision(
         escalation=escalation,
         action=choice.action,
         message=choice.message,
@@ -73,6 +74,7 @@ def record_decision(
         if last_attempt_seen is None
         else min(last_attempt_seen, task.attempt_count),
     )
+    tables.insert(decision)
     # After an abort there is no next attempt that could say whether it worked.
     if choice.action != Action.ABORT:
         escalation.outcome, task.awaits_outcome = Outcome.PENDING, True
@@ -100,10 +102,10 @@ def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> Non
 
 def _close(escalation: Escalation, state: str, task_state: str) -> None:
     escalation.state, escalation.closed_at = state, clock.now()
-    escalation.save(update_fields=["state", "closed_at", "outcome"])
+    tables.update(escalation, "state", "closed_at", "outcome")
     task = escalation.task
     if escalation.kind == Kind.FAILURE:
         task.state = task_state
         task.start_round()
     task.updated_at = clock.now()
-    task.save(update_fields=["state", "round", "round_cost_usd", "awaits_outcome", "updated_at"])
+    tables.update(task, "state", "round", "round_cost_usd", "awaits_outcome", "updated_at")

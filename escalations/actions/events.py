@@ -4,7 +4,7 @@ from typing import Any
 
 from escalations.actions import paging, search_index, wakeups
 from escalations.documents import codec
-from escalations.models import Actor, Escalation, Event, Queue, Task, User, signatures
+from escalations.models import Actor, Escalation, Event, Queue, Task, User, signatures, tables
 
 
 def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any) -> Event:
@@ -20,7 +20,7 @@ def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | 
         event.queue = subject
     columns = (getattr(event, name) for name in signatures.Facts._fields[:-1])
     event.signature = signatures.sign(signatures.Facts._make([*columns, codec.dumps(data)]))
-    event.save(force_insert=True)
+    tables.insert(event)
     if isinstance(subject, Escalation):
         wakeups.follow(type, subject.public_id)
         search_index.follow(event)

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from escalations.documents import codec
-from escalations.models import Escalation, IdempotencyRecord
+from escalations.models import Escalation, IdempotencyRecord, tables
 from escalations.refusals import Invalid
 
 
@@ -45,15 +45,13 @@ def once(key: Key | None, act: Callable[[], Receipt]) -> Receipt:
         return act()
     with transaction.atomic():
         # The key goes in first: a twin that arrives meanwhile waits at its unique index, then finds this answer.
-        record, created = IdempotencyRecord.objects.get_or_create(
-            scope=key.scope, defaults={"request_digest": key.request_digest}
-        )
-        if not created:
-            return _repeat(record, key)
+        record = IdempotencyRecord(scope=key.scope, request_digest=key.request_digest)
+        if not tables.insert(record, unless_taken=True):
+            return _repeat(IdempotencyRecord.objects.get(scope=key.scope), key)
         receipt = act()
         record.status, record.answer, record.escalation = receipt.status, receipt.answer, receipt.escalation
         record.task_id = receipt.escalation.task_id if receipt.escalation else receipt.task_id
-        record.save()
+        tables.update(record, "status", "answer", "escalation", "task")
         return receipt
 
 

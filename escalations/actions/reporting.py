@@ -12,7 +12,7 @@ from escalations.actions.outcomes import record_outcome
 from escalations.actions.tasks import TaskLedger
 from escalations.documents import codec
 from escalations.documents.text import storable
-from escalations.models import Actor, Agent, Escalation, Kind, Outcome, Severity, Task, TaskState
+from escalations.models import Actor, Agent, Escalation, Kind, Outcome, Severity, Task, TaskState, tables
 from escalations.reports.filing import Filing
 from escalations.triage.types import Assessment, Report, Round, Verdict
 
@@ -42,7 +42,7 @@ def file_escalation(agent: Agent, filing: Filing) -> Filed:
     # What stopped it is the latest try that tells of anything.
     telling = max((index for index, each in enumerate(assessments) if each.failure_type), default=len(tries) - 1)
     failure = filing.ask.kind == Kind.FAILURE
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         ledger = TaskLedger(agent, filing)
         for index, (report, at) in enumerate(tries):
             if index == telling:
@@ -59,7 +59,7 @@ def file_escalation(agent: Agent, filing: Filing) -> Filed:
 def report_attempt(agent: Agent, filing: Filing) -> Triaged:
     report = filing.report
     assessment = triage.assess(report, agent.queue.error_lines)
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         ledger = TaskLedger(agent, filing)
         before = ledger.round
         verdict = triage.judge(report, assessment, before, agent.queue.limits)
@@ -107,7 +107,7 @@ def _open(ledger: TaskLedger, report: Report, assessment: Assessment, before: Ro
     task, filing, ask, now = ledger.task, ledger.filing, ledger.filing.ask, clock.now()
     summary = triage.summarise(report, assessment, before, reason=reason, kind=ask.kind, question=filing.question)
     diagnosis = assessment.diagnosis if ask.kind == Kind.FAILURE else None
-    escalation = Escalation.objects.create(
+    escalation = Escalation(
         queue=task.queue,
         agent=task.agent,
         task=task,
@@ -129,6 +129,7 @@ def _open(ledger: TaskLedger, report: Report, assessment: Assessment, before: Ro
         fingerprint=diagnosis.fingerprint if diagnosis else "",
         severity=Severity[(filing.severity or "normal").upper()],
     )
+    tables.insert(escalation)
     if ask.kind == Kind.FAILURE:
         task.state = TaskState.ESCALATED
     ledger.save(escalation)

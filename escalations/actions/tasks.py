@@ -8,10 +8,16 @@ from escalations.actions.closing import apply_deadline
 from escalations.documents.codec import as_text
 from escalations.documents.redaction import redact_text
 from escalations.documents.text import clip, one_line
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, State, Task, Transcript
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, Transcript, tables
 from escalations.reports.briefs import goal_of
 from escalations.reports.filing import Filing
 from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Verdict
+
+_IDS = ("brief_id", "run_id", "parent_brief_id")
+_DESCRIBED = ("goal", *_IDS)
+_PROGRESS = ("state", "attempt_count", "round", "round_cost_usd", "awaits_outcome", "needs_person", "updated_at")
+_FAILURES = """SELECT operation_name, signature, headline FROM escalations_attempt
+    WHERE task_id = %s AND round = %s AND failed ORDER BY number"""
 
 
 class TaskLedger:
@@ -20,12 +26,13 @@ class TaskLedger:
     def __init__(self, agent: Agent, filing: Filing) -> None:
         self.filing = filing
         described = _describe(filing)
-        self.task, new = Task.objects.select_for_update(no_key=True).get_or_create(
-            agent=agent, name=filing.task_name, defaults={"queue_id": agent.queue_id, **described}
-        )
-        self.task.agent, self.task.queue = agent, agent.queue
-        for name, value in described.items():
-            setattr(self.task, name, value or getattr(self.task, name))
+        self.task = Task(agent=agent, queue=agent.queue, name=filing.task_name, **described)
+        new = tables.insert(self.task, unless_taken=True)
+        if not new:
+            [self.task] = tables.select(Task, "name = %s AND agent_id = %s", filing.task_name, agent.pk, lock=True)
+            self.task.agent, self.task.queue = agent, agent.queue
+            for name, value in described.items():
+                setattr(self.task, name, value or getattr(self.task, name))
         self.open_failure = None if new else self._find_open_failure()
         self.brief = keep_revision(self.task, filing.report.brief, BriefRevision.Source.AGENT, first=new)
         self._failures = [] if new else self._read_failures()
@@ -73,19 +80,19 @@ class TaskLedger:
     def save(self, escalation: Escalation | None) -> None:
         for attempt in self._attempts:
             attempt.escalation = escalation
-        Attempt.objects.bulk_create(self._attempts)
+            tables.insert(attempt)
         if self.filing.transcript is not None:
             number = self.task.attempt_count if self._attempts else None
             Transcript.objects.create(
                 task=self.task, escalation=escalation, attempt_number=number, content=self.filing.transcript
             )
         self.task.updated_at = clock.now()
-        self.task.save()
+        tables.update(self.task, *_DESCRIBED, *_PROGRESS)
 
     def _find_open_failure(self) -> Escalation | None:
         found = None
-        for escalation in self.task.escalations.filter(state=State.OPEN):
-            escalation.agent, escalation.queue = self.task.agent, self.task.queue
+        for escalation in tables.select(Escalation, "task_id = %s AND closed_at IS NULL", self.task.pk):
+            escalation.task, escalation.agent, escalation.queue = self.task, self.task.agent, self.task.queue
             apply_deadline(escalation)
             if escalation.is_open and escalation.kind == Kind.FAILURE:
                 found = escalation
@@ -95,12 +102,10 @@ class TaskLedger:
         # Attempts that join an open failure are the only ones without a bound, and no verdict on them needs these.
         if self.open_failure:
             return []
-        failed = self.task.attempts.filter(round=self.task.round, failed=True).order_by("number")
-        return [EarlierFailure(*row) for row in failed.values_list("operation_name", "signature", "headline")]
+        return [EarlierFailure(*row) for row in tables.execute(_FAILURES, [self.task.pk, self.task.round])]
 
 
 def _describe(filing: Filing) -> dict[str, str]:
     brief = filing.report.brief
-    ids = ("brief_id", "run_id", "parent_brief_id")
-    described = {key: "" if brief.get(key) is None else clip(as_text(brief[key]), 200) for key in ids}
+    described = {key: "" if brief.get(key) is None else clip(as_text(brief[key]), 200) for key in _IDS}
     return described | {"goal": one_line(redact_text(goal_of(brief)[:20_000]), 300)}

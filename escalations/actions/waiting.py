@@ -1,26 +1,29 @@
 """Notes that an agent waits for its decision, and that it got it."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 
 from escalations import clock
 from escalations.actions import events
-from escalations.models import Actor, Agent, Escalation, State
+from escalations.models import Actor, Agent, Escalation, State, tables
 from escalations.models.escalations import WAITING_GRACE
 
 
 def note_waiting(escalation: Escalation, seconds: float) -> None:
-    now = clock.now()
-    until = now + timedelta(seconds=seconds)
+    until = clock.now() + timedelta(seconds=seconds)
     # An agent that polls in a tight loop costs one write a second.
     if escalation.waiting_until is None or until - escalation.waiting_until >= timedelta(seconds=1):
-        Escalation.objects.filter(pk=escalation.pk).update(last_waited_at=now, waiting_until=until)
+        _note(escalation, until)
 
 
 def note_hang_up(escalation: Escalation) -> None:
-    now = clock.now()
-    Escalation.objects.filter(pk=escalation.pk).update(last_waited_at=now, waiting_until=now - WAITING_GRACE)
+    _note(escalation, clock.now() - WAITING_GRACE)
+
+
+def _note(escalation: Escalation, until: datetime) -> None:
+    escalation.last_waited_at, escalation.waiting_until = clock.now(), until
+    tables.update(escalation, "last_waited_at", "waiting_until")
 
 
 def note_fetched(escalation: Escalation, agent: Agent) -> None:

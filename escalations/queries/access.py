@@ -6,9 +6,14 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import Http404
 
-from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User
+from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User, tables
 
 _RANK = {role.value: rank for rank, role in enumerate(Role)}
+_LIVE_TOKEN = f"""SELECT {tables.columns(Token)}, {tables.columns(Agent)}, {tables.columns(Queue)}
+    FROM escalations_token
+    LEFT JOIN escalations_agent ON escalations_agent.id = agent_id
+    LEFT JOIN escalations_queue ON escalations_queue.id = queue_id
+    WHERE digest = %s AND revoked_at IS NULL"""
 
 
 class Member:
@@ -63,8 +68,14 @@ Caller = Agent | Member
 
 
 def live_token(secret: str) -> Token | None:
-    tokens = Token.objects.select_related("agent__queue").filter(digest=Token.digest_of(secret), revoked_at=None)
-    return next((token for token in tokens if token.user is None or token.user.is_active), None)
+    found = tables.execute(_LIVE_TOKEN, [Token.digest_of(secret)])
+    if not found:
+        return None
+    token: Token
+    token, agent, queue = tables.load_each(found[0], Token, Agent, Queue)
+    if agent:
+        token.agent, agent.queue = agent, queue
+    return token if token.user is None or token.user.is_active else None
 
 
 def visible_escalations(caller: Caller) -> QuerySet[Escalation]:

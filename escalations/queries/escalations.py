@@ -2,8 +2,8 @@
 
 from django.db.models import Q, QuerySet
 
-from escalations.models import Agent, Attempt, Escalation, State
-from escalations.queries.access import Caller, visible_escalations
+from escalations.models import Agent, Attempt, Escalation, State, tables
+from escalations.queries.access import Caller, is_own, visible_escalations
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
@@ -17,6 +17,9 @@ def find(caller: Caller, public_id: str) -> Escalation:
 
 def find_state(caller: Caller, public_id: str) -> Escalation:
     """The row alone, for a poll."""
+    found = tables.select(Escalation, "public_id = %s", public_id)
+    if found and is_own(found[0], caller):
+        return found[0]
     return visible_escalations(caller).get(public_id=public_id)
 
 
