@@ -8,14 +8,19 @@ from typing import Any
 from django.db.models import Case, Count, F, FloatField, Func, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 
 from escalations.models import Attempt, Escalation, Severity
-from escalations.queries import cursors, filters
+from escalations.queries import cursors
 from escalations.queries.desk import Desk, Narrowing, View
 from escalations.refusals import Invalid
 
-PAGE_SIZE = 50
+PAGE_SIZE = 30
 BARS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+_SHOWN = (
+    *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "decision__action"),
+    *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
+    *("queue__name", "agent__name", "task__name", "task__goal", "task__attempt_count"),
+)
 
 
 @dataclass(slots=True)
@@ -87,8 +92,7 @@ def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalatio
 
 def _for_a_row(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
     alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
-    rows = filters.without_bulk(escalations).select_related("claimed_by", "assigned_to")
-    rows = rows.defer("question", "explanation", "labels", "allowed_actions", "decision__message", "decision__note")
+    rows = escalations.select_related("queue", "agent", "task", "decision", "claimed_by", "assigned_to").only(*_SHOWN)
     return rows.annotate(headline=Subquery(alike.order_by("-number").values("headline")[:1]))
 
 

@@ -58,7 +58,10 @@ document.addEventListener("htmx:beforeRequest", ({ target }) => {
   menu?.querySelector("summary").focus();
 });
 document.addEventListener("agency:changed", () => refresh({ force: true }));
-document.addEventListener("agency:decided", ({ detail }) => moving.moveOnFrom(detail.id).finally(() => refresh({ force: true })));
+document.addEventListener("agency:decided", ({ detail }) => {
+  // htmx announces the decision before it has put the answer's toast in place, for which the bar must still be there.
+  setTimeout(() => moving.moveOnFrom(detail.id).finally(() => refresh({ force: true })));
+});
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", () => refresh());
 addEventListener("popstate", moving.followAddress);
