@@ -1,3 +1,41 @@
-from ninja import Router
+"""The audit log."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from escalations.actions import deadlines
+from escalations.api.http import Request, answer, member_of, page_size
+from escalations.api.schemas import events as schemas
+from escalations.models import Event
+from escalations.queries import escalations, events
 
 router = Router(tags=["Events"])
+
+
+@router.get("/events", response=schemas.EventList)
+def list_events(
+    request: Request, wanted: Query[schemas.EventFilters], limit: int = 100, cursor: str = ""
+) -> HttpResponse:
+    """The events of the member's queues, and of the people in them."""
+    member, filters = member_of(request), events.EventFilters.read(wanted.model_dump())
+    if filters.escalation_id:
+        deadlines.settle(escalations.find_state(member, filters.escalation_id))
+    page = events.page(member, filters, cursor, page_size(limit))
+    return answer({"items": [_present(event) for event in page.items], "next_cursor": page.next_cursor})
+
+
+def _present(event: Event) -> dict[str, Any]:
+    actor_id = None if event.actor_id is None else str(event.actor_id)
+    return {
+        "id": str(event.pk),
+        "type": event.type,
+        "at": event.at,
+        "actor": {"type": event.actor_type, "id": actor_id, "name": event.actor_name},
+        "queue": event.queue.name if event.queue else None,
+        "task_id": event.task.name if event.task else None,
+        "escalation_id": event.escalation.public_id if event.escalation else None,
+        "user": event.user.username if event.user else None,
+        "data": event.data,
+    }

@@ -2,27 +2,34 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, get_args
 
 from django.db.models import QuerySet
 
-from escalations.models import Action, Escalation, Kind, State
-from escalations.queries import search
+from escalations.documents.text import storable
+from escalations.models import Action, Agent, Escalation, Kind, Outcome, Queue, Severity, State, Via
+from escalations.queries import cursors, search
 from escalations.queries.access import Caller, Member, visible_escalations
 from escalations.reports.fields import Fields
+from escalations.triage.types import ErrorClass
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _LOST_PLUS = re.compile(r"(T[\d:.]+) (\d\d:?\d\d)$")
+DECIDERS = ("operator", "supervisor", "rule", "deadline")
 _COLUMNS = {
     "state": "state",
     "task_id": "task__name",
-    "agent": "agent__name",
-    "queue": "queue__name",
     "kind": "kind",
     "action": "decision__action",
     "decided_by": "decision__decided_by_name",
+    "decided_by_type": "decision__decided_by_type",
+    "via": "decision__via",
+    "outcome": "outcome",
+    "reason": "reason",
+    "error_class": "error_class",
+    "fingerprint": "fingerprint",
     "since": "created_at__gte",
     "until": "created_at__lte",
 }
@@ -39,6 +46,14 @@ class Filters:
     incident: str | None = None
     action: str | None = None
     decided_by: str | None = None
+    decided_by_type: str | None = None
+    via: str | None = None
+    outcome: str | None = None
+    reason: str | None = None
+    error_class: str | None = None
+    fingerprint: str | None = None
+    severity: str | None = None
+    claimed: bool | None = None
     since: datetime | None = None
     until: datetime | None = None
 
@@ -55,26 +70,55 @@ class Filters:
             incident=fields.text("incident"),
             action=fields.word("action", Action.values),
             decided_by=fields.text("decided_by"),
-            since=_read_time(fields, "since"),
-            until=_read_time(fields, "until", end_of_day=True),
+            decided_by_type=fields.word("decided_by_type", DECIDERS),
+            via=fields.word("via", Via.values),
+            outcome=fields.word("outcome", Outcome.values),
+            reason=_read_code(fields, "reason"),
+            error_class=fields.word("error_class", get_args(ErrorClass)),
+            fingerprint=_read_code(fields, "fingerprint"),
+            severity=fields.word("severity", [str(label) for label in Severity.labels]),
+            claimed=fields.boolean("claimed"),
+            since=read_time(fields, "since"),
+            until=read_time(fields, "until", end_of_day=True),
         )
         fields.check()
         return filters
 
 
-def matching(caller: Caller, filters: Filters) -> QuerySet[Escalation]:
+def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cursors.Page[Escalation]:
+    """Newest first and without the bulk. Call `search_index.catch_up` before a search."""
+    escalations = matching(caller, replace(filters, q=None))
+    if not filters.q:
+        return cursors.newest_first(without_bulk(escalations), cursor, limit)
+    # A common word fills the page from the latest few. A word that doesn't is rare enough for the index.
+    with_notes = isinstance(caller, Member)
+    latest = cursors.newest_first(_keys(escalations), cursor, search.FEW)
+    among = Escalation.objects.filter(pk__in=[each.pk for each in latest.items])
+    found = cursors.newest_first(_keys(search.by_reading(among, filters.q, with_notes=with_notes)), None, limit)
+    if latest.next_cursor and not found.next_cursor:
+        everywhere = search.by_index(escalations, filters.q, with_notes=with_notes)
+        found = cursors.newest_first(_keys(everywhere), cursor, limit)
+    rows = without_bulk(Escalation.objects.filter(pk__in=[each.pk for each in found.items]))
+    return cursors.Page(list(rows.order_by("-created_at", "-pk")), found.next_cursor)
+
+
+def matching(caller: Caller | None, filters: Filters) -> QuerySet[Escalation]:
+    """With no caller it is the command line, which sees every queue."""
     wanted = {column: value for name, column in _COLUMNS.items() if (value := getattr(filters, name)) is not None}
-    escalations = visible_escalations(caller).filter(**wanted)
+    escalations = (visible_escalations(caller) if caller else Escalation.objects).filter(**wanted)
+    # By id, so that the database can walk the queue's or the agent's index.
+    if filters.queue:
+        escalations = escalations.filter(queue__in=_ids(Queue.objects.filter(name=filters.queue)))
+    if filters.agent:
+        escalations = escalations.filter(agent__in=_ids(Agent.objects.filter(name=filters.agent)))
+    if filters.severity:
+        escalations = escalations.filter(severity=Severity[filters.severity.upper()])
+    if filters.claimed is not None:
+        escalations = escalations.filter(first_claimed_at__isnull=not filters.claimed)
     if filters.incident:
-        # An incident's id is its queue's id and its fingerprint.
-        queue_id, _, fingerprint = filters.incident.partition("-")
-        if not (re.fullmatch(r"[0-9]{1,18}", queue_id) and fingerprint):
-            return escalations.none()
-        escalations = escalations.filter(queue_id=int(queue_id), fingerprint=fingerprint)
-        if filters.state is None:
-            escalations = escalations.filter(state=State.OPEN)
+        escalations = _in_incident(escalations, filters.incident, filters.state or State.OPEN)
     if filters.q:
-        escalations = search.narrow(escalations, filters.q, with_notes=isinstance(caller, Member))
+        escalations = search.narrow(escalations, filters.q, with_notes=not isinstance(caller, Agent))
     return escalations
 
 
@@ -85,7 +129,7 @@ def without_bulk(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
     )
 
 
-def _read_time(fields: Fields, name: str, *, end_of_day: bool = False) -> datetime | None:
+def read_time(fields: Fields, name: str, *, end_of_day: bool = False) -> datetime | None:
     if (text := fields.text(name)) is None:
         return None
     # An offset's "+" that wasn't escaped in the URL arrives as a space.
@@ -94,3 +138,24 @@ def _read_time(fields: Fields, name: str, *, end_of_day: bool = False) -> dateti
     if moment and end_of_day and _DATE.fullmatch(text):
         return moment + timedelta(days=1, microseconds=-1)
     return moment
+
+
+def _read_code(fields: Fields, name: str) -> str | None:
+    text = fields.text(name)
+    return storable(text.strip().lower()) if text else None
+
+
+def _in_incident(escalations: QuerySet[Escalation], incident: str, state: str) -> QuerySet[Escalation]:
+    """An incident's id is its queue's id and its fingerprint."""
+    queue_id, _, fingerprint = storable(incident).partition("-")
+    if not (re.fullmatch(r"[0-9]{1,18}", queue_id) and fingerprint):
+        return escalations.none()
+    return escalations.filter(queue_id=int(queue_id), fingerprint=fingerprint, state=state)
+
+
+def _ids(rows: QuerySet[Queue] | QuerySet[Agent]) -> list[int]:
+    return list(rows.values_list("pk", flat=True))
+
+
+def _keys(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+    return escalations.only("created_at")

@@ -1,7 +1,58 @@
-from django.db.models import QuerySet
+"""Narrows escalations to those whose text matches a query. Call `search_index.catch_up` first."""
 
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from escalations.documents.words import Term, read_query
 from escalations.models import Escalation
+
+# Reading this many documents is quicker than asking the index for all that hold a common word.
+FEW = 1_500
 
 
 def narrow(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
-    return escalations.filter(summary__icontains=query)
+    few = escalations.order_by()[: FEW + 1].count() <= FEW
+    return (by_reading if few else by_index)(escalations, query, with_notes=with_notes)
+
+
+def by_reading(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+    """Costs by the number of escalations."""
+    if not (terms := read_query(query)):
+        return escalations.none() if query.strip() else escalations
+    return escalations.filter(*(_holds(term, with_notes) for term in terms))
+
+
+def by_index(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+    """Costs by the number of matches."""
+    if not (terms := read_query(query)):
+        return escalations.none() if query.strip() else escalations
+    if connection.vendor == "sqlite":
+        sql, expression = "SELECT rowid FROM escalations_search(%s)", _fts5(terms, with_notes)
+        return escalations.filter(pk__in=RawSQL(sql, [expression]))
+    sql, values = "SELECT escalation_id FROM escalations_searchdocument WHERE terms @@ %s::tsquery", [_tsquery(terms)]
+    # That index knows words and pairs of words, and not in which column. The rest is read from the document.
+    for term in terms:
+        if len(term.words) > 2 or not with_notes:
+            sql += f" AND strpos({'words || notes' if with_notes else 'words'}, %s) > 0"
+            values.append(term.needle)
+    return escalations.filter(pk__in=RawSQL(sql, values))
+
+
+def _holds(term: Term, with_notes: bool) -> Q:
+    in_words = Q(search_document__words__contains=term.needle)
+    return in_words | Q(search_document__notes__contains=term.needle) if with_notes else in_words
+
+
+# A word holds no quote, space or other punctuation, so neither of these needs to escape anything.
+def _fts5(terms: list[Term], with_notes: bool) -> str:
+    phrases = " AND ".join(f'"{" ".join(term.words)}"{"*" if term.prefix else ""}' for term in terms)
+    return phrases if with_notes else f"words : ({phrases})"
+
+
+def _tsquery(terms: list[Term]) -> str:
+    parts = []
+    for term in terms:
+        pairs = [f"{first}_{second}" for first, second in zip(term.words, term.words[1:], strict=False)]
+        parts.append(" & ".join(f"'{each}'" for each in pairs or term.words) + (":*" if term.prefix else ""))
+    return " & ".join(parts)

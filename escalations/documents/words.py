@@ -1,0 +1,115 @@
+"""Splits text and queries into words. Doing it here is what gives both databases the same results."""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+MAX_QUERY = 1_000
+_MAX_TERMS = 32
+_MAX_WORD = 64
+_MIN_PREFIX = 3
+# Stands between two texts, so that no phrase runs from one into the next. No query can spell it.
+_BREAK = "÷"
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul: each character counts as a word.
+_UNSPACED = (
+    "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9d"
+    "\U00020000-\U0003ffff"
+)
+_PICTURES = "\u2600-\u27bf\U0001f300-\U0001faff"
+_LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMPED = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
+_PIECE = re.compile(r'["“”„「]([^"“”」]*)["“”」]?|([^\s"“”„「]+)')
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """Words that must come one after the other. With `prefix`, the last need only begin so."""
+
+    words: tuple[str, ...]
+    prefix: bool = False
+
+    @property
+    def needle(self) -> str:
+        """What `spell` writes wherever this matches."""
+        return f" {' '.join(self.words)}{'' if self.prefix else ' '}"
+
+
+def read_query(query: str) -> list[Term]:
+    """Every term must match. Only quotes and a final `*` mean anything; other punctuation parts words."""
+    terms = []
+    for phrase, bare in _PIECE.findall(query[:MAX_QUERY]):
+        if words := tuple(_fold(word) for word in _pattern().findall(phrase or bare)):
+            cut_off = len(query) > MAX_QUERY and query[:MAX_QUERY].endswith(phrase or bare)
+            terms.append(Term(words, prefix=(bare.endswith("*") or cut_off) and len(words[-1]) >= _MIN_PREFIX))
+    return list(dict.fromkeys(terms))[:_MAX_TERMS]
+
+
+def spell(texts: Iterable[str], limit: int) -> str:
+    """The texts' words, with a space on each side of each. `ReadTimeout` also counts as `read timeout`."""
+    spelled: dict[str, None] = {}
+    for text in texts:
+        words = _pattern().findall(text)
+        spelled[" ".join(map(_fold, words))] = None
+        if _HUMPED.search(text):
+            spelled.update(dict.fromkeys(filter(None, map(_humps, words))))
+    joined = f" {_BREAK} ".join(filter(None, spelled))
+    return f" {joined if len(joined) <= limit else joined[:limit].rpartition(' ')[0]} "
+
+
+def find(text: str, terms: Iterable[Term]) -> list[tuple[int, int]]:
+    """Where the terms match in the text, in order and without overlaps."""
+    found = list(_pattern().finditer(text))
+    folded = [_fold(match[0]) for match in found]
+    spans = sorted(span for term in terms for span in _spans(term, found, folded))
+    merged: list[tuple[int, int]] = []
+    for start, end in spans:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _spans(term: Term, found: list[re.Match[str]], folded: list[str]) -> Iterator[tuple[int, int]]:
+    length, needle, first = len(term.words), term.needle, term.words[0]
+    for index, word in enumerate(folded):
+        if first not in word and first[:-1] not in word:
+            continue
+        if f" {' '.join(folded[index : index + length])} ".startswith(needle):
+            yield found[index].start(), found[index + length - 1].end()
+        elif needle in f" {_humps(found[index][0])} ":
+            yield found[index].span()
+
+
+@lru_cache(maxsize=20_000)
+def _fold_short(word: str) -> str:
+    if word.isascii():
+        word = word.lower()
+    else:
+        plain = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", word).casefold())
+        word = "".join(_pattern().findall(unicodedata.normalize("NFC", plain)))[:_MAX_WORD] or word
+    if len(word) > 3 and word[-1] == "s" and word[-2] not in "su":  # An English plural counts as its singular.
+        return word[:-3] + "y" if len(word) > 4 and word.endswith("ies") else word[:-1]
+    return word
+
+
+def _fold(word: str) -> str:
+    return _fold_short(word[:_MAX_WORD])
+
+
+def _humps(word: str) -> str:
+    return " ".join(map(_fold, _HUMP.split(word))) if len(word) <= _MAX_WORD and _HUMPED.search(word) else ""
+
+
+@cache
+def _pattern() -> re.Pattern[str]:
+    # `\w` leaves out combining marks, which would cut a word of Hindi into letters.
+    plane = map(chr, range(0x300, min(sys.maxunicode, 0xFE00)))
+    marks = "".join(character for character in plane if unicodedata.category(character)[0] == "M")
+    letter = rf"[^\W_{_UNSPACED}{_PICTURES}]"
+    single = rf"(?=\w)[{_UNSPACED}][{marks}\uff9e\uff9f]*|[{_PICTURES}]"
+    return re.compile(rf"{letter}+(?:[{marks}]+{letter}*)*|{single}")

@@ -1,0 +1,58 @@
+import os
+import sys
+from dataclasses import fields
+from io import TextIOWrapper
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+
+from escalations.actions.exporting import start_export
+from escalations.management.base import AgencyCommand, queue_named
+from escalations.management.progress import Progress
+from escalations.queries import exports
+from escalations.queries.filters import Filters
+
+_HELP = {
+    "q": 'words or "a phrase" to search for',
+    "state": "open, decided or withdrawn",
+    "kind": "failure, question or approval",
+    "action": "resolve, resubmit or abort",
+    "decided_by": "a name",
+    "decided_by_type": "operator, supervisor, rule or deadline",
+    "via": "page, api, batch, rule or deadline",
+    "outcome": "pending, worked or failed",
+    "claimed": "true or false: whether anyone ever claimed it",
+    "since": "a time, or a date in UTC",
+    "until": "a time, or a date in UTC, which is included",
+}
+
+
+class Command(AgencyCommand):
+    help = "Write escalations to stdout, newest first, with their secrets masked."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--format", type=str.lower, choices=exports.FORMATS, default="csv", help="default: csv")
+        for name in (field.name for field in fields(Filters)):
+            flags = ["-q", "--q"] if name == "q" else [f"--{name.replace('_', '-')}"]
+            parser.add_argument(*flags, help=_HELP.get(name))
+
+    def handle(self, *_: Any, format: str, **options: Any) -> None:
+        filters = Filters.read({field.name: options[field.name] for field in fields(Filters)})
+        if filters.queue:
+            queue_named(filters.queue)
+        escalations = start_export(None, filters, format)
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever the locale says.
+        try:
+            with Progress("Exported") as progress:
+                watched = progress.is_watched and not self.stdout.isatty()
+                total = escalations.count() if watched else 0
+                self.stdout.write(exports.header(format), ending="")
+                for done, line in enumerate(exports.lines(escalations, format, settings.BASE_URL), 1):
+                    self.stdout.write(line, ending="")
+                    if watched:
+                        progress.show(done, total)
+            self.stdout.flush()
+        except BrokenPipeError:  # The reader, such as `head`, has had enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,83 @@
+"""Counts a range of escalations or attempts by queue and day. Counts add up, so the insights can be kept in blocks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from django.db.models import QuerySet
+
+from escalations.models import Attempt, Escalation, Kind, State
+
+BLOCK = 2_500
+# By what is counted, such as "reason", then by its value. "example" holds each cause's latest escalation instead.
+Counts = defaultdict[str, Counter[str]]
+ByDay = dict[tuple[int, date], Counts]
+
+_CAUSES_KEPT = 100
+_ROUNDING = ((60, 1), (600, 5), (7_200, 60), (86_400, 900), (10 * 86_400, 3 * 3_600))
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    rows: QuerySet[Any]
+    count: Callable[[QuerySet[Any]], ByDay]
+
+
+def no_counts() -> Counts:
+    return defaultdict(Counter)
+
+
+def _count_escalations(escalations: QuerySet[Escalation]) -> ByDay:
+    days: ByDay = defaultdict(no_counts)
+    columns = ("pk", "queue", "agent", "kind", "reason", "error_class", "fingerprint", "state", "outcome")
+    times = ("created_at", "first_claimed_at", "closed_at")
+    for row in escalations.values_list(*columns, *times, "decision__action", "decision__decided_by_type", named=True):
+        counts, decider = days[row.queue, row.created_at.date()], row.decision__decided_by_type
+        counts["end"][decider if row.state == State.DECIDED and decider else row.state] += 1
+        if row.first_claimed_at:
+            counts["claim"][_rounded(row.first_claimed_at - row.created_at)] += 1
+        if decider == "operator" and row.closed_at:
+            counts["decide"][_rounded(row.closed_at - row.created_at)] += 1
+        if decider:
+            counts["outcome"][f"{row.decision__action} {row.outcome}"] += 1
+        if row.kind == Kind.FAILURE:
+            _count_failure(counts, row)
+    for counts in days.values():
+        counts["cause"] = Counter(dict(counts["cause"].most_common(_CAUSES_KEPT)))
+        counts["example"] = Counter({cause: counts["example"][cause] for cause in counts["cause"]})
+    return days
+
+
+def _count_failure(counts: Counts, row: Any) -> None:
+    counts["reason"][row.reason] += 1
+    counts["agent"][str(row.agent)] += 1
+    if row.error_class:
+        counts["class"][row.error_class] += 1
+    if row.fingerprint:
+        counts["cause"][row.fingerprint] += 1
+        counts["example"][row.fingerprint] = max(counts["example"][row.fingerprint], row.pk)
+
+
+def _count_attempts(attempts: QuerySet[Attempt]) -> ByDay:
+    days: ByDay = defaultdict(no_counts)
+    failed = attempts.filter(failed=True).values_list("task__queue", "task__agent", "created_at", "escalation", "cost_usd")
+    for queue, agent, created_at, escalation, cost in failed:
+        counts = days[queue, created_at.date()]
+        counts["failed"]["escalated" if escalation else "answered"] += 1
+        if cost:
+            counts["microdollars"][str(agent)] += round(cost * 1_000_000)
+    return days
+
+
+def _rounded(span: timedelta) -> str:
+    """Seconds, the coarser the longer, so that a day's times are a few hundred counts at most."""
+    seconds = max(span.total_seconds(), 0)
+    step = next((step for below, step in _ROUNDING if seconds < below), 86_400)
+    return str(round(seconds / step) * step)
+
+
+ESCALATIONS = Source("escalations", Escalation.objects.all(), _count_escalations)
+ATTEMPTS = Source("attempts", Attempt.objects.all(), _count_attempts)

@@ -1,0 +1,109 @@
+"""Escalations as CSV or JSON Lines: a few at a time, with their secrets masked."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from django.db.models import QuerySet
+
+from escalations.documents import codec
+from escalations.documents.redaction import redact
+from escalations.documents.text import clip, storable
+from escalations.models import Decision, Escalation, State
+
+FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
+_COLUMNS = (
+    *("id", "url", "created_at", "queue", "agent", "task_id", "kind", "state", "severity", "reason", "error_class"),
+    *("fingerprint", "summary", "question", "labels", "attempt_count", "first_claimed_at", "closed_at", "action"),
+    *("decided_by", "decided_by_type", "decided_by_id", "via", "decided_at", "last_attempt_seen", "message", "note"),
+    *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff"),
+)
+_AT_ONCE = 50
+_MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
+
+
+def header(format: str) -> str:
+    return _csv_line(_COLUMNS) if format == "csv" else ""
+
+
+def lines(escalations: QuerySet[Escalation], format: str, base_url: str) -> Iterator[str]:
+    ids = escalations.order_by("-created_at", "-pk").values_list("pk", flat=True).iterator()
+    whole = Escalation.objects.select_related("queue", "agent", "task", "brief", "decision__brief")
+    whole = whole.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
+    while some := list(islice(ids, _AT_ONCE)):
+        for escalation in whole.filter(pk__in=some):
+            record = _record(escalation, base_url)
+            yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
+
+
+def _record(escalation: Escalation, base_url: str) -> dict[str, Any]:
+    return {
+        "id": escalation.public_id,
+        "url": base_url + escalation.get_absolute_url(),
+        "created_at": escalation.created_at,
+        "queue": escalation.queue.name,
+        "agent": escalation.agent.name,
+        "task_id": escalation.task.name,
+        "kind": escalation.kind,
+        "state": escalation.state,
+        "severity": escalation.get_severity_display(),
+        "reason": escalation.reason,
+        "error_class": escalation.error_class or None,
+        "fingerprint": escalation.fingerprint or None,
+        "summary": escalation.summary,
+        "question": escalation.question or None,
+        "labels": escalation.labels,
+        "attempt_count": escalation.task.attempt_count,
+        "first_claimed_at": escalation.first_claimed_at,
+        "closed_at": escalation.closed_at,
+        "fetched_at": escalation.fetched_at,
+        "outcome": escalation.outcome or None,
+        "brief": redact(escalation.brief.content),
+        "decision": _decision(escalation.decision) if escalation.state == State.DECIDED else None,
+    }
+
+
+def _decision(decision: Decision) -> dict[str, Any]:
+    who = None if decision.decided_by_id is None else str(decision.decided_by_id)
+    return {
+        "action": decision.action,
+        "decided_by": {"type": decision.decided_by_type, "id": who, "name": decision.decided_by_name},
+        "via": decision.via,
+        "decided_at": decision.decided_at,
+        "last_attempt_seen": decision.last_attempt_seen,
+        "message": redact(decision.message) or None,
+        "note": decision.note or None,
+        "result": redact(decision.result),
+        "brief": redact(decision.brief.content) if decision.brief else None,
+        "handoff": redact(decision.handoff),
+    }
+
+
+def _json_line(record: dict[str, Any]) -> str:
+    """Some readers end a line at these three characters too."""
+    line = codec.dumps(record)
+    return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
+
+
+def _cells(record: dict[str, Any]) -> Iterator[str]:
+    flat = (record["decision"] or {}) | record
+    if decision := record["decision"]:
+        who = decision["decided_by"]
+        flat |= {"decided_by": who["name"], "decided_by_type": who["type"], "decided_by_id": who["id"]}
+        flat["decided_brief"] = decision["brief"]
+    for column in _COLUMNS:
+        value = flat.get(column)
+        text = "" if value is None else codec.rfc3339(value) if isinstance(value, datetime) else codec.as_text(value)
+        yield ("'" if _FORMULA.match(text) else "") + storable(clip(text, _MAX_CELL))
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    # Quoted throughout, or a spreadsheet that splits at semicolons would find a formula inside a cell.
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()
