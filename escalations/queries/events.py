@@ -62,7 +62,11 @@ def page(member: Member, filters: EventFilters, cursor: str | None, limit: int) 
 
 
 def find(member: Member, pk: int) -> Event | None:
-    return _described().filter(Q(queue__in=member.queue_ids) | _outside_queues(member), pk=pk).first()
+    return _described().filter(pk=pk).first() if is_visible(member, pk) else None
+
+
+def is_visible(member: Member, pk: int) -> bool:
+    return Event.objects.filter(Q(queue__in=member.queue_ids) | _outside_queues(member), pk=pk).exists()
 
 
 def types() -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, get_args
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from escalations.documents.text import storable
 from escalations.models import Action, Agent, Escalation, Kind, Outcome, Queue, Severity, State, Via
@@ -54,6 +54,7 @@ class Filters:
     fingerprint: str | None = None
     severity: str | None = None
     claimed: bool | None = None
+    without_person: bool | None = None
     since: datetime | None = None
     until: datetime | None = None
 
@@ -78,6 +79,7 @@ class Filters:
             fingerprint=_read_code(fields, "fingerprint"),
             severity=fields.word("severity", [str(label) for label in Severity.labels]),
             claimed=fields.boolean("claimed"),
+            without_person=fields.boolean("without_person"),
             since=read_time(fields, "since"),
             until=read_time(fields, "until", end_of_day=True),
         )
@@ -115,6 +117,9 @@ def matching(caller: Caller | None, filters: Filters) -> QuerySet[Escalation]:
         escalations = escalations.filter(severity=Severity[filters.severity.upper()])
     if filters.claimed is not None:
         escalations = escalations.filter(first_claimed_at__isnull=not filters.claimed)
+    if filters.without_person is not None:
+        by_person = Q(decision__decided_by_type="operator")
+        escalations = escalations.exclude(state=State.OPEN).filter(~by_person if filters.without_person else by_person)
     if filters.incident:
         escalations = _in_incident(escalations, filters.incident, filters.state or State.OPEN)
     if filters.q:

@@ -8,11 +8,23 @@ from django.utils import timezone
 
 from escalations.documents.codec import as_text
 from escalations.documents.text import clip, storable
-from escalations.models import Event, Via
+from escalations.models import Escalation, Event, Via
 from escalations.reports.fields import as_time
 from escalations.templatetags._sentences import SENTENCES, VARIANTS
+from escalations.web.audit import as_decided
 
 register = template.Library()
+
+
+@register.inclusion_tag("audit/_closing.html")
+def closing(escalation: Escalation, in_full: bool = False) -> dict[str, Any]:
+    return as_decided.closing_of(escalation) | {"in_full": in_full}
+
+
+@register.filter
+def closing_verb(escalation: Escalation) -> str:
+    """Such as Approved, Aborted or Withdrawn."""
+    return as_decided.verb_of(escalation)
 
 
 @register.filter

@@ -23,6 +23,7 @@ _HELP = {
     "via": "page, api, batch, rule or deadline",
     "outcome": "pending, worked or failed",
     "claimed": "true or false: whether anyone ever claimed it",
+    "without_person": "true or false: whether it closed without a person's decision",
     "since": "a time, or a date in UTC",
     "until": "a time, or a date in UTC, which is included",
 }

@@ -1,0 +1,71 @@
+"""A queue's retention, and erasing one task."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods
+
+from escalations.actions import erasing
+from escalations.documents.text import storable
+from escalations.models import Actor, Role, State, Task
+from escalations.models.audit import Retention
+from escalations.refusals import Invalid
+from escalations.web.access import PageRequest
+
+
+class RetentionForm(forms.Form):
+    days = forms.IntegerField(
+        label="Drop bulky content after this many days",
+        required=False,
+        min_value=1,
+        max_value=36_500,
+        help_text="Leave it empty to keep everything. What is already older goes within a minute, for good.",
+    )
+
+
+class ErasureForm(forms.Form):
+    reference = forms.CharField(
+        required=False,
+        max_length=200,
+        help_text="Optional: a ticket’s number, say. It stays in the audit log, so leave personal data out of it.",
+    )
+    understood = forms.BooleanField(label="I understand that this can’t be undone")
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: PageRequest, name: str) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    days = Retention.objects.filter(queue=queue).values_list("days", flat=True).first()
+    form = RetentionForm(request.POST if request.method == "POST" else None, initial={"days": days})
+    if form.is_valid():
+        erasing.set_retention(queue, Actor.user(request.user), form.cleaned_data["days"])
+        messages.success(request, "Retention saved." if form.cleaned_data["days"] else "Everything is kept.")
+        return redirect("queue-retention", queue.name)
+    sought = storable(request.GET.get("task_id", "").strip())
+    tasks = Task.objects.filter(name=sought, queue=queue).select_related("agent").order_by("agent__name")
+    context = {"queue": queue, "form": form, "days": days, "sought": sought, "tasks": tasks if sought else []}
+    return render(request, "audit/retention.html", context, status=422 if form.errors else 200)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def erase(request: PageRequest, pk: int) -> HttpResponse:
+    task = get_object_or_404(Task.objects.select_related("queue", "agent"), pk=pk)
+    request.member.require(Role.ADMIN, task.queue_id)
+    form = ErasureForm(request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        try:
+            erasing.erase_task(task, Actor.user(request.user), form.cleaned_data["reference"])
+        except Invalid as invalid:
+            form.add_error(None, str(invalid))
+        else:
+            messages.success(request, "The task’s content is erased.")
+            return redirect("task", task.pk)
+    context = {
+        "queue": task.queue,
+        "task": task,
+        "form": form,
+        "still_open": task.escalations.filter(state=State.OPEN).first(),
+        "unfetched": task.escalations.filter(state=State.DECIDED, fetched_at=None).exists(),
+    }
+    return render(request, "audit/erase.html", context, status=422 if form.errors else 200)
