@@ -10,7 +10,9 @@ from escalations.models.audit import Seal, Tally, TallyProgress
 from escalations.queries import chain, counting
 from escalations.queries.counting import ATTEMPTS, ESCALATIONS, Source
 
-_CHANGES_COUNTS = [f"escalation.{verb}" for verb in ("opened", "claimed", "decided", "withdrawn")] + ["decision.outcome"]
+_CHANGES_COUNTS = [f"escalation.{verb}" for verb in ("opened", "claimed", "decided", "withdrawn")] + [
+    "decision.outcome"
+]
 _SEALS_AT_ONCE = 20_000
 # By then, a transaction that took one of a block's ids has committed.
 _SETTLED = timedelta(seconds=20)
@@ -64,7 +66,9 @@ def _store(source: Source, recount: Collection[int], progress: TallyProgress, **
         ).items()
     ]
     with transaction.atomic():
-        unmoved = TallyProgress.objects.filter(pk=progress.pk, blocks=progress.blocks, seal_position=progress.seal_position)
+        unmoved = TallyProgress.objects.filter(
+            pk=progress.pk, blocks=progress.blocks, seal_position=progress.seal_position
+        )
         if not unmoved.update(**advance):
             return False
         Tally.objects.filter(source=source.name, block__in=recount).delete()

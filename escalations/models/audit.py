@@ -48,7 +48,9 @@ class Erasure(models.Model):
 
     task = models.OneToOneField(Task, models.PROTECT, primary_key=True, related_name="erasure")
     # The latest erasure on request; with none, only retention has been here.
-    event = models.ForeignKey(Event, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+")
+    event = models.ForeignKey(
+        Event, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
+    )
     trimmed_before = models.DateTimeField(null=True)
 
 

@@ -28,7 +28,9 @@ def decider_now(escalation: Escalation) -> Decider | None:
 
 
 def last_attempt_shown(escalation: Escalation) -> int:
-    return escalation.decision.last_attempt_seen if escalation.state == State.DECIDED else attempts_by_closing(escalation)
+    return (
+        escalation.decision.last_attempt_seen if escalation.state == State.DECIDED else attempts_by_closing(escalation)
+    )
 
 
 def attempts_by_closing(escalation: Escalation) -> int:

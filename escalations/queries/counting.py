@@ -63,7 +63,9 @@ def _count_failure(counts: Counts, row: Any) -> None:
 
 def _count_attempts(attempts: QuerySet[Attempt]) -> ByDay:
     days: ByDay = defaultdict(no_counts)
-    failed = attempts.filter(failed=True).values_list("task__queue", "task__agent", "created_at", "escalation", "cost_usd")
+    failed = attempts.filter(failed=True).values_list(
+        "task__queue", "task__agent", "created_at", "escalation", "cost_usd"
+    )
     for queue, agent, created_at, escalation, cost in failed:
         counts = days[queue, created_at.date()]
         counts["failed"]["escalated" if escalation else "answered"] += 1

@@ -55,7 +55,9 @@ def page(member: Member, filters: EventFilters, cursor: str | None, limit: int) 
             raise Invalid.at("/cursor", "`cursor` must be a `next_cursor` from an earlier answer.")
         events = events.filter(**{"pk__gt" if oldest_first else "pk__lt": int(cursor)})
     # A query for each part, as each can then walk its own index and stop early.
-    ids = [pk for part in _parts(member, filters) for pk in events.filter(part).values_list("pk", flat=True)[: limit + 1]]
+    ids = [
+        pk for part in _parts(member, filters) for pk in events.filter(part).values_list("pk", flat=True)[: limit + 1]
+    ]
     ids.sort(reverse=not oldest_first)
     items = _described().filter(pk__in=ids[:limit]).order_by("pk" if oldest_first else "-pk")
     return Page(list(items), str(ids[limit - 1]) if len(ids) > limit else None)

@@ -98,7 +98,10 @@ def _decided(escalation: Escalation, facts: signatures.Facts, data: dict[str, An
         "decision": (stored == (data["action"], data["via"], data["last_attempt_seen"]), False),
         "decider": (who == (facts.actor_type, facts.actor_id, facts.actor_name), False),
         "time of the decision": (abs(decision.decided_at - facts.at) < _SAME_MOMENT, False),
-        "decision’s content": (decision.content_digest() == data["content_digest"], content == (ERASED, "", None, None)),
+        "decision’s content": (
+            decision.content_digest() == data["content_digest"],
+            content == (ERASED, "", None, None),
+        ),
         "decision’s brief": _brief(decision.brief, data["brief_digest"]),
     }
 
