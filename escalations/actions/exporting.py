@@ -28,5 +28,5 @@ def start_export(member: Member | None, filters: Filters, format: str) -> QueryS
                 events.record("queue.exported", actor, queue, format=format, filters=noted)
     deadlines.settle_all(matching(member, Filters()))
     if filters.q:
-        search_index.index_all()
+        search_index.index_all()  # An export misses nothing, however long the backlog.
     return matching(member, filters)

@@ -5,10 +5,12 @@ from collections.abc import Collection
 from itertools import islice
 
 from django.db import connection, transaction
+from django.dispatch import receiver
 
 from escalations.documents.words import spell
 from escalations.models import Escalation, Event
 from escalations.models.audit import SearchDocument, StaleDocument
+from escalations.queries import search
 from escalations.queries.search_texts import texts_of
 
 _CHANGES_TEXT = {"escalation.opened", "escalation.joined", "escalation.decided", "escalation.commented"}
@@ -24,9 +26,10 @@ def follow(event: Event) -> None:
         StaleDocument.objects.create(escalation=event.escalation)
 
 
-def catch_up() -> None:
-    """Before a search: index the latest changes, so that it finds what was reported a moment ago."""
-    for _ in range(_BEFORE_A_SEARCH):
+@receiver(search.starting)
+def _catch_up(**_: object) -> None:
+    """The latest changes only: a long backlog is the duty's."""
+    for _batch in range(_BEFORE_A_SEARCH):
         if not _index_latest():
             return
 

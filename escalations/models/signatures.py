@@ -11,6 +11,7 @@ from django.conf import settings
 
 from escalations.documents import codec
 from escalations.documents.text import storable
+from escalations.models.events import Event
 
 CHAIN_START = "0" * 64
 _KEY_ID, _NONCE, _MAC = 8, 16, 32
@@ -29,6 +30,13 @@ class Facts(NamedTuple):
     actor_id: int | None
     actor_name: str
     data_text: str
+
+
+def sign_event(event: Event) -> Event:
+    """Before it is saved. An event without a signature counts as forged."""
+    columns = (getattr(event, name) for name in Facts._fields[:-1])
+    event.signature = sign(Facts._make([*columns, codec.dumps(event.data)]))
+    return event
 
 
 def sign(facts: Facts) -> str:

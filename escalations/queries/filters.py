@@ -88,10 +88,11 @@ class Filters:
 
 
 def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cursors.Page[Escalation]:
-    """Newest first and without the bulk. Call `search_index.catch_up` before a search."""
+    """Newest first and without the bulk."""
     escalations = matching(caller, replace(filters, q=None))
     if not filters.q:
         return cursors.newest_first(without_bulk(escalations), cursor, limit)
+    search.starting.send(None)
     # A common word fills the page from the latest few. A word that doesn't is rare enough for the index.
     with_notes = isinstance(caller, Member)
     latest = cursors.newest_first(_keys(escalations), cursor, search.FEW)

@@ -1,8 +1,9 @@
-"""Narrows escalations to those whose text matches a query. Call `search_index.catch_up` first."""
+"""Narrows escalations to those whose text matches a query."""
 
 from django.db import connection
 from django.db.models import Q, QuerySet
 from django.db.models.expressions import RawSQL
+from django.dispatch import Signal
 
 from escalations.documents.words import Term, read_query
 from escalations.models import Escalation
@@ -10,8 +11,12 @@ from escalations.models import Escalation
 # Reading this many documents is quicker than asking the index for all that hold a common word.
 FEW = 1_500
 
+# The indexer answers by catching up, so that a search finds what was reported a moment ago.
+starting = Signal()
+
 
 def narrow(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+    starting.send(None)
     few = escalations.order_by()[: FEW + 1].count() <= FEW
     return (by_reading if few else by_index)(escalations, query, with_notes=with_notes)
 

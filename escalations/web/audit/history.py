@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from escalations import clock
-from escalations.actions import deadlines, search_index
+from escalations.actions import deadlines
 from escalations.actions.exporting import start_export
 from escalations.documents.text import storable
 from escalations.models import Action, Kind, Outcome, Severity, State, Via
@@ -50,8 +50,6 @@ def show(request: PageRequest) -> HttpResponse:
     try:
         wanted = filters.Filters.read(request.GET.dict())
         deadlines.settle_all(visible_escalations(request.member))
-        if wanted.q:
-            search_index.catch_up()
         page = filters.page(request.member, wanted, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
         return _render(request, faults=invalid.faults)
