@@ -21,6 +21,20 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Advisor",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("enabled", models.BooleanField(default=False)),
+                ("base_url", escalations.models.fields.PlainTextField()),
+                ("model", escalations.models.fields.PlainTextField()),
+                ("key", escalations.models.fields.EncryptedTextField(blank=True)),
+                ("free_at", models.DateTimeField(default=escalations.clock.now)),
+                ("failures_in_a_row", models.PositiveIntegerField(default=0)),
+                ("last_asked_at", models.DateTimeField(null=True)),
+                ("last_problem", escalations.models.fields.PlainTextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="BriefRevision",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -32,11 +46,297 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Cue",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
+                ),
+                ("decided_by_person", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Escalation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "public_id",
+                    escalations.models.fields.PlainTextField(default=escalations.models.escalations.new_public_id),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("failure", "Failure"), ("question", "Question"), ("approval", "Approval")],
+                        max_length=10,
+                    ),
+                ),
+                ("question", escalations.models.fields.PlainTextField(blank=True)),
+                ("allowed_actions", escalations.models.fields.DocumentField()),
+                ("editable", models.BooleanField(default=True)),
+                ("result_schema", escalations.models.fields.DocumentField(null=True)),
+                ("deadline_at", models.DateTimeField(null=True)),
+                ("on_timeout", escalations.models.fields.DocumentField(null=True)),
+                ("reason", models.CharField(max_length=30)),
+                ("summary", escalations.models.fields.PlainTextField()),
+                ("explanation", escalations.models.fields.PlainTextField(blank=True)),
+                ("labels", models.JSONField(default=dict)),
+                ("extra", escalations.models.fields.DocumentField(null=True)),
+                ("error_class", models.CharField(blank=True, max_length=12)),
+                ("fingerprint", models.CharField(blank=True, max_length=64)),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(
+                        choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")], default=2
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("open", "Open"), ("decided", "Decided"), ("withdrawn", "Withdrawn")],
+                        default="open",
+                        max_length=10,
+                    ),
+                ),
+                ("closed_at", models.DateTimeField(null=True)),
+                (
+                    "outcome",
+                    models.CharField(
+                        blank=True,
+                        choices=[("pending", "not known yet"), ("worked", "worked"), ("failed", "failed again")],
+                        max_length=10,
+                    ),
+                ),
+                ("outcome_at", models.DateTimeField(null=True)),
+                ("waiting_on_until", models.DateTimeField(null=True)),
+                ("claim_expires_at", models.DateTimeField(null=True)),
+                ("first_claimed_at", models.DateTimeField(null=True)),
+                ("snoozed_until", models.DateTimeField(null=True)),
+                ("last_waited_at", models.DateTimeField(null=True)),
+                ("waiting_until", models.DateTimeField(null=True)),
+                ("fetched_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("goal", escalations.models.fields.PlainTextField()),
+                ("brief_id", escalations.models.fields.PlainTextField(blank=True)),
+                ("run_id", escalations.models.fields.PlainTextField(blank=True)),
+                ("parent_brief_id", escalations.models.fields.PlainTextField(blank=True)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "Running"),
+                            ("escalated", "Escalated"),
+                            ("stopped", "Stopped"),
+                            ("completed", "Completed"),
+                            ("resolved", "Resolved"),
+                            ("aborted", "Aborted"),
+                        ],
+                        default="running",
+                        max_length=10,
+                    ),
+                ),
+                ("attempt_count", models.PositiveIntegerField(default=0)),
+                ("round", models.PositiveIntegerField(default=1)),
+                ("round_cost_usd", models.FloatField(default=0)),
+                ("awaits_outcome", models.BooleanField(default=False)),
+                ("needs_person", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("updated_at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Heartbeat",
             fields=[
                 ("duty", models.CharField(max_length=50, primary_key=True, serialize=False)),
                 ("at", models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Paging",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                ("thread", models.CharField(max_length=64)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[("active", "Active"), ("paused", "Paused"), ("ended", "Ended")],
+                        default="active",
+                        max_length=10,
+                    ),
+                ),
+                ("started_at", models.DateTimeField(default=escalations.clock.now)),
+                ("ended_at", models.DateTimeField(null=True)),
+                ("steps_taken", models.PositiveIntegerField(default=0)),
+                ("wake_at", models.DateTimeField(null=True)),
+                ("held_until", models.DateTimeField(null=True)),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
+                ),
+                ("open_count", models.PositiveIntegerField(default=0)),
+                ("newest_id", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "severity",
+                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
+                ),
+                ("repeats", models.PositiveSmallIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Queue",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("min_confidence", models.FloatField(default=0.5)),
+                ("loop_length", models.PositiveIntegerField(default=3)),
+                ("attempt_cap", models.PositiveIntegerField(default=8)),
+                ("spend_cap_usd", models.FloatField(blank=True, null=True)),
+                ("claim_minutes", models.PositiveIntegerField(default=30)),
+                ("supervisor_timeout_seconds", models.PositiveIntegerField(default=300)),
+                ("error_lines", escalations.models.fields.DocumentField(default=list)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[("resolve", "Resolve"), ("resubmit", "Resubmit"), ("abort", "Abort")], max_length=10
+                    ),
+                ),
+                ("content", escalations.models.fields.DocumentField()),
+                ("masked_content", escalations.models.fields.DocumentField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("headline", escalations.models.fields.PlainTextField()),
+                ("label_name", escalations.models.fields.PlainTextField(blank=True)),
+                ("label_value", escalations.models.fields.PlainTextField(blank=True)),
+                ("hourly_limit", models.PositiveIntegerField()),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "suspension",
+                    models.CharField(
+                        blank=True, choices=[("operator", "Operator"), ("failing", "Failing")], max_length=10
+                    ),
+                ),
+                ("running_since", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("time_zone", models.CharField(max_length=64)),
+                ("days", models.PositiveSmallIntegerField(choices=[(1, "Daily"), (7, "Weekly")])),
+                ("first_day", models.DateField()),
+                ("handover", models.TimeField()),
+                ("feed_version", models.PositiveIntegerField(default=1)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Seal",
+            fields=[
+                ("position", models.BigIntegerField(primary_key=True, serialize=False)),
+                ("digest", models.CharField(max_length=64)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="StaleDocument",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Step",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("wait_minutes", models.PositiveSmallIntegerField()),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Suggestion",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", escalations.models.fields.PlainTextField()),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                ("error_class", models.CharField(blank=True, max_length=12)),
+                ("step", models.CharField(blank=True, max_length=30)),
+                ("change", escalations.models.fields.PlainTextField(blank=True)),
+                ("summary", escalations.models.fields.PlainTextField(blank=True)),
+                ("overruled", escalations.models.fields.PlainTextField(blank=True)),
+                ("problem", escalations.models.fields.PlainTextField(blank=True)),
+                ("tries", models.PositiveSmallIntegerField(default=0)),
+                ("final", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Tally",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("source", models.CharField(max_length=12)),
+                ("block", models.PositiveIntegerField()),
+                ("day", models.DateField()),
+                ("counts", escalations.models.fields.DocumentField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TallyProgress",
+            fields=[
+                ("source", models.CharField(max_length=12, primary_key=True, serialize=False)),
+                ("blocks", models.PositiveIntegerField(default=0)),
+                ("seal_position", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("digest", models.CharField(max_length=64)),
+                ("hint", models.CharField(max_length=8)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("last_used_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Transcript",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("attempt_number", models.PositiveIntegerField(null=True)),
+                ("content", escalations.models.fields.DocumentField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Turn",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+            ],
+            options={
+                "ordering": ["id"],
+            },
         ),
         migrations.CreateModel(
             name="User",
@@ -136,465 +436,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Channel",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.CharField(max_length=10)),
-                ("name", escalations.models.fields.PlainTextField()),
-                ("hint", escalations.models.fields.PlainTextField()),
-                ("target", escalations.models.fields.EncryptedTextField()),
-                ("secret", escalations.models.fields.EncryptedTextField(blank=True)),
-                ("every_event", models.BooleanField(default=False)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("on", "On"), ("gone", "Gone"), ("removed", "Removed")], default="on", max_length=10
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("lease", models.UUIDField(null=True)),
-                ("busy_until", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="channels",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Escalation",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "public_id",
-                    escalations.models.fields.PlainTextField(default=escalations.models.escalations.new_public_id),
-                ),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("failure", "Failure"), ("question", "Question"), ("approval", "Approval")],
-                        max_length=10,
-                    ),
-                ),
-                ("question", escalations.models.fields.PlainTextField(blank=True)),
-                ("allowed_actions", escalations.models.fields.DocumentField()),
-                ("editable", models.BooleanField(default=True)),
-                ("result_schema", escalations.models.fields.DocumentField(null=True)),
-                ("deadline_at", models.DateTimeField(null=True)),
-                ("on_timeout", escalations.models.fields.DocumentField(null=True)),
-                ("reason", models.CharField(max_length=30)),
-                ("summary", escalations.models.fields.PlainTextField()),
-                ("explanation", escalations.models.fields.PlainTextField(blank=True)),
-                ("labels", models.JSONField(default=dict)),
-                ("extra", escalations.models.fields.DocumentField(null=True)),
-                ("error_class", models.CharField(blank=True, max_length=12)),
-                ("fingerprint", models.CharField(blank=True, max_length=64)),
-                (
-                    "severity",
-                    models.PositiveSmallIntegerField(
-                        choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")], default=2
-                    ),
-                ),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("open", "Open"), ("decided", "Decided"), ("withdrawn", "Withdrawn")],
-                        default="open",
-                        max_length=10,
-                    ),
-                ),
-                ("closed_at", models.DateTimeField(null=True)),
-                (
-                    "outcome",
-                    models.CharField(
-                        blank=True,
-                        choices=[("pending", "not known yet"), ("worked", "worked"), ("failed", "failed again")],
-                        max_length=10,
-                    ),
-                ),
-                ("outcome_at", models.DateTimeField(null=True)),
-                ("waiting_on_until", models.DateTimeField(null=True)),
-                ("claim_expires_at", models.DateTimeField(null=True)),
-                ("first_claimed_at", models.DateTimeField(null=True)),
-                ("snoozed_until", models.DateTimeField(null=True)),
-                ("last_waited_at", models.DateTimeField(null=True)),
-                ("waiting_until", models.DateTimeField(null=True)),
-                ("fetched_at", models.DateTimeField(null=True)),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="escalations",
-                        to="escalations.agent",
-                    ),
-                ),
-                (
-                    "assigned_to",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "brief",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.briefrevision",
-                    ),
-                ),
-                (
-                    "claimed_by",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "waiting_on",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.agent",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Comment",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("text", escalations.models.fields.PlainTextField()),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "author",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "escalation",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="comments",
-                        to="escalations.escalation",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Event",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("type", models.CharField(max_length=50)),
-                ("at", models.DateTimeField(default=escalations.clock.now)),
-                ("actor_type", models.CharField(max_length=12)),
-                ("actor_id", models.BigIntegerField(null=True)),
-                ("actor_name", escalations.models.fields.PlainTextField()),
-                ("data", escalations.models.fields.DocumentField(default=dict)),
-                ("signature", models.CharField(max_length=56)),
-                (
-                    "escalation",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="events",
-                        to="escalations.escalation",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Queue",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", escalations.models.fields.PlainTextField()),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("min_confidence", models.FloatField(default=0.5)),
-                ("loop_length", models.PositiveIntegerField(default=3)),
-                ("attempt_cap", models.PositiveIntegerField(default=8)),
-                ("spend_cap_usd", models.FloatField(blank=True, null=True)),
-                ("claim_minutes", models.PositiveIntegerField(default=30)),
-                ("supervisor_timeout_seconds", models.PositiveIntegerField(default=300)),
-                ("error_lines", escalations.models.fields.DocumentField(default=list)),
-            ],
-            options={
-                "constraints": [models.UniqueConstraint(fields=("name",), name="queue_name")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Policy",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "severity",
-                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
-                ),
-                ("repeats", models.PositiveSmallIntegerField(default=0)),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="policies",
-                        to="escalations.queue",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Paging",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.CharField(max_length=64)),
-                ("thread", models.CharField(max_length=64)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("active", "Active"), ("paused", "Paused"), ("ended", "Ended")],
-                        default="active",
-                        max_length=10,
-                    ),
-                ),
-                ("started_at", models.DateTimeField(default=escalations.clock.now)),
-                ("ended_at", models.DateTimeField(null=True)),
-                ("steps_taken", models.PositiveIntegerField(default=0)),
-                ("wake_at", models.DateTimeField(null=True)),
-                ("held_until", models.DateTimeField(null=True)),
-                (
-                    "severity",
-                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
-                ),
-                ("open_count", models.PositiveIntegerField(default=0)),
-                ("newest_id", models.BigIntegerField(default=0)),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.queue",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Message",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "public_id",
-                    models.CharField(default=escalations.models.oncall.messages.new_message_id, max_length=32),
-                ),
-                ("purpose", models.CharField(max_length=12)),
-                ("content", escalations.models.fields.DocumentField(null=True)),
-                ("thread", models.CharField(blank=True, max_length=64)),
-                (
-                    "priority",
-                    models.PositiveSmallIntegerField(
-                        choices=[(0, "Critical"), (1, "Ordinary"), (2, "Event")], default=1
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("sent", "Sent"),
-                            ("failed", "Failed"),
-                            ("dropped", "Dropped"),
-                        ],
-                        default="pending",
-                        max_length=10,
-                    ),
-                ),
-                ("due_at", models.DateTimeField(default=escalations.clock.now)),
-                ("tries", models.PositiveIntegerField(default=0)),
-                ("tried_at", models.DateTimeField(null=True)),
-                ("error", escalations.models.fields.PlainTextField(blank=True)),
-                ("is_failing", models.BooleanField(default=False)),
-                (
-                    "channel",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="messages",
-                        to="escalations.channel",
-                    ),
-                ),
-                (
-                    "escalation",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.escalation",
-                    ),
-                ),
-                (
-                    "event",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.event",
-                    ),
-                ),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.queue",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Membership",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "user",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="memberships",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="memberships", to="escalations.queue"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Invitation",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "role",
-                    models.CharField(
-                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
-                    ),
-                ),
-                ("label", escalations.models.fields.PlainTextField(blank=True)),
-                ("digest", models.CharField(max_length=64)),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("expires_at", models.DateTimeField()),
-                ("accepted_at", models.DateTimeField(null=True)),
-                ("revoked_at", models.DateTimeField(null=True)),
-                (
-                    "created_by",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="invitations", to="escalations.queue"
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="event",
-            name="queue",
-            field=models.ForeignKey(
-                db_index=False,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="events",
-                to="escalations.queue",
-            ),
-        ),
-        migrations.AddField(
-            model_name="escalation",
-            name="queue",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="escalations",
-                to="escalations.queue",
-            ),
-        ),
-        migrations.CreateModel(
-            name="Cue",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", models.CharField(max_length=64)),
-                (
-                    "severity",
-                    models.PositiveSmallIntegerField(choices=[(1, "low"), (2, "normal"), (3, "high"), (4, "critical")]),
-                ),
-                ("decided_by_person", models.BooleanField(default=False)),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.queue",
-                    ),
-                ),
-            ],
-        ),
-        migrations.AddField(
-            model_name="channel",
-            name="queue",
-            field=models.ForeignKey(
-                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="channels", to="escalations.queue"
-            ),
-        ),
-        migrations.CreateModel(
             name="Batch",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -653,75 +494,192 @@ class Migration(migrations.Migration):
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
-                ("queues", models.ManyToManyField(related_name="batches", to="escalations.queue")),
             ],
         ),
-        migrations.AddField(
-            model_name="agent",
-            name="queue",
-            field=models.ForeignKey(
-                db_index=False,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="agents",
-                to="escalations.queue",
-            ),
-        ),
         migrations.CreateModel(
-            name="Advisor",
+            name="Channel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("enabled", models.BooleanField(default=False)),
-                ("base_url", escalations.models.fields.PlainTextField()),
-                ("model", escalations.models.fields.PlainTextField()),
-                ("key", escalations.models.fields.EncryptedTextField(blank=True)),
-                ("free_at", models.DateTimeField(default=escalations.clock.now)),
-                ("failures_in_a_row", models.PositiveIntegerField(default=0)),
-                ("last_asked_at", models.DateTimeField(null=True)),
-                ("last_problem", escalations.models.fields.PlainTextField(blank=True)),
+                ("kind", models.CharField(max_length=10)),
+                ("name", escalations.models.fields.PlainTextField()),
+                ("hint", escalations.models.fields.PlainTextField()),
+                ("target", escalations.models.fields.EncryptedTextField()),
+                ("secret", escalations.models.fields.EncryptedTextField(blank=True)),
+                ("every_event", models.BooleanField(default=False)),
                 (
-                    "queue",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="advisor", to="escalations.queue"
+                    "state",
+                    models.CharField(
+                        choices=[("on", "On"), ("gone", "Gone"), ("removed", "Removed")], default="on", max_length=10
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("lease", models.UUIDField(null=True)),
+                ("busy_until", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="channels",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
         ),
         migrations.CreateModel(
-            name="Rule",
+            name="Decision",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="decision",
+                        serialize=False,
+                        to="escalations.escalation",
+                    ),
+                ),
                 (
                     "action",
                     models.CharField(
                         choices=[("resolve", "Resolve"), ("resubmit", "Resubmit"), ("abort", "Abort")], max_length=10
                     ),
                 ),
-                ("content", escalations.models.fields.DocumentField()),
-                ("masked_content", escalations.models.fields.DocumentField()),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("fingerprint", models.CharField(max_length=64)),
-                ("headline", escalations.models.fields.PlainTextField()),
-                ("label_name", escalations.models.fields.PlainTextField(blank=True)),
-                ("label_value", escalations.models.fields.PlainTextField(blank=True)),
-                ("hourly_limit", models.PositiveIntegerField()),
-                ("expires_at", models.DateTimeField()),
+                ("note", escalations.models.fields.PlainTextField(blank=True)),
+                ("message", escalations.models.fields.PlainTextField(blank=True)),
+                ("result", escalations.models.fields.DocumentField(null=True)),
+                ("handoff", escalations.models.fields.DocumentField(null=True)),
+                ("decided_by_type", models.CharField(max_length=12)),
+                ("decided_by_id", models.BigIntegerField(null=True)),
+                ("decided_by_name", escalations.models.fields.PlainTextField()),
                 (
-                    "suspension",
+                    "via",
                     models.CharField(
-                        blank=True, choices=[("operator", "Operator"), ("failing", "Failing")], max_length=10
+                        choices=[
+                            ("page", "the page"),
+                            ("api", "the API"),
+                            ("batch", "a batch"),
+                            ("rule", "a rule"),
+                            ("deadline", "the deadline"),
+                        ],
+                        max_length=10,
                     ),
                 ),
-                ("running_since", models.DateTimeField(default=escalations.clock.now)),
+                ("last_attempt_seen", models.PositiveIntegerField()),
+                ("decided_at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="RuleHit",
+            fields=[
                 (
-                    "agent",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.agent",
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="rule_hit",
+                        serialize=False,
+                        to="escalations.escalation",
                     ),
                 ),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SearchDocument",
+            fields=[
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="search_document",
+                        serialize=False,
+                        to="escalations.escalation",
+                    ),
+                ),
+                ("words", escalations.models.fields.PlainTextField()),
+                ("notes", escalations.models.fields.PlainTextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TriedDecision",
+            fields=[
+                (
+                    "escalation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="escalations.escalation",
+                    ),
+                ),
+                ("fingerprint", models.CharField(max_length=64)),
+                ("gist", models.CharField(max_length=64)),
+                ("worked", models.BooleanField()),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="escalations",
+                to="escalations.agent",
+            ),
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="assigned_to",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="brief",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="escalations.briefrevision",
+            ),
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="claimed_by",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="waiting_on",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="escalations.agent",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Comment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("text", escalations.models.fields.PlainTextField()),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
                 (
                     "author",
                     models.ForeignKey(
@@ -732,204 +690,90 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="rules",
-                        to="escalations.queue",
-                    ),
-                ),
-                (
-                    "source",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="escalations.escalation",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Schedule",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", escalations.models.fields.PlainTextField()),
-                ("time_zone", models.CharField(max_length=64)),
-                ("days", models.PositiveSmallIntegerField(choices=[(1, "Daily"), (7, "Weekly")])),
-                ("first_day", models.DateField()),
-                ("handover", models.TimeField()),
-                ("feed_version", models.PositiveIntegerField(default=1)),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="schedules",
-                        to="escalations.queue",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Override",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("start", models.DateTimeField()),
-                ("end", models.DateTimeField()),
-                (
-                    "user",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "schedule",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="overrides", to="escalations.schedule"
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Step",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("wait_minutes", models.PositiveSmallIntegerField()),
-                ("channels", models.ManyToManyField(related_name="steps", to="escalations.channel")),
-                ("people", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),
-                (
-                    "policy",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="steps", to="escalations.policy"
-                    ),
-                ),
-                ("schedules", models.ManyToManyField(related_name="steps", to="escalations.schedule")),
-            ],
-            options={
-                "ordering": ["id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Suggestion",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("model", escalations.models.fields.PlainTextField()),
-                ("at", models.DateTimeField(default=escalations.clock.now)),
-                ("error_class", models.CharField(blank=True, max_length=12)),
-                ("step", models.CharField(blank=True, max_length=30)),
-                ("change", escalations.models.fields.PlainTextField(blank=True)),
-                ("summary", escalations.models.fields.PlainTextField(blank=True)),
-                ("overruled", escalations.models.fields.PlainTextField(blank=True)),
-                ("problem", escalations.models.fields.PlainTextField(blank=True)),
-                ("tries", models.PositiveSmallIntegerField(default=0)),
-                ("final", models.BooleanField(default=False)),
-                (
                     "escalation",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="suggestion",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="comments",
                         to="escalations.escalation",
                     ),
                 ),
             ],
         ),
         migrations.CreateModel(
-            name="Task",
+            name="BatchMember",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", escalations.models.fields.PlainTextField()),
-                ("goal", escalations.models.fields.PlainTextField()),
-                ("brief_id", escalations.models.fields.PlainTextField(blank=True)),
-                ("run_id", escalations.models.fields.PlainTextField(blank=True)),
-                ("parent_brief_id", escalations.models.fields.PlainTextField(blank=True)),
                 (
                     "state",
                     models.CharField(
-                        choices=[
-                            ("running", "Running"),
-                            ("escalated", "Escalated"),
-                            ("stopped", "Stopped"),
-                            ("completed", "Completed"),
-                            ("resolved", "Resolved"),
-                            ("aborted", "Aborted"),
-                        ],
-                        default="running",
+                        choices=[("remaining", "Remaining"), ("decided", "Decided"), ("skipped", "Skipped")],
+                        default="remaining",
                         max_length=10,
                     ),
                 ),
-                ("attempt_count", models.PositiveIntegerField(default=0)),
-                ("round", models.PositiveIntegerField(default=1)),
-                ("round_cost_usd", models.FloatField(default=0)),
-                ("awaits_outcome", models.BooleanField(default=False)),
-                ("needs_person", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("updated_at", models.DateTimeField(default=escalations.clock.now)),
+                ("is_canary", models.BooleanField(default=False)),
                 (
-                    "agent",
+                    "skip_reason",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("approval", "An approval is always decided by itself"),
+                            ("decided", "Decided meanwhile"),
+                            ("withdrawn", "Withdrawn meanwhile"),
+                            ("action_not_allowed", "Its agent doesn’t allow this decision"),
+                            ("not_editable", "Its agent forbids amending the brief"),
+                            ("patch_unfit", "The amendment doesn’t fit its brief"),
+                            ("result_unfit", "The result doesn’t meet its schema"),
+                            ("handoff_unfit", "It can’t be handed off to that agent"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("last_attempt_seen", models.PositiveIntegerField()),
+                (
+                    "batch",
                     models.ForeignKey(
                         db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="tasks",
-                        to="escalations.agent",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="members",
+                        to="escalations.batch",
                     ),
                 ),
                 (
-                    "queue",
+                    "escalation",
                     models.ForeignKey(
                         db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="tasks",
-                        to="escalations.queue",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="batch_members",
+                        to="escalations.escalation",
                     ),
                 ),
             ],
         ),
         migrations.CreateModel(
-            name="IdempotencyRecord",
+            name="Erasure",
             fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("scope", models.CharField(max_length=64)),
-                ("request_digest", models.CharField(max_length=64)),
-                ("status", models.PositiveSmallIntegerField(default=0)),
-                ("answer", escalations.models.fields.DocumentField(default=dict)),
-                (
-                    "escalation",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.escalation",
-                    ),
-                ),
                 (
                     "task",
-                    models.ForeignKey(
-                        null=True,
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="idempotency_records",
+                        primary_key=True,
+                        related_name="erasure",
+                        serialize=False,
                         to="escalations.task",
                     ),
                 ),
+                ("trimmed_before", models.DateTimeField(null=True)),
             ],
         ),
         migrations.AddField(
-            model_name="event",
-            name="task",
+            model_name="task",
+            name="agent",
             field=models.ForeignKey(
                 db_index=False,
-                null=True,
                 on_delete=django.db.models.deletion.PROTECT,
-                related_name="events",
-                to="escalations.task",
+                related_name="tasks",
+                to="escalations.agent",
             ),
         ),
         migrations.AddField(
@@ -1007,68 +851,199 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Token",
+            name="Event",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("digest", models.CharField(max_length=64)),
-                ("hint", models.CharField(max_length=8)),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
-                ("last_used_at", models.DateTimeField(null=True)),
-                ("revoked_at", models.DateTimeField(null=True)),
-                (
-                    "agent",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="tokens",
-                        to="escalations.agent",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="tokens",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Transcript",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("attempt_number", models.PositiveIntegerField(null=True)),
-                ("content", escalations.models.fields.DocumentField()),
-                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("type", models.CharField(max_length=50)),
+                ("at", models.DateTimeField(default=escalations.clock.now)),
+                ("actor_type", models.CharField(max_length=12)),
+                ("actor_id", models.BigIntegerField(null=True)),
+                ("actor_name", escalations.models.fields.PlainTextField()),
+                ("data", escalations.models.fields.DocumentField(default=dict)),
+                ("signature", models.CharField(max_length=56)),
                 (
                     "escalation",
                     models.ForeignKey(
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
-                        related_name="transcripts",
+                        related_name="events",
                         to="escalations.escalation",
                     ),
                 ),
                 (
                     "task",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="transcripts", to="escalations.task"
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="events",
+                        to="escalations.task",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
         ),
         migrations.CreateModel(
-            name="Turn",
+            name="IdempotencyRecord",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("scope", models.CharField(max_length=64)),
+                ("request_digest", models.CharField(max_length=64)),
+                ("status", models.PositiveSmallIntegerField(default=0)),
+                ("answer", escalations.models.fields.DocumentField(default=dict)),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="idempotency_records",
+                        to="escalations.task",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Invitation",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
-                    "schedule",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="turns", to="escalations.schedule"
+                    "role",
+                    models.CharField(
+                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
                     ),
                 ),
+                ("label", escalations.models.fields.PlainTextField(blank=True)),
+                ("digest", models.CharField(max_length=64)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("expires_at", models.DateTimeField()),
+                ("accepted_at", models.DateTimeField(null=True)),
+                ("revoked_at", models.DateTimeField(null=True)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Membership",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("auditor", "Auditor"), ("operator", "Operator"), ("admin", "Admin")], max_length=10
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="memberships",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Message",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "public_id",
+                    models.CharField(default=escalations.models.oncall.messages.new_message_id, max_length=32),
+                ),
+                ("purpose", models.CharField(max_length=12)),
+                ("content", escalations.models.fields.DocumentField(null=True)),
+                ("thread", models.CharField(blank=True, max_length=64)),
+                (
+                    "priority",
+                    models.PositiveSmallIntegerField(
+                        choices=[(0, "Critical"), (1, "Ordinary"), (2, "Event")], default=1
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("sent", "Sent"),
+                            ("failed", "Failed"),
+                            ("dropped", "Dropped"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("due_at", models.DateTimeField(default=escalations.clock.now)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                ("tried_at", models.DateTimeField(null=True)),
+                ("error", escalations.models.fields.PlainTextField(blank=True)),
+                ("is_failing", models.BooleanField(default=False)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="messages",
+                        to="escalations.channel",
+                    ),
+                ),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "event",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.event",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Override",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start", models.DateTimeField()),
+                ("end", models.DateTimeField()),
                 (
                     "user",
                     models.ForeignKey(
@@ -1081,170 +1056,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["id"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Decision",
-            fields=[
-                (
-                    "escalation",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        primary_key=True,
-                        related_name="decision",
-                        serialize=False,
-                        to="escalations.escalation",
-                    ),
-                ),
-                (
-                    "action",
-                    models.CharField(
-                        choices=[("resolve", "Resolve"), ("resubmit", "Resubmit"), ("abort", "Abort")], max_length=10
-                    ),
-                ),
-                ("note", escalations.models.fields.PlainTextField(blank=True)),
-                ("message", escalations.models.fields.PlainTextField(blank=True)),
-                ("result", escalations.models.fields.DocumentField(null=True)),
-                ("handoff", escalations.models.fields.DocumentField(null=True)),
-                ("decided_by_type", models.CharField(max_length=12)),
-                ("decided_by_id", models.BigIntegerField(null=True)),
-                ("decided_by_name", escalations.models.fields.PlainTextField()),
-                (
-                    "via",
-                    models.CharField(
-                        choices=[
-                            ("page", "the page"),
-                            ("api", "the API"),
-                            ("batch", "a batch"),
-                            ("rule", "a rule"),
-                            ("deadline", "the deadline"),
-                        ],
-                        max_length=10,
-                    ),
-                ),
-                ("last_attempt_seen", models.PositiveIntegerField()),
-                ("decided_at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "brief",
-                    models.ForeignKey(
-                        db_index=False,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.briefrevision",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="RuleHit",
-            fields=[
-                (
-                    "escalation",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="rule_hit",
-                        serialize=False,
-                        to="escalations.escalation",
-                    ),
-                ),
-                ("at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "rule",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="hits",
-                        to="escalations.rule",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="TriedDecision",
-            fields=[
-                (
-                    "escalation",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        primary_key=True,
-                        related_name="+",
-                        serialize=False,
-                        to="escalations.escalation",
-                    ),
-                ),
-                ("fingerprint", models.CharField(max_length=64)),
-                ("gist", models.CharField(max_length=64)),
-                ("worked", models.BooleanField()),
-                ("at", models.DateTimeField(default=escalations.clock.now)),
-                (
-                    "queue",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="escalations.queue",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="BatchMember",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[("remaining", "Remaining"), ("decided", "Decided"), ("skipped", "Skipped")],
-                        default="remaining",
-                        max_length=10,
-                    ),
-                ),
-                ("is_canary", models.BooleanField(default=False)),
-                (
-                    "skip_reason",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("approval", "An approval is always decided by itself"),
-                            ("decided", "Decided meanwhile"),
-                            ("withdrawn", "Withdrawn meanwhile"),
-                            ("action_not_allowed", "Its agent doesn’t allow this decision"),
-                            ("not_editable", "Its agent forbids amending the brief"),
-                            ("patch_unfit", "The amendment doesn’t fit its brief"),
-                            ("result_unfit", "The result doesn’t meet its schema"),
-                            ("handoff_unfit", "It can’t be handed off to that agent"),
-                        ],
-                        max_length=20,
-                    ),
-                ),
-                ("last_attempt_seen", models.PositiveIntegerField()),
-                (
-                    "batch",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="members",
-                        to="escalations.batch",
-                    ),
-                ),
-                (
-                    "escalation",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="batch_members",
-                        to="escalations.escalation",
-                    ),
-                ),
-            ],
-            options={
-                "indexes": [
-                    models.Index(fields=["batch", "state", "id"], name="batch_member_by_state"),
-                    models.Index(condition=models.Q(("is_canary", True)), fields=["batch"], name="batch_canaries"),
-                ],
-                "constraints": [models.UniqueConstraint(fields=("escalation", "batch"), name="once_in_a_batch")],
             },
         ),
         migrations.CreateModel(
@@ -1280,12 +1091,380 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "indexes": [
-                    models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
-                    models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
-                ],
-            },
+        ),
+        migrations.CreateModel(
+            name="Retention",
+            fields=[
+                (
+                    "queue",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="retention",
+                        serialize=False,
+                        to="escalations.queue",
+                    ),
+                ),
+                ("days", models.PositiveIntegerField()),
+                ("swept_event_id", models.BigIntegerField(default=0)),
+            ],
+        ),
+        migrations.AddField(
+            model_name="task",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="tasks",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="queue",
+            constraint=models.UniqueConstraint(fields=("name",), name="queue_name"),
+        ),
+        migrations.AddField(
+            model_name="policy",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="policies",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="paging",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="message",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="membership",
+            name="queue",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="memberships", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="invitation",
+            name="queue",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="invitations", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="event",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="events",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="escalation",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="escalations",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="cue",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="channel",
+            name="queue",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="channels", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="batch",
+            name="queues",
+            field=models.ManyToManyField(related_name="batches", to="escalations.queue"),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="agents",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="advisor",
+            name="queue",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.PROTECT, related_name="advisor", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="rule",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="escalations.agent",
+            ),
+        ),
+        migrations.AddField(
+            model_name="rule",
+            name="author",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="rule",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="rules",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="rule",
+            name="source",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="escalations.escalation"
+            ),
+        ),
+        migrations.AddField(
+            model_name="schedule",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="schedules",
+                to="escalations.queue",
+            ),
+        ),
+        migrations.AddField(
+            model_name="override",
+            name="schedule",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="overrides", to="escalations.schedule"
+            ),
+        ),
+        migrations.AddField(
+            model_name="seal",
+            name="event",
+            field=models.OneToOneField(
+                db_constraint=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="seal",
+                to="escalations.event",
+            ),
+        ),
+        migrations.AddField(
+            model_name="staledocument",
+            name="escalation",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="escalations.escalation",
+            ),
+        ),
+        migrations.AddField(
+            model_name="step",
+            name="channels",
+            field=models.ManyToManyField(related_name="steps", to="escalations.channel"),
+        ),
+        migrations.AddField(
+            model_name="step",
+            name="people",
+            field=models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL),
+        ),
+        migrations.AddField(
+            model_name="step",
+            name="policy",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="steps", to="escalations.policy"
+            ),
+        ),
+        migrations.AddField(
+            model_name="step",
+            name="schedules",
+            field=models.ManyToManyField(related_name="steps", to="escalations.schedule"),
+        ),
+        migrations.AddField(
+            model_name="suggestion",
+            name="escalation",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE, related_name="suggestion", to="escalations.escalation"
+            ),
+        ),
+        migrations.AddField(
+            model_name="tally",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="escalations.queue"
+            ),
+        ),
+        migrations.AddField(
+            model_name="token",
+            name="agent",
+            field=models.ForeignKey(
+                null=True, on_delete=django.db.models.deletion.PROTECT, related_name="tokens", to="escalations.agent"
+            ),
+        ),
+        migrations.AddField(
+            model_name="token",
+            name="user",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="tokens",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="transcript",
+            name="escalation",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="transcripts",
+                to="escalations.escalation",
+            ),
+        ),
+        migrations.AddField(
+            model_name="transcript",
+            name="task",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="transcripts", to="escalations.task"
+            ),
+        ),
+        migrations.AddField(
+            model_name="turn",
+            name="schedule",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="turns", to="escalations.schedule"
+            ),
+        ),
+        migrations.AddField(
+            model_name="turn",
+            name="user",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="decision",
+            name="brief",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="escalations.briefrevision",
+            ),
+        ),
+        migrations.AddField(
+            model_name="rulehit",
+            name="rule",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name="hits", to="escalations.rule"
+            ),
+        ),
+        migrations.AddField(
+            model_name="trieddecision",
+            name="queue",
+            field=models.ForeignKey(
+                db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name="+", to="escalations.queue"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="batchmember",
+            index=models.Index(fields=["batch", "state", "id"], name="batch_member_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="batchmember",
+            index=models.Index(condition=models.Q(("is_canary", True)), fields=["batch"], name="batch_canaries"),
+        ),
+        migrations.AddConstraint(
+            model_name="batchmember",
+            constraint=models.UniqueConstraint(fields=("escalation", "batch"), name="once_in_a_batch"),
+        ),
+        migrations.AddField(
+            model_name="erasure",
+            name="event",
+            field=models.ForeignKey(
+                db_constraint=False,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.DO_NOTHING,
+                related_name="+",
+                to="escalations.event",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="briefrevision",
+            constraint=models.UniqueConstraint(fields=("task", "number"), name="brief_number_in_task"),
+        ),
+        migrations.AddConstraint(
+            model_name="attempt",
+            constraint=models.UniqueConstraint(fields=("task", "number"), name="attempt_number_in_task"),
+        ),
+        migrations.AddConstraint(
+            model_name="idempotencyrecord",
+            constraint=models.UniqueConstraint(fields=("scope",), name="idempotency_scope"),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
+        ),
+        migrations.AddIndex(
+            model_name="notice",
+            index=models.Index(condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="notice_due"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(fields=["queue", "id"], name="task_by_queue"),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(condition=models.Q(("run_id__gt", "")), fields=["run_id"], name="task_by_run"),
+        ),
+        migrations.AddConstraint(
+            model_name="task",
+            constraint=models.UniqueConstraint(fields=("name", "agent"), name="task_name_in_agent"),
         ),
         migrations.AddConstraint(
             model_name="policy",
@@ -1336,75 +1515,6 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="invitation",
             constraint=models.UniqueConstraint(fields=("digest",), name="invitation_digest"),
-        ),
-        migrations.AddIndex(
-            model_name="cue",
-            index=models.Index(fields=["queue", "-severity", "id"], name="cue_by_urgency"),
-        ),
-        migrations.AddConstraint(
-            model_name="channel",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("queue", None), ("user", None), _connector="XOR"), name="channel_has_one_owner"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(fields=["state"], name="batch_by_state"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(fields=["created_at", "id"], name="batch_by_time"),
-        ),
-        migrations.AddIndex(
-            model_name="batch",
-            index=models.Index(
-                condition=models.Q(("needs_author", True)), fields=["author"], name="batch_needs_author"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="batch",
-            constraint=models.UniqueConstraint(fields=("public_id",), name="batch_public_id"),
-        ),
-        migrations.AddConstraint(
-            model_name="agent",
-            constraint=models.UniqueConstraint(fields=("queue", "name"), name="agent_name_in_queue"),
-        ),
-        migrations.AddConstraint(
-            model_name="agent",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("supervisor", models.F("id")), _negated=True),
-                name="agent_is_not_its_own_supervisor",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="rule",
-            index=models.Index(fields=["queue", "fingerprint", "expires_at"], name="rule_by_fingerprint"),
-        ),
-        migrations.AddConstraint(
-            model_name="schedule",
-            constraint=models.UniqueConstraint(fields=("queue", "name"), name="schedule_name_in_queue"),
-        ),
-        migrations.AddConstraint(
-            model_name="override",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("end__gt", models.F("start"))), name="override_ends_after_it_starts"
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="task",
-            index=models.Index(fields=["queue", "id"], name="task_by_queue"),
-        ),
-        migrations.AddIndex(
-            model_name="task",
-            index=models.Index(condition=models.Q(("run_id__gt", "")), fields=["run_id"], name="task_by_run"),
-        ),
-        migrations.AddConstraint(
-            model_name="task",
-            constraint=models.UniqueConstraint(fields=("name", "agent"), name="task_name_in_agent"),
-        ),
-        migrations.AddConstraint(
-            model_name="idempotencyrecord",
-            constraint=models.UniqueConstraint(fields=("scope",), name="idempotency_scope"),
         ),
         migrations.AddIndex(
             model_name="event",
@@ -1497,13 +1607,62 @@ class Migration(migrations.Migration):
                 name="escalation_is_open_until_closed",
             ),
         ),
-        migrations.AddConstraint(
-            model_name="briefrevision",
-            constraint=models.UniqueConstraint(fields=("task", "number"), name="brief_number_in_task"),
+        migrations.AddIndex(
+            model_name="cue",
+            index=models.Index(fields=["queue", "-severity", "id"], name="cue_by_urgency"),
         ),
         migrations.AddConstraint(
-            model_name="attempt",
-            constraint=models.UniqueConstraint(fields=("task", "number"), name="attempt_number_in_task"),
+            model_name="channel",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("queue", None), ("user", None), _connector="XOR"), name="channel_has_one_owner"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(fields=["state"], name="batch_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(fields=["created_at", "id"], name="batch_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="batch",
+            index=models.Index(
+                condition=models.Q(("needs_author", True)), fields=["author"], name="batch_needs_author"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="batch",
+            constraint=models.UniqueConstraint(fields=("public_id",), name="batch_public_id"),
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.UniqueConstraint(fields=("queue", "name"), name="agent_name_in_queue"),
+        ),
+        migrations.AddConstraint(
+            model_name="agent",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("supervisor", models.F("id")), _negated=True),
+                name="agent_is_not_its_own_supervisor",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="rule",
+            index=models.Index(fields=["queue", "fingerprint", "expires_at"], name="rule_by_fingerprint"),
+        ),
+        migrations.AddConstraint(
+            model_name="schedule",
+            constraint=models.UniqueConstraint(fields=("queue", "name"), name="schedule_name_in_queue"),
+        ),
+        migrations.AddConstraint(
+            model_name="override",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("end__gt", models.F("start"))), name="override_ends_after_it_starts"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="tally",
+            constraint=models.UniqueConstraint(fields=("source", "block", "queue", "day"), name="tally_once"),
         ),
         migrations.AddConstraint(
             model_name="token",
