@@ -1,7 +1,6 @@
 """A deadline that has passed holds, whether or not a duty has got to it yet."""
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from escalations import clock
 from escalations.actions.closing import lock
@@ -16,7 +15,8 @@ def settle(escalation: Escalation) -> Escalation:
         return lock(escalation)
 
 
-def settle_all(escalations: QuerySet[Escalation]) -> None:
-    overdue = escalations.filter(state=State.OPEN, deadline_at__lte=clock.now())
-    for escalation in overdue.select_related(None).only("task_id", "state", "deadline_at"):
+def settle_all(_: object = None) -> None:
+    """Of every queue: narrowed to one, SQLite would read all its open rows rather than the index of deadlines."""
+    overdue = Escalation.objects.filter(state=State.OPEN, deadline_at__lte=clock.now())
+    for escalation in overdue.only("task_id", "state", "deadline_at"):
         settle(escalation)

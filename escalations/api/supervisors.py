@@ -22,7 +22,7 @@ def inbox(request: Request, wait: float = 0) -> HttpResponse:
     """Up to 100 escalations that wait on this supervisor, most urgent first. With none, it waits `wait` seconds."""
     supervisor, poll = agent_of(request), Poll.of(request)
     seconds = poll.seconds_left(wait)
-    deadlines.settle_all(escalations.inbox(supervisor))
+    deadlines.settle_all()
     waiting = escalations.inbox(supervisor)[: escalations.INBOX_SIZE]
     items = [presenting.escalation(request, escalation) for escalation in waiting]
     if not items:

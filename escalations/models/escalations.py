@@ -47,6 +47,22 @@ def new_public_id() -> str:
 
 
 _OPEN = Q(state=State.OPEN)
+_LISTED_BY = [
+    "queue",
+    "fingerprint",
+    "waiting_on",
+    "severity",
+    "created_at",
+    "deadline_at",
+    "snoozed_until",
+    "claim_expires_at",
+    "claimed_by",
+    "assigned_to",
+    "agent",
+    "kind",
+    "reason",
+    "state",
+]
 
 
 class Escalation(models.Model):
@@ -109,6 +125,8 @@ class Escalation(models.Model):
             models.Index(fields=["queue", "created_at", "id"], name="escalation_by_queue"),
             models.Index(fields=["agent", "created_at", "id"], name="escalation_by_agent"),
             models.Index(fields=["queue", "-severity", "created_at"], condition=_OPEN, name="escalation_open"),
+            # All that the desk groups and counts by, so that it reads no open row but those that it shows.
+            models.Index(fields=_LISTED_BY, condition=_OPEN, name="escalation_desk"),
             models.Index(fields=["fingerprint", "queue", "state", "id"], name="escalation_by_fingerprint"),
             models.Index(fields=["queue", "closed_at"], condition=Q(closed_at__isnull=False), name="escalation_closed"),
             *(

@@ -48,7 +48,9 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
     messages.success(request, f"{_DONE[action][form.is_approval]}: {escalation.task.name} of {escalation.agent.name}.")
     if not request.htmx:
         return redirect(escalation)
-    return trigger_client_event(_show(request, decision.escalation), "agency:decided", {"id": escalation.public_id})
+    return trigger_client_event(
+        _show(request, decision.escalation), "agency:decided", {"id": escalation.public_id}, after="swap"
+    )
 
 
 @require_POST
