@@ -1542,6 +1542,29 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="escalation",
+            index=models.Index(
+                condition=models.Q(("state", "open")),
+                fields=[
+                    "queue",
+                    "fingerprint",
+                    "waiting_on",
+                    "severity",
+                    "created_at",
+                    "deadline_at",
+                    "snoozed_until",
+                    "claim_expires_at",
+                    "claimed_by",
+                    "assigned_to",
+                    "agent",
+                    "kind",
+                    "reason",
+                    "state",
+                ],
+                name="escalation_desk",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="escalation",
             index=models.Index(fields=["fingerprint", "queue", "state", "id"], name="escalation_by_fingerprint"),
         ),
         migrations.AddIndex(
