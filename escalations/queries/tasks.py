@@ -92,7 +92,7 @@ class Ambiguity:
 def recent_ambiguity(queue_ids: list[int]) -> Ambiguity:
     """From the latest errors of the latest tasks, so that its cost doesn't grow with the history."""
     tasks = Task.objects.filter(queue_id__in=queue_ids).order_by("-pk").values("pk")[:SAMPLED_TASKS]
-    errors = Attempt.objects.filter(task__in=tasks).exclude(error_class="").order_by("-pk")
+    errors = Attempt.objects.filter(task__in=tasks, failed=True).exclude(error_class="").order_by("-pk")
     rows = list(errors.values_list("error_class", "fingerprint", "headline")[:SAMPLED_ERRORS])
     ambiguous = [(fingerprint, headline) for error_class, fingerprint, headline in rows if error_class == "ambiguous"]
     headlines, counts = dict(ambiguous), Counter(fingerprint for fingerprint, _ in ambiguous)

@@ -101,8 +101,8 @@ def _objection(advice: Advice, situation: Situation) -> str:
         return ""
     if situation.unsafe_write:
         return "the operation may have taken effect, and isn't idempotent"
-    if advice.step == "retry" and situation.writes_again:
-        return "the operation isn't idempotent"
+    if advice.step == "retry" and situation.error_class == "validation":
+        return "the same input would be refused again"
     if advice.step == "retry" and "permanent" in (situation.error_class, advice.error_class):
         return "the error is permanent"
     if situation.budget_spent or situation.capped:

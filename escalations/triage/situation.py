@@ -70,15 +70,11 @@ class Situation:
         return bool((self.report.operation or {}).get("has_alternative"))
 
     @property
-    def writes_again(self) -> bool:
-        """Whether running the operation twice would change things twice."""
-        operation = self.report.operation or {}
-        return str(operation.get("effect")).lower() in ("write", "destructive") and not operation.get("idempotent")
-
-    @property
     def unsafe_write(self) -> bool:
         """A write that was refused as invalid did nothing. After any other failure it may have taken effect."""
-        return self.writes_again and self.error_class != "validation"
+        operation = self.report.operation or {}
+        writes = operation.get("effect") in ("write", "destructive")
+        return writes and not operation.get("idempotent") and self.error_class != "validation"
 
     @property
     def stated_wait(self) -> float:

@@ -8,7 +8,8 @@ from escalations.documents.text import one_line
 from escalations.triage.quoting import count, quote, sentence
 from escalations.triage.reasons import advice_for
 from escalations.triage.results import SALVAGEABLE
-from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Summary
+from escalations.triage.situation import Situation
+from escalations.triage.types import Assessment, EarlierFailure, Limits, Report, Round, Summary
 
 LINE_LENGTH = 200
 SHORTEST_TASK = 70
@@ -39,7 +40,7 @@ def summarise(
             ("What stopped it", stopped),
             ("Tried", _what_was_tried(tries, round.cost_usd + (report.cost_usd or 0))),
             ("Salvaged", _salvaged(report.result or {})),
-            ("What probably helps", _advice(assessment, reason)),
+            ("What probably helps", (_caution(report, assessment, reason) + _advice(assessment, reason)).strip()),
         ]
     facts = [*_purpose(report.brief, task), ("Asks", question), *facts]
     return Summary(line=line, detail="\n".join(f"{label}: {sentence(text)}" for label, text in facts if text))
@@ -121,6 +122,16 @@ def _alike(one: EarlierFailure, other: EarlierFailure) -> bool:
 
 def _salvaged(result: Mapping[str, Any]) -> str:
     return ". ".join(f"{key} {quote(result[key], 160)}" for key in SALVAGEABLE if result.get(key))
+
+
+def _caution(report: Report, assessment: Assessment, reason: str) -> str:
+    """An unsafe write can escalate for another reason, and the advice must not then invite a blind retry."""
+    situation = Situation(report, assessment, Round(), Limits())
+    if reason == "unsafe_retry" or situation.error_class == "permanent" or assessment.failure_type is None:
+        return ""
+    return (
+        "First check whether the operation took effect: a retry could do it twice. " if situation.unsafe_write else ""
+    )
 
 
 def _advice(assessment: Assessment, reason: str) -> str:

@@ -44,7 +44,7 @@ TABLE = (
 WHY = {
     1: "The task succeeded.",
     2: "The task is already waiting for a decision, so this attempt joins its open escalation.",
-    3: "The round has cost ${s.cost_usd:,.2f}, over the queue's limit of ${s.limits.spend_cap_usd:,.2f}.",
+    3: "The round has cost more than the queue's limit of ${s.limits.spend_cap_usd:,.2f}.",
     4: "The agent is shutting down. Save the work, and resume it later.",
     5: "The agent is blocked, and another try wouldn't unblock it.",
     6: "The agent's confidence of {s.report.confidence:g} is below the queue's minimum of {s.limits.min_confidence:g}.",

@@ -62,6 +62,7 @@ def test_the_models_words_are_masked_short_and_storable():
     [
         ([report(error=TRANSIENT)], True, True),
         ([report(error=PERMANENT)], False, True),
+        ([report(error=VALIDATION)], False, True),
         ([report(error=VALIDATION, operation=WRITE)], False, True),
         ([report(error=TRANSIENT, operation=WRITE)], False, False),
         ([report(error=TRANSIENT, operation=WRITE | {"idempotent": True})], True, True),

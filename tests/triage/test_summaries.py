@@ -48,6 +48,15 @@ def test_an_unsafe_write_says_to_check_first_whatever_the_error_advises():
     assert "What probably helps: Check whether the operation took effect." in written.detail
 
 
+@pytest.mark.parametrize("reason", ["requested", "attempt_cap", "spend_cap"])
+def test_an_unsafe_write_that_escalated_for_another_reason_is_flagged_too(reason):
+    def helps(**operation):
+        return summary(report(error=TRANSIENT, operation=operation), reason=reason).detail.splitlines()[-1]
+
+    assert helps(effect="write").startswith("What probably helps: First check whether the operation took effect")
+    assert "took effect" not in helps(effect="write", idempotent=True)
+
+
 @pytest.mark.parametrize(("seconds", "words"), [(5400, "1 h 30 min"), (7200, "2 h"), (259200, "3 days")])
 def test_a_long_wait_is_named(seconds, words):
     written = summary(report(error={**TRANSIENT, "retry_after_seconds": seconds}), reason="long_wait")

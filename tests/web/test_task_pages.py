@@ -89,6 +89,7 @@ def test_an_empty_list_says_what_to_do(operator):
 def test_operators_see_the_share_of_ambiguous_errors(agent, operator):
     for name, error in zip("abcd", [AMBIGUOUS, TRANSIENT, TRANSIENT, PERMANENT], strict=True):
         agent.attempt(name, error=error)
+    agent.attempt("stopped", error={**AMBIGUOUS, "phase": "shutdown"})
 
     assert "1 of 4 recent errors (25% ambiguous)" in operator.page("/tasks/").css_first(".page-lead").text()
 
@@ -114,6 +115,18 @@ def test_a_task_links_to_its_escalations_with_their_outcomes(agent, operator):
 
     assert row.css_first("a").attributes["href"] == case_path(escalation)
     assert [cell.text() for cell in row.css("td")[1:3]] == ["Resubmit by operator", "Worked"]
+
+
+def test_a_task_with_many_escalations_links_to_the_rest(agent, operator, monkeypatch):
+    monkeypatch.setattr(browsing, "ESCALATIONS_SHOWN", 1)
+    older = agent.escalate(task_id="a&b")
+    operator.decide(older)
+    agent.escalate(task_id="a&b")
+
+    section = operator.page(task_path("a&b")).css_first("#escalations")
+
+    assert older["id"] not in section.html
+    assert older["id"] in operator.page(section.css_first("a.button").attributes["href"]).html
 
 
 def test_an_agents_text_stays_text_and_its_secrets_masked(agent, operator):
