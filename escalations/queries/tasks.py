@@ -47,7 +47,10 @@ def narrow(
 
 def newest_tasks(tasks: QuerySet[Task], before: int | None, limit: int) -> Page[Task]:
     """Paged by id, which is the order in which tasks began, and is indexed."""
-    items = list((tasks if before is None else tasks.filter(pk__lt=before)).order_by("-pk")[: limit + 1])
+    # The ids come first. Over several queues, SQLite would otherwise join and sort every row.
+    ids = (tasks if before is None else tasks.filter(pk__lt=before)).order_by("-pk").values("pk")[: limit + 1]
+    page = Task.objects.filter(pk__in=ids).select_related("agent", "queue")
+    items = list(with_latest_headline(page).order_by("-pk"))
     return Page(items[:limit], str(items[limit - 1].pk) if len(items) > limit else None)
 
 

@@ -18,7 +18,7 @@ def save_limits(admin, **changes):
 
 
 def add_line(admin, text, error_class="permanent"):
-    return admin.pages.post(f"{LINES}add/", {"text": text, "error_class": error_class})
+    return admin.pages.post(f"{LINES}add/", {"text": text, "classed_as": error_class})
 
 
 def lines(admin):

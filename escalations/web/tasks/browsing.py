@@ -35,7 +35,7 @@ class TaskFilters(forms.Form):
     cursor = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
 
     def __init__(self, query: QueryDict, member: Member) -> None:
-        super().__init__({name: storable(value) for name, value in query.dict().items()})
+        super().__init__({name: storable(query.get(name, "")) for name in query})
         agents = Agent.objects.filter(queue_id__in=member.queue_ids).order_by("name").values_list("name", flat=True)
         fields: dict[str, Any] = self.fields
         fields["agent"].choices = [("", "Any"), *((name, name) for name in agents.distinct())]
@@ -51,7 +51,7 @@ def task_list(request: PageRequest) -> HttpResponse:
     found = tasks.narrow(tasks.visible_tasks(request.member), **form.cleaned_data)
     context = {
         "form": form,
-        "page": tasks.newest_tasks(tasks.with_latest_headline(found), cursor, PAGE_SIZE),
+        "page": tasks.newest_tasks(found, cursor, PAGE_SIZE),
         "filtered": any(form.cleaned_data.values()),
         "ambiguity": tasks.recent_ambiguity(request.member.queue_ids),
     }

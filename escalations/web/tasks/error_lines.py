@@ -22,7 +22,7 @@ class LineForm(forms.Form):
         max_length=200,
         help_text="Plain text, in any letter case. Leave out ids, times and whatever else varies.",
     )
-    error_class = forms.ChoiceField(
+    classed_as = forms.ChoiceField(
         label="Are",
         widget=forms.RadioSelect,
         choices=[
@@ -60,7 +60,7 @@ def add(request: PageRequest, name: str) -> HttpResponse:
     queue, form = request.member.queue(name, Role.ADMIN), LineForm(request.POST)
     if form.is_valid():
         try:
-            add_error_line(queue, Actor.user(request.user), **form.cleaned_data)
+            add_error_line(queue, Actor.user(request.user), form.cleaned_data["text"], form.cleaned_data["classed_as"])
         except Invalid as refusal:
             form.add_error("text", str(refusal))
     if form.errors:
