@@ -22,6 +22,7 @@ export function rows() {
   return [...holder.children];
 }
 
+export const present = () => rows().filter((row) => !row.matches(".gone"));
 export const query = () => list.dataset.query;
 export const openCount = () => Number(list.dataset.open);
 export const tickOf = (row) => row?.querySelector("input");
@@ -64,7 +65,7 @@ function sort() {
   countTicks();
 }
 
-/** `search` starts the list afresh for other filters; `force` reads it even if no event is new. */
+/** Resolves to whether there was news. `search` starts afresh with other filters; `force` reads even with no news. */
 export async function refresh({ search, force = false } = {}) {
   const restart = search !== undefined;
   if (restart) list.dataset.query = search;
@@ -74,7 +75,7 @@ export async function refresh({ search, force = false } = {}) {
   const read = url.searchParams.has("seen") ? latestRead : ++latestRead;
   const response = await get(url);
   const html = await response.text();
-  if (read !== latestRead) return;
+  if (read !== latestRead) return true;
   if (response.status === 204) {
     list.dataset.seen = response.headers.get("Agency-Seen");
   } else {
@@ -85,7 +86,8 @@ export async function refresh({ search, force = false } = {}) {
     merge([...content.getElementById("rows").children], restart);
   }
   if (restart || !inUse()) sort();
-  else sortButton.hidden = rows().filter((row) => !row.matches(".gone")).every((row, at) => row.dataset.row === wanted[at]);
+  else sortButton.hidden = present().every((row, index) => row.dataset.row === wanted[index]);
+  return response.status !== 204;
 }
 
 export function drop(row) {

@@ -9,16 +9,22 @@ const POLL_MS = 4000;
 const HIDDEN_POLL_MS = 30_000;
 const TYPING_PAUSE_MS = 250;
 const filters = document.getElementById("filters");
+const offline = document.getElementById("offline");
 
 let pollTimer;
 let filterTimer;
 
 async function refresh(options) {
   clearTimeout(pollTimer);
-  const results = await Promise.allSettled([list.refresh(options), document.hidden || pane.refresh()]);
-  document.getElementById("offline").hidden = results[0].status === "fulfilled";
-  if (results[0].status === "fulfilled") moving.fillEmptyPane();
-  moving.mark();
+  try {
+    const news = await list.refresh(options);
+    moving.fillEmptyPane();
+    moving.mark();
+    await pane.refresh(news);
+    offline.hidden = true;
+  } catch {
+    offline.hidden = false;
+  }
   clearTimeout(pollTimer);
   pollTimer = setTimeout(refresh, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
@@ -64,6 +70,7 @@ document.addEventListener("agency:decided", ({ detail }) => {
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", () => refresh());
+addEventListener("offline", () => refresh());
 addEventListener("popstate", moving.followAddress);
 
 moving.mark();

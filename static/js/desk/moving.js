@@ -7,8 +7,6 @@ const sideBySide = matchMedia("(width >= 56rem)");
 // Where the open case's row last stood, so that moving goes on from there once it has left the list.
 let lastIndex = 0;
 
-const present = () => list.rows().filter((row) => !row.matches(".gone"));
-
 export function currentRow() {
   const rows = list.rows();
   return rows.find((row) => row.dataset.case === pane.current()) ?? rows.find((row) => row.dataset.row === pane.incident());
@@ -45,7 +43,7 @@ export function close() {
 
 /** Where there is room, the most urgent case is shown without being asked for. */
 export function fillEmptyPane() {
-  const [first] = present();
+  const [first] = list.present();
   if (first && sideBySide.matches && !pane.current()) open(first.dataset.case, { quietly: true });
 }
 
@@ -68,7 +66,7 @@ export async function moveOnFrom(id) {
   // An incident's row stays, for its next member.
   const staysOn = row?.dataset.count > 1 ? row.dataset.row : null;
   if (staysOn) await list.refresh({ force: true });
-  const rest = present().find((each) => each.dataset.row === staysOn && each.dataset.case !== id);
+  const rest = list.present().find((each) => each.dataset.row === staysOn && each.dataset.case !== id);
   const next = rest ?? neighbour(1) ?? neighbour(-1);
   if (row && !rest) list.drop(row);
   if (next) open(next.dataset.case);

@@ -65,9 +65,10 @@ export function close() {
   show(document.getElementById("no-case").innerHTML);
 }
 
-export async function refresh() {
+/** An agent's waiting makes no event, so an open case is read even when there is no news. */
+export async function refresh(news) {
   const shown = head();
-  if (!shown) return;
+  if (!shown || (!news && (document.hidden || pane.querySelector("[data-closed]")))) return;
   const read = ++latestRead;
   const html = await (await get(shown.url)).text();
   if (read === latestRead && head() === shown) updateParts(parse(html));
