@@ -1,11 +1,12 @@
 """Batches that a member may see, and how far they have got."""
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from escalations.models import Escalation, Outcome, Role, State
 from escalations.models.incidents import Batch, BatchMember
 from escalations.queries.access import Member
+from escalations.queries.incidents import incidents
 
 _LEFT_OPEN = Q(state=BatchMember.State.REMAINING, escalation__state=State.OPEN)
 
@@ -38,8 +39,24 @@ def tallies(batches: list[Batch]) -> dict[int, dict[str, int]]:
     return empty | {row["batch_id"]: dict(row) for row in rows}
 
 
+def summaries(batches: list[Batch]) -> dict[int, str]:
+    """By batch: the error of its oldest member."""
+    members = BatchMember.objects.filter(batch__in=batches)
+    oldest = dict(members.values_list("batch_id").annotate(oldest=Min("escalation_id")))
+    headlines = incidents.headlines(list(oldest.values()))
+    return {batch_id: headlines[pk] for batch_id, pk in oldest.items()}
+
+
+def canaries_fetched(batch: Batch) -> int:
+    return batch.members.filter(is_canary=True, escalation__fetched_at__isnull=False).count()
+
+
+def escalations_of(members: QuerySet[BatchMember]) -> QuerySet[Escalation]:
+    return Escalation.objects.filter(pk__in=members.values("escalation_id"))
+
+
 def left_open(batch: Batch) -> QuerySet[Escalation]:
-    return Escalation.objects.filter(pk__in=batch.members.filter(_LEFT_OPEN).values("escalation_id"))
+    return escalations_of(batch.members.filter(_LEFT_OPEN))
 
 
 def holding(member: Member, escalations: QuerySet[Escalation]) -> QuerySet[Batch]:

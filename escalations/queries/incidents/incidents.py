@@ -39,6 +39,11 @@ def with_people(member: Member, incident_id: str) -> QuerySet[Escalation]:
     return ever_in(member, incident_id).filter(state=State.OPEN, waiting_on=None)
 
 
+def extent(member: Member, incident_id: str) -> dict[str, int]:
+    """Its `count`, and the `last_pk` that fixes which members that count stands for."""
+    return with_people(member, incident_id).aggregate(count=Count("pk"), last_pk=Max("pk"))
+
+
 def headlines(escalation_ids: list[int]) -> dict[int, str]:
     """Each one's error in a line, without the words of its task."""
     alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))

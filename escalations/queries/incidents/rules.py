@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
@@ -9,6 +10,7 @@ from escalations import clock
 from escalations.models import Escalation, Kind, Membership, Outcome, Role
 from escalations.models.incidents import Rule, TriedDecision
 from escalations.queries.access import Member
+from escalations.queries.incidents import incidents
 from escalations.reports.choices import Choice
 from escalations.reports.shared_choices import SharedChoice, generalise
 
@@ -17,11 +19,15 @@ SUGGEST_AFTER = 3
 _SUGGEST_FROM = timedelta(days=90)
 _MOST_SUGGESTIONS = 10
 
+# As `is_for_rules`.
+FOR_RULES = Q(kind=Kind.FAILURE) & ~Q(fingerprint="") & ~Q(reason="unsafe_retry")
+
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
     escalation: Escalation
     """The latest for which the decision worked."""
+    headline: str
     worked: int
     failed: int
 
@@ -94,6 +100,21 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
         if row["wins"] > row["losses"]:
             best.setdefault((row["queue_id"], row["fingerprint"]), (row["latest"], row["wins"], row["losses"]))
     chosen = list(best.values())[:_MOST_SUGGESTIONS]
-    rows = Escalation.objects.select_related("decision").only("public_id", "queue", "summary", "decision__action")
+    rows = Escalation.objects.select_related("decision").only("public_id", "queue", "decision__action")
     escalations = rows.in_bulk([pk for pk, *_ in chosen])
-    return [Suggestion(escalations[pk], wins, losses) for pk, wins, losses in chosen]
+    headlines = incidents.headlines(list(escalations))
+    return [Suggestion(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in chosen]
+
+
+def about(member: Member, escalation: Escalation) -> dict[str, Any]:
+    """The `rules` that stand for its error, and else perhaps a `suggestion`."""
+    if not escalation.fingerprint:
+        return {}
+    standing = unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
+    shown = standing.select_related("author", "agent").defer("content", "masked_content")
+    may_act = member.has(Role.OPERATOR, escalation.queue_id)
+    suggested = suggestions([escalation.queue_id], escalation.fingerprint) if may_act else []
+    return {
+        "rules": list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5]),
+        "suggestion": next(iter(suggested), None),
+    }

@@ -1,0 +1,33 @@
+"""What batches and rules add to other pages."""
+
+from typing import Any
+
+from django import template
+
+from escalations.models import Escalation, Role, Via
+from escalations.models.incidents import Batch, BatchMember
+from escalations.queries.access import Member
+from escalations.queries.incidents import batches, incidents, rules
+
+register = template.Library()
+
+
+@register.simple_tag
+def batches_needing(member: Member | None) -> list[Batch]:
+    return list(batches.needing(member).defer("content", "masked_content")[:3]) if member else []
+
+
+@register.inclusion_tag("incidents/_around_case.html")
+def deciding_once(escalation: Escalation, member: Member) -> dict[str, Any]:
+    may_act = member.has(Role.OPERATOR, escalation.queue_id)
+    context = {"escalation": escalation, "may_act": may_act, **rules.about(member, escalation)}
+    if escalation.is_open:
+        incident_id = incidents.id_of(escalation)
+        held_by = batches.holding(member, Escalation.objects.filter(pk=escalation.pk))[:1]
+        alike = incidents.extent(member, incident_id) if may_act and not escalation.waiting_on_id else {}
+        return context | alike | {"incident_id": incident_id, "batches": held_by}
+    decision = getattr(escalation, "decision", None)
+    if decision and decision.via == Via.BATCH:
+        decided_in = {"members__escalation": escalation, "members__state": BatchMember.State.DECIDED}
+        context["batch"] = batches.visible_batches(member).filter(**decided_in).first()
+    return context | {"decision": decision, "can_become_rule": may_act and rules.can_become_rule(escalation)}
