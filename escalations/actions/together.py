@@ -12,7 +12,7 @@ from escalations import clock
 from escalations.actions import closing, events
 from escalations.documents import codec
 from escalations.documents.redaction import redact_text
-from escalations.models import Actor, Escalation, Event, Severity, State, Task, User
+from escalations.models import Actor, Escalation, Event, Severity, State, Task, User, signatures
 from escalations.models.comments import Comment
 from escalations.queries import cases
 
@@ -118,4 +118,5 @@ def _change(members: QuerySet[Escalation], changes: dict[str, Any], event_type: 
     members.filter(pk__lte=changed[-1][0]).update(**changes)
     told = events.record(event_type, actor, Escalation.objects.get(pk=first), **data)
     alike = {name: getattr(told, name) for name in ("type", "at", "queue_id", "actor_type", "actor_id", "actor_name")}
-    Event.objects.bulk_create(Event(**alike, data=data, escalation_id=pk, task_id=task_id) for pk, task_id in rest)
+    copies = (Event(**alike, data=data, escalation_id=pk, task_id=task_id) for pk, task_id in rest)
+    Event.objects.bulk_create(map(signatures.sign_event, copies))

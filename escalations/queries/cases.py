@@ -99,4 +99,4 @@ def history(escalation: Escalation) -> list[Moment]:
             moments.append(Moment(event.at, event=event))
     comments = escalation.comments.select_related("author").order_by("-pk")[:HISTORY_LENGTH]
     moments += [Moment(comment.created_at, comment=comment) for comment in comments]
-    return sorted(moments[::-1], key=lambda moment: moment.at)
+    return sorted(moments, key=lambda moment: moment.at, reverse=True)[::-1]

@@ -75,7 +75,8 @@ def duration(length: timedelta | float | None) -> str:
     seconds = abs(length.total_seconds() if isinstance(length, timedelta) else length)
     if 0 < seconds < 1:
         return f"{seconds * 1000:.0f}ms"
-    left, parts = round(seconds), []
+    left = round(seconds)
+    parts: list[str] = []
     for unit, size in _UNITS:
         count, left = divmod(left, size)
         if count or parts:

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from escalations.actions import deadlines
-from escalations.models import Escalation, Role
+from escalations.models import Role
 from escalations.queries import desk_rows
 from escalations.queries.desk import Desk, Narrowing, View, latest_event_id
 from escalations.refusals import Invalid
@@ -16,8 +16,7 @@ _ALWAYS_OFFERED = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
 
 def list_context(request: PageRequest) -> dict[str, Any]:
     """A filter that can't be read is left out, and the page says so."""
-    # Of every queue: that way the deadlines' own index finds them, and no open row is read.
-    deadlines.settle_all(Escalation.objects.all())
+    deadlines.settle_all()
     seen = latest_event_id()  # Read first: a change that slips in later is then fetched again, not missed.
     desk, form = Desk(request.member), FilterForm(request.GET, auto_id="filter_%s")
     form.offer("queue", [queue.name for queue in request.member.queues])

@@ -55,7 +55,8 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   if (link.id === "back") moving.close();
-  else moving.open(link.parentElement.dataset.case ?? pane.current());
+  else if (link.matches("[data-reload]")) moving.open(pane.current());
+  else moving.pick(link.parentElement.dataset.case);
 });
 
 document.addEventListener("htmx:beforeRequest", ({ target }) => {
@@ -65,8 +66,7 @@ document.addEventListener("htmx:beforeRequest", ({ target }) => {
 });
 document.addEventListener("agency:changed", () => refresh({ force: true }));
 document.addEventListener("agency:decided", ({ detail }) => {
-  // htmx announces the decision before it has put the answer's toast in place, for which the bar must still be there.
-  setTimeout(() => moving.moveOnFrom(detail.id).finally(() => refresh({ force: true })));
+  moving.moveOnFrom(detail.id).finally(() => refresh({ force: true }));
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", () => refresh());

@@ -6,6 +6,15 @@ import * as pane from "./pane.js";
 const sideBySide = matchMedia("(width >= 56rem)");
 // Where the open case's row last stood, so that moving goes on from there once it has left the list.
 let lastIndex = 0;
+let underWay = null;
+
+/** While a case is on its way, a promise of whether it arrived. */
+export const arrival = () => underWay;
+
+function track(promise) {
+  underWay = promise;
+  return promise.finally(() => underWay === promise && (underWay = null));
+}
 
 export function currentRow() {
   const rows = list.rows();
@@ -24,16 +33,25 @@ function go(path) {
   if (location.pathname !== path) history.pushState(null, "", path + list.query());
 }
 
-export async function open(id, { quietly = false } = {}) {
-  const done = pane.open(id);
+async function show(id, quietly) {
+  const loading = pane.open(id);
   mark();
   currentRow()?.scrollIntoView({ block: "nearest" });
-  if ((await done) && !quietly) {
-    go(`/escalations/${id}/`);
-    pane.focus();
-  }
+  const arrived = await loading;
+  if (arrived && !quietly) enter(id);
+  mark();
+  return arrived;
+}
+
+function enter(id) {
+  go(`/escalations/${id}/`);
+  pane.focus();
   mark();
 }
+
+/** `quietly` leaves the address and the focus alone. */
+export const open = (id, { quietly = false } = {}) => track(show(id, quietly));
+export const pick = (id) => (id === pane.current() && !underWay ? enter(id) : open(id));
 
 export function close() {
   pane.close();
@@ -60,17 +78,20 @@ export function move(step) {
   else if (step > 0) document.querySelector("#list [rel=next]")?.click();
 }
 
-export async function moveOnFrom(id) {
-  if (pane.current() !== id) return;
+export const moveOnFrom = async (id) => pane.current() === id && track(showNextAfter(id));
+
+async function showNextAfter(id) {
   const row = currentRow();
   // An incident's row stays, for its next member.
   const staysOn = row?.dataset.count > 1 ? row.dataset.row : null;
-  if (staysOn) await list.refresh({ force: true });
+  if (staysOn) await list.refresh({ force: true }).catch(() => {});
+  if (pane.current() !== id) return false;
   const rest = list.present().find((each) => each.dataset.row === staysOn && each.dataset.case !== id);
   const next = rest ?? neighbour(1) ?? neighbour(-1);
   if (row && !rest) list.drop(row);
-  if (next) open(next.dataset.case);
-  else close();
+  if (next) return show(next.dataset.case, false);
+  close();
+  return false;
 }
 
 export function followAddress() {

@@ -16,12 +16,7 @@ const commentBox = () => document.getElementById("comment_text");
 export const current = () => opening?.id ?? head()?.case;
 export const incident = () => (opening ? undefined : head()?.incident);
 export const title = () => head()?.title;
-export const isOpening = () => opening !== null;
 export const focus = () => pane.focus({ preventScroll: true });
-
-export async function settled() {
-  while (opening) await opening.done;
-}
 
 function show(html) {
   if (commentBox()) commentDrafts.set(head().case, commentBox().value);
@@ -55,9 +50,9 @@ function stopOpening() {
 export function open(id) {
   stopOpening();
   const request = new AbortController();
-  opening = { id, request, done: load(id, request.signal) };
+  opening = { id, request };
   pane.ariaBusy = "true";
-  return opening.done;
+  return load(id, request.signal);
 }
 
 export function close() {
