@@ -1,0 +1,78 @@
+"""Four weeks of the shop's life, up to the cases that are open now."""
+
+import itertools
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from escalations import clock
+from escalations.demo import catalog, coding, finance
+from escalations.demo.jobs import Job
+from escalations.demo.live import Waiting
+from escalations.demo.scenes import Cast
+from escalations.demo.stage import Stage
+from escalations.demo.team import Team, set_up_team
+
+DAYS = 28
+STORM_SIZE = 300
+_TIMES: dict[Callable[[int], Job], int] = {
+    catalog.description: 40,
+    catalog.rate_limited: 45,
+    finance.locked_stock: 22,
+    finance.refund: 14,
+    finance.oversized_export: 7,
+    catalog.half_translated: 6,
+    catalog.price_question: 5,
+    finance.expired_key: 4,
+    finance.payout_timeout: 3,
+    coding.own_bug: 4,
+    coding.rounding_loop: 2,
+}
+
+
+@transaction.atomic
+def write_history() -> tuple[Team, list[Waiting]]:
+    """In one transaction, since a sync to disk for each step would be most of the wait."""
+    now = clock.now()
+    with clock.set_to(now - timedelta(days=DAYS, hours=1)):
+        cast = Cast(set_up_team())
+    stage = Stage()
+    _add_past(stage, cast, now)
+    _add_present(stage, cast, now)
+    stage.play(now)
+    return cast.team, cast.waiting
+
+
+def _add_past(stage: Stage, cast: Cast, now: datetime) -> None:
+    def sometime() -> datetime:
+        return now - timedelta(days=cast.chance.uniform(0.3, DAYS))
+
+    starts = [(sometime(), make) for make, times in _TIMES.items() for _ in range(times)]
+    for number, (at, make) in enumerate(sorted(starts, key=lambda start: start[0]), 2100):
+        stage.add(at, cast.finished(make(number)))
+    for number in range(1, 5):
+        for step, job in enumerate(catalog.market_study(number)):
+            stage.add(now - timedelta(days=DAYS + 1 - 6 * number, minutes=-3 * step), cast.finished(job))
+
+
+def _add_present(stage: Stage, cast: Cast, now: datetime) -> None:
+    def ago(minutes: float) -> datetime:
+        return now - timedelta(minutes=minutes)
+
+    numbers = itertools.count(2400)
+    stage.add(ago(9), cast.left_open(finance.payout_timeout(next(numbers)), claimed_by=cast.team.colleagues[0]))
+    for minutes, make in (
+        (14, coding.rounding_loop),
+        (7, finance.expired_key),
+        (48, catalog.price_question),
+        (65, catalog.half_translated),
+        (33, finance.oversized_export),
+        (190, coding.own_bug),
+    ):
+        stage.add(ago(minutes), cast.left_open(make(next(numbers))))
+    stage.add(ago(26), cast.left_open(finance.refund(next(numbers)), assigned_to=cast.team.visitor))
+    for step, job in enumerate(catalog.market_study(5)):
+        stage.add(ago(55 - 3 * step), cast.left_open(job) if job.tries else cast.finished(job))
+    for step in range(STORM_SIZE):
+        stage.add(ago(6 - step / 60), cast.left_open(catalog.spent_credit(5000 + step)))

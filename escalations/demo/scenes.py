@@ -1,0 +1,104 @@
+"""What agents and operators did in the past, each step through the action that the API or a page would call."""
+
+import random
+from collections.abc import Generator
+from datetime import timedelta
+
+from escalations import clock
+from escalations.actions import deadlines, deciding, reporting, routing, together, waiting
+from escalations.demo.jobs import Job, Json
+from escalations.demo.live import Waiting
+from escalations.demo.stage import Scene
+from escalations.demo.team import Team
+from escalations.models import Actor, Decision, Escalation, User, Via
+from escalations.reports import filing
+from escalations.reports.choices import read_choice
+
+
+class Cast:
+    def __init__(self, team: Team) -> None:
+        self.team = team
+        self.chance = random.Random(7)
+        self.waiting: list[Waiting] = []
+
+    def on_shift(self) -> User:
+        day, night, lead = self.team.colleagues
+        return self.chance.choice([day, day, lead] if 7 <= clock.now().hour < 19 else [night])
+
+    def work(self, job: Job, brief: Json | None = None) -> Generator[float, None, Escalation | None]:
+        """Ends in an escalation, or else in success."""
+        agent, brief = self.team.agents[job.agent], brief or job.brief
+        if job.ask:
+            return reporting.file_escalation(agent, filing.read_escalation(job.report(brief, job.ask))).escalation
+        for failure in job.tries:
+            triaged = reporting.report_attempt(agent, filing.read_report(job.report(brief, failure)))
+            if triaged.escalation:
+                return triaged.escalation
+            brief = dict(triaged.verdict.amended_brief or brief)
+            yield triaged.verdict.retry_delay_seconds + self.chance.uniform(15, 70)
+        self.succeed(job, brief)
+        return None
+
+    def succeed(self, job: Job, brief: Json) -> None:
+        reporting.report_attempt(self.team.agents[job.agent], filing.read_report(job.success(brief)))
+
+    def finished(self, job: Job) -> Scene:
+        """From the first try to the end, however many decisions that takes."""
+        escalation = yield from self.work(job)
+        while escalation:
+            yield from self.answer(job, escalation)
+            escalation = yield from self.obey(job, escalation)
+
+    def left_open(self, job: Job, claimed_by: User | None = None, assigned_to: User | None = None) -> Scene:
+        """The live agents take over from here."""
+        escalation = yield from self.work(job)
+        assert escalation, f"{job.task_id} was meant to escalate."
+        self.waiting.append(Waiting(job, escalation.public_id))
+        if escalation.waiting_on:
+            yield 40
+            routing.pass_up(escalation, escalation.waiting_on)
+        if assigned_to:
+            yield 300
+            together.assign(escalation, assigned_to, self.on_shift())
+        if claimed_by:
+            yield 120
+            together.claim(escalation, claimed_by)
+            yield 45
+            together.comment(escalation, job.comment, claimed_by)
+
+    def answer(self, job: Job, escalation: Escalation) -> Scene:
+        if not Escalation.objects.get(pk=escalation.pk).is_open:  # A rule has answered.
+            return
+        if supervisor := escalation.waiting_on:
+            yield self.chance.uniform(10, 60)
+            if self.chance.random() < 0.7:
+                self.decide(escalation, job.decisions[0], Actor.supervisor(supervisor), Via.API)
+                return
+            routing.pass_up(escalation, supervisor)
+        if escalation.deadline_at and self.chance.random() < 0.2:
+            yield (escalation.deadline_at + timedelta(seconds=1) - clock.now()).total_seconds()
+            deadlines.settle(escalation)
+            return
+        yield min(self.chance.lognormvariate(6.6, 0.9) / escalation.severity * 2, 5400)
+        person = self.on_shift()
+        together.claim(escalation, person)
+        yield self.chance.uniform(40, 400)
+        if job.comment and self.chance.random() < 0.4:
+            together.comment(escalation, job.comment, person)
+        self.decide(escalation, self.chance.choice(job.decisions), Actor.operator(person), Via.PAGE)
+
+    def decide(self, escalation: Escalation, decision: Json, actor: Actor, via: str) -> Decision:
+        return deciding.decide(deciding.propose(escalation, read_choice(decision)), actor, via)
+
+    def obey(self, job: Job, escalation: Escalation) -> Generator[float, None, Escalation | None]:
+        yield 1
+        decision = Decision.objects.select_related("escalation", "brief").get(escalation=escalation)
+        waiting.note_fetched(decision.escalation, self.team.agents[job.agent])
+        if not job.goes_on_after(decision.action):
+            return None
+        yield self.chance.uniform(20, 120)
+        brief = decision.brief.content if decision.brief else job.brief
+        if not job.fixed_by(brief):
+            return (yield from self.work(job, brief))
+        self.succeed(job, brief)
+        return None

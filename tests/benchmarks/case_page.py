@@ -1,0 +1,66 @@
+"""Size and time of a case page with a huge transcript or history: `python -m tests.benchmarks.case_page`."""
+
+import json
+import os
+import statistics
+import sys
+import time
+
+import django
+import httpx
+
+MOST_BYTES, MOST_SECONDS = 500_000, 0.5
+
+
+def tool_calls(count, output):
+    for number in range(count):
+        call = {"id": f"c{number}", "function": {"name": "read", "arguments": json.dumps({"row": number})}}
+        yield {"role": "assistant", "tool_calls": [call]}
+        yield {"role": "tool", "tool_call_id": call["id"], "content": output}
+
+
+def cases():
+    """Each is the reports that make it."""
+    line = '    if row["total"] < 0 and retry:  # <check>\n'
+    tries = [{"error": f"no such table: orders_{number}", "result": {"row": number}} for number in range(349)]
+    return {
+        "2 MB in 20,000 messages": [{"transcript": list(tool_calls(10_000, "40 rows, all valid"))}],
+        "2 MB in 1,000 messages": [{"transcript": list(tool_calls(500, line * 80))}],
+        "2 MB in one message": [{"transcript": list(tool_calls(1, line * 42_000))}],
+        "700 attempts": [{"attempts": tries}] * 2,
+        "a 5 MB error": [{"error": {"message": "ValueError: bad row", "traceback": line * 105_000}}],
+    }
+
+
+def measure(browser, url):
+    seconds = []
+    for _ in range(5):
+        started = time.perf_counter()
+        page = browser.get(url).raise_for_status()
+        seconds.append(time.perf_counter() - started)
+    return len(page.content), statistics.median(seconds)
+
+
+def main():
+    from tests.benchmarks.harness import installation
+    from tests.support.callers import PASSWORD
+
+    missed = False
+    with installation("sqlite") as server, httpx.Client(base_url=server.url, trust_env=False, timeout=60) as browser:
+        server.start()
+        token = browser.get("/login/").cookies["csrftoken"]
+        browser.post("/login/", data={"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": token})
+        print(f"{'Case':26}{'Sent':>10}{'HTML':>10}{'Median':>10}")
+        for name, reports in cases().items():
+            url = [server.agent.escalate(task_id=name, **report) for report in reports][-1]["url"]
+            size, seconds = measure(browser, url)
+            print(f"{name:26}{len(json.dumps(reports)) / 1000:7.0f} KB{size / 1000:7.0f} KB{seconds * 1000:7.0f} ms")
+            missed |= size > MOST_BYTES or seconds > MOST_SECONDS
+    if missed:
+        sys.exit(f"A page was over {MOST_BYTES // 1000} KB or {MOST_SECONDS} s.")
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()
+    main()
