@@ -3,7 +3,6 @@
 from typing import Any
 
 from escalations.actions import paging, search_index, wakeups
-from escalations.documents import codec
 from escalations.models import Actor, Escalation, Event, Queue, Task, User, signatures, tables
 
 
@@ -18,9 +17,7 @@ def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | 
         event.user = subject
     else:
         event.queue = subject
-    columns = (getattr(event, name) for name in signatures.Facts._fields[:-1])
-    event.signature = signatures.sign(signatures.Facts._make([*columns, codec.dumps(data)]))
-    tables.insert(event)
+    tables.insert(signatures.sign_event(event))
     if isinstance(subject, Escalation):
         wakeups.follow(type, subject.public_id)
         search_index.follow(event)

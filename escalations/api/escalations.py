@@ -11,7 +11,7 @@ from escalations.api import presenting, schemas
 from escalations.api.http import Request, agent_of, answer, page_size, read_body
 from escalations.api.schemas import requests
 from escalations.models import Escalation
-from escalations.queries import cursors, filters
+from escalations.queries import filters
 from escalations.reports.filing import read_escalation, read_report
 
 router = Router(tags=["Reporting and listing"])
@@ -58,7 +58,7 @@ def list_escalations(
     caller = request.auth.caller
     chosen, limit = filters.Filters.read(wanted.model_dump()), page_size(limit)
     deadlines.settle_all()
-    page = cursors.newest_first(filters.without_bulk(filters.matching(caller, chosen)), cursor, limit)
+    page = filters.page(caller, chosen, cursor, limit)
     items = [presenting.list_item(request, escalation) for escalation in page.items]
     return answer({"items": items, "next_cursor": page.next_cursor})
 
