@@ -129,6 +129,16 @@ def test_a_task_with_many_escalations_links_to_the_rest(agent, operator, monkeyp
     assert older["id"] in operator.page(section.css_first("a.button").attributes["href"]).html
 
 
+def test_only_an_admin_is_offered_erasure_and_an_erased_task_still_has_its_page(agent, operator, admin):
+    operator.decide(begin(agent, "task", error=PERMANENT)["escalation"], "abort", message="No")
+    path = task_path("task")
+    assert operator.page(path).css_first(".page-header .button") is None
+
+    admin.pages.post(admin.page(path).css_first(".page-header .button").attributes["href"], {"understood": "on"})
+
+    assert "Do task" not in operator.page(path).html + operator.page("/tasks/").html
+
+
 def test_an_agents_text_stays_text_and_its_secrets_masked(agent, operator):
     text = f"<img src=x onerror=alert(1)> \x00 \ud800 {SECRET}"
     agent.attempt(brief={"task": text, "run_id": "r", "password": "hunter2hunter2"}, result={"reason": text})

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from escalations.documents.redaction import redact
 from escalations.documents.text import storable
-from escalations.models import Agent, TaskState
+from escalations.models import Agent, Role, TaskState
 from escalations.queries import tasks
 from escalations.queries.access import Member
 from escalations.web.access import PageRequest
@@ -68,6 +68,7 @@ def task_detail(request: PageRequest, pk: int) -> HttpResponse:
         "task": task,
         "brief": brief and redact(brief.content),
         "revision": brief and brief.number,
+        "may_erase": request.member.has(Role.ADMIN, task.queue_id),
         "cost": tasks.cost_of(task),
         "escalations": latest[:ESCALATIONS_SHOWN],
         "has_older_escalations": len(latest) > ESCALATIONS_SHOWN,
