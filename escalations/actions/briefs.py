@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from escalations.documents import codec
@@ -8,7 +9,7 @@ _LATEST = (
 )
 
 
-def keep_revision(task: Task, content: dict[str, Any], source: str, *, first: bool = False) -> BriefRevision:
+def keep_revision(task: Task, content: Mapping[str, Any], source: str, *, first: bool = False) -> BriefRevision:
     """The task's latest revision if it says the same, or else a new one. The task is locked."""
     digest = codec.digest(content)
     revision = BriefRevision(task=task, number=1, content=content, digest=digest, source=source)

@@ -21,7 +21,7 @@ def execute(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
     if connection.vendor == "postgresql":
         connection.ensure_connection()
         with connection.wrap_database_errors:
-            preparing = psycopg.Cursor(connection.connection)
+            preparing: Any = psycopg.Cursor(connection.connection)
         cursor = (connection.make_debug_cursor if connection.queries_logged else connection.make_cursor)(preparing)
     else:
         cursor = connection.cursor()
