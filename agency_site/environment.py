@@ -3,6 +3,7 @@
 import os
 import secrets
 import tempfile
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+
+_DATABASE_URL_FORM = "DATABASE_URL must look like postgres://user:password@host:5432/name."
 
 
 def text(name: str, default: str = "") -> str:
@@ -25,6 +28,12 @@ def number(name: str, default: float) -> float:
         if 0 <= (value := float(text(name, str(default)))) < float("inf"):
             return value
     raise ImproperlyConfigured(f"{name} must be a number, 0 or more, not {text(name)!r}.")
+
+
+def choice(name: str, options: tuple[str, ...], default: str) -> str:
+    if (value := text(name, default).lower()) in options:
+        return value
+    raise ImproperlyConfigured(f"{name} must be one of {', '.join(options)}, not {text(name)!r}.")
 
 
 def data_dir() -> Path:
@@ -48,9 +57,12 @@ def secret_key(folder: Path) -> str:
                 draft.flush()
                 os.fsync(draft.fileno())
                 os.link(draft.name, path)
-        return path.read_text().strip()
+        key = path.read_text().strip()
     except OSError as error:
         raise ImproperlyConfigured(f"The secret key can't be kept in the data folder: {error}") from None
+    if not key:
+        raise ImproperlyConfigured(f"{path} is empty. Put the secret key back, or delete the file to get a new one.")
+    return key
 
 
 def base_url() -> str:
@@ -66,12 +78,20 @@ def database(url: str, folder: Path) -> dict[str, Any]:
     if not url or scheme == "sqlite":
         return _sqlite(environ.Env.db_url_config(url)["NAME"] if url else folder / "agency.sqlite3")
     if scheme not in ("postgres", "postgresql"):
-        raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host:5432/name.")
-    config: dict[str, Any] = environ.Env.db_url_config(url)
-    config["CONN_HEALTH_CHECKS"] = True
+        raise ImproperlyConfigured(_DATABASE_URL_FORM)
+    config: dict[str, Any] = {}
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # Either would quote the password.
+        config = environ.Env.db_url_config(url)
+    if not config.get("NAME"):
+        raise ImproperlyConfigured(f"{_DATABASE_URL_FORM} Percent-encode any of / ? # @ in the password.")
+    config["ENGINE"] = "agency_site.postgresql"
     config["OPTIONS"] = {
         "prepare_threshold": 0,  # The ORM's own cursors never prepare; those of `escalations.models.tables` do.
         "connect_timeout": 5,
+        # Without these, a connection that the network has dropped would hang for a quarter of an hour.
+        "keepalives_idle": 15,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 15_000,
         "pool": {"min_size": 1, "max_size": 10, "timeout": 5, "reconnect_timeout": 2},
         **config.get("OPTIONS", {}),
     }

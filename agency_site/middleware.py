@@ -12,6 +12,7 @@ from django.urls import resolve
 from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
+from agency_site.logs import requests
 from escalations.api.problems import problem
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,16 @@ def is_api(request: HttpRequest) -> bool:
 class _Middleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
+
+
+class RouteMiddleware(_Middleware):
+    """Tells the log which route answered."""
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        if trace := requests.current.get():
+            trace.note_route(request)
+        return response
 
 
 class TidyUrlMiddleware(_Middleware):
@@ -70,9 +81,12 @@ class DatabaseAwayMiddleware(_Middleware):
 def database_away(request: HttpRequest, error: Exception) -> HttpResponse:
     """503 while the database is down, locked or out of disk, so that callers try again."""
     logger.warning("The database is away: %s", error)
-    if is_api(request):
-        return problem(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
-    return HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": _RETRY_AFTER})
+    if is_api(request) or request.path_info.startswith(("/readyz", "/metrics")):
+        response = problem(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
+    else:
+        response = HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": _RETRY_AFTER})
+    response._has_been_logged = True  # type: ignore[attr-defined]  # Or Django would log each one as an error.
+    return response
 
 
 class NoStoreMiddleware(_Middleware):

@@ -1,5 +1,6 @@
 """Django's settings. What users may set comes from the environment, and docs/settings.md lists it."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from agency_site import environment
 
 DATA_DIR = environment.data_dir()
 SECRET_KEY = environment.secret_key(DATA_DIR)
+SECRET_KEY_FILE = None if environment.text("AGENCY_SECRET_KEY") else DATA_DIR / "secret-key"
 DATABASES = {"default": environment.database(environment.text("DATABASE_URL"), DATA_DIR)}
 BASE_URL_IS_SET = bool(environment.base_url())
 BASE_URL = environment.base_url() or environment.text("_AGENCY_OWN_URL", "http://127.0.0.1:8000")
@@ -41,6 +43,7 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
+    "agency_site.middleware.RouteMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "agency_site.middleware.TidyUrlMiddleware",
     "agency_site.middleware.ApiMiddleware",  # Those below it are for pages only.
@@ -126,10 +129,21 @@ if BASE_URL.startswith("https://"):
 
 TIME_ZONE = "UTC"
 USE_I18N = False
+_LOG_FORMAT = environment.choice("AGENCY_LOG_FORMAT", ("json", "text"), "text" if os.isatty(2) else "json")
+_LOG_LEVEL = environment.choice(
+    "AGENCY_LOG_LEVEL", ("debug", "info", "warning", "error"), "warning" if os.isatty(2) else "info"
+).upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR"}},
+    "formatters": {"json": {"()": "agency_site.logs.formats.Json"}, "text": {"()": "agency_site.logs.formats.Text"}},
+    "filters": {"once": {"()": "agency_site.logs.handler.OncePerMinute"}},
+    "handlers": {"stderr": {"()": "agency_site.logs.handler.Stderr", "formatter": _LOG_FORMAT, "filters": ["once"]}},
+    # Libraries stay above INFO whatever is asked for: httpx, for one, would log a channel's secret URL.
+    "root": {"handlers": ["stderr"], "level": "ERROR" if _LOG_LEVEL == "ERROR" else "WARNING"},
+    "loggers": {
+        "agency_site": {"level": _LOG_LEVEL},
+        "escalations": {"level": _LOG_LEVEL},
+        **{name: {"level": "ERROR"} for name in ("axes", "django", "psycopg.pool")},
+    },
 }

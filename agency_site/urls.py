@@ -1,12 +1,13 @@
-from django.urls import include, path, re_path
+from django.urls import include, path
 
-from agency_site import views
+from agency_site import metrics, views
 from escalations.api.root import api
+
+_FOR_MACHINES = {"healthz": views.health, "readyz": views.readiness, "metrics": metrics.show}
 
 urlpatterns = [
     path("api/v1/", api.urls),
-    re_path(r"^healthz/?$", views.health),
-    re_path(r"^readyz/?$", views.readiness),
+    *(path(f"{name}{slash}", view) for name, view in _FOR_MACHINES.items() for slash in ("", "/")),
     path("", include("escalations.web.urls")),
 ]
 

@@ -1,6 +1,7 @@
 """The ASGI application."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import re
@@ -16,6 +17,7 @@ from django.urls import get_resolver
 from agency_site.front.bridge import Answer, Bridge, Exchange, Message, Receive, Send
 from agency_site.front.listener import Listener
 from agency_site.front.parked import ParkedPolls
+from agency_site.logs.requests import Trace
 from escalations.actions import wakeups
 from escalations.api import parking, problems
 from escalations.duties import threads
@@ -34,8 +36,13 @@ class Front:
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._live(receive, send)
-        elif answer := await self._answer(Exchange(scope, receive, send)):
-            await answer.send(send)
+            return
+        exchange = Exchange(scope, receive, send, Trace.begin(scope))
+        try:
+            if answer := await self._answer(exchange):
+                await exchange.finish(answer)
+        finally:
+            exchange.trace.log(scope)
 
     async def _answer(self, exchange: Exchange) -> Answer | None:
         body = await _read_body(exchange)
@@ -44,7 +51,7 @@ class Front:
         path = exchange.scope["path"]
         if exchange.scope["method"] == "GET" and (poll := _POLL.fullmatch(path)):
             return await self._long_poll(exchange, poll[1] or wakeups.INBOX)
-        bridge = self._api if path.startswith(("/api/", "/healthz", "/readyz")) else self._pages
+        bridge = self._api if path.startswith(("/api/", "/healthz", "/readyz", "/metrics")) else self._pages
         return await bridge.ask(exchange, body)
 
     async def _long_poll(self, exchange: Exchange, topic: str) -> Answer | None:
@@ -76,9 +83,13 @@ class Front:
             if not self._stopping.is_set():
                 loop.call_soon_threadsafe(self._parked.wake, topic)
 
+        def wake_all() -> None:
+            if not self._stopping.is_set():
+                loop.call_soon_threadsafe(self._parked.wake_all)
+
         get_resolver().check()  # Imports every view now rather than in the first request.
         wakeups.listeners.append(wake)
-        Listener(wake, self._parked.topics, self._stopping).start()
+        Listener(wake, wake_all, self._parked.topics, self._stopping).start()
         if not settings.BROKER_URL:
             threads.start(self._stopping)
         self._answer_polls_on_signals(loop)
@@ -86,6 +97,8 @@ class Front:
         await send({"type": "lifespan.startup.complete"})
         await receive()
         self._stopping.set()
+        for handler in logging.getLogger().handlers:
+            handler.flush()  # The server ends by its signal, which runs no exit hooks.
         await send({"type": "lifespan.shutdown.complete"})
 
     def _answer_polls_on_signals(self, loop: asyncio.AbstractEventLoop) -> None:

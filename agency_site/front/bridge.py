@@ -15,6 +15,8 @@ from typing import Any
 
 from django.http import HttpResponse
 
+from agency_site.logs import requests
+
 Message = MutableMapping[str, Any]
 Send = Callable[[Message], Awaitable[None]]
 Receive = Callable[[], Awaitable[Message]]
@@ -33,22 +35,24 @@ class Answer:
     def of(cls, response: HttpResponse) -> "Answer":
         return cls(response.status_code, _encoded(response.items()), response.content)
 
-    @property
-    def start(self) -> Message:
-        return {"type": "http.response.start", "status": self.status, "headers": self.headers}
-
-    async def send(self, send: Send) -> None:
-        if not any(name == b"content-length" for name, _ in self.headers):
-            self.headers.append((b"content-length", b"%d" % len(self.body)))
-        await send(self.start)
-        await send({"type": "http.response.body", "body": self.body})
-
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
     scope: Message
     receive: Receive
     send: Send
+    trace: requests.Trace
+
+    async def start(self, answer: Answer) -> None:
+        self.trace.status = answer.status
+        headers = [*answer.headers, (requests.HEADER, self.trace.id.encode())]
+        await self.send({"type": "http.response.start", "status": answer.status, "headers": headers})
+
+    async def finish(self, answer: Answer) -> None:
+        if not any(name == b"content-length" for name, _ in answer.headers):
+            answer.headers.append((b"content-length", b"%d" % len(answer.body)))
+        await self.start(answer)
+        await self.send({"type": "http.response.body", "body": answer.body})
 
 
 class Bridge:
@@ -63,6 +67,7 @@ class Bridge:
 
     def _call(self, exchange: Exchange, body: bytes, more: dict[str, Any], loop: Any) -> Answer | None:
         answer = Answer(500, [])
+        requests.current.set(exchange.trace)
 
         def start_response(status: str, headers: list[tuple[str, str]]) -> None:
             answer.status, answer.headers = int(status[:3]), _encoded(headers)
@@ -84,7 +89,7 @@ def _stream(answer: Answer, pieces: Iterable[bytes], exchange: Exchange, loop: A
 
     hung_up = run(exchange.receive())
     try:
-        run(exchange.send(answer.start)).result(_STALL_SECONDS)
+        run(exchange.start(answer)).result(_STALL_SECONDS)
         chunk = bytearray()
         for piece in pieces:
             chunk += piece

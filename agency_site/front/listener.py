@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import psycopg
 from django.db import Error, close_old_connections, connection
@@ -19,9 +20,12 @@ _SQLITE_LOOK_SECONDS = 0.05
 _IDS_PER_QUERY = 5_000
 
 
+@dataclass(frozen=True)
 class Listener:
-    def __init__(self, wake: Callable[[str], None], topics: Callable[[], list[str]], stopping: threading.Event) -> None:
-        self._wake, self._topics, self._stopping = wake, topics, stopping
+    _wake: Callable[[str], None]
+    _wake_all: Callable[[], None]
+    _topics: Callable[[], list[str]]
+    _stopping: threading.Event
 
     def start(self) -> None:
         listen = self._listen_to_postgresql if connection.vendor == "postgresql" else self._follow_sqlite
@@ -34,8 +38,17 @@ class Listener:
                 work()
             except (Error, psycopg.Error) as error:
                 logger.warning("Waiting agents are woken late until the database is back: %s", error)
-                close_old_connections()
+                self._turn_polls_away_if_need_be()
                 time.sleep(1)
+
+    def _turn_polls_away_if_need_be(self) -> None:
+        """Woken while the database is away, they get their 503 now, rather than when their wait ends."""
+        close_old_connections()
+        try:
+            connection.ensure_connection()
+        except Error:
+            self._wake_all()
+        close_old_connections()
 
     def _listen_to_postgresql(self) -> None:
         # Its own connection, outside the pool, which would hand it to someone else.

@@ -1,34 +1,56 @@
 """What every `agency` command shares."""
 
+import argparse
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
-from django.db import OperationalError, connection
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from escalations.actions import secret_keys
 from escalations.models import Queue
 from escalations.refusals import Invalid
 
 _MIGRATION_LOCK = 0x4147454E
+_DJANGOS_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
 
 
 class AgencyCommand(BaseCommand):
     """Works on a new data folder, and turns a refusal into a plain message."""
 
     requires_system_checks: Any = []
+    needs_own_key = True  # Not so for a command that only reads.
+
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        parser = super().create_parser(prog_name, subcommand, **options)
+        for option in parser._actions:
+            if option.dest in _DJANGOS_OPTIONS:
+                option.help = argparse.SUPPRESS
+        return parser
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            migrate()
-            return super().execute(*args, **options)
+            with self.hold_data_folder():
+                self.prepare()
+                return super().execute(*args, **options)
         except Invalid as invalid:
             raise CommandError(str(invalid)) from None
-        except OperationalError as error:
+        except DatabaseError as error:
             raise CommandError(f"The database can't be used: {error}") from None
+
+    def prepare(self) -> None:
+        migrate()
+        if self.needs_own_key:
+            require_own_key()
+
+    @contextmanager
+    def hold_data_folder(self) -> Iterator[None]:
+        with folder_lock("in-use", fcntl.LOCK_SH):
+            yield
 
 
 def queue_named(name: str) -> Queue:
@@ -38,19 +60,36 @@ def queue_named(name: str) -> Queue:
     raise CommandError(f"There is no queue named {name!r}. The queues are: {known}.")
 
 
+def require_own_key() -> None:
+    """A refusal costs a restart. Going on would silence every channel, and spoil the audit log for good."""
+    if not secret_keys.is_the_databases_own():
+        raise CommandError(
+            f"The secret key (from {settings.SECRET_KEY_FILE or 'AGENCY_SECRET_KEY'}) isn't the one that this database "
+            "is used with. Set AGENCY_SECRET_KEY to that one: the file secret-key, in the data folder that was used "
+            "first or in a backup, holds it. If it is lost, see `agency secret-key adopt --help`."
+        )
+
+
 def migrate() -> None:
-    with _only_migrator():
-        executor = MigrationExecutor(connection)
+    with only_migrator():
+        executor = known_migrations()
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
+def known_migrations() -> MigrationExecutor:
+    executor = MigrationExecutor(connection)
+    unknown = set(executor.loader.applied_migrations) - set(executor.loader.graph.nodes)
+    if any(app == "escalations" for app, _ in unknown):
+        raise CommandError("A newer version of Agency has upgraded this database. Use that, or restore a backup.")
+    return executor
+
+
 @contextmanager
-def _only_migrator() -> Iterator[None]:
+def only_migrator() -> Iterator[None]:
     """A server, a worker and a command may all start at once on a new database."""
     if connection.vendor == "sqlite":
-        with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with folder_lock("migrate", fcntl.LOCK_EX):
             yield
         return
     with connection.cursor() as cursor:
@@ -59,3 +98,17 @@ def _only_migrator() -> Iterator[None]:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+
+
+@contextmanager
+def folder_lock(name: str, how: int) -> Iterator[None]:
+    try:
+        lock = (settings.DATA_DIR / f"{name}.lock").open("a")
+    except OSError as error:
+        raise CommandError(f"The data folder (AGENCY_DATA_DIR) can't be written to: {error}") from None
+    with lock:
+        try:
+            fcntl.flock(lock, how)
+        except BlockingIOError:
+            raise CommandError("Agency is running on this data folder. Stop it first.") from None
+        yield

@@ -2,6 +2,7 @@ import os
 import resource
 import socket
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -10,6 +11,7 @@ from django.core.management import CommandError, CommandParser
 from django.db import connection
 from uvicorn.supervisors import Multiprocess
 
+from escalations.actions import secret_keys
 from escalations.actions.invitations import make_setup_link
 from escalations.management.base import AgencyCommand
 
@@ -31,16 +33,24 @@ class Command(AgencyCommand):
             address = _address(host, listener.getsockname()[1])
             if not settings.BASE_URL_IS_SET:
                 settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers read their settings anew.
+            secret_keys.adopt_if_first()
             self._greet(address)
             _allow_many_sockets()
             _serve(listener, workers)
 
     def _greet(self, address: str) -> None:
-        self.stdout.write(f"Agency is at {address}, with its data in {settings.DATA_DIR}")
+        self.stdout.write(f"Agency is at {address}, with its data in {_whereabouts()}")
         if link := make_setup_link():
             self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {settings.BASE_URL}{link}\n\n")
         self.stdout.flush()
         connection.close()
+
+
+def _whereabouts() -> str:
+    if connection.vendor == "sqlite":
+        return str(Path(connection.settings_dict["NAME"]).parent)
+    key = f" and its secret key in {settings.SECRET_KEY_FILE}" if settings.SECRET_KEY_FILE else ""
+    return f"the PostgreSQL database {connection.settings_dict['NAME']}{key}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

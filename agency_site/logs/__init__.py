@@ -1,0 +1,1 @@
+"""The log: what a line says, and how it is written."""

@@ -1,0 +1,63 @@
+"""Request ids, and one line for each request."""
+
+import logging
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.http import HttpRequest
+
+HEADER = b"x-request-id"
+
+logger = logging.getLogger("agency_site.requests")
+
+_USABLE_ID = re.compile(rb"[\w.:=+/@-]{1,128}")
+_ESCALATION_ID = re.compile(r"esc_[a-z2-7]{16}")
+_PROBES = ("/healthz", "/readyz", "/metrics")
+
+
+@dataclass(slots=True)
+class Trace:
+    """What the log may say of a request. Never its path or query, which can hold a link's secret or a search."""
+
+    id: str
+    route: str | None = None
+    escalation: str | None = None
+    status: int = 499  # As in nginx: the caller left before the answer.
+    started: float = field(default_factory=time.monotonic)
+
+    @classmethod
+    def begin(cls, scope: Mapping[str, Any]) -> "Trace":
+        for name, value in scope["headers"]:
+            if name == HEADER and _USABLE_ID.fullmatch(value):
+                return cls(value.decode())
+        return cls(os.urandom(16).hex())
+
+    def note_route(self, request: HttpRequest) -> None:
+        if match := request.resolver_match:
+            self.route = f"/{match.route}"
+            named = match.kwargs.get("id") or match.kwargs.get("public_id")
+            if named and _ESCALATION_ID.fullmatch(named):
+                self.escalation = named
+
+    def log(self, scope: Mapping[str, Any]) -> None:
+        is_routine = self.status < 400 and (scope["path"].startswith(_PROBES) or self.route is None)
+        level = logging.DEBUG if is_routine else logging.INFO
+        if not logger.isEnabledFor(level):
+            return
+        record = logging.LogRecord(logger.name, level, "", 0, f"{scope['method']} {self.route or '-'}", None, None)
+        record.facts = {
+            "request_id": self.id,
+            "status": self.status,
+            "ms": round((time.monotonic() - self.started) * 1000, 1),
+            "client": scope["client"][0] if scope.get("client") else None,
+            "escalation": self.escalation,
+        }
+        logger.handle(record)
+
+
+current: ContextVar[Trace | None] = ContextVar("trace", default=None)
