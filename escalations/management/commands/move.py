@@ -27,7 +27,7 @@ class Command(AgencyCommand):
         """Alone: what a running server took in after the copy would be left behind."""
         if connection.vendor != "sqlite":
             raise CommandError(
-                "DATABASE_URL names PostgreSQL already. Unset it, so that the SQLite data is the source."
+                "DATABASE_URL names PostgreSQL already. Unset it: SQLite is the source."
             )
         if not Path(connection.settings_dict["NAME"]).exists():
             raise CommandError(f"There is no database to move in {settings.DATA_DIR}. Is AGENCY_DATA_DIR right?")
