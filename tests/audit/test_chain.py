@@ -1,0 +1,194 @@
+import re
+from datetime import UTC, datetime
+
+import pytest
+from django.core.management import CommandError
+from django.db import connection
+
+from escalations import clock
+from escalations.actions import sealing
+from escalations.duties.registry import DUTIES
+from escalations.models import BriefRevision, Decision, Escalation, Event, signatures
+from escalations.models.audit import ERASED, Seal
+from tests.support.callers import at_once
+from tests.support.triggers import without_triggers
+
+
+@pytest.fixture
+def log(agent, operator):
+    """The ids of a sealed log's events, by type. The last is decision.fetched."""
+    escalation = agent.escalate(question="Go on?")
+    operator.decide(escalation, message="Try the mirror", patch={"task": "Sync the copy", "ratio": 0.1})
+    agent.poll(escalation)
+    DUTIES["sealing"].run()
+    return dict(Event.objects.values_list("type", "pk"))
+
+
+def sql(*statements):
+    with without_triggers(), connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def head_in(output):
+    return re.search(r"Head: (\S+)", output)[1]
+
+
+def failure(verify, *arguments):
+    status, output = verify(*arguments)
+    assert status == 1, output
+    return output
+
+
+def test_an_untouched_log_is_intact_with_or_without_its_latest_seals(log, agent, verify):
+    with clock.set_to(datetime(2020, 1, 1, tzinfo=UTC)):
+        agent.escalate(brief={"task": "Nul \0 and \ud800 and 請求"})
+    status, output = verify()
+    assert (status, output.splitlines()[0]) == (0, "The log is intact. Events: 5 sealed, and 1 signed but not sealed yet.")
+    sealing.seal()
+    assert verify("--head", output)[1].startswith("The log is intact. Events: 6 sealed.\nIt passes through")
+
+
+def test_an_empty_log_is_intact(verify):
+    assert verify() == (0, f"The log is intact. Events: 0 sealed.\nHead: 0:{'0' * 64}\n")
+
+
+def test_the_chain_is_the_same_on_either_database_and_in_every_version(db, settings):
+    settings.SECRET_KEY = "a fixed key"
+    at = datetime(2026, 3, 1, 9, 30, 0, 120, tzinfo=UTC)
+    Event.objects.create(pk=7, type="a.b", at=at, actor_type="user", actor_id=2**40, actor_name="é\0", data={"n": 1.5})
+    sealing.seal()
+    assert Seal.objects.get().digest == "PINNED"
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["actor_name = 'x'", "actor_id = 99", "type = 'x.y'", "at = '2001-01-01 00:00:00'", "data = 'x'", "queue_id = NULL"],
+)
+def test_a_changed_event_is_named(log, verify, change):
+    sql(f"UPDATE escalations_event SET {change} WHERE id >= {log['escalation.decided']}")
+    assert f"Event {log['escalation.decided']} was changed." in failure(verify)
+
+
+@pytest.mark.parametrize("type", ["escalation.decided", "decision.fetched"])
+def test_a_removed_event_is_named(log, verify, type):
+    sql(f"DELETE FROM escalations_event WHERE id = {log[type]}")
+    assert f"Event {log[type]} was removed." in failure(verify)
+
+
+def test_removing_its_seal_too_hides_nothing(log, verify):
+    pk = log["escalation.decided"]
+    sql(f"DELETE FROM escalations_event WHERE id = {pk}", f"DELETE FROM escalations_seal WHERE event_id = {pk}")
+    assert f"Event {pk} was removed, with its seal." in failure(verify)
+    sql(f"UPDATE escalations_seal SET position = position - 1 WHERE event_id > {pk}")
+    assert f"Event {log['decision.fetched']} is out of place" in failure(verify)
+
+
+def test_an_inserted_event_is_named_before_and_after_the_sealer_gets_to_it(log, verify):
+    forged = Event.objects.create(type="member.added", actor_type="user", actor_name="admin")
+    assert f"Event {forged.pk} was inserted" in failure(verify)
+    sealing.seal()
+    assert f"Event {forged.pk} was inserted" in failure(verify)
+
+
+def test_a_copy_of_a_real_event_is_named(log, verify):
+    copy = Event.objects.get(pk=log["decision.fetched"])
+    copy.pk = None
+    copy.save()
+    sealing.seal()
+    assert f"Event {copy.pk} was inserted: it is a copy of event {log['decision.fetched']}." in failure(verify)
+
+
+def test_only_a_kept_head_shows_that_the_end_was_cut_off(log, agent, verify):
+    kept, pk = head_in(verify()[1]), log["decision.fetched"]
+    sql(f"DELETE FROM escalations_event WHERE id = {pk}", f"DELETE FROM escalations_seal WHERE event_id = {pk}")
+    assert verify()[0] == 0
+    assert "the events at its end were removed" in failure(verify, "--head", kept)
+    agent.escalate()
+    sealing.seal()
+    assert "differs from the head that you kept" in failure(verify, "--head", kept)
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "part", "type"),
+    [
+        (Decision, {"message": "Go on"}, "decision’s content", "escalation.decided"),
+        (Decision, {"message": ERASED}, "decision’s content", "escalation.decided"),
+        (Decision, {"decided_by_name": "admin"}, "decider", "escalation.decided"),
+        (Decision, {"action": "abort", "brief": None}, "decision", "escalation.decided"),
+        (Decision, {"decided_at": datetime(2020, 1, 1, tzinfo=UTC)}, "time of the decision", "escalation.decided"),
+        (Escalation, {"state": "open", "closed_at": None}, "decision", "escalation.decided"),
+        (Escalation, {"question": "Stop?"}, "question", "escalation.opened"),
+        (BriefRevision, {"content": {"task": "Another"}}, "brief", "escalation.opened"),
+        (BriefRevision, {"content": {"task": ERASED}}, "brief", "escalation.opened"),
+    ],
+)
+def test_a_record_that_no_longer_matches_its_event_is_named(log, verify, model, change, part, type):
+    with without_triggers():
+        model.objects.update(**change)
+    assert f"The {part} of {Escalation.objects.get()} no longer matches event {log[type]}." in failure(verify)
+
+
+def test_an_amended_brief_that_was_changed_or_ruined_is_named(log, verify):
+    sql("""UPDATE escalations_briefrevision SET content = '{"task":"x"}' WHERE number = 2""")
+    assert "The decision’s brief of" in failure(verify)
+    sql("UPDATE escalations_briefrevision SET content = 'x' WHERE number = 2")
+    assert "is no longer JSON" in failure(verify)
+
+
+def test_a_decision_without_an_event_is_named(log, agent, verify):
+    escalation = Escalation.objects.get(public_id=agent.escalate()["id"])
+    Decision.objects.create(escalation=escalation, action="abort", last_attempt_seen=1)
+    assert f"The decision on {escalation} has no event" in failure(verify)
+
+
+def test_another_secret_key_is_told_from_tampering(log, verify, settings):
+    settings.SECRET_KEY = "another"
+    assert "was signed with another secret key" in failure(verify)
+
+
+def test_an_unreadable_head_is_refused(verify):
+    with pytest.raises(CommandError, match="A head is a number, a colon"):
+        verify("--head", "abc")
+
+
+@pytest.mark.parametrize(("look_back", "duty"), [(5_000, "sealing"), (0, "sealing-stragglers")])
+def test_an_event_that_commits_late_is_sealed_all_the_same(agent, verify, monkeypatch, look_back, duty):
+    monkeypatch.setattr(sealing, "_LOOK_BACK", look_back)
+    late, early = (Event(pk=10**9 + n, type="a.b", actor_type="system", actor_name="Agency") for n in (1, 2))
+    for event in (early, late):
+        signatures.sign_event(event).save()
+        DUTIES[duty].run()
+    assert list(Seal.objects.order_by("position").values_list("event", flat=True))[-2:] == [early.pk, late.pk]
+    assert verify()[0] == 0
+
+
+@pytest.mark.django_db(transaction=True)
+def test_sealers_and_checks_may_run_beside_reports(agent, verify, monkeypatch):
+    monkeypatch.setattr(sealing, "_BATCH", 2)
+
+    def often(call):
+        return lambda: [call() for _ in range(12)]
+
+    *_, checks = at_once(often(agent.escalate), often(sealing.seal), often(sealing.seal), often(verify))
+    assert {status for status, _ in checks} == {0}
+    sealing.seal()
+    assert verify()[1].startswith(f"The log is intact. Events: {Event.objects.count()} sealed.")
+
+
+def test_the_page_checks_a_long_log_in_slices_and_names_the_fault(log, auditor, verify, monkeypatch):
+    monkeypatch.setattr("escalations.queries.verification._STEP", 2)
+    monkeypatch.setattr("escalations.web.audit.events._SLICE_SECONDS", 0)
+
+    def check(**query):
+        pages = [auditor.page("/events/verify/", **query)]
+        while following := pages[-1].css_first("#check a[rel=next]"):
+            pages.append(auditor.page("/events/verify/" + following.attributes["href"]))
+        return len(pages), pages[-1].css_first("#check").text()
+
+    head = head_in(verify()[1])
+    slices, text = check(head=head)
+    assert (slices, head in text, "passes through the head" in text) == (3, True, True)
+    sql(f"UPDATE escalations_event SET actor_name = 'x' WHERE id = {log['escalation.decided']}")
+    assert f"Event {log['escalation.decided']} was changed." in check(resume=f"{head}:forged:token")[1]
+    assert auditor.pages.get("/events/verify/", {"head": "abc"}).status_code == 422

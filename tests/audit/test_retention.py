@@ -1,0 +1,165 @@
+from datetime import timedelta
+
+import pytest
+from django.apps import apps
+
+from escalations import clock
+from escalations.actions import sealing
+from escalations.duties.registry import DUTIES
+from escalations.models import Escalation, Task, Transcript
+from escalations.models.advisor import Suggestion
+from tests.support.callers import case_path
+
+WORD = "zanzibar"
+TRANSCRIPT = [{"role": "user", "content": f"Pay {WORD}"}]
+REPORT = {
+    "task_id": "one",
+    "brief": {"task": f"Pay {WORD}"},
+    "error": {"message": f"422 invalid payee {WORD}", "traceback": f"in {WORD}"},
+    "operation": {"name": f"pay_{WORD}", "args": [WORD]},
+    "result": {"status": "partial", "completed": [WORD], "findings": [WORD]},
+    "transcript": TRANSCRIPT,
+    "labels": {"payee": WORD},
+    WORD: WORD,
+}
+
+
+def tables_that_hold(word):
+    DUTIES["search-index"].run()
+    return {model.__name__ for model in apps.get_models() if word in repr(list(model.objects.values())).lower()}
+
+
+def erase(admin, name="one", **form):
+    return admin.pages.post(f"/tasks/{Task.objects.get(name=name).pk}/erase/", {"understood": "on", **form})
+
+
+@pytest.fixture
+def cases(agent, operator, make_agent):
+    """A task with the word in every place that content can reach."""
+    make_agent("other")
+    assert agent.post("/attempts", REPORT, key="first").status_code == 201
+    failure = agent.escalate(**REPORT, summary=WORD)
+    Suggestion.objects.create(escalation=Escalation.objects.get(), summary=WORD)
+    operator.pages.post(case_path(failure) + "comment/", {"text": WORD})
+    operator.decide(failure, message=WORD, note=WORD, patch={"to": WORD}, handoff={"agent": "other", "payload": WORD})
+    schema, fallback = {"description": WORD}, {"action": "resolve", "result": WORD}
+    question = agent.escalate(
+        **REPORT, kind="question", question=WORD, result_schema=schema, timeout_seconds=99, on_timeout=fallback
+    )
+    operator.decide(question, "resolve", result=WORD)
+    call = {"task": "Pay", "call": {"name": "pay", "args": {"to": WORD}}}
+    approval = agent.escalate(task_id="one", kind="approval", brief=call)
+    operator.decide(approval)
+    return [failure, question, approval]
+
+
+def test_an_erasure_leaves_no_copy_in_any_table(cases, admin):
+    assert tables_that_hold(WORD) >= {"Task", "Attempt", "Comment", "IdempotencyRecord", "SearchDocument", "Suggestion"}
+    assert erase(admin).status_code == 302
+    assert tables_that_hold(WORD) == set()
+    assert admin.listed(q=WORD) == []
+    assert len(admin.listed(q="one")) == 3
+
+
+def test_an_erasure_is_an_event_and_the_chain_still_verifies(cases, admin, verify):
+    sealing.seal()
+    erase(admin, reference="PRIV-12")
+    (event,) = admin.get("/events", type="task.erased").json()["items"]
+    assert (event["actor"]["name"], event["task_id"], event["data"]) == ("admin", "one", {"reference": "PRIV-12"})
+    assert verify()[0] == 0
+    sealing.seal()
+    assert verify()[0] == 0
+
+
+def test_pages_and_the_api_still_work_on_an_erased_task(cases, agent, admin, command):
+    erase(admin)
+    for case in cases:
+        assert admin.read(case)["decision"]["decided_by"]["name"] == "operator"
+        assert agent.poll(case)["decision"]["message"] == "[erased]"
+        for path in (case_path(case), case_path(case) + "as-decided/"):
+            assert "admin erased this task’s content" in admin.page(path).text()
+    task = f"/tasks/{Task.objects.get().pk}/"
+    for path in (task, task + "attempts/", task + "attempts/1/", "/tasks/", "/history/", "/insights/", "/events/", "/"):
+        assert admin.page(path).css_first("main")
+    assert agent.post("/attempts", REPORT, key="first").json()["attempt"] == 1
+    assert command("export")[1].count("\n") == 4
+
+
+def test_an_erased_task_can_go_on_and_be_erased_again(cases, agent, admin, verify):
+    erase(admin)
+    again = agent.escalate(**REPORT)
+    assert admin.read(again)["brief"] == REPORT["brief"]
+    admin.decide(again)
+    assert "erased this task" not in admin.page(case_path(again)).text()
+    assert verify()[0] == 0
+    erase(admin)
+    assert (tables_that_hold(WORD), verify()[0]) == (set(), 0)
+
+
+def test_an_erasure_touches_no_other_task(cases, agent, admin):
+    other = agent.escalate(**REPORT | {"task_id": "two"})
+    erase(admin)
+    assert [each["id"] for each in admin.listed(q=WORD)] == [other["id"]]
+    assert admin.read(other)["attempts"][0]["error"] == REPORT["error"]
+
+
+def test_only_an_admin_erases_and_only_once_nothing_is_open(agent, admin, operator, outsider):
+    escalation = agent.escalate(**REPORT)
+    assert (erase(operator).status_code, erase(outsider).status_code) == (403, 404)
+    refused = erase(admin)
+    assert (refused.status_code, "has an open escalation" in refused.text) == (422, True)
+    operator.decide(escalation)
+    assert erase(admin, understood="").status_code == 422
+    assert admin.read(escalation)["brief"] == REPORT["brief"]
+
+
+def test_the_settings_page_finds_a_task_to_erase(agent, admin, operator):
+    agent.attempt("one")
+    link = admin.page("/settings/default/retention/", task_id=" one ").css("#tasks a")[-1]
+    assert admin.page(link.attributes["href"]).css_first("button.danger")
+    assert operator.pages.get("/settings/default/retention/").status_code == 403
+
+
+def keep_for(admin, days):
+    return admin.pages.post("/settings/default/retention/", {"days": days}).status_code
+
+
+def sweep(days_later):
+    with clock.set_to(clock.now() + timedelta(days=days_later)):
+        DUTIES["retention"].run()
+
+
+def test_retention_is_off_until_an_admin_sets_it(cases, admin):
+    sweep(5000)
+    assert [keep_for(admin, days) for days in (0, "x", 10**9, 30, "")] == [422, 422, 422, 302, 302]
+    sweep(5000)
+    assert Transcript.objects.count() == 3
+    changes = admin.get("/events", type="queue.retention_changed").json()["items"]
+    assert [each["data"] for each in changes] == [{"from": 30, "to": None}, {"from": None, "to": 30}]
+
+
+def test_retention_drops_the_bulk_and_keeps_what_was_decided(cases, admin, verify):
+    keep_for(admin, 30)
+    sweep(29)
+    assert Transcript.objects.count() == 3
+    sweep(31)
+    sweep(32)
+    case = admin.read(cases[0])
+    assert not Transcript.objects.exists()
+    assert {(each["error"], each["result"], each["operation"]) for each in case["attempts"]} == {(None, None, None)}
+    assert (case["brief"], case["decision"]["message"]) == (REPORT["brief"], WORD)
+    assert admin.listed(q=f'"in {WORD}"') == []
+    assert "retention has dropped" in admin.page(case_path(case)).text()
+    assert [each["data"]["tasks"] for each in admin.get("/events", type="queue.retention_applied").json()["items"]] == [1]
+    assert verify()[0] == 0
+
+
+def test_retention_spares_an_open_case_until_it_closes_and_other_queues_for_good(agent, admin, make_agent, other_queue):
+    make_agent("elsewhere", other_queue).attempt(transcript=TRANSCRIPT)
+    escalation = agent.escalate(**REPORT)
+    keep_for(admin, 30)
+    sweep(31)
+    assert Transcript.objects.count() == 2
+    admin.decide(escalation)
+    sweep(31)
+    assert Transcript.objects.get().task.queue == other_queue

@@ -1,0 +1,195 @@
+"""Each search runs both ways, by reading the latest cases and by the database's index, which must agree."""
+
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from escalations.actions import search_index
+from escalations.documents import words
+from escalations.duties.registry import DUTIES
+from escalations.models.audit import SearchDocument, StaleDocument
+from escalations.queries import search
+from tests.support.callers import at_once, case_path
+
+KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
+CASES = {
+    "reset": {"error": {"message": "read ECONNRESET", "traceback": 'File "/app/ledger_sync.py", line 7'}},
+    "refund": {"brief": {"task": "Refund the duplicate charge", "context": {"order_id": 4711}}},
+    "charge": {"summary": "The charge is a duplicate; two refunds are due", "labels": {"region": "Zürich"}},
+    "japanese": {"summary": "請求書の同期に失敗しました"},
+    "scripts": {"summary": "ОШИБКА подключения, Straße, भुगतान विफल, 결제에 실패, ชำระเงินล้มเหลว 🔥"},
+    "timeout": {"error": {"type": "HTTPReadTimeout", "message": "gave up after 3 retries"}},
+    "asking": {"kind": "question", "question": "Which warehouse?", "error": None},
+    "job-1": {},
+    "job-10": {},
+}
+QUERIES = {
+    "econnreset": ["reset"],
+    "ledger_sync.py": ["reset"],
+    "LEDGER_SYNC": ["reset"],
+    "sync_ledger.py": [],
+    "duplicate charge": ["charge", "refund"],
+    '"duplicate charge"': ["refund"],
+    "“the duplicate charge”": ["refund"],
+    '"duplicate charge': ["refund"],
+    '"refund the duplicate order"': [],
+    "refunds": ["charge", "refund"],
+    "retry": ["timeout"],
+    "dupl": [],
+    "dupl*": ["charge", "refund"],
+    "order_id 4711": ["refund"],
+    "zurich": ["charge"],
+    "同期": ["japanese"],
+    "請求書の同期": ["japanese"],
+    "失": ["japanese"],
+    "期同": [],
+    "ошибка": ["scripts"],
+    "STRASSE": ["scripts"],
+    "भुगतान": ["scripts"],
+    "결제": ["scripts"],
+    "ล้มเหลว": ["scripts"],
+    "🔥": ["scripts"],
+    "ＥＣＯＮＮＲＥＳＥＴ": ["reset"],
+    "httpreadtimeout": ["timeout"],
+    '"read timeout"': ["timeout"],
+    "warehouse": ["asking"],
+    "job-1": ["job-1"],
+    "econnreset OR warehouse": [],
+    "%": [],
+}
+
+
+def found(caller, query, **filters):
+    read = [each["task_id"] for each in caller.listed(q=query, **filters)]
+    with mock.patch.object(search, "FEW", 1), mock.patch.object(search, "by_reading", search.by_index):
+        assert [each["task_id"] for each in caller.listed(q=query, **filters)] == read, query
+    return read
+
+
+def test_ordinary_queries_find_what_people_expect(agent, operator):
+    for task_id, report in CASES.items():
+        agent.escalate(task_id=task_id, **report)
+    assert {query: found(operator, query) for query in QUERIES} == QUERIES
+
+
+def test_no_query_is_a_syntax_error(agent, operator):
+    agent.escalate(task_id="one")
+    hostile = ['"', '""', "'", "\\", "*", "a*", "(", "NOT", "a AND", "NEAR(a b)", "notes:x", "^a", "a:*", "&|!", "<->"]
+    for query in [*hostile, "\0", "x\0y", "÷", "%_%", "a" * 5000, "a b " * 2000, "語" * 2000, "ﷺ", "½", "\u0301", "ﾞ"]:
+        assert found(operator, query) == []
+        assert operator.page("/history/", q=query).css_first("h1")
+    assert found(operator, "  ") == ["one"]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.text(max_size=30))
+def test_any_text_is_found_by_itself_and_holds_no_syntax(text):
+    for term in words.read_query(text.replace("*", "")):
+        assert term.needle in words.spell([text.replace("*", "")], 10_000)
+        assert all(word and all(each.isalnum() or not each.isascii() for each in word) for word in term.words)
+
+
+def test_messages_results_notes_and_comments_are_found_at_once(agent, operator):
+    escalation = agent.escalate(task_id="one")
+    assert found(operator, "pelican") == []
+    operator.pages.post(case_path(escalation) + "comment/", {"text": "Ask the pelican team"})
+    assert found(operator, "pelican") == ["one"]
+    operator.decide(escalation, "resolve", message="Use the mirror", note="A flaky vendor", result={"to": "Lisbon"})
+    assert [found(operator, query) for query in ("mirror", "flaky", "lisbon", "mirror flaky")] == [["one"]] * 4
+    assert found(operator, escalation["id"]) == ["one"]
+
+
+def test_an_agents_search_never_matches_notes_or_comments(agent, operator):
+    escalation = agent.escalate(task_id="one")
+    operator.pages.post(case_path(escalation) + "comment/", {"text": "Ask the pelican team"})
+    operator.decide(escalation, "abort", message="Use the mirror", note="A flaky vendor")
+    assert found(agent, "mirror") == ["one"]
+    for query in ("pelican", "flaky", "fla*", '"flaky vendor"', "mirror flaky"):
+        assert found(agent, query) == []
+
+
+def test_search_stays_within_what_the_caller_may_see(agent, make_agent, outsider):
+    agent.escalate(task_id="one")
+    assert found(outsider, "ledger") == found(make_agent("other"), "ledger") == []
+
+
+def test_a_secret_is_never_indexed(agent, operator):
+    brief = {"task": f"Use {KEY}", "context": {"password": "correcthorse"}}
+    operator.decide(agent.escalate(brief=brief, result={"key": KEY}), "resolve", message=KEY, result={"token": KEY})
+    assert found(operator, KEY) == found(operator, "correcthorse") == found(operator, "Qx7*") == []
+    assert "qx7" not in SearchDocument.objects.get().words
+
+
+def test_both_ends_of_a_huge_error_are_found_and_the_document_stays_small(agent, operator):
+    middle = " ".join(f"frame{number}" for number in range(60_000))
+    brief = {"task": "Load", "dump": middle, "after": "walrus"}
+    agent.escalate(task_id="one", brief=brief, error={"message": "Boom", "traceback": f"aardvark {middle} zebra"})
+    assert found(operator, "aardvark zebra walrus") == ["one"]
+    assert len(SearchDocument.objects.get().words) < 60_000
+
+
+def test_the_attempts_before_it_and_those_that_join_it_are_found(agent, operator):
+    agent.attempt("one", error="503 Service Unavailable from the albatross")
+    agent.escalate(task_id="one", attempts=[{"error": f"Bird {'x' * (n % 50)}{n} " + "long " * 300} for n in range(150)])
+    agent.escalate(task_id="one", error="The kestrel is down")
+    assert found(operator, "albatross kestrel xxx53") == ["one"]
+    assert len(SearchDocument.objects.get().words) < 60_000
+
+
+def test_an_earlier_rounds_errors_belong_to_its_own_case(agent, operator):
+    first = agent.escalate(task_id="one", error="The kestrel is down")
+    operator.decide(first)
+    agent.escalate(task_id="one", error="The heron is down")
+    assert [each["id"] for each in operator.listed(q="kestrel")] == [first["id"]]
+
+
+@pytest.mark.parametrize("few", [2, 5, 100])
+def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, monkeypatch, few):
+    monkeypatch.setattr(search, "FEW", few)
+    monkeypatch.setattr("escalations.web.audit.history._PAGE_SIZE", 2)
+    wanted = [0, 1, 2, 7, 10, 11, 12]
+    for number in range(14):
+        agent.escalate(task_id=f"t{number}", summary="A heron" if number in wanted else "A stork")
+    page, seen = operator.page("/history/", q="heron"), []
+    while True:
+        seen += [each.text() for each in page.css("#results .mono")]
+        if not (following := page.css_first("a[rel=next]")):
+            break
+        page = operator.page(following.attributes["href"])
+    assert seen == [f"t{number}" for number in reversed(wanted)]
+
+
+def test_a_rebuild_makes_the_index_from_the_record(agent, operator):
+    agent.escalate(task_id="one")
+    DUTIES["search-index"].run()
+    SearchDocument.objects.all().delete()
+    assert found(operator, "revoked") == []
+    search_index.rebuild()
+    assert found(operator, "revoked") == ["one"]
+
+
+def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, monkeypatch):
+    escalation = agent.escalate(task_id="one")
+    read = search_index.texts_of
+
+    def read_then_be_overtaken(ids):
+        texts = read(ids)
+        monkeypatch.undo()
+        operator.decide(escalation, "abort", message="Use the mirror")
+        search_index.index_all()
+        return texts
+
+    monkeypatch.setattr(search_index, "texts_of", read_then_be_overtaken)
+    search_index.index_all()
+    assert found(operator, "mirror") == ["one"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_indexers_may_run_at_once(agent, operator):
+    for number in range(10):
+        agent.escalate(task_id=number)
+    at_once(*[search_index.index_all] * 3)
+    assert not StaleDocument.objects.exists()
+    assert len(found(operator, "revoked")) == 10
