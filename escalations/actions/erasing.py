@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.actions import deadlines, events, search_index
@@ -13,6 +13,7 @@ from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue,
 from escalations.models.advisor import Suggestion
 from escalations.models.audit import ERASED, ERASED_BRIEF, Erasure, Retention
 from escalations.models.comments import Comment
+from escalations.models.incidents import Batch, BatchMember, Rule
 from escalations.models.oncall import Message
 from escalations.refusals import Invalid
 
@@ -38,6 +39,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         task.transcripts.all().delete()
         _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT | _WORDS_OF_A_VERDICT)
         _erase_escalations(task)
+        _erase_copies(task)
 
 
 def _erase_escalations(task: Task) -> None:
@@ -50,6 +52,15 @@ def _erase_escalations(task: Task) -> None:
     unsent = Message.objects.filter(escalation__in=escalations, state=Message.State.PENDING)
     unsent.update(state=Message.State.DROPPED, content=None)
     search_index.forget(list(escalations.values_list("pk", flat=True)))
+
+
+def _erase_copies(task: Task) -> None:
+    """A rule in force, and a batch that also decided other tasks, still need the decision that they hold."""
+    rules = Rule.objects.filter(source__task=task)
+    rules.filter(expires_at__lte=clock.now()).delete()
+    rules.update(headline=ERASED)
+    still_needed = BatchMember.objects.filter(batch=OuterRef("pk"), escalation__task__erasure__event=None)
+    Batch.objects.filter(~Exists(still_needed), members__escalation__task=task, ended_at__isnull=False).delete()
 
 
 def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, object]) -> None:

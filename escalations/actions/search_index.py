@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection
 from itertools import islice
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.dispatch import receiver
 
 from escalations.documents.words import spell
-from escalations.models import Escalation, Event
+from escalations.models import Event, tables
 from escalations.models.audit import SearchDocument, StaleDocument
 from escalations.queries import search
 from escalations.queries.search_texts import texts_of
@@ -23,7 +23,7 @@ _MAX_WORDS, _MAX_NOTES = 80_000, 30_000
 def follow(event: Event) -> None:
     """Something happened to an escalation."""
     if event.type in _CHANGES_TEXT:
-        StaleDocument.objects.create(escalation=event.escalation)
+        tables.execute("INSERT INTO escalations_staledocument (escalation_id) VALUES (%s)", [event.escalation_id])
 
 
 @receiver(search.starting)
@@ -41,11 +41,7 @@ def index_all() -> None:
 
 def rebuild() -> None:
     """Index every escalation anew. Searches keep their old results meanwhile."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {StaleDocument._meta.db_table} (escalation_id) "
-            f"SELECT id FROM {Escalation._meta.db_table} ORDER BY id"
-        )
+    tables.execute("INSERT INTO escalations_staledocument (escalation_id) SELECT id FROM escalations_escalation")
     index_all()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from escalations.models import Event, Membership, Role
+from escalations.models import Event, Role, User
 from escalations.queries.access import Member, visible_escalations
 from escalations.queries.cursors import Page
 from escalations.queries.filters import read_time
@@ -101,9 +101,10 @@ def _parts(member: Member, filters: EventFilters) -> list[Q]:
 def _outside_queues(member: Member) -> Q:
     """A login or a person's token is for that person to see, and for the admins and auditors of their queues."""
     overseen = [each.queue_id for each in member.memberships if each.role in (Role.ADMIN, Role.AUDITOR)]
-    about = Q(user=member.user)
-    if overseen:
-        about |= Q(user=None) | Q(user__in=Membership.objects.filter(queue__in=overseen).values("user"))
+    people = User.objects.filter(Q(pk=member.user.pk) | Q(memberships__queue__in=overseen)).values("pk")
+    about = Q(user__in=people) | Q(user=None, actor_type="user", actor_id__in=people)
+    if overseen:  # Such as a failed login under a name that is nobody's.
+        about |= Q(user=None) & ~Q(actor_type="user")
     return Q(queue=None) & about
 
 

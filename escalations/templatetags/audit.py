@@ -54,6 +54,10 @@ def _spoken(name: str, value: Any) -> str:
         return Via(value).label
     if isinstance(value, str) and value[10:11] == "T" and (moment := as_time(value)):
         return timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
+    if name == "verdict":
+        return str(value).replace("_", " ")
+    if name == "changes" and isinstance(value, dict):
+        return ", ".join(f"{key} from {_spoken('', old)} to {_spoken('', new)}" for key, (old, new) in value.items())
     if isinstance(value, list):
         return clip(", ".join(map(as_text, value)), 200) or "none"
     return "none" if value is None else clip(as_text(value), 200)

@@ -35,7 +35,7 @@ def test_it_follows_the_decision_to_the_agent_and_its_outcome(agent, operator):
     assert (before["Fetched"], before["Outcome"]) == ("The agent hasn’t fetched it yet", "Not known yet")
     assert (before["Message"], before["Note for people"]) == ("Again", "Flaky")
     agent.poll(escalation)
-    agent.attempt("one", result={"status": "complete"})
+    agent.attempt("one", result={"status": "done"})
     after = facts(as_decided(operator, escalation))
     assert (after["Fetched"].endswith("by ledger-bot"), after["Outcome"].split()[0]) == (True, "Worked")
 
@@ -47,12 +47,14 @@ def test_who_decided_outlasts_a_rename_and_a_removal(agent, operator, auditor):
     Membership.objects.filter(user=operator.record).delete()
     page = as_decided(auditor, escalation)
     assert page.css_first("#as-decided h2").text() == "Approved by operator"
-    assert facts(page)["Who"] == f"operator person no. {operator.record.pk}, now named day-shift, no longer in this queue"
+    assert (
+        facts(page)["Who"] == f"operator person no. {operator.record.pk}, now named day-shift, no longer in this queue"
+    )
 
 
 def test_a_deadline_and_a_withdrawal_say_so(agent, auditor, time_machine):
     timed_out, recovered = agent.escalate(timeout_seconds=5), agent.escalate(task_id="one")
-    agent.attempt("one", result={"status": "complete"})
+    agent.attempt("one", result={"status": "done"})
     time_machine.move_to(Escalation.objects.first().deadline_at)
     assert as_decided(auditor, timed_out).css_first("#as-decided h2").text() == "Aborted by its deadline"
     assert facts(as_decided(auditor, recovered))["Why"] == "The task succeeded after all."

@@ -44,7 +44,10 @@ def test_an_untouched_log_is_intact_with_or_without_its_latest_seals(log, agent,
     with clock.set_to(datetime(2020, 1, 1, tzinfo=UTC)):
         agent.escalate(brief={"task": "Nul \0 and \ud800 and 請求"})
     status, output = verify()
-    assert (status, output.splitlines()[0]) == (0, "The log is intact. Events: 5 sealed, and 1 signed but not sealed yet.")
+    assert (status, output.splitlines()[0]) == (
+        0,
+        "The log is intact. Events: 5 sealed, and 1 signed but not sealed yet.",
+    )
     sealing.seal()
     assert verify("--head", output)[1].startswith("The log is intact. Events: 6 sealed.\nIt passes through")
 
@@ -58,12 +61,19 @@ def test_the_chain_is_the_same_on_either_database_and_in_every_version(db, setti
     at = datetime(2026, 3, 1, 9, 30, 0, 120, tzinfo=UTC)
     Event.objects.create(pk=7, type="a.b", at=at, actor_type="user", actor_id=2**40, actor_name="é\0", data={"n": 1.5})
     sealing.seal()
-    assert Seal.objects.get().digest == "PINNED"
+    assert Seal.objects.get().digest == "fe2bff4b5a20300176da73379555ecbb88da0bd07595c56a44c4409b6d8e7fea"
 
 
 @pytest.mark.parametrize(
     "change",
-    ["actor_name = 'x'", "actor_id = 99", "type = 'x.y'", "at = '2001-01-01 00:00:00'", "data = 'x'", "queue_id = NULL"],
+    [
+        "actor_name = 'x'",
+        "actor_id = 99",
+        "type = 'x.y'",
+        "at = '2001-01-01 00:00:00'",
+        "data = 'x'",
+        "queue_id = NULL",
+    ],
 )
 def test_a_changed_event_is_named(log, verify, change):
     sql(f"UPDATE escalations_event SET {change} WHERE id >= {log['escalation.decided']}")

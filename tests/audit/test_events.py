@@ -51,7 +51,9 @@ def test_filters_narrow_the_log(agent, operator):
     assert listed(operator, until="2001-01-01") == listed(operator, queue="other") == []
 
 
-@pytest.mark.parametrize("bad", [{"cursor": "x"}, {"cursor": "9" * 30}, {"type": "a\0"}, {"since": "x"}, {"order": "x"}])
+@pytest.mark.parametrize(
+    "bad", [{"cursor": "x"}, {"cursor": "9" * 30}, {"type": "a\0"}, {"since": "x"}, {"order": "x"}]
+)
 def test_a_bad_filter_is_refused_by_name(auditor, bad):
     assert [error["pointer"] for error in auditor.get("/events", **bad).json()["errors"]] == [f"/{next(iter(bad))}"]
     assert auditor.pages.get("/events/", bad).status_code == 422
@@ -85,7 +87,9 @@ def test_the_page_shows_sentences_and_leads_to_each_event(agent, operator):
 def test_an_event_of_an_unknown_type_or_shape_still_reads(queue):
     unknown = events.record("gadget.powered_up", Actor.system(), queue, volts=5)
     assert event_sentence(unknown) == "Agency powered up the gadget (volts: 5)"
-    assert event_sentence(events.record("escalation.assigned", Actor.system(), queue)) == "Agency assigned the escalation"
+    assert (
+        event_sentence(events.record("escalation.assigned", Actor.system(), queue)) == "Agency assigned the escalation"
+    )
 
 
 def test_every_type_that_an_action_records_has_a_sentence():

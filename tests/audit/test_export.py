@@ -27,7 +27,11 @@ def test_json_lines_hold_the_case_and_its_decision_exactly(agent, operator, comm
     escalation = agent.escalate(task_id="one", brief=brief)
     operator.decide(escalation, "resolve", result=[1, None], note="Checked")
     (record,) = map(json.loads, command("export", "--format", "jsonl")[1].splitlines())
-    assert (record["id"], record["task_id"], list(record["brief"].items())) == (escalation["id"], "one", [*brief.items()])
+    assert (record["id"], record["task_id"], list(record["brief"].items())) == (
+        escalation["id"],
+        "one",
+        [*brief.items()],
+    )
     assert (record["decision"]["result"], record["decision"]["note"]) == ([1, None], "Checked")
     assert record["decision"]["decided_by"] == {"type": "operator", "id": str(operator.record.pk), "name": "operator"}
 
@@ -60,7 +64,10 @@ def test_an_export_holds_the_search_and_only_what_the_member_may_see(agent, audi
     for task_id in ("heron-1", "stork", "heron-2"):
         agent.escalate(task_id=task_id)
     address = auditor.page("/history/", q="heron").css_first("#export").attributes["action"]
-    assert [row["task_id"] for row in rows(download(auditor, "csv", address.partition("?")[2]))] == ["heron-2", "heron-1"]
+    assert [row["task_id"] for row in rows(download(auditor, "csv", address.partition("?")[2]))] == [
+        "heron-2",
+        "heron-1",
+    ]
     assert len(rows(command("export", "-q", "heron", "--state", "open", "--task-id", "heron-1")[1])) == 1
     assert rows(download(outsider, "csv")) == []
 

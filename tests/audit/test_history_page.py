@@ -33,7 +33,7 @@ def test_each_filter_narrows_the_page(agent, operator):
     decided = agent.escalate(task_id="decided", severity="high")
     operator.pages.post(case_path(decided) + "claim/")
     operator.decide(decided)
-    agent.attempt("decided", result={"status": "complete"})
+    agent.attempt("decided", result={"status": "done"})
     withdrawn = agent.escalate(task_id="withdrawn", error="It went oddly")
     agent.post(f"/escalations/{withdrawn['id']}/withdraw")
     for_decided = {

@@ -12,7 +12,7 @@ from escalations.queries import counting
 from tests.support.callers import case_path
 
 REVOKED, ODD = "401 Unauthorized: the API key was revoked", "It went oddly"
-DONE = {"status": "complete"}
+DONE = {"status": "done"}
 
 
 def ago(days, minutes=0):
@@ -97,7 +97,15 @@ def test_each_figure_leads_to_exactly_its_cases(insights, operator):
         assert cases(link) == int(link.css_first(".bar-value").text()), link.text()
     for link in page.css("#outcomes p a"):
         assert cases(link) == int(link.text().split()[0]), link.text()
-    known = {"total": 6, "without-person": 2, "ambiguous": 1, "to-claim": 3, "to-decide": 3, "causes": 4, "over-time": 3}
+    known = {
+        "total": 6,
+        "without-person": 2,
+        "ambiguous": 1,
+        "to-claim": 3,
+        "to-decide": 3,
+        "causes": 4,
+        "over-time": 3,
+    }
     assert {name: cases(page.css_first(f"#{name} a")) for name in known} == known
 
 

@@ -8,6 +8,7 @@ from escalations.actions import sealing
 from escalations.duties.registry import DUTIES
 from escalations.models import Escalation, Task, Transcript
 from escalations.models.advisor import Suggestion
+from escalations.models.incidents import Rule
 from tests.support.callers import case_path
 
 WORD = "zanzibar"
@@ -47,7 +48,7 @@ def cases(agent, operator, make_agent):
         **REPORT, kind="question", question=WORD, result_schema=schema, timeout_seconds=99, on_timeout=fallback
     )
     operator.decide(question, "resolve", result=WORD)
-    call = {"task": "Pay", "call": {"name": "pay", "args": {"to": WORD}}}
+    call = {"task": f"Pay {WORD}", "call": {"name": "pay", "args": {"to": WORD}}}
     approval = agent.escalate(task_id="one", kind="approval", brief=call)
     operator.decide(approval)
     return [failure, question, approval]
@@ -150,7 +151,9 @@ def test_retention_drops_the_bulk_and_keeps_what_was_decided(cases, admin, verif
     assert (case["brief"], case["decision"]["message"]) == (REPORT["brief"], WORD)
     assert admin.listed(q=f'"in {WORD}"') == []
     assert "retention has dropped" in admin.page(case_path(case)).text()
-    assert [each["data"]["tasks"] for each in admin.get("/events", type="queue.retention_applied").json()["items"]] == [1]
+    assert [each["data"]["tasks"] for each in admin.get("/events", type="queue.retention_applied").json()["items"]] == [
+        1
+    ]
     assert verify()[0] == 0
 
 
@@ -163,3 +166,24 @@ def test_retention_spares_an_open_case_until_it_closes_and_other_queues_for_good
     admin.decide(escalation)
     sweep(31)
     assert Transcript.objects.get().task.queue == other_queue
+
+
+def test_a_batchs_copy_of_the_decision_goes_with_the_last_of_its_tasks(agent, admin):
+    ids = [agent.escalate(task_id=name)["id"] for name in ("one", "two")]
+    batch = admin.post("/batches", {"escalation_ids": ids, "decision": {"action": "abort", "message": WORD}}).json()
+    assert len(batch["decided"]) == 2
+    erase(admin, "one")
+    assert admin.get(f"/batches/{batch['id']}").json()["decided"] == batch["decided"]
+    erase(admin, "two")
+    assert tables_that_hold(WORD) == set()
+
+
+@pytest.mark.parametrize(("days_left", "left"), [(1, {"Rule"}), (-1, set())])
+def test_a_rule_keeps_its_decision_only_while_it_is_in_force(agent, admin, queue, days_left, left):
+    admin.decide(agent.escalate(**REPORT), message=WORD)
+    terms = {"hourly_limit": 1, "expires_at": clock.now() + timedelta(days=days_left), "author": admin.record}
+    held = {"content": {"action": "abort", "message": WORD}, "masked_content": {}}
+    Rule.objects.create(queue=queue, source=Escalation.objects.get(), headline=WORD, **terms, **held)
+    erase(admin)
+    assert tables_that_hold(WORD) == left
+    assert not Rule.objects.filter(headline=WORD).exists()

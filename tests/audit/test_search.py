@@ -132,7 +132,9 @@ def test_both_ends_of_a_huge_error_are_found_and_the_document_stays_small(agent,
 
 def test_the_attempts_before_it_and_those_that_join_it_are_found(agent, operator):
     agent.attempt("one", error="503 Service Unavailable from the albatross")
-    agent.escalate(task_id="one", attempts=[{"error": f"Bird {'x' * (n % 50)}{n} " + "long " * 300} for n in range(150)])
+    agent.escalate(
+        task_id="one", attempts=[{"error": f"Bird {'x' * (n % 50)}{n} " + "long " * 300} for n in range(150)]
+    )
     agent.escalate(task_id="one", error="The kestrel is down")
     assert found(operator, "albatross kestrel xxx53") == ["one"]
     assert len(SearchDocument.objects.get().words) < 60_000
