@@ -7,7 +7,7 @@ from typing import Any
 from ._json import digest, encode, restore
 from ._types import Json
 
-TASK_ID = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}")
+TASK_ID = re.compile(r"[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,200}")
 
 
 def to_document(brief: Any) -> Json:
