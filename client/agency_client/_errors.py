@@ -54,8 +54,11 @@ class Phases:
 
 
 def module_names(modules: Modules) -> tuple[str, ...]:
-    listed = modules if isinstance(modules, Iterable) and not isinstance(modules, str) else [modules]
-    return tuple(module if isinstance(module, str) else module.__name__ for module in listed)
+    if isinstance(modules, str):
+        return (modules,)
+    if isinstance(modules, ModuleType):
+        return (modules.__name__,)
+    return tuple(name for module in modules for name in module_names(module))
 
 
 def describe(exception: BaseException, phases: Phases) -> Json:
