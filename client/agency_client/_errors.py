@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ from ._trimming import shorten
 from ._types import Json
 
 T = TypeVar("T")
-Modules = str | ModuleType | Iterable[str | ModuleType]
+Modules = str | ModuleType | Sequence[str | ModuleType]
 
 MAX_MESSAGE = 20_000
 MAX_TRACEBACK = 100_000
