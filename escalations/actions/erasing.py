@@ -25,7 +25,7 @@ _SWEEP = 100  # Events, whose tasks share a transaction.
 
 
 def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
-    deadlines.settle_all(task.escalations.all())
+    deadlines.settle_all()
     with transaction.atomic():
         task = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
         if task.escalations.filter(state=State.OPEN).exists():

@@ -26,7 +26,7 @@ def start_export(member: Member | None, filters: Filters, format: str) -> QueryS
         for queue in member.queues if member else Queue.objects.all():
             if filters.queue in (None, queue.name):
                 events.record("queue.exported", actor, queue, format=format, filters=noted)
-    deadlines.settle_all(matching(member, Filters()))
+    deadlines.settle_all()
     if filters.q:
         search_index.index_all()  # An export misses nothing, however long the backlog.
     return matching(member, filters)

@@ -1,11 +1,11 @@
 """Splits text and queries into words. Doing it here is what gives both databases the same results."""
 
 import re
-import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
+from itertools import chain
 
 MAX_QUERY = 1_000
 _MAX_TERMS = 32
@@ -21,7 +21,7 @@ _UNSPACED = (
 _PICTURES = "\u2600-\u27bf\U0001f300-\U0001faff"
 _LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_HUMPED = re.compile(r"[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
+_ONLY_LETTERS_AND_DIGITS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 _PIECE = re.compile(r'["“”„「]([^"“”」]*)["“”」]?|([^\s"“”„「]+)')
 
 
@@ -42,7 +42,7 @@ def read_query(query: str) -> list[Term]:
     """Every term must match. Only quotes and a final `*` mean anything; other punctuation parts words."""
     terms = []
     for phrase, bare in _PIECE.findall(query[:MAX_QUERY]):
-        if words := tuple(_fold(word) for word in _pattern().findall(phrase or bare)):
+        if words := tuple(map(_fold, _split(phrase or bare))):
             cut_off = len(query) > MAX_QUERY and query[:MAX_QUERY].endswith(phrase or bare)
             terms.append(Term(words, prefix=(bare.endswith("*") or cut_off) and len(words[-1]) >= _MIN_PREFIX))
     return list(dict.fromkeys(terms))[:_MAX_TERMS]
@@ -50,12 +50,9 @@ def read_query(query: str) -> list[Term]:
 
 def spell(texts: Iterable[str], limit: int) -> str:
     """The texts' words, with a space on each side of each. `ReadTimeout` also counts as `read timeout`."""
-    spelled: dict[str, None] = {}
-    for text in texts:
-        words = _pattern().findall(text)
-        spelled[" ".join(map(_fold, words))] = None
-        if _HUMPED.search(text):
-            spelled.update(dict.fromkeys(filter(None, map(_humps, words))))
+    split = [_split(text) for text in dict.fromkeys(texts)]
+    spelled = [" ".join(map(_fold, words)) for words in split]
+    spelled += dict.fromkeys(filter(None, map(_humps, chain.from_iterable(split))))
     joined = f" {_BREAK} ".join(filter(None, spelled))
     return f" {joined if len(joined) <= limit else joined[:limit].rpartition(' ')[0]} "
 
@@ -85,8 +82,26 @@ def _spans(term: Term, found: list[re.Match[str]], folded: list[str]) -> Iterato
             yield found[index].span()
 
 
-@lru_cache(maxsize=20_000)
-def _fold_short(word: str) -> str:
+def _split(text: str) -> list[str]:
+    if text.isascii():  # The same words, several times sooner.
+        return text.encode().translate(_ONLY_LETTERS_AND_DIGITS).decode().split()
+    return _pattern().findall(text)
+
+
+class _Remembered(dict[str, str]):
+    """A function of a word. Unlike `lru_cache`, it never holds on to a huge one."""
+
+    def __init__(self, function: Callable[[str], str]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> str:
+        if len(self) > 50_000:
+            self.clear()
+        self[word[:_MAX_WORD]] = answer = self._function(word[:_MAX_WORD])
+        return answer
+
+
+def _folded(word: str) -> str:
     if word.isascii():
         word = word.lower()
     else:
@@ -97,18 +112,18 @@ def _fold_short(word: str) -> str:
     return word
 
 
-def _fold(word: str) -> str:
-    return _fold_short(word[:_MAX_WORD])
+def _parted_at_humps(word: str) -> str:
+    return " ".join(map(_fold, parts)) if len(parts := _HUMP.split(word)) > 1 else ""
 
 
-def _humps(word: str) -> str:
-    return " ".join(map(_fold, _HUMP.split(word))) if len(word) <= _MAX_WORD and _HUMPED.search(word) else ""
+_fold = _Remembered(_folded).__getitem__
+_humps = _Remembered(_parted_at_humps).__getitem__
 
 
 @cache
 def _pattern() -> re.Pattern[str]:
     # `\w` leaves out combining marks, which would cut a word of Hindi into letters.
-    plane = map(chr, range(0x300, min(sys.maxunicode, 0xFE00)))
+    plane = map(chr, range(0x300, 0xFE00))
     marks = "".join(character for character in plane if unicodedata.category(character)[0] == "M")
     letter = rf"[^\W_{_UNSPACED}{_PICTURES}]"
     single = rf"(?=\w)[{_UNSPACED}][{marks}\uff9e\uff9f]*|[{_PICTURES}]"

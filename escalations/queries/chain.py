@@ -8,7 +8,7 @@ from django.db.models import ExpressionWrapper, F, QuerySet, TextField
 
 from escalations.models import Event
 from escalations.models.audit import Seal
-from escalations.models.signatures import CHAIN_START, Facts
+from escalations.models.signatures import CHAIN_START, Facts, is_signed
 from escalations.refusals import Invalid
 
 
@@ -39,6 +39,16 @@ class StoredEvent(NamedTuple):
 def head() -> Head:
     last = Seal.objects.order_by("-position").values_list("position", "digest").first()
     return Head(*last) if last else Head()
+
+
+def before_this_key() -> Head:
+    """Where the chain stood when the present secret key took over from a lost one."""
+    for pk, facts, signature in stored(Event.objects.filter(type="secret_key.adopted").order_by("pk")):
+        seal = Seal.objects.filter(event=pk).first()
+        if seal and is_signed(facts, signature):
+            before = Seal.objects.filter(position=seal.position - 1).values_list("position", "digest").first()
+            return Head(*before) if before else Head()
+    return Head()
 
 
 def stored(events: QuerySet[Event]) -> list[StoredEvent]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from escalations.documents.codec import as_text
@@ -16,7 +16,11 @@ _ATTEMPTS = 24_000  # Shared by those that are read whole.
 _WHOLE_ATTEMPTS = 12
 _HEADLINES = 16_000
 _COMMENTS = 40_000
-_AT_ONCE = 10  # Rows, as each can be megabytes long.
+_AT_ONCE = 25  # Rows, as each can be megabytes long.
+_COLUMNS = (
+    *("pk", "public_id", "kind", "state", "summary", "question", "labels", "task__name", "brief__content"),
+    *(f"decision__{name}" for name in ("message", "note", "result", "handoff", "brief__content")),
+)
 
 
 class Passage(NamedTuple):
@@ -26,8 +30,8 @@ class Passage(NamedTuple):
 
 @dataclass(slots=True)
 class Texts:
-    shared: list[Passage] = field(default_factory=list)
-    notes: list[Passage] = field(default_factory=list)
+    shared: list[Passage]
+    notes: list[Passage]
 
 
 class _Tried(NamedTuple):
@@ -41,35 +45,33 @@ def texts_of(ids: Collection[int]) -> dict[int, Texts]:
     """In a fixed number of queries."""
     texts: dict[int, Texts] = {}
     failures = set()
-    escalations = Escalation.objects.filter(pk__in=ids).select_related("task", "brief", "decision__brief")
-    for escalation in escalations.defer("result_schema", "on_timeout", "extra").iterator(_AT_ONCE):
-        texts[escalation.pk] = _own_texts(escalation)
-        if escalation.kind == Kind.FAILURE:
-            failures.add(escalation.pk)
+    for row in Escalation.objects.filter(pk__in=ids).values(*_COLUMNS).iterator(_AT_ONCE):
+        texts[row["pk"]] = _own_texts(row)
+        if row["kind"] == Kind.FAILURE:
+            failures.add(row["pk"])
     _add_attempts(texts, failures)
     comments = defaultdict(list)
     for pk, text in Comment.objects.filter(escalation__in=texts).order_by("pk").values_list("escalation", "text"):
-        comments[pk].append(redact_text(text))
+        comments[pk].append(text)
     for pk, written in comments.items():
         texts[pk].notes += _passages("Comment", written, _COMMENTS)
     return texts
 
 
-def _own_texts(escalation: Escalation) -> Texts:
-    texts = Texts()
-    texts.shared += _passages("Summary", escalation.summary, _TEXT)
-    texts.shared += [Passage("Task", escalation.task.name), Passage("Id", escalation.public_id)]
-    texts.shared += _passages("Question", escalation.question, _TEXT)
-    texts.shared += _passages("Label", {"labels": escalation.labels}, _TEXT)
-    texts.shared += _passages("Brief", escalation.brief.content, _BRIEF)
-    if escalation.state == State.DECIDED:
-        decision = escalation.decision
-        texts.shared += _passages("Message", decision.message, _TEXT)
-        texts.shared += _passages("Result", {"result": [decision.result, decision.handoff]}, _TEXT)
-        if decision.brief and decision.brief_id != escalation.brief_id:
-            texts.shared += _passages("Amended brief", decision.brief.content, _BRIEF)
-        texts.notes += _passages("Note", decision.note, _TEXT)
-    return texts
+def _own_texts(row: dict[str, Any]) -> Texts:
+    """What was stored whole is masked here. The rest was redacted on arrival."""
+    shared = _passages("Summary", row["summary"], _TEXT)
+    shared += [Passage("Task", row["task__name"]), Passage("Id", row["public_id"])]
+    shared += _passages("Question", row["question"], _TEXT)
+    shared += _passages("Label", row["labels"] and {"labels": row["labels"]}, _TEXT)
+    shared += _passages("Brief", redact(row["brief__content"]), _BRIEF)
+    if row["state"] == State.DECIDED:
+        given = {"result": row["decision__result"], "handoff": row["decision__handoff"]}
+        shared += _passages("Message", redact_text(row["decision__message"]), _TEXT)
+        shared += _passages("Result", redact(given), _TEXT)
+        if row["decision__brief__content"] != row["brief__content"]:
+            shared += _passages("Amended brief", redact(row["decision__brief__content"]), _BRIEF)
+    return Texts(shared, _passages("Note", row["decision__note"], _TEXT))
 
 
 def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
@@ -86,7 +88,7 @@ def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
         for pk, room in whole[attempt]:
             texts[pk].shared += _passages("Error", error, room)
             texts[pk].shared += _passages("Operation", operation, room // 4)
-            texts[pk].shared += _passages("Result", result, room // 2)
+            texts[pk].shared += _passages("Result", result and redact(result), room // 2)
 
 
 def _attempts_of(ids: Collection[int], failures: set[int]) -> dict[int, list[_Tried]]:
@@ -113,7 +115,9 @@ def _passages(place: str, value: Any, room: int) -> list[Passage]:
     """Short strings stay whole and long ones keep both ends, so one huge value crowds out nothing."""
     if not value:
         return []
-    strings = list(dict.fromkeys(filter(None, _strings(redact(value)))))
+    strings = list(dict.fromkeys(_strings(value)))
+    if sum(map(len, strings)) <= room:
+        return [Passage(place, text) for text in strings]
     if len(strings) > (most := max(room // 16, 2)):
         strings = strings[: most // 2] + strings[-most // 2 :]
     longest = room

@@ -93,7 +93,8 @@ def _another_key(event: StoredEvent) -> Problem | None:
     return Problem(
         event.pk,
         f"Event {event.pk} was signed with another secret key, so it can’t be checked. "
-        "Use the AGENCY_SECRET_KEY, or the secret-key file, that the server had then.",
+        "Use the AGENCY_SECRET_KEY, or the secret-key file, that the server had then. "
+        "If that key is lost, `agency audit verify --since-new-key` checks the later events.",
     )
 
 

@@ -31,6 +31,7 @@ SENTENCES = {
     "rule.renewed": "renewed rule {rule} until {expires_at}",
     "rule.suspended": "suspended rule {rule}",
     "rule.ended": "ended rule {rule}",
+    "secret_key.adopted": "began to use this secret key",
     # People and agents
     "user.created": "created the user {user}",
     "user.logged_in": "logged in from {address}",

@@ -6,9 +6,9 @@ from django.core.management import CommandError
 from django.db import connection
 
 from escalations import clock
-from escalations.actions import sealing
+from escalations.actions import events, sealing
 from escalations.duties.registry import DUTIES
-from escalations.models import BriefRevision, Decision, Escalation, Event, signatures
+from escalations.models import Actor, BriefRevision, Decision, Escalation, Event, signatures
 from escalations.models.audit import ERASED, Seal
 from tests.support.callers import at_once
 from tests.support.triggers import without_triggers
@@ -155,6 +155,18 @@ def test_a_decision_without_an_event_is_named(log, agent, verify):
 def test_another_secret_key_is_told_from_tampering(log, verify, settings):
     settings.SECRET_KEY = "another"
     assert "was signed with another secret key" in failure(verify)
+
+
+def test_after_a_key_is_lost_the_later_events_can_still_be_checked(log, agent, verify, settings):
+    settings.SECRET_KEY = "another"
+    events.record("secret_key.adopted", Actor.command(), None)
+    agent.escalate()
+    sealing.seal()
+    assert "--since-new-key" in failure(verify)
+    status, output = verify("--since-new-key")
+    assert (status, "the first 5 events" in output, "Events: 2 sealed" in output) == (0, True, True)
+    sql("UPDATE escalations_event SET actor_name = 'x' WHERE type = 'escalation.opened'")
+    assert f"Event {Event.objects.last().pk} was changed." in failure(verify, "--since-new-key")
 
 
 def test_an_unreadable_head_is_refused(verify):

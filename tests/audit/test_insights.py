@@ -27,10 +27,11 @@ def history(agent, make_agent, operator, other_queue):
         agent.escalate(task_id="long-ago", cost_usd=100)
     with ago(5):
         make_agent("elsewhere", other_queue).escalate(cost_usd=100)
-        a, b, c = (agent.attempt(name, error=REVOKED, cost_usd=0.5)["escalation"] for name in "abc")
+        errors = {"a": REVOKED, "b": REVOKED, "c": "403 Forbidden"}
+        a, b, c = (agent.attempt(name, error=error, cost_usd=0.5)["escalation"] for name, error in errors.items())
         agent.attempt("retried", error="503 Service Unavailable", cost_usd=0.25)
         agent.attempt("fine", result=DONE, cost_usd=9)
-    for minutes, case in [(2, a), (4, b), (30, c)]:
+    for minutes, case in [(4, a), (30, c)]:  # The first claim covers its incident: a and b.
         with ago(5, minutes):
             operator.pages.post(case_path(case) + "claim/")
     for minutes, case, action in [(10, a, "resubmit"), (20, b, "resubmit"), (90, c, "abort")]:
@@ -81,7 +82,7 @@ def test_the_figures_are_the_known_ones(insights):
     assert bars(page, "by-reason") == {"Permanent error": "4", "Requested": "1"}
     assert [each.text() for each in page.css("#outcomes strong")] == ["50% worked", ""]
     assert page.css_first("#outcome-resolve p").text() == "0 worked · 0 failed again · 1 not known yet"
-    assert [each.text() for each in page.css("#causes .number")][2:] == ["4", "2"]
+    assert [each.text() for each in page.css("#causes .number")][2:] == ["3", "2"]
     assert [each.text().split(": ")[1] for each in page.css("#over-time title")] == [
         "3 decided by a person, 0 closed without one, 0 still open",
         "0 decided by a person, 2 closed without one, 1 still open",
@@ -103,7 +104,7 @@ def test_each_figure_leads_to_exactly_its_cases(insights, operator):
         "ambiguous": 1,
         "to-claim": 3,
         "to-decide": 3,
-        "causes": 4,
+        "causes": 3,
         "over-time": 3,
     }
     assert {name: cases(page.css_first(f"#{name} a")) for name in known} == known

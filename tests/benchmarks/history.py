@@ -77,7 +77,8 @@ def fill(total):
             ),
         ]:
             cursor.execute(
-                f"INSERT INTO escalations_{table} (escalation_id, {columns}) SELECT id, {values} FROM escalations_{table} "
+                f"INSERT INTO escalations_{table} (escalation_id, {columns}) SELECT id, {values} "
+                f"FROM escalations_{table} "
                 "CROSS JOIN (SELECT id FROM escalations_escalation WHERE id > 1) copies WHERE escalation_id = 1"
             )
         if connection.vendor == "postgresql":
@@ -111,10 +112,8 @@ def measure_duties(agent):
     for number in range(_REPORTS):
         reporting.file_escalation(agent, filing.read_escalation(failure_report(number)))
     for name, duty in {"indexing": search_index.index_all, "sealing": sealing.seal}.items():
-        wall, processor = _timed(duty)
-        print(
-            f"{name + ', for each report of 2 KB':45} {wall / _REPORTS:7.2f} ms  ({processor / _REPORTS:.2f} ms of CPU here)"
-        )
+        wall, processor = (each / _REPORTS for each in _timed(duty))
+        print(f"{name + ', for each report of 2 KB':45} {wall:7.2f} ms  ({processor:.2f} ms of CPU here)")
 
 
 def _timed(call, *arguments):

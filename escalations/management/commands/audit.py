@@ -1,30 +1,39 @@
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 
 from escalations.management.base import AgencyCommand
 from escalations.management.progress import Progress
-from escalations.queries import verification
+from escalations.queries import chain, verification
 from escalations.queries.chain import Head
 
 
 class Command(AgencyCommand):
     help = "Check that the audit log is whole. The exit status is 0 when it is, and 1 when it isn't."
+    needs_own_key = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         verify = parser.add_subparsers(dest="verb", required=True).add_parser("verify", help="check the log")
         verify.add_argument("--head", help="a head from an earlier check, which the chain must still pass through")
+        verify.add_argument(
+            "--since-new-key", action="store_true", help="skip the events of a secret key that was lost"
+        )
 
-    def handle(self, *_: Any, head: str | None, **__: Any) -> None:
+    def handle(self, *_: Any, head: str | None, since_new_key: bool, **__: Any) -> None:
         kept = None if head is None else Head.read(head)
+        start = chain.before_this_key() if since_new_key else Head()
+        if start.position:
+            if kept and kept.position <= start.position:
+                raise CommandError("That head is from before the present secret key, so it can't be checked.")
+            self.stdout.write(f"Not checked: the first {start.position:,} events, from before the present secret key.")
         with Progress("Checked") as progress:
-            for check in verification.steps(Head(), kept):
+            for check in verification.steps(start, kept):
                 progress.show(check.reached.position, check.total)
         if check.problem:
             self.stdout.write(f"The log fails the check. {check.problem.sentence}")
             raise SystemExit(1)
         waiting = f", and {check.unsealed:,} signed but not sealed yet" if check.unsealed else ""
-        self.stdout.write(f"The log is intact. Events: {check.total:,} sealed{waiting}.")
+        self.stdout.write(f"The log is intact. Events: {check.total - start.position:,} sealed{waiting}.")
         if kept:
             self.stdout.write("It passes through the head that you kept.")
         self.stdout.write(f"Head: {check.reached}")

@@ -14,7 +14,6 @@ from escalations.actions.exporting import start_export
 from escalations.documents.text import storable
 from escalations.models import Action, Kind, Outcome, Severity, State, Via
 from escalations.queries import exports, filters
-from escalations.queries.access import visible_escalations
 from escalations.refusals import Invalid
 from escalations.triage.types import ErrorClass
 from escalations.web.access import PageRequest
@@ -49,7 +48,7 @@ _MORE = [
 def show(request: PageRequest) -> HttpResponse:
     try:
         wanted = filters.Filters.read(request.GET.dict())
-        deadlines.settle_all(visible_escalations(request.member))
+        deadlines.settle_all()
         page = filters.page(request.member, wanted, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
         return _render(request, faults=invalid.faults)
