@@ -1,9 +1,11 @@
 """Rules at work. Both ways in run inside a report's transaction, under its task's lock."""
 
+from django.db import connection
+
 from escalations import clock
 from escalations.actions import closing, events, fitting, paging
 from escalations.actions.batches import canaries
-from escalations.models import Action, Actor, Escalation, Outcome, Via
+from escalations.models import Action, Actor, Escalation, Outcome, Via, tables
 from escalations.models.incidents import Rule, RuleHit, Skip, TriedDecision
 from escalations.queries.incidents import rules
 
@@ -19,7 +21,7 @@ def answer(escalation: Escalation) -> bool:
     proposal = fitting.fit(escalation, rule.shared, rule.shown)
     if isinstance(proposal, Skip) or not _take_turn(rule):
         return False
-    RuleHit.objects.create(rule=rule, escalation=escalation)
+    tables.insert(RuleHit(rule=rule, escalation=escalation))
     closing.record_decision(escalation, proposal.choice, proposal.brief, Actor("rule", rule.pk, rule.name), Via.RULE)
     return True
 
@@ -32,18 +34,15 @@ def follow_outcome(escalation: Escalation) -> None:
     if decision.via == Via.RULE and decision.action == Action.RESUBMIT and not worked:
         _suspend_if_failing(decision.decided_by_id)
     if rules.can_become_rule(escalation):
-        TriedDecision.objects.create(
-            escalation=escalation,
-            queue_id=escalation.queue_id,
-            fingerprint=escalation.fingerprint,
-            gist=rules.choice_of(escalation).gist,
-            worked=worked,
-        )
+        about = {"escalation": escalation, "queue_id": escalation.queue_id, "fingerprint": escalation.fingerprint}
+        tables.insert(TriedDecision(**about, gist=rules.choice_of(escalation).gist, worked=worked))
 
 
 def _rule_for(escalation: Escalation) -> Rule | None:
     """The narrowest that covers it, then the newest. If that one can't answer, a wider one doesn't step in."""
-    standing = rules.unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
+    now = connection.ops.adapt_datetimefield_value(clock.now())
+    where = "queue_id = %s AND fingerprint = %s AND expires_at > %s"
+    standing = tables.select(Rule, where, escalation.queue_id, escalation.fingerprint, now)
     covering = [rule for rule in standing if rule.covers(escalation)]
     return max(covering, key=lambda rule: (bool(rule.agent_id) + bool(rule.label_name), rule.pk), default=None)
 

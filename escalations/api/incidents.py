@@ -30,7 +30,7 @@ _STEERING = {"response": {200: schemas.Batch, 409: schemas.BatchEnded}, "openapi
 def list_incidents(request: Request, limit: int = 50, cursor: str = "") -> HttpResponse:
     """The open failures of each fingerprint as one item, the incident that began last first."""
     member, limit = member_of(request), page_size(limit)
-    deadlines.settle_all(visible_escalations(member))
+    deadlines.settle_all()
     items, next_cursor = incidents.newest_first(member, cursor, limit)
     return answer({"items": [asdict(item) for item in items], "next_cursor": next_cursor})
 

@@ -115,8 +115,10 @@ def _mask_only(secrets: set[str], value: Any, shown: Any) -> Any:
         return [_mask_only(secrets, item, masked) for item, masked in zip(value, shown, strict=True)]
     if value is None or value == shown:
         return value
-    if shown == MASK:
-        return MASK if codec.as_text(value) in secrets else value
+    if shown == MASK and codec.as_text(value) in secrets:
+        return MASK
+    if not isinstance(value, str):
+        return value
     first, *gaps = redact_text(value).split(MASK)
     parts = (MASK if part in secrets else part for part in hidden_parts(value))
     return first + "".join(part + gap for part, gap in zip(parts, gaps, strict=True))

@@ -4,7 +4,7 @@ from escalations.duties.batches import carry_on
 from escalations.models.incidents import Rule
 from tests.support.callers import FAILURE, case_path
 
-SUCCESS = {"result": {"status": "complete"}, "evidence": {"tests": True}, "confidence": 1}
+SUCCESS = {"result": {"status": "done"}}
 
 
 def storm(agent, count, prefix="task", **report):

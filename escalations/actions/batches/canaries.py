@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from escalations import clock
 from escalations.actions.batches import control
-from escalations.models import Actor, Escalation, Outcome, State
+from escalations.models import Actor, Escalation, Outcome, State, tables
 from escalations.models.escalations import WAITING_GRACE
 from escalations.models.incidents import Batch, BatchMember
 
@@ -58,9 +58,9 @@ def judge(batch: Batch) -> None:
 
 def follow_outcome(escalation: Escalation) -> None:
     """Runs under the task's lock, so it passes over a batch that is busy: the duty will judge that one."""
-    its_batch = Batch.objects.filter(members__escalation=escalation, members__is_canary=True)
-    for batch in its_batch.select_for_update(no_key=True, of=["self"], skip_locked=True):
-        judge(batch)
+    for canary in tables.select(BatchMember, "escalation_id = %s AND is_canary", escalation.pk):
+        if batch := Batch.objects.select_for_update(no_key=True, skip_locked=True).filter(pk=canary.batch_id).first():
+            judge(batch)
 
 
 def _all_worked(batch: Batch, known: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Watching and steering batches."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
@@ -9,13 +10,16 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from escalations import clock
 from escalations.actions.batches import control, progress
-from escalations.models import Escalation, Outcome, Role, User
+from escalations.models import Action, Escalation, Outcome, Role, User
 from escalations.models.incidents import Batch, BatchMember, Skip
 from escalations.queries import filters
 from escalations.queries.incidents import batches, incidents, rules
 from escalations.web.access import PageRequest
 from escalations.web.incidents.paging import page_of
+
+_WATCH_FOR = timedelta(hours=1)
 
 
 @require_safe
@@ -32,7 +36,6 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
     tally = batches.tallies([batch])[batch.pk]
     # The page polls, and is left alone until there is news.
     version = "-".join(map(str, [batch.state, batch.silence_told, *tally.values(), batches.canaries_fetched(batch)]))
-    is_live = batch.is_running or (batch.action != "abort" and tally["worked"] + tally["failed"] < tally["decided"])
     if request.htmx and request.GET.get("seen") == version:
         return HttpResponse(status=204)
     context = {
@@ -40,7 +43,7 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
         "tally": tally,
         "tabs": [(state, tally[state]) for state in BatchMember.State.values],
         "version": version,
-        "is_live": is_live,
+        "is_live": _expects_news(batch, tally),
         "summary": batches.summaries([batch]).get(batch.pk, ""),
         "may_act": all(request.member.has(Role.OPERATOR, queue.pk) for queue in batch.queues.all()),
         **_members(request, batch),
@@ -72,6 +75,13 @@ def _steer(request: PageRequest, public_id: str, act: Callable[[Batch, User], Ba
     except control.Ended as ended:
         messages.error(request, str(ended))
     return redirect(batch)
+
+
+def _expects_news(batch: Batch, tally: dict[str, int]) -> bool:
+    if batch.ended_at is None:
+        return True
+    awaits_outcomes = batch.action != Action.ABORT and tally["worked"] + tally["failed"] < tally["decided"]
+    return awaits_outcomes and batch.ended_at + _WATCH_FOR > clock.now()
 
 
 def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:

@@ -25,7 +25,7 @@ _BARS = 60
 @require_safe
 def show(request: PageRequest, incident_id: str) -> HttpResponse:
     ever = incidents.ever_in(request.member, incident_id)
-    deadlines.settle_all(ever)
+    deadlines.settle_all()
     members = incidents.with_people(request.member, incident_id)
     facts = _facts(members)
     # From here on, what arrives is left out: "Decide all" must stand for what this page says.

@@ -1,0 +1,154 @@
+from datetime import timedelta
+
+import pytest
+
+from escalations.duties.batches import carry_on
+from escalations.models import Decision, Event
+from tests.incidents.stories import after_duty, canaries_of, fail_again, ids, standing, start, storm, succeed, text
+from tests.support.callers import at_once, case_path
+
+
+def test_true_means_three_canaries_and_the_rest_stay_ordinary(agent, operator):
+    failures = storm(agent, 6)
+    batch = start(operator, failures, canary=True)
+    assert (batch["state"], batch["decided"], batch["remaining"]) == ("trying", ids(failures[:3]), ids(failures[3:]))
+
+    operator.decide(failures[3], "abort", message="Not this one.")
+    agent.post(f"/escalations/{failures[4]['id']}/withdraw")
+    batch = after_duty(operator, batch)
+    assert (batch["state"], batch["skipped"], batch["remaining"]) == ("trying", ids(failures[3:5]), ids(failures[5:]))
+    assert "is waiting for its canaries" in text(operator.page(case_path(failures[5])))
+
+
+def test_canaries_are_those_whose_agents_wait_now(agent, operator, later):
+    failures = storm(agent, 10)
+    agent.poll(failures[4])
+    later(timedelta(minutes=5))
+    for waiting in (failures[7], failures[9]):
+        agent.poll(waiting)
+    assert start(operator, failures, canary=2)["canaries"] == ids([failures[7], failures[9]])
+    assert start(operator, failures, canary=1)["canaries"] == [failures[4]["id"]]
+
+
+def test_canaries_are_spread_over_errors_and_agents(agent, make_agent, operator):
+    failures = [*storm(agent, 4), make_agent("billing-bot").escalate(), agent.escalate(error="403 Forbidden")]
+    assert start(operator, failures, canary=3)["canaries"] == ids([failures[0], *failures[4:]])
+
+
+def test_one_that_cannot_be_resubmitted_is_no_canary(agent, operator):
+    unfit, fit = storm(agent, 30, "unfit", allowed_actions=["resolve"]), storm(agent, 3)
+    agent.post(f"/escalations/{fit[0]['id']}/withdraw")
+    batch = start(operator, unfit + fit, canary=1)
+    assert (batch["state"], batch["canaries"], batch["remaining"]) == ("trying", [fit[1]["id"]], [fit[2]["id"]])
+
+
+def test_with_no_more_than_its_canaries_a_batch_is_done(agent, operator):
+    failures = storm(agent, 2)
+    batch = start(operator, failures, canary=3)
+    assert (batch["state"], batch["decided"]) == ("done", ids(failures))
+
+
+def test_when_all_canaries_work_the_rest_follow_in_growing_waves(agent, operator, later):
+    failures = storm(agent, 43)
+    batch = start(operator, failures, canary=3)
+    *others, last = canaries_of(batch, failures)
+    for canary in others:
+        succeed(agent, canary)
+    assert after_duty(operator, batch)["state"] == "trying"
+
+    succeed(agent, last)
+    released = []
+    for _ in range(3):
+        released.append(len(after_duty(operator, batch)["decided"]) - 3)
+        later(timedelta(hours=1))  # As after an outage: time lost isn't made up for in one rush.
+    assert (released, standing(operator, batch)["state"]) == ([10, 25, 40], "done")
+
+
+def test_while_the_cause_remains_three_fail_again_and_297_stay_open(agent, operator, told):
+    failures = storm(agent, 300)
+    batch = start(operator, failures, canary=3)
+    for canary in canaries_of(batch, failures):
+        fail_again(agent, canary)
+
+    batch = after_duty(operator, batch)
+    assert (batch["state"], batch["stop_reason"], len(batch["remaining"])) == ("stopped", "canary_failed", 297)
+    assert Decision.objects.count() == 3
+    [message] = told()
+    assert "A canary failed again" in message
+    assert "297" in message
+    assert "297 of the rest are still open" in text(operator.page(f"/batches/{batch['id']}/"), "#status")
+    assert operator.post(f"/batches/{batch['id']}/release").status_code == 409
+
+
+def test_a_failed_canary_shows_on_its_authors_pages_until_dismissed(agent, operator, admin):
+    failures = storm(agent, 3)
+    batch = start(operator, failures, canary=1)
+    fail_again(agent, failures[0])
+    assert "A canary failed again" in text(operator.page("/rules/"), "[data-batch]")
+    assert not admin.page("/rules/").css("[data-batch]")
+    assert "a canary failed again" in text(admin.page(case_path(failures[1])))
+
+    operator.pages.post(f"/batches/{batch['id']}/dismiss/")
+    assert not operator.page("/rules/").css("[data-batch]")
+
+
+def test_a_canary_that_fails_late_stops_what_has_not_gone_out(agent, operator, later):
+    failures = storm(agent, 15)
+    batch = start(operator, failures, canary=1)
+    operator.post(f"/batches/{batch['id']}/release")
+    fail_again(agent, failures[0])
+    later(timedelta(seconds=5))
+    batch = after_duty(operator, batch)
+    assert (batch["state"], len(batch["remaining"])) == ("stopped", 4)
+
+
+@pytest.mark.parametrize(("verb", "state", "decided"), [("release", "done", 8), ("stop", "stopped", 3)])
+def test_when_the_canaries_never_report_the_operator_is_told_and_chooses(
+    agent, operator, later, told, verb, state, decided
+):
+    failures = storm(agent, 8)
+    batch = start(operator, failures, canary=3)
+    agent.poll(failures[0])
+    path = f"/batches/{batch['id']}/"
+    assert "0 of 3 have reported success" in text(operator.page(path), "#status")
+    badges = [badge.text() for badge in operator.page(path).css("#canaries .badge")]
+    assert badges == ["Fetched, no report yet", "Not fetched yet", "Not fetched yet"]
+
+    for _ in range(2):
+        later(timedelta(minutes=11))
+        assert after_duty(operator, batch)["state"] == "trying"
+    assert ["reported back" in message for message in told()] == [True]
+    assert "silent too long" in text(operator.page(path), "#status")
+
+    assert operator.pages.post(f"{path}{verb}/").status_code == 302
+    batch = after_duty(operator, batch)
+    assert (batch["state"], len(batch["decided"])) == (state, decided)
+
+
+def test_releasing_or_stopping_twice_is_no_fault_but_an_end_is_final(agent, operator):
+    failures = storm(agent, 4)
+    for verb, other, state in (("stop", "release", "stopped"), ("release", "stop", "done")):
+        path = f"/batches/{start(operator, failures, canary=1)['id']}"
+        assert [operator.post(f"{path}/{verb}").json()["state"] for _ in range(2)] == [state] * 2
+        refusal = operator.post(f"{path}/{other}")
+        assert (refusal.status_code, refusal.json()["state"]) == (409, state)
+    assert [event.type for event in Event.objects.filter(type__startswith="batch.").order_by("pk")] == [
+        f"batch.{what}" for what in ("started", "stopped", "started", "released", "finished")
+    ]
+
+
+def test_a_batch_that_only_waits_writes_nothing(agent, operator, django_assert_max_num_queries):
+    start(operator, storm(agent, 5), canary=3)
+    with django_assert_max_num_queries(8) as queries:
+        carry_on()
+    assert all(query["sql"].startswith("SELECT") and " FOR " not in query["sql"] for query in queries)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_canaries_that_report_at_once_beside_two_duties_release_the_rest_once(agent, operator):
+    failures = storm(agent, 9)
+    batch = start(operator, failures, canary=3)
+    at_once(*(lambda canary=canary: succeed(agent, canary) for canary in failures[:3]), carry_on, carry_on)
+    at_once(carry_on, carry_on)
+    assert standing(operator, batch)["decided"] == ids(failures)
+    assert Event.objects.filter(type__in=["batch.released", "batch.finished"]).count() == 2

@@ -1,0 +1,109 @@
+from escalations.models.incidents import Rule
+from tests.incidents.stories import fail_again, save_rule, storm, succeed, text
+from tests.support.callers import case_path, html
+
+SPARE = {"patch": {"key_name": "spare"}}
+
+
+def test_the_preview_tells_what_would_have_matched_who_disagreed_and_how_often_it_worked(agent, make_agent, operator):
+    *alike, aborted, amended, _ = storm(agent, 7)
+    agent.escalate(editable=False)
+    make_agent("billing-bot").escalate()
+    for failure, outcome in zip(alike, (succeed, succeed, succeed, fail_again), strict=True):
+        operator.decide(failure, **SPARE)
+        outcome(agent, failure)
+    operator.decide(aborted, "abort", message="No.")
+    operator.decide(amended, patch={"key_name": "other"})
+
+    path = f"{case_path(alike[0])}rule/"
+    page = operator.page(path)
+    assert [text(page, f"#{name}") for name in ("matched", "success", "otherwise")] == ["8", "75%", "2"]
+    assert text(page, "#left").startswith("2 more")  # One forbids amending, and one had failed again.
+    assert [link.attributes["href"] for link in page.css("#dissent a")] == [case_path(amended), case_path(aborted)]
+
+    page = html(operator.pages.post(path, {"agent": "ledger-bot", "days": 30, "hourly_limit": 5, "preview": 1}))
+    assert text(page, "#matched") == "7"
+    assert "busiest hour had 7" in text(page)
+    assert not Rule.objects.exists()
+
+
+def test_the_list_shows_each_rules_hits_and_success(agent, operator):
+    first = agent.escalate()
+    operator.decide(first)
+    save_rule(operator, first)
+    for failure, outcome in zip(storm(agent, 5), (succeed, succeed, succeed, fail_again), strict=False):
+        outcome(agent, failure)
+    assert [cell.text().strip() for cell in operator.page("/rules/").css("#rules td.number")] == ["5", "75%"]
+
+
+def test_the_same_successful_decision_three_times_is_suggested_until_it_is_a_rule(agent, operator, admin, auditor):
+    def decide_well(member, number, **decision):
+        failure = agent.escalate(brief={"task": f"Sync {number}"})
+        member.decide(failure, message=f"Words {number}", **decision)
+        succeed(agent, failure)
+        return failure
+
+    decide_well(operator, 1, **SPARE)
+    decide_well(admin, 2, **SPARE)
+    decide_well(operator, 3, patch={"key_name": "other"})
+    assert not operator.page("/rules/").css("#suggestions")
+
+    third, waiting = decide_well(operator, 4, **SPARE), agent.escalate()
+    for path, box in (("/rules/", "#suggestions"), (case_path(waiting), "#rule-suggestion")):
+        assert "has worked 3 times" in text(operator.page(path), box)
+        assert operator.page(path).css_first(f"{box} a").attributes["href"] == f"{case_path(third)}rule/"
+        assert not auditor.page(path).css(box)
+
+    save_rule(operator, third)
+    assert not operator.page("/rules/").css("#suggestions")
+
+
+def test_a_decision_that_mostly_fails_is_not_suggested(agent, operator):
+    for number, failure in enumerate(storm(agent, 7)):
+        operator.decide(failure)
+        (succeed if number < 3 else fail_again)(agent, failure)
+    assert not operator.page("/rules/").css("#suggestions")
+
+
+def rule_from(agent, operator, brief, **decision):
+    first = agent.escalate(brief={"task": "Sync", **brief})
+    operator.decide(first, **decision)
+    preview = operator.pages.get(f"{case_path(first)}rule/").text
+    rule = save_rule(operator, first)
+    return preview + operator.pages.get(rule.get_absolute_url()).text + operator.pages.get("/rules/").text
+
+
+def next_brief(agent, **brief):
+    decision = agent.escalate(brief={"task": "Close", **brief})["decision"]
+    return decision and {key: value for key, value in decision["brief"].items() if key != "task"}
+
+
+def test_a_constraint_that_was_added_goes_after_the_next_tasks_own(agent, operator):
+    rule_from(agent, operator, {"constraints": ["Only March"]}, patch={"constraints": ["Only March", "Use the mirror"]})
+    assert next_brief(agent, constraints=["Only May"]) == {"constraints": ["Only May", "Use the mirror"]}
+    assert next_brief(agent, constraints=["Use the mirror"]) == {"constraints": ["Use the mirror"]}
+
+
+def test_a_secret_that_the_operator_typed_is_carried_and_never_shown(agent, operator):
+    pages = rule_from(agent, operator, {"api_key": "the-old-one"}, patch={"api_key": "the-new-one"})
+    assert next_brief(agent, api_key="another") == {"api_key": "the-new-one"}
+    assert ("the-old-one" in pages, "the-new-one" in pages) == (False, False)
+
+
+def test_a_secret_that_one_task_brought_never_reaches_another(agent, operator):
+    moved = {"database": "postgres://app:[REDACTED]@db/books?sslmode=require"}
+    rule_from(agent, operator, {"database": "postgres://app:first-word@db/books"}, patch=moved)
+
+    assert next_brief(agent, database="postgres://app:second-word@db/books") == {
+        "database": "postgres://app:second-word@db/books?sslmode=require"
+    }
+    assert next_brief(agent) is None
+    assert "first-word" not in str(Rule.objects.values_list("content").get())
+
+
+def test_a_rule_does_not_put_its_secret_where_it_would_show(agent, operator):
+    header = {"name": "api_key", "value": "the-old-one"}
+    pages = rule_from(agent, operator, {"header": header}, patch={"header": {"value": "the-new-one"}})
+    assert "the-new-one" not in pages
+    assert next_brief(agent, header=header) == {"header": {"name": "api_key", "value": "the-new-one"}}
+    assert next_brief(agent, header={"name": "colour", "value": "red"}) is None

@@ -1,0 +1,169 @@
+from datetime import timedelta
+
+import pytest
+
+from escalations.models import Decision, Event, Membership
+from escalations.models.incidents import Rule
+from tests.incidents.stories import fail_again, save_rule, storm, succeed, text
+from tests.support.callers import FAILURE, at_once, case_path
+
+
+@pytest.fixture
+def decided(agent, operator):
+    failure = agent.escalate(task_id="first", labels={"env": "prod"})
+    operator.decide(failure, message="The key is renewed.", note="Just between us.", patch={"key_name": "spare"})
+    return failure
+
+
+def deciders(escalations):
+    return [each["decision"] and each["decision"]["decided_by"]["type"] for each in escalations]
+
+
+def test_a_rule_answers_in_the_reports_own_answer_and_names_its_author(agent, operator, decided):
+    rule = save_rule(operator, decided)
+    verdict = agent.attempt("next", {"task": "Close the month", "retry_count": 1}, error=FAILURE["error"])
+
+    decision = verdict["escalation"]["decision"]
+    assert decision["brief"] == {"task": "Close the month", "retry_count": 0, "key_name": "spare"}
+    assert decision["message"] == "The key is renewed."
+    assert decision["decided_by"] == {"type": "rule", "name": f"operator's rule {rule.pk}"}
+    assert operator.page(case_path(verdict["escalation"])).css(f"a[href='/rules/{rule.pk}/']")
+
+
+@pytest.mark.parametrize("decision", [{"action": "resolve", "result": {"rows": 0}}, {"action": "abort"}])
+def test_a_rule_can_resolve_or_abort(agent, operator, decision):
+    first = agent.escalate()
+    operator.decide(first, message="Nothing to do.", **decision)
+    save_rule(operator, first)
+    assert agent.escalate()["decision"].items() >= decision.items()
+
+
+def test_a_rule_keeps_to_its_error_and_its_queue(agent, operator, decided, make_agent, other_queue):
+    save_rule(operator, decided)
+    others = [agent.escalate(error="429 Too Many Requests"), make_agent("other-bot", other_queue).escalate()]
+    assert deciders(others) == [None, None]
+
+
+def test_a_rule_can_be_narrowed_by_agent_and_label(agent, operator, decided, make_agent):
+    save_rule(operator, decided, agent="ledger-bot", label="env")
+    reports = [agent.escalate(labels=labels) for labels in ({"env": "prod", "team": "a"}, {"env": "test"}, None)]
+    reports.append(make_agent("billing-bot").escalate(labels={"env": "prod"}))
+    assert deciders(reports) == ["rule", None, None, None]
+
+
+def test_the_narrowest_rule_wins_and_one_of_the_same_reach_replaces_the_last(agent, operator, decided):
+    narrow, old, wide = (save_rule(operator, decided, **terms) for terms in ({"label": "env"}, {}, {}))
+    names = [agent.escalate(labels={"env": env})["decision"]["decided_by"]["name"] for env in ("prod", "test")]
+    assert names == [narrow.name, wide.name]
+    assert text(operator.page(old.get_absolute_url()), "#state") == "Expired"
+
+
+def test_a_rule_never_answers_an_approval_a_question_or_what_does_not_allow_it(agent, operator, decided):
+    save_rule(operator, decided)
+    reports = [
+        agent.escalate(kind="approval", brief={"task": "Refund", "call": {"name": "refund", "args": {}}}),
+        agent.escalate(kind="question", question="Which key?"),
+        agent.escalate(allowed_actions=["resolve"]),
+        agent.escalate(editable=False),
+    ]
+    assert deciders(reports) == [None] * 4
+
+
+def test_a_rule_never_answers_an_unsafe_retry_nor_is_made_from_one(agent, operator):
+    first = agent.escalate(error="503 Service Unavailable")
+    operator.decide(first)
+    save_rule(operator, first)
+    charge = {"name": "charge", "effect": "write"}
+    unsafe = agent.attempt("charge", error="503 Service Unavailable", operation=charge)["escalation"]
+    assert (unsafe["reason"], unsafe["state"]) == ("unsafe_retry", "open")
+
+    operator.decide(unsafe)
+    assert operator.pages.post(f"{case_path(unsafe)}rule/", {"days": 1, "hourly_limit": 1}).url == case_path(unsafe)
+    assert Rule.objects.count() == 1
+
+
+def test_once_its_resubmit_has_failed_a_task_goes_to_people(agent, operator, decided):
+    save_rule(operator, decided)
+    answered = agent.escalate(task_id="next")
+    assert deciders([answered, fail_again(agent, answered)]) == ["rule", None]
+
+
+def test_a_rule_expires_after_30_days_by_default_and_can_be_renewed(agent, operator, admin, decided, later):
+    days = operator.page(f"{case_path(decided)}rule/").css_first("[name=days]").attributes["value"]
+    rule = save_rule(operator, decided, days=days)
+    later(timedelta(days=30, seconds=-1))
+    assert deciders([agent.escalate()]) == ["rule"]
+    later(timedelta(seconds=1))
+    assert deciders([agent.escalate()]) == [None]
+
+    admin.pages.force_login(admin.record, "django.contrib.auth.backends.ModelBackend")
+    admin.pages.post(rule.get_absolute_url(), {"days": 1, "hourly_limit": 5})
+    assert agent.escalate()["decision"]["decided_by"]["name"] == f"admin's rule {rule.pk}"
+
+
+def test_the_hourly_limit_counts_any_60_minutes(agent, operator, decided, later):
+    rule = save_rule(operator, decided, hourly_limit=2)
+    agent.escalate()
+    later(timedelta(minutes=59))
+    assert deciders(storm(agent, 2)) == ["rule", None]
+    assert text(operator.page(rule.get_absolute_url()), "#state") == "At its hourly limit"
+    later(timedelta(minutes=1))
+    assert deciders(storm(agent, 2, "next")) == ["rule", None]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_hourly_limit_is_exact_when_reports_come_at_once(agent, operator, decided):
+    save_rule(operator, decided, hourly_limit=11)
+    at_once(*(lambda number=number: storm(agent, 3, f"thread-{number}") for number in range(8)))
+    assert Decision.objects.filter(via="rule").count() == 11
+
+
+@pytest.mark.parametrize("outcomes", ["xxx", "xx.xx.x"])
+def test_a_rule_whose_resubmits_keep_failing_suspends_itself(agent, operator, decided, told, outcomes):
+    rule = save_rule(operator, decided)
+    for number, outcome in enumerate(outcomes):
+        answered = agent.escalate(task_id=number)
+        assert answered["state"] == "decided"
+        (fail_again if outcome == "x" else succeed)(agent, answered)
+    assert deciders([agent.escalate()]) == [None]
+    assert text(operator.page(rule.get_absolute_url()), "#state") == "Suspended itself"
+    assert ["suspended itself" in message for message in told()] == [True]
+
+    operator.pages.post(rule.get_absolute_url(), {"days": 30, "hourly_limit": 100})
+    fail_again(agent, agent.escalate())
+    assert deciders([agent.escalate()]) == ["rule"]
+
+
+@pytest.mark.parametrize(("verb", "event"), [("suspend", "rule.suspended"), ("end", "rule.ended")])
+def test_an_operator_can_suspend_or_end_a_rule(agent, operator, decided, verb, event):
+    rule = save_rule(operator, decided)
+    for _ in range(2):
+        operator.pages.post(f"{rule.get_absolute_url()}{verb}/")
+    assert deciders([agent.escalate()]) == [None]
+    assert [each.type for each in Event.objects.filter(type__startswith="rule.").order_by("pk")] == [
+        "rule.created",
+        event,
+    ]
+
+
+def test_a_rule_rests_once_its_author_may_no_longer_decide(agent, operator, admin, decided):
+    rule = save_rule(operator, decided)
+    Membership.objects.filter(user=operator.record).delete()
+    assert deciders([agent.escalate()]) == [None]
+    assert text(admin.page(rule.get_absolute_url()), "#state") == "Needs an author"
+
+
+def test_rules_are_read_by_members_and_changed_by_operators(operator, auditor, outsider, decided):
+    path = save_rule(operator, decided).get_absolute_url()
+    writes = (path, f"{path}suspend/", f"{path}end/", f"{case_path(decided)}rule/")
+    for caller, read, write in ((auditor, 200, 403), (outsider, 404, 404)):
+        assert caller.pages.get(path).status_code == read
+        assert {caller.pages.post(each, {"days": 1, "hourly_limit": 1}).status_code for each in writes} == {write}
+    assert not outsider.page("/rules/").css("#rules")
+    assert operator.pages.get(f"/rules/{'9' * 30}/").status_code == 404
+
+
+@pytest.mark.parametrize("terms", [{"days": 0}, {"days": 9999}, {"hourly_limit": ""}, {"agent": "\0"}, {"label": "x"}])
+def test_faulty_terms_make_no_rule(operator, decided, terms):
+    response = operator.pages.post(f"{case_path(decided)}rule/", {"days": 30, "hourly_limit": 5} | terms)
+    assert (response.status_code, Rule.objects.count()) == (422, 0)

@@ -1,0 +1,43 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from escalations.documents import codec
+from escalations.documents.patch import merge_patch
+from escalations.documents.redaction import redact
+from escalations.reports.choices import Choice
+from escalations.reports.shared_choices import SharedChoice, generalise
+
+KEYS = st.sampled_from(["password", "name", "value", "constraints", "context", "Authorization"])
+LEAVES = st.sampled_from(["api_key", "plain", "postgres://app:s3cr3t-word@db", "--password", "", "[REDACTED]", 7, True])
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=6
+)
+BRIEFS = st.dictionaries(KEYS, VALUES, max_size=3)
+
+
+quickly = settings(derandomize=True, deadline=None, max_examples=100, database=None)
+
+
+def stored(old, new):
+    return SharedChoice.from_json(codec.loads(codec.dumps(generalise(Choice("resubmit"), old, new).to_json())))
+
+
+@quickly
+@given(BRIEFS, BRIEFS)
+def test_a_generalised_amendment_makes_the_same_change_to_its_own_brief(old, new):
+    shared = stored(old, new)
+    assert redact(merge_patch(old, shared.for_brief(old).patch or {})) == redact(new)
+
+
+@quickly
+@given(BRIEFS, BRIEFS)
+def test_the_masked_form_shows_no_secret(old, new):
+    assert "s3cr3t-word" not in codec.dumps(stored(old, new).masked(old).to_json())
+
+
+@quickly
+@given(BRIEFS, VALUES)
+def test_a_secret_that_the_task_brought_is_not_kept(old, value):
+    own = "postgres://app:its-own-word@db"
+    shared = stored(old | {"sources": [own]}, old | {"sources": [value, f"{own}/books"], "copy": {"of": own}})
+    assert "its-own-word" not in codec.dumps(shared.to_json())

@@ -1,0 +1,38 @@
+from tests.incidents.stories import standing
+from tests.support.servers import eventually
+
+COUNT = 600
+STORM = f"""
+from django.db import transaction
+from escalations.actions.reporting import file_escalation
+from escalations.models import Agent
+from escalations.reports.filing import read_escalation
+
+agent, report = Agent.objects.get(name="ledger-bot"), {{"brief": "Sync the ledger", "error": "401 Unauthorized"}}
+with transaction.atomic():
+    print(*(file_escalation(agent, read_escalation(report)).escalation.public_id for _ in range({COUNT})))
+"""
+TALLY = """
+from escalations.models import Decision, Event
+from escalations.models.incidents import BatchMember
+
+decided = BatchMember.objects.filter(state="decided")
+print(Decision.objects.count(), Event.objects.filter(type="escalation.decided").count(), decided.count())
+"""
+
+
+def test_a_batch_that_is_killed_midway_carries_on_after_a_restart(installations, seeded):
+    server = installations.make(seeded)
+    ids = server.python(STORM).split()
+    server.start()
+    batch = server.operator.post("/batches", {"escalation_ids": ids, "decision": {"action": "resubmit"}}).json()
+    eventually(lambda: server.operator.listed(state="decided", limit=1))
+    server.stop()
+
+    [decided] = set(map(int, server.python(TALLY).split()))
+    assert 0 < decided < COUNT
+
+    server.start()
+    eventually(lambda: standing(server.operator, batch)["state"] == "done", 120)
+    assert standing(server.operator, batch)["decided"] == ids
+    assert server.python(TALLY).split() == [str(COUNT)] * 3
