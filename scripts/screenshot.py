@@ -32,7 +32,7 @@ def photograph(chromium, login):
         page.fill("[name=username]", login["Username"])
         page.fill("[name=password]", login["Password"])
         page.press("[name=password]", "Enter")
-        page.get_by_role("link", name="one-cent VAT difference").click()
+        page.get_by_role("link", name="fix to the rounding").click()
         page.locator(".attempt-count").wait_for()
         page.get_by_text("Agent is waiting").first.wait_for()
         page.mouse.move(0, 0)

@@ -17,9 +17,9 @@ from escalations.demo.team import Team, set_up_team
 DAYS = 28
 STORM_SIZE = 300
 _TIMES: dict[Callable[[int], Job], int] = {
-    catalog.description: 40,
-    catalog.rate_limited: 45,
-    finance.locked_stock: 22,
+    catalog.description: 25,
+    catalog.rate_limited: 40,
+    finance.locked_stock: 18,
     finance.refund: 14,
     finance.oversized_export: 7,
     catalog.half_translated: 6,
@@ -51,6 +51,9 @@ def _add_past(stage: Stage, cast: Cast, now: datetime) -> None:
     starts = [(sometime(), make) for make, times in _TIMES.items() for _ in range(times)]
     for number, (at, make) in enumerate(sorted(starts, key=lambda start: start[0]), 2100):
         stage.add(at, cast.finished(make(number)))
+    stage.add(now - timedelta(days=19), cast.made_into_rule(finance.locked_stock(2000)))
+    outage = [catalog.expired_certificate(number) for number in range(3000, 3014)]
+    stage.add(now - timedelta(days=9), cast.outage(outage, "The image server has a new certificate."))
     for number in range(1, 5):
         for step, job in enumerate(catalog.market_study(number)):
             stage.add(now - timedelta(days=DAYS + 1 - 6 * number, minutes=-3 * step), cast.finished(job))

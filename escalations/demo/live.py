@@ -3,21 +3,21 @@
 import asyncio
 import itertools
 import ssl
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
 
-from escalations.demo import catalog, coding, finance
+from escalations.demo import catalog, finance
 from escalations.demo.jobs import Job, Json
 
 _SECONDS_BETWEEN_JOBS = 20
 _MOST_NEW_JOBS_AT_ONCE = 8
-_JOBS = (
-    *(catalog.rate_limited, finance.oversized_export, catalog.description, finance.locked_stock),
+_JOBS: tuple[Callable[[int], Job | list[Job]], ...] = (
+    *(catalog.rate_limited, catalog.half_translated, catalog.description, finance.locked_stock),
     *(catalog.description, finance.refund, catalog.rate_limited, catalog.market_study),
-    *(catalog.description, coding.own_bug, catalog.description, catalog.half_translated),
+    *(catalog.description, finance.locked_stock, catalog.description, catalog.price_question),
 )
 
 

@@ -5,14 +5,16 @@ from collections.abc import Generator
 from datetime import timedelta
 
 from escalations import clock
-from escalations.actions import deadlines, deciding, reporting, routing, together, waiting
+from escalations.actions import deadlines, deciding, reporting, routing, rule_keeping, together, waiting
+from escalations.actions.batches import control, progress
 from escalations.demo.jobs import Job, Json
 from escalations.demo.live import Waiting
 from escalations.demo.stage import Scene
 from escalations.demo.team import Team
-from escalations.models import Actor, Decision, Escalation, User, Via
+from escalations.models import Actor, Decision, Escalation, Outcome, User, Via
 from escalations.reports import filing
 from escalations.reports.choices import read_choice
+from escalations.reports.shared_choices import SharedChoice
 
 
 class Cast:
@@ -23,7 +25,9 @@ class Cast:
 
     def on_shift(self) -> User:
         day, night, lead = self.team.colleagues
-        return self.chance.choice([day, day, lead] if 7 <= clock.now().hour < 19 else [night])
+        if self.chance.random() < 0.2:
+            return lead
+        return day if 7 <= clock.now().hour < 19 else night
 
     def work(self, job: Job, brief: Json | None = None) -> Generator[float, None, Escalation | None]:
         """Ends in an escalation, or else in success."""
@@ -66,6 +70,29 @@ class Cast:
             yield 45
             together.comment(escalation, job.comment, claimed_by)
 
+    def made_into_rule(self, job: Job) -> Scene:
+        yield from self.finished(job)
+        escalation = Escalation.objects.get(task__name=job.task_id)
+        rule_keeping.make_rule(escalation, self.team.colleagues[-1], rule_keeping.Terms(days=30))
+
+    def outage(self, jobs: list[Job], message: str) -> Scene:
+        """Many fail from one cause, and get one decision, tried on canaries first."""
+        failed: dict[int, tuple[Job, Escalation]] = {}
+        for job in jobs:
+            escalation = yield from self.work(job)
+            assert escalation, f"{job.task_id} was meant to escalate."
+            failed[escalation.pk] = job, escalation
+            yield 20
+        yield 900
+        members = Escalation.objects.filter(pk__in=list(failed))
+        choice = SharedChoice(read_choice({"action": "resubmit", "message": message}))
+        batch = control.create_batch(members, choice, self.on_shift(), canary=3)
+        while batch.is_running:
+            batch = progress.advance(batch)
+            for pk in members.filter(outcome=Outcome.PENDING).values_list("pk", flat=True):
+                yield from self.obey(*failed[pk], seconds=5)
+            yield 1
+
     def answer(self, job: Job, escalation: Escalation) -> Scene:
         if not Escalation.objects.get(pk=escalation.pk).is_open:  # A rule has answered.
             return
@@ -90,13 +117,13 @@ class Cast:
     def decide(self, escalation: Escalation, decision: Json, actor: Actor, via: str) -> Decision:
         return deciding.decide(deciding.propose(escalation, read_choice(decision)), actor, via)
 
-    def obey(self, job: Job, escalation: Escalation) -> Generator[float, None, Escalation | None]:
+    def obey(self, job: Job, escalation: Escalation, seconds: float = 90) -> Generator[float, None, Escalation | None]:
         yield 1
         decision = Decision.objects.select_related("escalation", "brief").get(escalation=escalation)
         waiting.note_fetched(decision.escalation, self.team.agents[job.agent])
         if not job.goes_on_after(decision.action):
             return None
-        yield self.chance.uniform(20, 120)
+        yield self.chance.uniform(seconds / 3, seconds)
         brief = decision.brief.content if decision.brief else job.brief
         if not job.fixed_by(brief):
             return (yield from self.work(job, brief))

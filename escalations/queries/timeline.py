@@ -12,11 +12,12 @@ from escalations.models import Attempt, Decision, Escalation, Task, Transcript
 def attempt_outlines(task: Task, last: int, most: int) -> list[dict[str, Any]]:
     """Up to attempt `last`, newest first, with digests in place of the documents, which may be huge."""
     digests = {f"{name}_digest": MD5(name, output_field=TextField()) for name in ("result", "operation", "evidence")}
-    return list(
+    outlines = (
         Attempt.objects.filter(task=task, number__lte=last)
         .order_by("-number")
         .values("number", "round", "at", "cost_usd", "verdict", "fingerprint", "failure_type", **digests)[:most]
     )
+    return [dict(outline) for outline in outlines]
 
 
 def whole_attempts(task: Task, numbers: Collection[int]) -> dict[int, Attempt]:

@@ -7,6 +7,7 @@ from escalations.transcripts.text import text_of
 from escalations.transcripts.values import decoded, first
 
 _EDGE = 1500
+_HINT = re.compile("err|exception|fail|fatal|panic|traceback|not found")  # Spares most text the slower patterns.
 _EXIT_CODE = re.compile(
     r"(?:^|[(\[<]|(?:command|process) (?:failed|finished|exited|completed) )(?:with )?"
     r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?<=exited with )code)[>:= ]{1,3}(-?\d{1,4})\b",
@@ -57,4 +58,6 @@ def _text_failed(text: str) -> bool:
     lower = text.lower()
     if ("exit" in lower or "return" in lower) and (code := _EXIT_CODE.search(text)):
         return int(code[1]) != 0
+    if not _HINT.search(lower):
+        return False
     return bool(_OPENS_WITH_ERROR.match(text) or _LINE_OF_FAILURE.search(text))

@@ -1,13 +1,10 @@
 """Puts each tool's result with its call, and counts repeated calls."""
 
-import json
 from collections import Counter, defaultdict, deque
 
 from escalations.transcripts.failures import looks_failed
 from escalations.transcripts.types import Call, Message, Part, Result
 from escalations.transcripts.values import decoded
-
-_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
 class _Waiting:
@@ -18,19 +15,25 @@ class _Waiting:
 
     def __init__(self) -> None:
         self.earlier: dict[str, Call] = {}
-        self.turn: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
+        self.turn: list[Call] = []
         self.turn_is_over = False
+        self.index: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
 
     def add(self, call: Call) -> None:
         if self.turn_is_over:
-            self.turn.clear()
-            self.turn_is_over = False
+            self.turn, self.turn_is_over = [], False
+            self.index.clear()
         self.earlier[call.call_id] = call
-        for key in (("id", call.call_id), ("name", call.name), ("any", "")):
-            self.turn[key].append(call)
+        self.turn.append(call)
 
     def answered_by(self, result: Result) -> Call | None:
         self.turn_is_over = True
+        if len(self.turn) == 1 and self.turn[0].call_id == result.call_id:  # By far the commonest case.
+            return self.turn.pop()
+        while self.turn:
+            latest = self.turn.pop()
+            for key in (("id", latest.call_id), ("name", latest.name), ("any", "")):
+                self.index[key].appendleft(latest)
         if not result.call_id:
             return self._next("name", result.name) or self._next("any", "")
         if call := self._next("id", result.call_id):
@@ -39,7 +42,7 @@ class _Waiting:
         return call if call and call.result is None else self._next("id", "")
 
     def _next(self, field: str, value: str) -> Call | None:
-        calls = self.turn.get((field, value))
+        calls = self.index.get((field, value))
         while calls:
             if (call := calls.popleft()).result is None:
                 return call
@@ -52,8 +55,8 @@ def pair(messages: list[Message]) -> list[Message]:
     for message in messages:
         if message.role == "user":
             waiting.turn_is_over = True
-        if all(isinstance(part, Result) for part in message.parts):
-            message.role = "tool"
+            if all(isinstance(part, Result) for part in message.parts):
+                message.role = "tool"
         message.parts = [part for part in message.parts if _stays(part, waiting)]
     return [message for message in messages if message.parts]
 
@@ -87,7 +90,8 @@ def count_repeats(messages: list[Message]) -> None:
 
 
 def _signature(call: Call) -> tuple[str, str]:
+    arguments = decoded(call.arguments)
     try:
-        return call.name, _canonical(decoded(call.arguments))
+        return call.name, repr(sorted(arguments.items()) if isinstance(arguments, dict) else arguments)
     except RecursionError:
         return call.name, str(call.arguments)

@@ -96,7 +96,7 @@ def _read(entry: Any) -> Message:
         if match and role_of(match[1]) != "other":
             return spoken_by(match[1], [Text(match[2])])
         return Message("other", [Text(entry)])
-    if _is_pair(entry):
+    if isinstance(entry, list) and _is_pair(entry):
         entry = {"role": entry[0], "content": entry[1]}
     message = _read_known(entry) if isinstance(entry, dict) else None
     if message and message.parts:
@@ -107,6 +107,8 @@ def _read(entry: Any) -> Message:
 
 
 def _read_known(entry: Json) -> Message | None:
+    if "role" in entry and "type" not in entry and "source" not in entry:
+        return chat.read(entry)  # The commonest shape skips the queue of readers.
     if "role" not in entry and "step_id" not in entry:
         # Session logs wrap each message in a record of their own.
         for key in _ENVELOPES:

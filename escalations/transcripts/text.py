@@ -21,6 +21,7 @@ _UNSHOWABLE = re.compile("[\x00\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _DATA_URL = re.compile(r"(data:[\w.+-]{1,40}/[\w.+-]{1,80};base64,)[A-Za-z0-9+/=]{200,}")
 _LOOKS_TYPED = re.compile(r"|true|false|null|-?\d[\d.eE+-]*|\s.*|.*\s")
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
+_TEXT_KEYS = frozenset(("type", "text", "content", "value", "id", "annotations", "cache_control", "_meta"))
 _MEDIA_WORDS = ("image", "audio", "video", "file", "document", "binary", "screenshot")
 _MAX_INDENTS = 12
 
@@ -82,7 +83,7 @@ def attachment_label(block: Any) -> str:
 def _is_block(value: Any) -> bool:
     """Whether this is text or a picture in a format's wrapping, rather than a tool's own data."""
     if text_of(value) is not None:
-        return value.keys() <= {"type", "text", "content", "value", "id", "annotations", "cache_control", "_meta"}
+        return _TEXT_KEYS.issuperset(value)
     return attachment_label(value).startswith(("image", "audio")) and not value.keys().isdisjoint(
         ("source", "data", "image_url", "base64")
     )
@@ -128,10 +129,10 @@ def _spans_lines(value: Any, depth: int) -> bool:
 
 def _inline(value: Any) -> str:
     if isinstance(value, str):
-        value = clean(value).rstrip("\n")
+        text = value = clean(value).rstrip("\n")
         # "7" where 7 was wanted is often the whole fault, so the quotes stay.
-        if not _LOOKS_TYPED.fullmatch(value):
-            return value
+        if not _LOOKS_TYPED.fullmatch(text):
+            return text
     try:
         return clean(json.dumps(value, ensure_ascii=False))
     except RecursionError:

@@ -16,7 +16,7 @@ _ROLES: dict[str, Role] = {
 def first(holder: Json, *keys: str) -> Any:
     """The value of the first key that has one."""
     for key in keys:
-        if (value := holder.get(key)) is not None:
+        if key in holder and (value := holder[key]) is not None:
             return value
     return None
 
@@ -24,7 +24,7 @@ def first(holder: Json, *keys: str) -> Any:
 def word(holder: Json, *keys: str) -> str:
     """A name or an id: the first key that holds a string or an integer."""
     for key in keys:
-        if (value := holder.get(key)) is not None and type(value) in (str, int) and value != "":
+        if key in holder and type(value := holder[key]) in (str, int) and value != "":
             return str(value)
     return ""
 
@@ -50,7 +50,7 @@ def decoded(value: Any) -> Any:
 
 
 def role_of(speaker: str) -> Role:
-    return _ROLES.get(speaker.strip().lower(), "other")
+    return _ROLES.get(speaker) or _ROLES.get(speaker.strip().lower(), "other")
 
 
 def spoken_by(speaker: str, parts: list[Part], name: str = "") -> Message:

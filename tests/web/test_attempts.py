@@ -87,6 +87,12 @@ def test_findings_are_set_against_the_acceptance_criteria(agent, timeline, findi
     assert texts(timeline(), ".findings li") == ["Met Totals match", "Not met No gapsMay", "Note SignedNo finding"]
 
 
+def test_a_doubted_success_and_a_shutdown_are_named_for_what_they_are(agent, timeline):
+    agent.attempt(error={"message": "SIGTERM", "phase": "shutdown"})
+    agent.attempt(result={"status": "done"}, confidence=0.2)
+    assert titles(timeline()) == ["1. Shut down", "2. Done, but unsure"]
+
+
 def test_salvaged_work_and_artifacts_are_listed(agent, timeline):
     agent.attempt(result={"status": "partial", "completed": ["January"], "artifacts": ["out/january.csv"]})
     assert texts(timeline(), ".attempt-facts > *") == ["Salvaged work", "January", "Artifacts", "out/january.csv"]

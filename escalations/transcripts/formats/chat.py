@@ -8,6 +8,7 @@ from escalations.transcripts.types import SHARED_ANSWER, Call, Json, Message, Pa
 from escalations.transcripts.values import as_list, as_object, first, role_of, spoken_by, word
 
 _CONTENT = ("parts", "content", "blocks", "text", "value", "message", "items")
+_CALL_IDS = ("tool_call_id", "toolCallId", "call_id", "tool_use_id")
 
 
 def read(entry: Json) -> Message | None:
@@ -44,7 +45,7 @@ def _implied_speaker(entry: Json) -> str:
 
 
 def _read_parts(entry: Json, content: Any) -> list[Part]:
-    parts = read_content(content)
+    parts = [] if content is None else read_content(content)
     if thoughts := first(entry, "reasoning_content", "reasoning", "thinking"):
         parts.insert(0, Text(thoughts, "thinking"))
     if refusal := entry.get("refusal"):
@@ -60,8 +61,10 @@ def _read_parts(entry: Json, content: Any) -> list[Part]:
 
 def add_calls(parts: list[Part], calls: list[Part]) -> None:
     """Adds a message's list of calls, which replace any blocks of its content that tell of the same ones."""
-    listed = {call.call_id for call in calls if isinstance(call, Call)}
-    parts[:] = [part for part in parts if not (isinstance(part, Call) and part.call_id in listed)] + calls
+    if parts:
+        listed = {call.call_id for call in calls if isinstance(call, Call)}
+        parts[:] = [part for part in parts if not (isinstance(part, Call) and part.call_id in listed)]
+    parts += calls
 
 
 def _read_results(entry: Json, content: Any) -> list[Part]:
@@ -72,10 +75,11 @@ def _read_results(entry: Json, content: Any) -> list[Part]:
     error = entry.get("error")
     failed = bool(error or first(entry, "is_error", "isError")) or entry.get("status") == "error"
     name = word(entry, "name", "tool_name", "toolName", "function")
-    ids = as_list(entry.get("tool_call_ids"))
-    call_ids = [each for each in ids if isinstance(each, str)] or [
-        word(entry, "tool_call_id", "toolCallId", "call_id", "tool_use_id")
-    ]
+    result = Result(content if content or not error else error, word(entry, *_CALL_IDS), name, failed)
+    if "tool_call_ids" not in entry:
+        return [result]
     # One output may answer several calls. It is kept once, with the last of them.
-    earlier = [Result(SHARED_ANSWER, call_id, name) for call_id in call_ids[:-1]]
-    return [*earlier, Result(content if content or not error else error, call_ids[-1], name, failed)]
+    *earlier, result.call_id = [each for each in as_list(entry["tool_call_ids"]) if isinstance(each, str)] or [
+        result.call_id
+    ]
+    return [*(Result(SHARED_ANSWER, call_id, name) for call_id in earlier), result]

@@ -51,6 +51,8 @@ class Details:
         self.tone, self.symbol, self.state = _STATES[attempt.failure_type]
         if self.error.get("phase") == "shutdown":
             self.tone, self.symbol, self.state = "", "pause", "Shut down"
+        elif attempt.failure_type == "success" and attempt.verdict == "escalate":
+            self.tone, self.symbol, self.state = "warning", "question", "Done, but unsure"
 
     @property
     def headline(self) -> str:

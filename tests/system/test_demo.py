@@ -1,0 +1,94 @@
+import os
+import re
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from tests.support.servers import ROOT, Remote, eventually
+
+UNUSABLE = "postgres://nobody@127.0.0.1:1/nothing"
+
+
+class Demo:
+    def __init__(self, home):
+        self.home = home
+        environment = {**os.environ, "AGENCY_DATA_DIR": str(home / "mine"), "DATABASE_URL": UNUSABLE}
+        self.process = subprocess.Popen(
+            [sys.executable, ROOT / "manage.py", "demo", "--port", "0"],
+            env=environment | {"TMPDIR": str(home)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def wait_until_it_serves(self):
+        said = ""
+        while "its data in" not in said:
+            line = self.process.stdout.readline()
+            assert line, said
+            said += line
+        self.login = dict(re.findall(r"^ +(\w+) +(\S+)$", said, re.MULTILINE))
+        self.url = self.login["Open"].rstrip("/")
+        self.folder = Path(said.split("its data in ")[1].strip())
+
+    def run(self, *arguments):
+        environment = {**os.environ, "AGENCY_DATA_DIR": str(self.folder), "DATABASE_URL": ""}
+        command = [sys.executable, ROOT / "manage.py", *arguments]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.strip()
+
+
+@pytest.fixture
+def demo(tmp_path):
+    demo = Demo(tmp_path)
+    with demo.process:
+        try:
+            demo.wait_until_it_serves()
+            yield demo
+        finally:
+            with suppress(ProcessLookupError):
+                demo.process.kill()
+
+
+def test_the_demo_lets_you_in_obeys_a_decision_and_leaves_nothing_behind(demo):
+    with httpx.Client(base_url=demo.url, trust_env=False, follow_redirects=True, timeout=60) as browser:
+        browser.get("/login/")
+        login = {"username": demo.login["Username"], "password": demo.login["Password"]}
+        queue = browser.post("/login/", data=login | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+        assert queue.url.path == "/"
+
+        api = Remote(demo.url, demo.run("token", "create", "--user", login["username"]))
+        with api.http:
+            (case,) = api.listed(state="open", task_id="SHOP-2401")
+            page = LexborHTMLParser(browser.get(case["url"]).text)
+            assert page.css_first(".attempt-count").text() == "×3"
+            assert page.css("#transcript .call")
+
+            api.decide(case, patch={"constraints": []})
+            eventually(lambda: api.read(case)["outcome"] == "worked")
+            storm = max(api.get("/incidents").json()["items"], key=lambda incident: incident["open_count"])
+            assert storm["open_count"] == 300
+            (member,) = api.listed(incident=storm["id"], limit=1)
+            api.decide(member)
+            eventually(lambda: api.read(member)["outcome"] == "worked", 60)
+            deciders = {each["decision"]["decided_by"]["type"] for each in api.listed(state="decided", limit=200)}
+            assert deciders == {"operator", "supervisor", "rule", "deadline"}
+    demo.run("audit", "verify")
+
+    demo.process.terminate()
+    assert "Traceback" not in demo.process.communicate(timeout=60)[0]
+    assert demo.process.returncode == 0
+    assert list(demo.home.iterdir()) == []
+
+
+def test_a_taken_port_is_refused_before_the_history_is_written():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [sys.executable, ROOT / "manage.py", "demo", "--port", str(taken.getsockname()[1])]
+        refused = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "Choose another with --port" in refused.stderr
