@@ -81,7 +81,7 @@ def test_the_demo_lets_you_in_obeys_a_decision_and_leaves_nothing_behind(demo):
     demo.run("audit", "verify")
 
     demo.process.terminate()
-    assert "Traceback" not in demo.process.communicate(timeout=60)[0]
+    assert not re.search('Traceback|"info"', demo.process.communicate(timeout=60)[0])
     assert demo.process.returncode == 0
     assert list(demo.home.iterdir()) == []
 

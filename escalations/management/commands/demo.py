@@ -1,4 +1,5 @@
 import asyncio
+import logging
 import socket
 import threading
 from typing import Any
@@ -31,6 +32,7 @@ class Command(BaseCommand):
         threading.Thread(target=lambda: asyncio.run(fleet.run(waiting)), name="demo-agents", daemon=True).start()
         self._say(f"\n    Open      {fleet.url}/\n    Username  {team.visitor}\n    Password  {team.password}\n\n")
         self._say("The agents are live, and act on what you decide. Ctrl+C ends the demo and deletes its data.")
+        logging.disable(logging.INFO)  # A line for each agent's poll would scroll the login away.
         call_command("serve", port=port)
 
     def _say(self, text: str) -> None:
