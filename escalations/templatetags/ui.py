@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import cache
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -36,8 +37,11 @@ def severity(level: str, label: bool = True) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def nav_link(context: template.Context, url: str, label: str, symbol: str = "", current: bool = False) -> SafeString:
-    """A link that is marked while the page is at or under its address."""
+def nav_link(
+    context: template.Context, name: str, label: str, symbol: str = "", current: bool = False, queue: object = None
+) -> SafeString:
+    """A link to the URL of that name, marked while the page is at or under it."""
+    url = reverse(name, args=[str(queue)] if queue else [])
     path = context["request"].path
     current = current or path == url or (url != "/" and path.startswith(url))
     mark = mark_safe(' aria-current="page"' if current else "")

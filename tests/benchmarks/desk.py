@@ -41,7 +41,9 @@ def fill(total, open_count):
     migrate()
     queue, user = Queue.objects.get(), User.objects.create_user("operator")
     Membership.objects.create(user=user, queue=queue, role="operator")
-    report = filing.read_escalation({"brief": "Sync the ledger", "error": "401 Unauthorized", "labels": {"env": "prod"}})
+    report = filing.read_escalation(
+        {"brief": "Sync the ledger", "error": "401 Unauthorized", "labels": {"env": "prod"}}
+    )
     reporting.file_escalation(Agent.objects.create(queue=queue, name="ledger-bot"), report)
     step = total // open_count
     multiply(Task, total, name="'task-' || n")

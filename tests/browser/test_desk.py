@@ -1,0 +1,216 @@
+"""The queue and the case in Chromium: the keys, and what a refresh may not disturb."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browsers import log_in
+from tests.support.callers import case_path
+from tests.support.desk import alone, clear, refresh
+from tests.support.servers import eventually
+
+HOSTILE = '<img src=x onerror="document.title=1"> <b hx-get="/logout/" hx-trigger="load">=1+1</b> <!channel>'
+
+
+@pytest.fixture
+def server(shared_server):
+    clear(shared_server)
+    return shared_server
+
+
+@pytest.fixture
+def cases(server):
+    return [alone(server.agent, task) for task in ("First", "Second", "Third")]
+
+
+@pytest.fixture
+def desk(page, server, cases):
+    log_in(page, server)
+    expect_case(page, "First")
+    return page
+
+
+def expect_case(page, title):
+    expect(page.locator(".case-title")).to_have_text(title)
+
+
+def expect_rows(page, *titles):
+    expect(page.locator(".queue-row b")).to_have_text(list(titles))
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_j_and_k_move_and_the_address_follows(desk, server, cases):
+    press(desk, "j", "j", "j", "k")
+    expect_case(desk, "Second")
+    expect(desk.locator(".queue-row[aria-current] b")).to_have_text("Second")
+    expect(desk).to_have_url(server.url + case_path(cases[1]))
+    desk.reload()
+    press(desk, "j")
+    expect(desk).to_have_title("(3) Third · Agency")
+    desk.go_back()
+    expect_case(desk, "Second")
+
+
+def test_the_whole_queue_is_decided_without_the_mouse(desk, server, cases):
+    for key, title in zip("rea", ("First", "Second", "Third"), strict=True):
+        expect_case(desk, title)
+        press(desk, key)
+        expect(desk.locator(".decision[open] [data-main]")).to_be_focused()
+        desk.keyboard.type(" just a check")
+        press(desk, "Control+Enter")
+    expect(desk.get_by_text("Nothing needs you")).to_be_visible()
+    expect(desk).to_have_title("Queue · Agency")
+    assert [server.agent.poll(case)["decision"]["action"] for case in cases] == ["resolve", "resubmit", "abort"]
+
+
+def test_c_claims_and_releases(desk):
+    press(desk, "j", "c")
+    expect(desk.locator(".queue-row:has(.claimed) b")).to_have_text(["Second"])
+    expect(desk.locator("#case-status")).to_contain_text("Claimed by you")
+    press(desk, "c")
+    expect(desk.locator(".claimed")).to_have_count(0)
+
+
+def test_what_is_typed_while_a_case_loads_goes_to_that_case(desk, server, cases):
+    held, address = [], server.url + case_path(cases[1])
+    desk.route(address, lambda route: held.append(route))
+    press(desk, "j")
+    desk.keyboard.type("ajust checking!")
+    press(desk, "Backspace", "Control+Enter")
+    eventually(lambda: desk.wait_for_timeout(10) or held)[0].continue_()
+    expect_case(desk, "Third")
+    assert server.agent.poll(cases[1])["decision"]["message"] == "just checking"
+    assert server.agent.poll(cases[0])["state"] == "open"
+
+
+def test_keys_list_search_comment_and_snooze(desk):
+    press(desk, "?")
+    expect(desk.get_by_role("dialog")).to_contain_text("Amend and resubmit")
+    press(desk, "Escape", "m")
+    desk.keyboard.type("jk are just letters here")
+    press(desk, "Control+Enter")
+    expect(desk.locator(".history-comment p")).to_have_text("jk are just letters here")
+    press(desk, "Escape", "s", "ArrowDown", "Enter")
+    expect(desk.locator("#case-status")).to_contain_text("Snoozed, wakes in 59m")
+    expect_rows(desk, "Second", "Third")
+    press(desk, "/")
+    desk.keyboard.type("third")
+    press(desk, "Enter")
+    expect_rows(desk, "Third")
+    expect_case(desk, "Third")
+    expect(desk).to_have_url(re.compile(r"\?q=third$"))
+
+
+def test_ticked_rows_are_decided_together(desk):
+    press(desk, "x", "j", "j", "x")
+    expect(desk.locator("#ticked-count")).to_have_text("2 ticked")
+    press(desk, "b")
+    expect(desk.get_by_role("heading", level=1)).to_contain_text("2")
+
+
+def test_the_queue_updates_by_itself_and_says_when_it_cannot(desk, server):
+    alone(server.agent, "Urgent", severity="critical")
+    expect_rows(desk, "Urgent", "First", "Second", "Third")
+    expect(desk).to_have_title("(4) Queue · Agency")
+    expect_case(desk, "First")
+    desk.context.set_offline(True)
+    expect(desk.get_by_text("Connection lost")).to_be_visible()
+    desk.context.set_offline(False)
+    expect(desk.get_by_text("Connection lost")).to_be_hidden()
+
+
+@pytest.mark.parametrize("busy_with", ["a tick", "a selection", "typing"])
+def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, busy_with):
+    third = desk.locator(".queue-row", has_text="Third")
+    if busy_with == "a tick":
+        press(desk, "x")
+    elif busy_with == "a selection":
+        third.locator("b").select_text()
+    else:
+        press(desk, "a")
+        desk.keyboard.type("Half a thou")
+    state = (
+        "[getSelection().toString(), document.activeElement.value, document.querySelectorAll('#rows :checked').length]"
+    )
+    before = third.bounding_box(), desk.evaluate(state)
+
+    alone(server.agent, "Urgent", severity="critical")
+    alone(server.agent, "Later")
+    server.operator.decide(cases[1])
+    refresh(desk)
+    expect_rows(desk, "First", "Second", "Third", "Urgent", "Later")
+    expect(desk.locator(".queue-row.gone b")).to_have_text("Second")
+    assert (third.bounding_box(), desk.evaluate(state)) == before
+
+    desk.get_by_role("button", name="sort the list").click()
+    expect_rows(desk, "Urgent", "First", "Third", "Later")
+
+
+def test_a_ticked_incident_stands_for_the_members_that_were_seen(page, server):
+    for _ in range(2):
+        server.agent.escalate()
+    log_in(page, server)
+    tick = page.get_by_role("checkbox", name="Tick this incident of 2")
+    tick.check()
+    seen = tick.input_value()
+    server.agent.escalate()
+    refresh(page)
+    expect(page).to_have_title("(3) Queue · Agency")
+    assert (tick.input_value(), tick.is_checked()) == (seen, True)
+
+
+def test_deciding_one_member_of_an_incident_moves_to_the_next(page, server):
+    for task in ("One", "Two"):
+        server.agent.escalate(brief=task)
+    log_in(page, server)
+    expect_case(page, "One")
+    press(page, "e", "Control+Enter")
+    expect_case(page, "Two")
+    expect_rows(page, "Two")
+
+
+def test_a_colleagues_decision_shows_and_leaves_the_draft_alone(desk, server, cases):
+    press(desk, "a")
+    desk.keyboard.type("My reason")
+    server.caller("colleague").decide(cases[0])
+    refresh(desk)
+    expect(desk.locator("#case-status")).to_contain_text("colleague")
+    expect(desk.locator(":focus")).to_have_value("My reason")
+
+
+def test_an_agents_markup_stays_text(page, server):
+    case = server.agent.escalate(
+        summary=HOSTILE, brief=HOSTILE, error=HOSTILE, labels={HOSTILE: HOSTILE}, task_id=HOSTILE
+    )
+    log_in(page, server)
+    page.locator(".queue-row a").click()
+    expect(page).to_have_url(server.url + case_path(case))
+    expect_case(page, HOSTILE)
+    expect_rows(page, HOSTILE)
+    assert page.locator("#desk img, #desk [hx-get='/logout/']").count() == 0
+
+
+def test_on_a_phone_the_list_and_the_case_take_turns(make_page, server, cases):
+    page = make_page(viewport={"width": 375, "height": 700})
+    log_in(page, server)
+    page.get_by_role("link", name="Second").click()
+    expect(page.locator("[data-key=a]")).to_be_in_viewport()
+    expect(page.locator("#queue")).to_be_hidden()
+    page.get_by_role("link", name="Back to the queue").click()
+    expect(page.locator("#queue")).to_be_visible()
+
+
+def test_without_javascript_a_case_is_opened_claimed_and_commented_on(make_page, server, cases):
+    page = make_page(java_script_enabled=False)
+    log_in(page, server)
+    page.get_by_role("link", name="Second").click()
+    page.get_by_role("button", name="Claim").click()
+    page.get_by_label("Comment").fill("On it")
+    page.get_by_role("button", name="Comment").click()
+    expect(page.locator("#case-status")).to_contain_text("Claimed by you")
+    expect(page.locator(".history-comment")).to_contain_text("On it")

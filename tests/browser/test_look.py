@@ -1,0 +1,64 @@
+"""What every screen of the desk owes: nothing that axe finds serious, and no sideways scroll on a phone."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.support.browsers import log_in
+from tests.support.callers import case_path
+
+UNBROKEN = "x" * 180
+SIDEWAYS = """[...document.querySelectorAll("html, #case, .queue-scroll")]
+    .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.id || box.className || box.localName)"""
+
+
+@pytest.fixture(scope="module")
+def paths(shared_server):
+    agent, operator = shared_server.agent, shared_server.operator
+    decided = agent.escalate()
+    operator.decide(decided, message=UNBROKEN)
+    agent.escalate()
+    failure = agent.escalate(
+        task_id=UNBROKEN,
+        brief={"task": UNBROKEN, "context": {UNBROKEN: {"deep": [{"deeper": {"deepest": UNBROKEN}}]}}},
+        severity="critical",
+        labels={"env": UNBROKEN},
+        timeout_seconds=9000,
+        attempts=[{"error": f"Timed out {UNBROKEN}"}],
+        transcript=[{"role": "user", "content": UNBROKEN}],
+    )
+    call = {"name": "refund", "args": {"order": UNBROKEN, "amount": 20}}
+    approval = agent.escalate(kind="approval", severity="high", brief={"task": "Refund", "call": call})
+    return [case_path(failure), case_path(approval), f"{case_path(decided)}?view=decided", "/?agent=nobody"]
+
+
+def serious(page):
+    found = Axe().run(page).response["violations"]
+    return [
+        (each["id"], node["html"][:150])
+        for each in found
+        for node in each["nodes"]
+        if each["impact"] in ("serious", "critical")
+    ]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_axe_finds_nothing_serious(make_page, shared_server, paths, scheme):
+    page = make_page(color_scheme=scheme)
+    log_in(page, shared_server)
+    for path in paths:
+        page.goto(shared_server.url + path)
+        assert serious(page) == [], path
+    page.goto(shared_server.url + paths[0])
+    for key in ("e", "f", "?"):
+        page.keyboard.press(key)
+        assert serious(page) == [], key
+        page.keyboard.press("Escape")
+
+
+def test_nothing_scrolls_sideways_on_a_phone(make_page, shared_server, paths):
+    page = make_page(viewport={"width": 375, "height": 700})
+    log_in(page, shared_server)
+    for path in ("/", "/?view=decided", *paths):
+        page.goto(shared_server.url + path)
+        page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
+        assert page.evaluate(SIDEWAYS) == [], path
