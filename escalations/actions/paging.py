@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Value
-
-from escalations.models import Escalation, Event, Queue, User
-from escalations.models.oncall import Channel, Cue, Message, Paging, Policy
+from escalations.models import Escalation, Event, Queue, User, tables
+from escalations.models.oncall import Channel, Cue, Message, Paging
 from escalations.oncall.content import Content, Purpose
 from escalations.queries.oncall.contents import link
 
@@ -13,6 +11,10 @@ _CLOSING = {"escalation.decided", "escalation.withdrawn"}
 _TELLING = {
     f"escalation.{what}" for what in ("claimed", "released", "claim_lapsed", "snoozed", "unsnoozed", "severity_changed")
 }
+_CHANNELS_AND_POLICIES = (
+    "SELECT id, every_event FROM escalations_channel WHERE queue_id = %s AND state = 'on' "
+    "UNION ALL SELECT id, FALSE FROM escalations_policy WHERE queue_id = %s"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +34,20 @@ def follow(event: Event) -> None:
     escalation = event.escalation
     if escalation is None or not (listeners := _listeners(escalation)).exist:
         return
-    Message.objects.bulk_create(_about(event, escalation, channel_id) for channel_id in listeners.for_every_event)
+    for channel_id in listeners.for_every_event:
+        tables.insert(_about(event, escalation, channel_id))
     if event.type in _CLOSING:
         _cue(escalation, decided_by_person=event.actor_type == "operator")
     elif event.type in _TELLING:
         _cue(escalation, decided_by_person=False)
+
+
+def follow_alike(first: Event, others: list[Event]) -> None:
+    """The same happened to the rest of an incident. `follow(first)` saw to paging, but webhooks are owed each event."""
+    if first.escalation and others:
+        for channel_id in _listeners(first.escalation).for_every_event:
+            escalations = Escalation.objects.only("public_id").in_bulk([event.escalation_id for event in others])
+            Message.objects.bulk_create(_about(each, escalations[each.escalation_id], channel_id) for each in others)
 
 
 def tell_person(user: User, queue: Queue, subject: str, url_path: str) -> None:
@@ -52,27 +63,26 @@ def tell_person(user: User, queue: Queue, subject: str, url_path: str) -> None:
 def _listeners(escalation: Escalation) -> _Listeners:
     """One query, kept on the instance: a report comes here several times, and each action loads its own."""
     if "_listeners" not in vars(escalation):
-        channels = Channel.objects.filter(queue_id=escalation.queue_id, state=Channel.State.ON)
-        policies = Policy.objects.filter(queue_id=escalation.queue_id).values_list("pk", Value(False))
-        rows = list(channels.values_list("pk", "every_event").union(policies, all=True))
+        rows = tables.execute(_CHANNELS_AND_POLICIES, [escalation.queue_id] * 2)
         vars(escalation)["_listeners"] = _Listeners(bool(rows), [pk for pk, every_event in rows if every_event])
     listeners: _Listeners = vars(escalation)["_listeners"]
     return listeners
 
 
 def _cue(escalation: Escalation, *, decided_by_person: bool) -> None:
-    Cue.objects.create(
+    cue = Cue(
         queue_id=escalation.queue_id,
         key=Paging.key_of(escalation),
         severity=escalation.severity,
         decided_by_person=decided_by_person,
     )
+    tables.insert(cue)
 
 
 def _about(event: Event, escalation: Escalation, channel_id: int) -> Message:
     return Message(
         channel_id=channel_id,
-        queue_id=escalation.queue_id,
+        queue_id=event.queue_id,
         escalation=escalation,
         event=event,
         purpose=Purpose.EVENT,

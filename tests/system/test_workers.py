@@ -69,13 +69,15 @@ def start_worker(server):
     workers = []
 
     def start():
-        workers.append(subprocess.Popen([sys.executable, ROOT / "manage.py", "worker"], env=server.env))
+        command = [sys.executable, ROOT / "manage.py", "worker"]
+        workers.append(subprocess.Popen(command, env=server.env, stdout=subprocess.PIPE, text=True))
+        assert "paging" in workers[-1].stdout.readline()
         return workers[-1]
 
     yield start
     for worker in workers:
         worker.kill()
-        worker.wait()
+        worker.communicate()
 
 
 def ask(server):

@@ -76,4 +76,4 @@ def send_test(channel: Channel, actor: Actor) -> None:
 
 def _record(event_type: str, channel: Channel, actor: Actor) -> None:
     data = {"channel": channel.public_name, "kind": channel.kind, "every_event": channel.every_event}
-    events.record(event_type, actor, channel.queue, **data)
+    events.record(event_type, actor, channel.queue or channel.user, **data)

@@ -164,7 +164,7 @@ def _record_failure(message: Message, channel: Channel, failure: Undelivered) ->
 
 def _turn(channel: Channel, state: Channel.State, event_type: str) -> None:
     Channel.objects.filter(pk=channel.pk).update(state=state)
-    events.record(event_type, Actor.system(), channel.queue, channel=channel.public_name)
+    events.record(event_type, Actor.system(), channel.queue or channel.user, channel=channel.public_name)
 
 
 def _if_pending(message: Message) -> QuerySet[Message]:

@@ -7,7 +7,7 @@ from django.db import transaction
 from escalations import clock
 from escalations.actions.oncall.outbox import Outbox
 from escalations.actions.oncall.recall import recall
-from escalations.models import Queue
+from escalations.models import Queue, tables
 from escalations.models.oncall import Cue, Paging
 from escalations.queries.oncall.reach import Reach, Stop
 from escalations.queries.oncall.standings import Standing, standings
@@ -16,6 +16,7 @@ HOLD_AFTER_DECISION = timedelta(minutes=10)
 # Small turns, because on SQLite reports wait for each one.
 CUES_PER_TURN = 900
 PAGINGS_PER_TURN = 100
+_PROGRESS = ("state", "ended_at", "steps_taken", "wake_at", "held_until", "severity", "open_count", "newest_id")
 
 
 def queues_to_plan() -> set[int]:
@@ -45,10 +46,11 @@ def lock_queue(queue_id: int) -> Queue:
 
 
 def _take_cues(queue: Queue) -> tuple[list[str], set[str]]:
-    cues = list(Cue.objects.filter(queue=queue).order_by("-severity", "id")[:CUES_PER_TURN])
+    by_urgency = Cue.objects.filter(queue=queue).order_by("-severity", "id")
+    cues = list(by_urgency.values_list("id", "key", "decided_by_person", named=True)[:CUES_PER_TURN])
     keys = list(dict.fromkeys(cue.key for cue in cues))[:PAGINGS_PER_TURN]
     taken = [cue for cue in cues if cue.key in keys]
-    Cue.objects.filter(pk__in=[cue.pk for cue in taken]).delete()
+    Cue.objects.filter(pk__in=[cue.id for cue in taken]).delete()
     return keys, {cue.key for cue in taken if cue.decided_by_person}
 
 
@@ -74,7 +76,7 @@ class _Planner:
             paging.held_until = self.now + HOLD_AFTER_DECISION
         self._advance(paging, standing)
         paging.open_count, paging.newest_id = standing.count, max(standing.newest_id, paging.newest_id)
-        paging.save()
+        _save(paging)
 
     def _advance(self, paging: Paging, standing: Standing) -> None:
         if is_worse := standing.top_severity > paging.severity:
@@ -105,8 +107,16 @@ class _Planner:
 
     def _end(self, paging: Paging) -> None:
         paging.state, paging.ended_at, paging.wake_at = Paging.State.ENDED, self.now, None
-        paging.save()
+        _save(paging)
         self.stopped.append(paging)
+
+
+def _save(paging: Paging) -> None:
+    """Without the ORM's cost, as a flood has a paging for each report."""
+    if paging.pk:
+        tables.update(paging, *_PROGRESS)
+    else:
+        tables.insert(paging)
 
 
 def _current_step(route: list[Stop], paging: Paging) -> int:

@@ -55,7 +55,7 @@ def revoke_feeds(schedule: Schedule, actor: Actor) -> None:
 def set_time_zone(user: User, time_zone: str) -> None:
     user.time_zone = time_zone
     user.save(update_fields=["time_zone"])
-    events.record("user.time_zone_set", Actor.user(user), None, time_zone=time_zone)
+    events.record("user.time_zone_set", Actor.user(user), user, time_zone=time_zone)
 
 
 def _record_override(event_type: str, override: Override, actor: Actor) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -85,8 +85,8 @@ def _list_and_add(request: PageRequest, owner: Queue | User, template: str, cont
 
 
 def _listed(owner: Queue | User) -> QuerySet[Channel]:
-    failing = Exists(Message.objects.filter(channel=OuterRef("pk"), is_failing=True))
-    return owner.channels.exclude(state=Channel.State.REMOVED).annotate(is_failing=failing).order_by("id")
+    error = Subquery(Message.objects.filter(channel=OuterRef("pk"), tries__gt=0).order_by("-id").values("error")[:1])
+    return owner.channels.exclude(state=Channel.State.REMOVED).annotate(latest_error=error).order_by("id")
 
 
 def _change_form(channel: Channel, data: Any) -> ChannelChangeForm:

@@ -100,8 +100,8 @@ def _schedule(request: PageRequest, pk: int, role: Role) -> Schedule:
 
 
 def _new_schedule(queue: Queue) -> Schedule:
-    """Its first turn has already begun, so that it covers this moment."""
-    first_day = (timezone.localtime(clock.now()) - timedelta(hours=9)).date()
+    """It begins on a Monday that is past in every zone, so that it covers this moment whichever is chosen."""
+    first_day = calendar.first_monday("", (clock.now() - timedelta(days=2)).date())
     zone = timezone.get_current_timezone_name()
     return Schedule(queue=queue, days=Schedule.Length.WEEKLY, time_zone=zone, first_day=first_day, handover=time(9))
 
