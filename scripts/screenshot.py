@@ -27,12 +27,12 @@ def read_login(lines):
 def photograph(chromium, login):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1440, "height": 1000}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1440, "height": 1100}, device_scale_factor=1.5)
         page.goto(f"{login['Open']}login/")
         page.fill("[name=username]", login["Username"])
         page.fill("[name=password]", login["Password"])
         page.press("[name=password]", "Enter")
-        page.get_by_role("link", name="fix to the rounding").click()
+        page.get_by_role("link", name="The rounding fix").click()
         page.locator(".attempt-count").wait_for()
         page.get_by_text("Agent is waiting").first.wait_for()
         page.mouse.move(0, 0)

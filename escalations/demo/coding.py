@@ -19,7 +19,7 @@ def vat(order):
         total += (line.net * rate).quantize(CENT, ROUND_HALF_UP)
     return total
 '''
-_MISMATCH = "AssertionError: invoice total changed: expected Decimal('59.98'), got Decimal('59.97')"
+_MISMATCH = "AssertionError: the reprint totals 59.97, but was issued as 59.98"
 _TRACEBACK = f"""Traceback (most recent call last):
   File "/app/.venv/lib/python3.12/site-packages/_pytest/runner.py", line 341, in from_call
     result = func()
@@ -28,7 +28,7 @@ _TRACEBACK = f"""Traceback (most recent call last):
   File "/app/tests/checkout/test_invoices.py", line 48, in test_reprint_matches_issued_invoice
     assert_same_total(issued, reprint(issued))
   File "/app/tests/checkout/helpers.py", line 17, in assert_same_total
-    raise AssertionError(f"invoice total changed: expected {{a.total!r}}, got {{b.total!r}}")
+    raise AssertionError(f"the reprint totals {{b.total}}, but was issued as {{a.total}}")
 {_MISMATCH}"""
 _TEST_RUN = f"""collected 42 items
 
@@ -40,7 +40,7 @@ tests/checkout/test_totals.py \x1b[32m................\x1b[0m
 {_MISMATCH}
 1 failed, 41 passed in 3.12s
 exit code: 1"""
-_SUMMARY = "Any fix to the rounding also changes reprinted invoices. May I change shop/invoices too?"
+_SUMMARY = "The rounding fix also changes reprints. May I edit shop/invoices?"
 _TEST = {"command": "pytest tests/checkout"}
 
 
@@ -80,7 +80,7 @@ def rounding_loop(number: int) -> Job:
         "cost_usd": 0.41,
     }
     first = {
-        "error": "ERROR: usage: pytest: error: unrecognized arguments: --fast",
+        "error": "pytest: unrecognized arguments: --fast",
         "operation": {"name": "bash", "args": {"command": "pytest --fast"}},
         "cost_usd": 0.12,
     }

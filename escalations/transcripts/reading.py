@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from escalations.transcripts.formats import atif, autogen, chat, langchain, pydantic_ai, responses
+from escalations.transcripts.formats import actions, atif, autogen, chat, langchain, pydantic_ai, responses
 from escalations.transcripts.pairing import count_repeats, pair
 from escalations.transcripts.types import Json, Message, Text, Transcript
 from escalations.transcripts.values import as_list, as_object, decoded, first, role_of, spoken_by, word
@@ -14,6 +14,7 @@ _READERS: tuple[Callable[[Json], Message | None], ...] = (
     pydantic_ai.read,
     langchain.read,
     responses.read,
+    actions.read,
     atif.read,
     autogen.read,
     chat.read,

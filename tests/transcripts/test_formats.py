@@ -128,6 +128,13 @@ SHAPES = {
         {"type": "ToolCallExecutionEvent", "content": [{"call_id": "a", "content": "shipped", "is_error": False}]},
         {"type": "TextMessage", "source": "assistant", "content": "It has shipped."},
     ],
+    "openhands": [
+        {"id": 1, "source": "user", "action": "message", "args": {"content": "Find order 7"}},
+        {"id": 2, "source": "agent", "action": "lookup", "args": {"order": 7, "thought": ""}},
+        {"id": 3, "source": "agent", "observation": "lookup", "cause": 2, "content": "shipped"},
+        {"id": 4, "source": "agent", "action": "finish", "args": {}, "message": "It has shipped."},
+    ],
+    "react steps": [ASK, {"action": "lookup", "action_input": ARGS, "observation": "shipped"}, END],
     "a session log": [{"type": message["role"], "uuid": "1", "message": message} for message in ANTHROPIC],
     "wrapped items": [{"type": "response_item", "payload": item} for item in RESPONSES],
     "mixed formats": [ATIF[0], ANTHROPIC[1], RESPONSES[2], END],

@@ -110,6 +110,11 @@ def test_markup_in_a_transcript_stays_text(shown):
     assert "<img src=x" in section.text()
 
 
+def test_an_answer_in_json_reads_as_an_outline(shown):
+    page = shown([{"role": "assistant", "content": json.dumps({"plan": "1. Look\n2. Fix", "done": False})}])
+    assert texts(page, ".said") == ["plan: 1. Look 2. Fix done: false"]
+
+
 def test_only_code_and_bold_are_taken_from_markdown(shown):
     page = shown([{"role": "assistant", "content": "**Done** with `<b>` ![x](https://example.com/x.png) f(**a, **b)"}])
     assert texts(page, ".said b, .said code, .said img, .said a") == ["Done", "<b>"]

@@ -7,7 +7,7 @@ from typing import Any
 from escalations.documents.text import one_line
 from escalations.transcripts import Call, Message, Part, Result, Text, read_transcript
 from escalations.transcripts.excerpts import Excerpt, excerpt
-from escalations.transcripts.text import as_json, clean, outline, readable
+from escalations.transcripts.text import as_json, clean, readable
 from escalations.transcripts.values import decoded
 
 ON_CASE_PAGE = 14
@@ -115,8 +115,6 @@ def _body(part: Part) -> str:
         return readable(part.arguments)
     if isinstance(part, Text) and part.kind == "json":
         return as_json(part.content)
-    if isinstance(part, Text) and isinstance(part.content, str):
-        return outline(part.content)
     return readable(part.content)
 
 
