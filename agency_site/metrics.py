@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from math import inf
 
 from django.conf import settings
-from django.contrib.auth.decorators import login_not_required
-from django.db.models import Count, Min, Q
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Count, Max, Min, Q
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
@@ -23,7 +23,6 @@ from escalations.models.escalations import WAITING_GRACE
 from escalations.models.oncall import Message
 
 
-@login_not_required
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     if not settings.METRICS_TOKEN:
@@ -73,10 +72,12 @@ def _deliveries(now: datetime) -> Iterator[GaugeMetricFamily]:
 
 
 def _duties(now: datetime) -> GaugeMetricFamily:
-    lag = _gauge("duty_lag_seconds", "How overdue a duty is, to within 10 s; +Inf if it has never run.", "duty")
+    lag = _gauge("duty_lag_seconds", "How overdue a duty is, to within 10 s.", "duty")
     beats = dict(Heartbeat.objects.values_list("duty", "at"))
+    # For a duty that has never run.
+    installed = MigrationRecorder(connection).migration_qs.aggregate(at=Max("applied"))["at"]
     for name, duty in DUTIES.items():
-        lag.add_metric([name], max(0, _age(now, beats[name]) - duty.every_seconds) if name in beats else inf)
+        lag.add_metric([name], max(0, _age(now, beats.get(name, installed)) - duty.every_seconds))
     return lag
 
 

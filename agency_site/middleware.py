@@ -13,6 +13,7 @@ from django.utils.cache import add_never_cache_headers
 from django_htmx.http import HttpResponseClientRefresh
 
 from agency_site.logs import requests
+from agency_site.logs.requests import PROBES
 from escalations.api.problems import problem
 
 logger = logging.getLogger(__name__)
@@ -23,7 +24,8 @@ _API_DOCS = "/api/v1/docs"
 
 
 def is_api(request: HttpRequest) -> bool:
-    return request.path_info.startswith("/api/")
+    """Health checks and metrics count too: they are for programs, and know no session."""
+    return request.path_info.startswith("/api/") or request.path_info.removesuffix("/") in PROBES
 
 
 class _Middleware:
@@ -81,7 +83,7 @@ class DatabaseAwayMiddleware(_Middleware):
 def database_away(request: HttpRequest, error: Exception) -> HttpResponse:
     """503 while the database is down, locked or out of disk, so that callers try again."""
     logger.warning("The database is away: %s", error)
-    if is_api(request) or request.path_info.startswith(("/readyz", "/metrics")):
+    if is_api(request):
         response = problem(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
     else:
         response = HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": _RETRY_AFTER})

@@ -2,7 +2,6 @@
 
 import sys
 
-from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from django.views.decorators.http import require_safe
@@ -12,14 +11,12 @@ from escalations.api.problems import problem
 from escalations.models import Queue
 
 
-@login_not_required
 @require_safe
 def health(request: HttpRequest) -> HttpResponse:
     """The process answers. It doesn't ask the database, since a restart wouldn't bring that back."""
     return JsonResponse({"status": "ok"})
 
 
-@login_not_required
 @require_safe
 def readiness(request: HttpRequest) -> HttpResponse:
     Queue.objects.exists()

@@ -17,7 +17,7 @@ from django.urls import get_resolver
 from agency_site.front.bridge import Answer, Bridge, Exchange, Message, Receive, Send
 from agency_site.front.listener import Listener
 from agency_site.front.parked import ParkedPolls
-from agency_site.logs.requests import Trace
+from agency_site.logs.requests import PROBES, Trace
 from escalations.actions import wakeups
 from escalations.api import parking, problems
 from escalations.duties import threads
@@ -51,7 +51,7 @@ class Front:
         path = exchange.scope["path"]
         if exchange.scope["method"] == "GET" and (poll := _POLL.fullmatch(path)):
             return await self._long_poll(exchange, poll[1] or wakeups.INBOX)
-        bridge = self._api if path.startswith(("/api/", "/healthz", "/readyz", "/metrics")) else self._pages
+        bridge = self._api if path.startswith(("/api/", *PROBES)) else self._pages
         return await bridge.ask(exchange, body)
 
     async def _long_poll(self, exchange: Exchange, topic: str) -> Answer | None:

@@ -12,12 +12,12 @@ from typing import Any
 from django.http import HttpRequest
 
 HEADER = b"x-request-id"
+PROBES = ("/healthz", "/readyz", "/metrics")
 
 logger = logging.getLogger("agency_site.requests")
 
 _USABLE_ID = re.compile(rb"[\w.:=+/@-]{1,128}")
 _ESCALATION_ID = re.compile(r"esc_[a-z2-7]{16}")
-_PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Trace:
                 self.escalation = named
 
     def log(self, scope: Mapping[str, Any]) -> None:
-        is_routine = self.status < 400 and (scope["path"].startswith(_PROBES) or self.route is None)
+        is_routine = self.status < 400 and (scope["path"].startswith(PROBES) or self.route is None)
         level = logging.DEBUG if is_routine else logging.INFO
         if not logger.isEnabledFor(level):
             return

@@ -69,6 +69,9 @@ class Remote(Calls):
         content = body if isinstance(body, bytes | str | None) else json.dumps(body)
         return self.http.post(path, content=content, headers={"Idempotency-Key": key} if key else {})
 
+    def close(self):
+        self.http.close()
+
 
 class Server:
     def __init__(self, folder, database_url, tokens=None, env=None):
@@ -76,6 +79,7 @@ class Server:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "AGENCY_DATA_DIR": str(folder), "DATABASE_URL": database_url, **(env or {})}
+        self.program, self.cwd = [sys.executable, ROOT / "manage.py"], None
         self.process = None
         self._log = folder.with_name(f"{folder.name}-{self.port}.log")
         self._remotes = {}
@@ -83,7 +87,8 @@ class Server:
     def start(self, *arguments):
         with self._log.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, ROOT / "manage.py", "serve", "--port", str(self.port), *arguments],
+                [*self.program, "serve", "--port", str(self.port), *arguments],
+                cwd=self.cwd,
                 env=self.env,
                 stdout=log,
                 stderr=log,
@@ -102,12 +107,12 @@ class Server:
     def close(self):
         self.stop()
         for remote in self._remotes.values():
-            remote.http.close()
+            remote.close()
 
     def run(self, *arguments, input=None, check=True):
         """An `agency` command on this server's data."""
-        command = [sys.executable, ROOT / "manage.py", *arguments]
-        done = subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=180)
+        command, where = [*self.program, *arguments], {"env": self.env, "cwd": self.cwd}
+        done = subprocess.run(command, **where, input=input, capture_output=True, text=True, timeout=180)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
@@ -131,6 +136,11 @@ class Server:
     def log(self):
         return self._log.read_text()
 
+    def logged(self, **wanted):
+        """The lines of the log that have these fields."""
+        lines = (json.loads(line) for line in self.log.split("\n")[:-1] if line.startswith("{"))
+        return [line for line in lines if wanted.items() <= line.items()]
+
     def _is_up(self):
         assert self.process.poll() is None, self.log
         with suppress(httpx.TransportError):
@@ -151,6 +161,14 @@ class Installations:
         server = Server(folder, self._make_database(like), like and dict(like.tokens), env)
         self._servers.append(server)
         return server
+
+    def make_on(self, database_url):
+        """With a new data folder, whichever database the suite runs on."""
+        self._servers.append(Server(self._folders.mktemp("data"), database_url))
+        return self._servers[-1]
+
+    def make_on_sqlite(self, seeded):
+        return seed(self.make_on("")) if self._postgres_url else self.make(seeded)
 
     def beside(self, other, env=None):
         """A second server on the same data."""
@@ -174,6 +192,15 @@ class Installations:
     def _execute(self, statement):
         with psycopg.connect(self._postgres_url, autocommit=True) as connection:
             connection.execute(statement)
+
+
+def log_in_over_http(client, name):
+    """Leaves the `httpx.Client` logged in."""
+    client.get("/login/")
+    form = {"username": name, "password": PASSWORD, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+    response = client.post("/login/", data=form, headers={"Origin": str(client.base_url).rstrip("/")})
+    assert response.status_code == 302, response.text
+    return response
 
 
 def seed(server):

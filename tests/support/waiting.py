@@ -13,8 +13,11 @@ class WaitingAgent:
         headers = {"Authorization": f"Bearer {server.agent.token}"}
         self._connection.request("GET", f"/api/v1/escalations/{escalation['id']}/decision?wait=60", headers=headers)
 
+    def response(self):
+        return self._connection.getresponse()
+
     def answer(self):
-        return json.load(self._connection.getresponse())
+        return json.load(self.response())
 
     def close(self):
         self._connection.close()

@@ -126,5 +126,12 @@ class ListFilters(Schema):
     incident: str = Field("", description="An incident's id.")
     action: str = Field("", description="`resolve`, `resubmit` or `abort`.")
     decided_by: str = Field("", description="A name.")
+    decided_by_type: str = Field("", description="`operator`, `supervisor`, `rule` or `deadline`.")
+    via: str = Field("", description="`page`, `api`, `batch`, `rule` or `deadline`.")
+    outcome: str = Field("", description="`pending`, `worked` or `failed`.")
+    reason: str = Field("", description="Why triage escalated it, or `requested`.")
+    error_class: str = ""
+    fingerprint: str = ""
+    severity: str = Field("", description="`low`, `normal`, `high` or `critical`.")
     since: str = Field("", description="A time, or a date in UTC.")
     until: str = Field("", description="A time, or a date in UTC, which is included.")

@@ -1,0 +1,99 @@
+"""Backing up, restoring, moving to PostgreSQL, and the secret key that goes with the data."""
+
+import json
+import stat
+
+import pytest
+
+from tests.oncall.standins import WebhookStandIn
+from tests.support.postgres import Postgres
+from tests.support.servers import eventually
+from tests.support.traffic import Traffic
+
+ODD_BRIEF = {"task": "Übersetze 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00", "\ud83d", "\\N\t\n"]}
+LOOPBACK = {"AGENCY_OUTBOUND_ALLOW": "127.0.0.1"}
+
+
+@pytest.fixture(scope="module")
+def backup(module_installations, seeded, tmp_path_factory):
+    """Made under load. `before` is what had been acknowledged when it began."""
+    server = module_installations.make(seeded, LOOPBACK).start()
+    odd = server.agent.escalate(brief=ODD_BRIEF, labels={"team": "é"}, cost_usd=0.1, severity="low")
+    with Traffic(server) as traffic:
+        traffic.let_pass()
+        before = Traffic()
+        before.filed, before.decided = dict(traffic.filed), dict(traffic.decided)
+        file = server.run("backup", tmp_path_factory.mktemp("backups")).stdout.strip()
+    assert set(traffic.statuses) <= {201, 409}
+    server.stop()
+    return server, file, before, odd
+
+
+def test_a_backup_made_under_load_restores_whole_with_its_key(backup, installations):
+    original, file, before, odd = backup
+    restored = installations.make()
+    assert "The log is intact" in restored.run("restore", file).stdout
+    restored.tokens = original.tokens
+    restored.start()
+    assert json.dumps(restored.agent.read(odd)["brief"]) == json.dumps(ODD_BRIEF)
+    restored.operator.decide(restored.agent.escalate())
+    before.check(restored)
+
+
+def test_only_its_owner_can_read_a_backup(backup, tmp_path):
+    assert stat.S_IMODE((tmp_path / backup[1]).stat().st_mode) == 0o600
+
+
+def test_neither_command_overwrites_what_is_there(backup):
+    original, file, *_ = backup
+    assert "in use already" in original.run("restore", file, check=False).stderr
+    assert "isn't an earlier backup" in original.run("backup", original.folder / "secret-key", check=False).stderr
+
+
+def test_a_damaged_backup_or_another_given_key_restores_nothing(backup, installations, tmp_path):
+    damaged = tmp_path / "damaged.zip"
+    content = bytearray((tmp_path / backup[1]).read_bytes())
+    content[len(content) // 3 : len(content) // 3 + 400] = bytes(400)
+    damaged.write_bytes(content)
+    fresh = installations.make(env={"AGENCY_SECRET_KEY": "another"})
+    assert "is damaged" in fresh.run("restore", damaged, check=False).stderr
+    assert "isn't the backup's key" in fresh.run("restore", backup[1], check=False).stderr
+
+
+def test_another_secret_key_is_refused_until_it_is_adopted(installations, seeded):
+    server = installations.make(seeded, {"AGENCY_SECRET_KEY": "another"})
+    refused = server.run("serve", "--port", "0", check=False)
+    assert refused.returncode == 1
+    assert "isn't the one that this database is used with" in refused.stderr
+    server.run("secret-key", "adopt")
+    server.start().agent.escalate()
+
+
+def test_after_a_move_to_postgresql_the_chain_verifies_and_search_and_channels_work(installations, seeded):
+    server = installations.make_on_sqlite(seeded)
+    server.env |= LOOPBACK
+    with Postgres() as postgres, WebhookStandIn() as webhook:
+        webhook.secret = server.run("channel", "add", "webhook", webhook.url).stdout.strip()
+        server.start()
+        odd = server.agent.escalate(brief=ODD_BRIEF, summary="The zebra ledger is stuck", labels={"team": "é"})
+        eventually(lambda: webhook.inbox)
+        webhook.take()
+        assert server.operator.listed(q="zebra")
+        detail = server.agent.read(odd)
+        assert "Stop it first" in server.run("move", postgres.url, check=False).stderr
+        server.stop()
+
+        moved = server.run("move", postgres.url).stdout
+        head = moved.partition("Head: ")[2].split()[0]
+        assert not head.startswith("0:")
+        for file in server.folder.glob("agency.sqlite3*"):
+            file.unlink()
+        server.env["DATABASE_URL"] = postgres.url
+        server.start()
+        assert json.dumps(server.agent.read(odd)) == json.dumps(detail)
+        assert [each["id"] for each in server.operator.listed(q="zebra")] == [odd["id"]]
+        asked = server.agent.escalate(kind="question", question="May I go on?", severity="critical")
+        eventually(lambda: webhook.inbox, 60)
+        assert webhook.take()["data"]["escalations"][0]["id"] == asked["id"]
+        server.run("audit", "verify", "--head", head)
+        server.stop()
