@@ -64,13 +64,20 @@ def module_names(modules: Modules) -> tuple[str, ...]:
 def describe(exception: BaseException, phases: Phases) -> Json:
     chain = list(_chain(exception, set()))
     status = _first(_status(link) for link in chain)
+    message, trace = _text(exception), "".join(traceback.format_exception(exception))
+    link = _first(link for link in chain if _unquoted_body(link))
+    if link is not None and not any(_quotes_body(link) for link in chain):
+        # In the traceback too, and under its own exception: there triage looks for the root cause.
+        said, body = f"{type(link).__name__}: {_text(link)}\n", _unquoted_body(link)
+        trace = trace.replace(said, f"{said}{body}\n", 1)
+        message = message if body in message else f"{message}\n{body}"
     error = {
         "type": type(exception).__name__,
-        "message": shorten(_message(exception, chain), MAX_MESSAGE),
+        "message": shorten(message, MAX_MESSAGE),
         "status_code": status,
         "code": _first(_code(link) for link in chain),
         "retry_after_seconds": _first(_retry_after(link) for link in chain),
-        "traceback": shorten("".join(traceback.format_exception(exception)), MAX_TRACEBACK),
+        "traceback": shorten(trace, MAX_TRACEBACK),
         "phase": _phase(chain, phases, status),
     }
     return {name: value for name, value in error.items() if value is not None}
@@ -100,22 +107,31 @@ def _find(value: Any, path: str) -> Any:
     return value
 
 
-def _message(exception: BaseException, chain: list[BaseException]) -> str:
-    message = type(exception).__name__
+def _text(exception: BaseException) -> str:
     with suppress(Exception):
-        message = str(exception) or message
-    # raise_for_status() leaves out the body, which is where a provider says what is wrong. SDKs quote it already.
-    body = None if any(_find(link, "body") for link in chain) else _first(_find(e, "response.text") for e in chain)
-    if isinstance(body, str) and body.strip() and body not in message:
-        return f"{message}\n{shorten(body.strip(), MAX_BODY)}"
-    return message
+        return str(exception) or type(exception).__name__
+    return type(exception).__name__
+
+
+def _unquoted_body(exception: BaseException) -> str:
+    """raise_for_status() leaves out the body, which is where a provider says what is wrong."""
+    body = _find(exception, "response.text")
+    if not isinstance(body, str) or body.strip() in _text(exception):
+        return ""
+    return shorten(body.strip(), MAX_BODY)
+
+
+def _quotes_body(exception: BaseException) -> bool:
+    """SDKs put what they could parse into their own message."""
+    return any(isinstance(_find(exception, name), Mapping) for name in ("body", "details"))
 
 
 def _status(exception: BaseException) -> int | None:
     # A bare `code` or `status` is as often an exit status, so it counts only beside a response.
     over_http = any(_find(exception, name) is not None for name in ("response", "headers", "grpc_status_code"))
     found = (_find(exception, path) for path in STATUS_PATHS if over_http or path not in ("status", "code"))
-    return _first(int(status) for status in found if isinstance(status, int) and 100 <= status <= 599)
+    # An error in the middle of a stream comes with a 200, which says nothing about it.
+    return _first(int(status) for status in found if isinstance(status, int) and 300 <= status <= 599)
 
 
 def _code(exception: BaseException) -> str | None:

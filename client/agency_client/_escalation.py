@@ -3,7 +3,7 @@
 from typing import Any
 
 from ._briefs import from_document
-from ._core import Core, read_time
+from ._core import Core, read_decision, read_time
 from ._io import finish
 from ._types import Decision, Json
 
@@ -19,10 +19,12 @@ class BaseEscalation:
         self.state: str = answer["state"]
         self.task_id: str = answer["task_id"]
         self.agent: str = answer["agent"]
+        self.queue: str = answer["queue"]
         self.kind: str = answer["kind"]
         self.reason: str = answer["reason"]
         self.severity: str = answer["severity"]
         self.summary: str = answer["summary"]
+        self.labels: dict[str, str] = answer.get("labels") or {}
         self.question: str | None = answer.get("question")
         self.brief: Any = from_document(answer.get("brief"), like)
         self.allowed_actions: tuple[str, ...] = tuple(answer.get("allowed_actions") or ())
@@ -31,6 +33,7 @@ class BaseEscalation:
         self.attempts: list[Json] = answer.get("attempts") or []
         self.created_at = read_time(answer.get("created_at"))
         self.deadline_at = read_time(answer.get("deadline_at"))
+        self.decision = read_decision(answer["decision"], like) if answer.get("decision") else None
         self.warnings: tuple[str, ...] = tuple(answer.get("warnings") or ())
 
     def __repr__(self) -> str:

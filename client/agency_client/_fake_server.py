@@ -100,6 +100,7 @@ class FakeServer:
             "state": "open",
             "task_id": task_id,
             "agent": "fake",
+            "queue": "default",
             "kind": kind,
             "reason": "requested",
             "allowed_actions": sorted({*report.get("allowed_actions", ("resolve", "resubmit")), "abort"}),

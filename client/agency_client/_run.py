@@ -11,7 +11,7 @@ from typing import Any, Generic
 from ._attempt import CURRENT, Attempt, current_attempt
 from ._briefs import derived_task_id, from_document, given_task_id, to_document, with_context
 from ._core import Core, is_pending, read_decision
-from ._exceptions import Aborted, AgencyError, Stopped, UnknownWorker
+from ._exceptions import Aborted, AgencyError, Refused, Stopped, UnknownWorker
 from ._http import logger
 from ._io import NeedsAsync
 from ._json import encode, restore
@@ -20,6 +20,8 @@ from ._types import BriefT, Decision, Done, Json, ReportFields
 Work = Callable[[BriefT], Any]
 
 STATUSES = ("done", "passed", "partial", "blocked", "failed")
+# No verdict is unsafe without these, unlike `operation` or `evidence`.
+DISPENSABLE = {"severity", "labels", "summary", "cost_usd"}
 
 _running: set[str] = set()
 _running_lock = threading.Lock()
@@ -47,11 +49,23 @@ async def check_in(core: Core, confidence: float) -> None:
     if attempt._interruption is None:
         # The cost goes with the attempt's last report alone, or it would count twice.
         fields = {**attempt.report, "task_id": attempt.task_id, "confidence": confidence, "cost_usd": None}
-        verdict = await core.attempt(attempt.brief, fields)
+        verdict = await _report(core, attempt.brief, fields)
         if verdict["action"] == "continue":
             return
         attempt._interruption = verdict
     raise Interrupted
+
+
+async def _report(core: Core, brief: Json, fields: Json) -> Json:
+    """The work is already done, so it must not be lost to a misspelt severity."""
+    try:
+        return await core.attempt(brief, fields)
+    except Refused as refusal:
+        faulty = {f"{fault.get('pointer')}/".split("/")[1] for fault in refusal.problem.get("errors", ())}
+        if not faulty or faulty - DISPENSABLE:
+            raise
+        logger.warning("Task %s is reported without %s. %s", fields["task_id"], ", ".join(sorted(faulty)), refusal)
+    return await core.attempt(brief, fields | dict.fromkeys(faulty))
 
 
 @contextmanager
@@ -116,7 +130,8 @@ class Run(Generic[BriefT]):
         verdict = attempt._interruption
         if verdict is None:
             outcome = {"error": error} if error is not None else _outcome(value)
-            verdict = await self.core.attempt(attempt.brief, {**attempt.report, **outcome, "task_id": attempt.task_id})
+            fields = {**attempt.report, **outcome, "task_id": attempt.task_id}
+            verdict = await _report(self.core, attempt.brief, fields)
         if verdict.get("salvaged_result") is not None:
             self.next.salvaged = _merge(self.next.salvaged, restore(verdict["salvaged_result"], _as_dict(value)))
         match verdict["action"]:

@@ -17,6 +17,7 @@ import requests
 from pydantic_ai.exceptions import ModelHTTPError
 
 from agency_client.testing import FakeAgency
+from escalations.triage.errors import diagnose
 
 from .pages import ROOT
 
@@ -133,3 +134,26 @@ def report():
 """
     environment = {**os.environ, "PYTHONPATH": str(ROOT / "client")}
     assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "shutdown\n"
+
+
+@pytest.mark.parametrize("make", [from_httpx, from_requests])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_triage_reads_what_only_the_responses_body_says(make, wrapped, monkeypatch):
+    monkeypatch.setitem(BODY, "error", {"message": "You exceeded your current quota", "code": "insufficient_quota"})
+    monkeypatch.delitem(HEADERS, "Retry-After")
+    exception = make()
+    if wrapped:
+        exception, exception.__cause__ = RuntimeError("The step failed"), exception
+    assert diagnose(described(exception)).error_class == "permanent"
+
+
+def test_a_body_that_an_sdk_could_not_parse_is_kept():
+    response = httpx2.Response(502, text="upstream reset", request=httpx2.Request("POST", URL))
+    error = described(openai.InternalServerError("Error code: 502", response=response, body=response.text))
+    assert error["message"] == "Error code: 502\nupstream reset"
+
+
+def test_an_error_in_the_middle_of_a_stream_has_no_status():
+    response = httpx2.Response(200, request=httpx2.Request("POST", URL))
+    error = described(openai.APIStatusError("Overloaded", response=response, body={"type": "overloaded_error"}))
+    assert (error.get("status_code"), error["code"]) == (None, "overloaded_error")

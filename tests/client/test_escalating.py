@@ -105,3 +105,10 @@ def test_an_oversized_transcript_is_trimmed_and_says_so(agency, caplog):
     assert escalation.state == "open"
     assert escalation.warnings[0].startswith("transcript: trimmed")
     assert "transcript: trimmed" in caplog.text
+
+
+def test_an_escalation_that_is_found_again_has_its_decision(agency, operator):
+    escalation = agency.escalate("Find me", labels={"env": "test"})
+    assert (escalation.queue, escalation.labels, escalation.decision) == ("default", {"env": "test"}, None)
+    operator.decide(escalation, Decision.resolve(7))
+    assert agency.find(escalation.task_id).decision.result == 7

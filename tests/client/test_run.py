@@ -7,7 +7,17 @@ from decimal import Decimal
 
 import pytest
 
-from agency_client import Aborted, Agency, AsyncAgency, Decision, Handoff, Stopped, UnknownWorker, current_attempt
+from agency_client import (
+    Aborted,
+    Agency,
+    AsyncAgency,
+    Decision,
+    Handoff,
+    Refused,
+    Stopped,
+    UnknownWorker,
+    current_attempt,
+)
 
 BLOCKED = {"status": "blocked", "blockers": ["No access"]}
 
@@ -159,3 +169,13 @@ def test_a_bug_in_own_code_is_not_retried(agency, operator):
     operator.will(Decision.resolve(1))
     Agency(local_modules=__name__).run("Add up", lambda brief: {}["total"])
     assert operator.seen[0].reason == "local_bug"
+
+
+def test_finished_work_is_not_lost_to_a_field_that_only_describes_it(run, caplog):
+    assert run("Pay", Work("paid"), severity="urgent", cost_usd=-1, labels={"a": []}).result == "paid"
+    assert "without cost_usd, labels, severity" in caplog.text
+
+
+def test_a_report_never_goes_without_the_field_that_makes_a_retry_unsafe(run):
+    with pytest.raises(Refused, match="/operation/effect"):
+        run("Pay", Work(TimeoutError()), operation={"name": "pay", "effect": "writes"})
