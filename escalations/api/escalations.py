@@ -10,6 +10,7 @@ from escalations.actions.idempotency import Receipt, once
 from escalations.api import presenting, schemas
 from escalations.api.http import Request, agent_of, answer, page_size, read_body
 from escalations.api.schemas import requests
+from escalations.documents.redaction import redact_id
 from escalations.models import Escalation
 from escalations.queries import filters
 from escalations.reports.filing import read_escalation, read_report
@@ -56,6 +57,7 @@ def list_escalations(
 ) -> HttpResponse:
     """Newest first, without briefs and results."""
     caller = request.auth.caller
+    wanted.task_id = wanted.task_id and redact_id(wanted.task_id)
     chosen, limit = filters.Filters.read(wanted.model_dump()), page_size(limit)
     deadlines.settle_all()
     page = filters.page(caller, chosen, cursor, limit)

@@ -2,12 +2,12 @@
 
 import re
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from escalations.documents.codec import as_text
-from escalations.documents.redaction import redact, redact_text
+from escalations.documents.redaction import mask_echoes, redact, redact_id, redact_text, secrets_in
 from escalations.documents.text import clip, storable
 from escalations.reports.asks import ASK_FIELDS, Ask, read_ask, read_deadline
 from escalations.reports.attempts import ATTEMPT_FIELDS, read_attempt, read_count
@@ -90,7 +90,22 @@ def _read(fields: Fields, *, escalating: bool) -> Filing:
         warnings=tuple(fields.warnings),
     )
     fields.check()
-    return filing
+    return _without_echoes(filing, secrets_in([fields.get(name) for name in ("brief", "operation", "result")]))
+
+
+def _without_echoes(filing: Filing, known: list[str]) -> Filing:
+    """A driver that quotes the brief's password in its error gives it no name to be recognised by."""
+    if not known:
+        return filing
+
+    def masked(record: Any, *names: str) -> Any:
+        return replace(record, **{name: mask_echoes(getattr(record, name), known) for name in names})
+
+    return replace(
+        masked(filing, "question", "transcript", "labels", "summary", "extra"),
+        report=masked(filing.report, "error", "operation"),
+        earlier=tuple(replace(each, report=masked(each.report, "error", "operation")) for each in filing.earlier),
+    )
 
 
 def _read_brief(fields: Fields) -> Fields:
@@ -108,13 +123,20 @@ def _read_brief(fields: Fields) -> Fields:
 def _read_task_name(fields: Fields, brief: Fields, *, required: bool) -> str:
     for source, key in ((fields, "task_id"), (brief, "brief_id")):
         if source.get(key) not in (None, ""):
-            name = source.text(key)
-            if name is not None and not _TASK_ID.fullmatch(name):
-                source.refuse(key, "must be at most 200 printable characters")
-            return name or ""
+            return _read_id(source, key)
     if required:
         fields.refuse("task_id", "is required, or else `brief.brief_id`: it ties a task's attempts together")
     return f"task_{secrets.token_hex(8)}"
+
+
+def _read_id(source: Fields, key: str) -> str:
+    name = source.text(key) or ""
+    if name and not _TASK_ID.fullmatch(name):
+        source.refuse(key, "must be at most 200 printable characters")
+    elif (masked := redact_id(name)) != name:
+        source.warn(key, f"seems to hold a secret, so the task is shown as {masked}; either id finds it")
+        return masked
+    return name
 
 
 def _read_earlier(fields: Fields, brief: dict[str, Any]) -> tuple[EarlierAttempt, ...]:

@@ -1,5 +1,7 @@
+import pytest
 from django.apps import apps
 
+from escalations.models import BriefRevision
 from tests.support.callers import case_path
 from tests.support.documents import DELICATE_BRIEF, SECRET, pointers, report_with
 
@@ -48,3 +50,39 @@ def test_a_mask_that_stands_for_no_secret_is_refused(agent, operator):
     escalation = agent.escalate(brief={"task": "t", "api_key": SECRET})
     decision = {"action": "resubmit", "patch": {"shown": "[REDACTED]"}}
     assert pointers(operator.post(f"/escalations/{escalation['id']}/decision", decision)) == ["/patch/shown"]
+
+
+def test_a_briefs_secret_is_masked_where_the_report_repeats_it_without_a_name(agent):
+    echo = "Could not log in with Tr0ub4dor or hunter2"
+    report = {"error": {"message": echo, "traceback": echo}, "operation": {"name": "login", "args": [echo]}}
+    escalation = agent.escalate(
+        brief={"task": "Log in", "password": "Tr0ub4dor", "database": "postgres://app:hunter2@db/app"},
+        summary=echo, question=echo, labels={"l": echo}, odd=echo, transcript=[echo], attempts=[report], **report,
+    )  # fmt: skip
+    assert escalation["summary"] == "Could not log in with [REDACTED] or [REDACTED]"
+    models = [model for model in apps.get_app_config("escalations").get_models() if model is not BriefRevision]
+    stored = repr([list(model.objects.values_list()) for model in models])
+    assert [secret for secret in ("Tr0ub4dor", "hunter2") if secret in stored] == []
+
+
+def test_a_password_that_is_a_plain_word_is_not_blanked_out_of_the_error(agent):
+    error = 'password authentication failed for user "postgres" in us-east-1'
+    brief = {"task": "Log in", "password": "password", "credentials": {"user": "postgres", "region": "us-east-1"}}
+    assert agent.read(agent.escalate(brief=brief, error=error))["attempts"][0]["error"]["message"] == error
+
+
+@pytest.mark.parametrize("task_id", [f"sync:{SECRET}", "sync postgres://app:hunter2@db/app"])
+def test_a_secret_in_a_task_id_is_masked_and_either_id_finds_the_task(agent, operator, task_id):
+    escalation = agent.escalate(task_id=task_id)
+    assert "`task_id` seems to hold a secret" in escalation["warnings"][0]
+    shown = operator.pages.get(case_path(escalation)).text + operator.get("/events").text
+    assert [secret for secret in SECRETS if secret in shown] == []
+    for name in (task_id, escalation["task_id"]):
+        assert [item["id"] for item in agent.listed(task_id=name)] == [escalation["id"]]
+        assert agent.escalate(task_id=name)["id"] == escalation["id"]
+    assert agent.escalate(task_id=task_id.replace("2@", "3@").replace(SECRET, f"{SECRET}x"))["id"] != escalation["id"]
+
+
+@pytest.mark.parametrize("task_id", ["reset-password:user42", "auth-token:refresh-123", "eu/secret:rotation-2026"])
+def test_a_task_id_that_only_speaks_of_secrets_is_kept(agent, task_id):
+    assert agent.escalate(task_id=task_id)["task_id"] == task_id

@@ -1,6 +1,6 @@
 """Finds and masks the secrets in text."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain, compress, islice
 from operator import lt
 
@@ -56,10 +56,10 @@ def hidden_parts(text: str) -> list[str]:
     return parts
 
 
-def redact_each(texts: Collection[str]) -> dict[str, str]:
+def redact_each(texts: Collection[str], mask: Callable[[str], str] = redact_text) -> dict[str, str]:
     """The masked form of each text that holds a secret. One scan of them all is far quicker than one each."""
     joined = "\0".join(texts)
-    redacted = redact_text(joined)
+    redacted = mask(joined)
     if redacted == joined:
         return {}
     pieces = redacted.split("\0")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from .patterns import KEY_KINDS, PLAIN_KEYS, SECRET_FLAG, TOKEN_KINDS
@@ -33,6 +34,13 @@ def redact(value: Any) -> Any:
     if not (masked or names or flags or "value" in keys or not _HEADERS.isdisjoint(strings)):
         return value
     return _Masker(masked, names, flags, masks_keys=not keys.isdisjoint(masked)).copy(value)
+
+
+def rewrite(value: Any, mask: Callable[[str], str]) -> Any:
+    """The value with `mask` applied to its keys and strings."""
+    keys, strings = _collect(value)
+    masked = redact_each([*keys, *strings], mask)
+    return _Masker(masked, set(), set(), masks_keys=not keys.isdisjoint(masked)).copy(value) if masked else value
 
 
 def _collect(value: Any) -> tuple[set[str], list[str]]:
