@@ -1,7 +1,7 @@
 """Fits a batch's or a rule's choice to one escalation. Nothing here writes."""
 
 from escalations.actions import deciding
-from escalations.models import Escalation, Kind, State
+from escalations.models import Escalation, Kind
 from escalations.models.incidents import Skip
 from escalations.refusals import Invalid
 from escalations.reports.shared_choices import SharedChoice
@@ -21,7 +21,3 @@ def fit(escalation: Escalation, shared: SharedChoice, shown: SharedChoice) -> "d
     if proposal.brief and shared.exposes_a_secret(shown, proposal.brief):
         return Skip.PATCH
     return proposal
-
-
-def closed_reason(escalation: Escalation) -> Skip:
-    return Skip.WITHDRAWN if escalation.state == State.WITHDRAWN else Skip.DECIDED

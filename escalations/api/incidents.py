@@ -23,7 +23,10 @@ from escalations.refusals import Fault, Invalid
 from escalations.reports.batches import read_batch
 
 router = Router(tags=["Incidents and batches"])
-_STEERING = {"response": {200: schemas.Batch, 409: schemas.BatchEnded}, "openapi_extra": requests.takes(None)}
+_STEERING: dict[str, Any] = {
+    "response": {200: schemas.Batch, 409: schemas.BatchEnded},
+    "openapi_extra": requests.takes(None),
+}
 
 
 @router.get("/incidents", response=schemas.IncidentList)

@@ -57,7 +57,7 @@ class SharedChoice:
         choice, patch = self.choice, self.choice.patch
         if patch:
             patch = redact(_cut_like(patch, redact(merge_patch(brief, patch))))
-        words = {"message": redact_text(choice.message), "note": redact_text(choice.note)}
+        words: dict[str, Any] = {"message": redact_text(choice.message), "note": redact_text(choice.note)}
         shown = replace(choice, **words, result=redact(choice.result), handoff=redact(choice.handoff), patch=patch)
         return SharedChoice(shown, redact(self.additions))
 

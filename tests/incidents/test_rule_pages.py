@@ -1,3 +1,5 @@
+from escalations.actions.erasing import erase_task
+from escalations.models import Actor, Task
 from escalations.models.incidents import Rule
 from tests.incidents.stories import fail_again, save_rule, storm, succeed, text
 from tests.support.callers import case_path, html
@@ -63,6 +65,18 @@ def test_a_decision_that_mostly_fails_is_not_suggested(agent, operator):
         operator.decide(failure)
         (succeed if number < 3 else fail_again)(agent, failure)
     assert not operator.page("/rules/").css("#suggestions")
+
+
+def test_an_erased_decision_is_neither_suggested_nor_made_a_rule(agent, operator):
+    failures = storm(agent, 3)
+    for failure in failures:
+        operator.decide(failure, **SPARE)
+        succeed(agent, failure)
+    erase_task(Task.objects.get(name="task-2"), Actor.command())
+
+    assert not operator.page("/rules/").css("#suggestions")
+    assert operator.pages.get(f"{case_path(failures[2])}rule/").url == case_path(failures[2])
+    assert text(operator.page(f"{case_path(failures[0])}rule/"), "#otherwise") == "0"
 
 
 def rule_from(agent, operator, brief, **decision):

@@ -86,7 +86,15 @@ def _fit(batch: Batch, member_ids: list[int]) -> _Fitted:
     """The slow part, which needs no lock."""
     members = BatchMember.objects.select_related("escalation__brief").in_bulk(member_ids)
     found = (members[pk] for pk in member_ids if pk in members)
-    return {member: fitting.fit(member.escalation, batch.shared, batch.shown) for member in found}
+    return {member: _fit_one(batch, member.escalation) for member in found}
+
+
+def _fit_one(batch: Batch, escalation: Escalation) -> Proposal | Skip:
+    return fitting.fit(escalation, batch.shared, batch.shown) if escalation.is_open else _closed(escalation)
+
+
+def _closed(escalation: Escalation) -> Skip:
+    return Skip.WITHDRAWN if escalation.state == State.WITHDRAWN else Skip.DECIDED
 
 
 def _decide(batch: Batch, fitted: _Fitted) -> None:
@@ -100,7 +108,7 @@ def _decide(batch: Batch, fitted: _Fitted) -> None:
         escalation, fit = escalations[member.escalation_id], fitted[member]
         closing.apply_deadline(escalation)
         if not escalation.is_open:
-            skipped[fitting.closed_reason(escalation)].append(member.pk)
+            skipped[_closed(escalation)].append(member.pk)
         elif isinstance(fit, Skip):
             skipped[fit].append(member.pk)
         elif len(decided) < room:

@@ -8,6 +8,7 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.models import Escalation, Kind, Membership, Outcome, Role
+from escalations.models.audit import ERASED
 from escalations.models.incidents import Rule, TriedDecision
 from escalations.queries.access import Member
 from escalations.queries.incidents import incidents
@@ -19,8 +20,8 @@ SUGGEST_AFTER = 3
 _SUGGEST_FROM = timedelta(days=90)
 _MOST_SUGGESTIONS = 10
 
-# As `is_for_rules`.
-FOR_RULES = Q(kind=Kind.FAILURE) & ~Q(fingerprint="") & ~Q(reason="unsafe_retry")
+# As `can_become_rule`, of escalations that a person decided.
+CAN_BECOME_RULE = Q(kind=Kind.FAILURE) & ~Q(fingerprint="") & ~Q(reason="unsafe_retry") & ~Q(summary=ERASED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,8 @@ def is_for_rules(escalation: Escalation) -> bool:
 
 def can_become_rule(escalation: Escalation) -> bool:
     decision = getattr(escalation, "decision", None)
-    return is_for_rules(escalation) and decision is not None and decision.decided_by_type == "operator"
+    by_person = decision is not None and decision.decided_by_type == "operator"
+    return by_person and is_for_rules(escalation) and escalation.summary != ERASED
 
 
 def choice_of(escalation: Escalation) -> SharedChoice:
@@ -88,7 +90,7 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
     tried = TriedDecision.objects.filter(queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_FROM)
     tried = tried.filter(fingerprint=fingerprint) if fingerprint else tried
     worked = Q(worked=True)
-    tallies = tried.filter(~Exists(ruled)).values("queue_id", "fingerprint", "gist")
+    tallies = tried.filter(~Exists(ruled)).exclude(escalation__summary=ERASED).values("queue_id", "fingerprint", "gist")
     best: dict[tuple[int, str], tuple[int, int, int]] = {}
     for row in (
         tallies.annotate(

@@ -104,6 +104,6 @@ def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:
 
 def _rule_source(batch: Batch) -> Escalation | None:
     """A decided member from which a rule could be made: one for which the decision worked, if there is one."""
-    decided = batches.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED)).filter(rules.FOR_RULES)
-    light = decided.only("public_id", "queue", "fingerprint").order_by("pk")
+    decided = batches.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED))
+    light = decided.filter(rules.CAN_BECOME_RULE).only("public_id", "queue", "fingerprint").order_by("pk")
     return light.filter(outcome=Outcome.WORKED).first() or light.first()

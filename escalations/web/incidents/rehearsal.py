@@ -9,6 +9,7 @@ from escalations.actions import fitting
 from escalations.actions.deciding import Proposal
 from escalations.documents.codec import canonical
 from escalations.models import Action, Escalation, Outcome, State
+from escalations.models.audit import ERASED
 from escalations.models.incidents import Rule, Skip
 from escalations.queries.incidents import rules
 
@@ -50,7 +51,7 @@ class Rehearsal:
 
 
 def rehearse(rule: Rule) -> Rehearsal:
-    past = Escalation.objects.filter(queue_id=rule.queue_id, fingerprint=rule.fingerprint)
+    past = Escalation.objects.filter(queue_id=rule.queue_id, fingerprint=rule.fingerprint).exclude(summary=ERASED)
     past = past.filter(agent_id=rule.agent_id) if rule.agent_id else past
     latest = Escalation.objects.filter(pk__in=list(past.order_by("-pk").values_list("pk", flat=True)[:LOOK_BACK]))
     rehearsal, spent_tasks = Rehearsal(), set[int]()
