@@ -8,6 +8,7 @@ import time
 
 import django
 import httpx
+import psutil
 
 MOST_BYTES, MOST_SECONDS = 500_000, 0.5
 
@@ -32,13 +33,15 @@ def cases():
     }
 
 
-def measure(browser, url):
-    seconds = []
+def measure(browser, url, server):
+    """Bytes, and the median seconds of waiting and of the server's CPU, which a busy machine disturbs less."""
+    seconds, cpu = [], []
     for _ in range(5):
-        started = time.perf_counter()
+        started, used = time.perf_counter(), sum(server.cpu_times()[:2])
         page = browser.get(url).raise_for_status()
         seconds.append(time.perf_counter() - started)
-    return len(page.content), statistics.median(seconds)
+        cpu.append(sum(server.cpu_times()[:2]) - used)
+    return len(page.content), statistics.median(seconds), statistics.median(cpu)
 
 
 def main():
@@ -50,11 +53,12 @@ def main():
         server.start()
         token = browser.get("/login/").cookies["csrftoken"]
         browser.post("/login/", data={"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": token})
-        print(f"{'Case':26}{'Sent':>10}{'HTML':>10}{'Median':>10}")
+        print(f"{'Case':26}{'Sent':>10}{'HTML':>10}{'Median':>10}{'CPU':>10}")
         for name, reports in cases().items():
             url = [server.agent.escalate(task_id=name, **report) for report in reports][-1]["url"]
-            size, seconds = measure(browser, url)
-            print(f"{name:26}{len(json.dumps(reports)) / 1000:7.0f} KB{size / 1000:7.0f} KB{seconds * 1000:7.0f} ms")
+            size, seconds, cpu = measure(browser, url, psutil.Process(server.process.pid))
+            sent = len(json.dumps(reports))
+            print(f"{name:26}{sent / 1000:7.0f} KB{size / 1000:7.0f} KB{seconds * 1000:7.0f} ms{cpu * 1000:7.0f} ms")
             missed |= size > MOST_BYTES or seconds > MOST_SECONDS
     if missed:
         sys.exit(f"A page was over {MOST_BYTES // 1000} KB or {MOST_SECONDS} s.")
