@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 import math
 from datetime import UTC, datetime
 from json.encoder import encode_basestring
@@ -25,6 +26,9 @@ def read_float(spelling: str) -> float:
 
 
 _decoder = json.JSONDecoder(parse_float=read_float)
+_encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+_QUICK_LEVELS = 5
+_MANY = 1_000  # So many items are mostly small ones, not worth a check each.
 
 
 def loads(text: str) -> Any:
@@ -55,21 +59,35 @@ def rfc3339(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-# The standard encoder can't be told how to spell a float, hence these two.
-def _compact(value: Any) -> str:
+def _is_plain(value: Any) -> bool:
+    """Whether it holds only built-in types. marshal refuses all others, and is the one such walk that runs in C."""
+    try:
+        marshal.dumps(value, 2)
+    except ValueError:
+        return False
+    return True
+
+
+# The standard encoder is far quicker, but can't be told how to spell a float. So it gets only the parts without one,
+# and only near the top, or a deep document would be walked once for each level.
+def _compact(value: Any, level: int = 0) -> str:
     if isinstance(value, str):
         return encode_basestring(value)
-    if isinstance(value, dict):
-        return "{" + ",".join([f"{encode_basestring(key)}:{_compact(item)}" for key, item in value.items()]) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(_compact, value)) + "]"
+    if isinstance(value, (dict, list, tuple)):
+        if level < _QUICK_LEVELS and _is_plain(value):
+            return _encoder.encode(value)
+        below = level + 1 if len(value) < _MANY else _QUICK_LEVELS
+        if isinstance(value, dict):
+            pairs = [f"{encode_basestring(key)}:{_compact(item, below)}" for key, item in value.items()]
+            return "{" + ",".join(pairs) + "}"
+        return "[" + ",".join([_compact(item, below) for item in value]) + "]"
     if value is None:
         return "null"
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, SpelledFloat):
         return value.spelling
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return str(value)
     if isinstance(value, datetime):
         return f'"{rfc3339(value)}"'

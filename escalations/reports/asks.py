@@ -13,6 +13,7 @@ KINDS = ("failure", "question", "approval")
 ASK_FIELDS = frozenset(("attempts", "kind", "question", "allowed_actions", "editable", "result_schema"))
 DEADLINE_MESSAGE = "Nobody decided before the deadline."
 MAX_TIMEOUT_SECONDS = 10 * 366 * 24 * 3600
+_MAX_LISTED = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,9 @@ def read_deadline(fields: Fields, ask: Ask) -> tuple[float | None, dict[str, Any
 def _read_allowed_actions(fields: Fields) -> tuple[str, ...]:
     listed = fields.array("allowed_actions")
     if listed is None:
+        return ACTIONS
+    if len(listed) > _MAX_LISTED:
+        fields.refuse("allowed_actions", f"has {len(listed):,} items, and the actions are: {', '.join(ACTIONS)}")
         return ACTIONS
     by_index = Fields({str(index): item for index, item in enumerate(listed)}, "/allowed_actions", fields)
     allowed = {by_index.word(index, ACTIONS) for index in by_index.values} | {"abort"}

@@ -56,7 +56,8 @@ class Fields:
         return clip(f"{self.pointer}/{name}"[1:].replace("/", "."), 120)
 
     def refuse(self, name: str, must: str) -> None:
-        self.faults.append(Fault(pointer_to(self.pointer, name), f"`{self.label(name)}` {must}."))
+        if len(self.faults) < _MAX_FAULTS:
+            self.faults.append(Fault(pointer_to(self.pointer, name), f"`{self.label(name)}` {must}."))
 
     def warn(self, name: str, what: str) -> None:
         self.warnings.append(f"`{self.label(name)}` {what}.")

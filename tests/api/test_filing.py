@@ -220,3 +220,8 @@ def test_nesting_at_the_limit_can_be_filed_amended_and_read(agent, operator):
     brief = '{"task":"x","deep":' + '{"a":' * 98 + "1" + "}" * 99
     escalation = agent.post("/escalations", report_with(brief)).json()
     assert operator.decide(escalation, patch={"task": "y"})["brief"] == json.loads(brief) | {"task": "y"}
+
+
+def test_a_huge_list_of_actions_is_one_fault(agent):
+    response = agent.post("/escalations", {"brief": "x", "allowed_actions": ["x"] * 100_000})
+    assert pointers(response) == ["/allowed_actions"]
