@@ -85,4 +85,5 @@ class OncePerMinute(logging.Filter):
 def _kind_of(record: logging.LogRecord) -> Hashable:
     error_type, _, raised = record.exc_info or (None, None, None)
     places = tuple((frame.f_code, line) for frame, line in traceback.walk_tb(raised))
-    return record.name, str(record.msg), error_type, places
+    # The place is enough where there is one, and the words may vary: Celery's hold a new task id each time.
+    return record.name, error_type, places or str(record.msg)

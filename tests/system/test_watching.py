@@ -89,6 +89,8 @@ import logging, threading
 from django.test import Client
 from escalations.duties import threads
 from escalations.duties.duty import Duty
+from escalations.duties.registry import DUTIES
+from escalations.tasks import run_duty
 
 stopping, runs = threading.Event(), []
 
@@ -102,6 +104,9 @@ def fail(*_, **__):
         raise KeyError("HUSH") from error
 
 threads._repeat(Duty("doomed", fail, 0), stopping)
+DUTIES["deadlines"].work = fail
+for _ in range(5):
+    run_duty.apply(["deadlines"])
 logging.getLogger("library").error("It said %s, given token=%s", ValueError("HUSH"), "HUSH0123456789")
 from agency_site.middleware import NoStoreMiddleware
 NoStoreMiddleware.__call__ = fail
@@ -111,13 +116,13 @@ Client(raise_request_exception=False).get("/setup/HUSH/")
 
 def test_a_failure_is_logged_once_with_its_place_but_without_its_message(server):
     log = server.run("shell", "--no-imports", "-c", f"exec({FAILING!r}, {{}})").stderr
-    duty, library, request = (json.loads(line) for line in log.splitlines())
+    duty, in_worker, library, request = (json.loads(line) for line in log.splitlines())
     assert "HUSH" not in log
     assert duty["message"] == "The duty doomed failed"
     assert [line for line in duty["traceback"] if ":" not in line] == ["ValueError", "KeyError"]
     assert duty["traceback"][-2].endswith(" in fail")
     assert library["message"].startswith("It said ValueError")
-    assert request["traceback"][-1] == "KeyError"
+    assert request["traceback"][-1] == in_worker["traceback"][-1] == "KeyError"
 
 
 def test_a_terminal_gets_plain_text(server):
