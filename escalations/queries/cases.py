@@ -76,12 +76,12 @@ def precedents(escalation: Escalation) -> list[Precedent]:
     decided = Escalation.objects.filter(
         queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, state=State.DECIDED
     ).exclude(pk=escalation.pk)
-    shown = ("action", "message", "decided_by_name", "decided_by_type", "decided_at")
+    shown = ("action", "message", "decided_by_name", "decided_at")
     rows = decided.select_related("decision").only("public_id", "outcome", *(f"decision__{name}" for name in shown))
     found: dict[tuple[str, ...], Precedent] = {}
     for earlier in rows.order_by("-pk")[:_EARLIER_READ]:
         decision = earlier.decision
-        precedent = found.setdefault((decision.action, decision.message, decision.decided_by_name), Precedent(earlier))
+        precedent = found.setdefault((decision.action, decision.message), Precedent(earlier))
         precedent.times += 1
         precedent.worked += earlier.outcome == Outcome.WORKED
         precedent.failed += earlier.outcome == Outcome.FAILED

@@ -58,7 +58,8 @@ def test_axe_finds_nothing_serious(make_page, shared_server, paths, scheme):
 def test_nothing_scrolls_sideways_on_a_phone(make_page, shared_server, paths):
     page = make_page(viewport={"width": 375, "height": 700})
     log_in(page, shared_server)
-    for path in ("/", "/?view=decided", *paths):
+    linked = page.evaluate("[...document.querySelectorAll('.sidebar a:not([href^=\"/api\"])')].map((a) => a.pathname)")
+    for path in (*linked, "/?view=decided", *paths):
         page.goto(shared_server.url + path)
         page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
         assert page.evaluate(SIDEWAYS) == [], path

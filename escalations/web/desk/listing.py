@@ -11,7 +11,7 @@ from escalations.refusals import Invalid
 from escalations.web.access import PageRequest
 from escalations.web.desk.forms import FilterForm
 
-_ALWAYS_OFFERED = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
+_TABS = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
 
 
 def list_context(request: PageRequest) -> dict[str, Any]:
@@ -30,6 +30,7 @@ def list_context(request: PageRequest) -> dict[str, Any]:
         faults.append(str(refusal) if not cursor else "That page doesn’t exist, so this is the first.")
         rows, cursor = desk_rows.page_of(desk, view, Narrowing(**(filters if cursor else {}))), ""
     counts = desk.counts()
+    links = {each: {"view": each, "count": counts.get(each), "query": _query(each, filters)} for each in View}
     return {
         "on_desk": True,
         "seen": seen,
@@ -38,11 +39,8 @@ def list_context(request: PageRequest) -> dict[str, Any]:
         "filter_count": len(filters.keys() - {"q"}),
         "faults": faults,
         "view": view,
-        "views": [
-            {"label": each.label, "count": counts.get(each), "query": _query(each, filters), "current": each == view}
-            for each in View
-            if each in _ALWAYS_OFFERED or each == view or counts[each]
-        ],
+        "tabs": [links[each] for each in _TABS],
+        "other_views": [link for each, link in links.items() if each not in _TABS and (counts[each] or each == view)],
         "open_count": counts[View.OPEN],
         "rows": rows.items,
         "has_agents": bool(desk.agents),

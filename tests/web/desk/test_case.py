@@ -60,7 +60,7 @@ def test_seen_before_counts_like_decisions_and_starts_from_one(agent, make_agent
         agent.attempt(task, result={"status": outcome})
     outsider.decide(make_agent("stranger", other_queue).escalate(), "abort", message="Not ours to see")
     (precedent,) = operator.page(case_path(agent.escalate())).css("#seen-before li")
-    for part in ("Resubmitted by operator, 3 times", "Worked ×2", "Failed again ×1", "Use the new key"):
+    for part in ("Resubmitted 3 times, last by operator", "Worked ×2", "Failed again ×1", "Use the new key"):
         assert part in words(precedent)
     assert SECRET not in precedent.html
     form = operator.page(precedent.css_first("[data-prefill]").attributes["href"])
