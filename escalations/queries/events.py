@@ -110,5 +110,5 @@ def _outside_queues(member: Member) -> Q:
 
 def _described() -> QuerySet[Event]:
     own = ("type", "at", "actor_type", "actor_id", "actor_name", "data")
-    related = ("queue__name", "task__name", "escalation__public_id", "user__username")
+    related = ("queue__name", "task__name", "escalation__public_id", "escalation__kind", "user__username")
     return Event.objects.select_related("queue", "task", "escalation", "user").only(*own, *related)

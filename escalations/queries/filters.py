@@ -88,21 +88,24 @@ class Filters:
 
 
 def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cursors.Page[Escalation]:
-    """Newest first and without the bulk."""
+    """Newest first and without the bulk, at a cost that doesn't grow with the number of escalations."""
     escalations = matching(caller, replace(filters, q=None))
+    if (few := _few_ids(filters)) is not None:
+        parts = [search.among(few, escalations)]
+    else:
+        parts = [escalations.filter(part) for part in _parts(caller)]
     if not filters.q:
-        return cursors.newest_first(without_bulk(escalations), cursor, limit)
-    search.starting.send(None)
-    # A common word fills the page from the latest few. A word that doesn't is rare enough for the index.
-    with_notes = isinstance(caller, Member)
-    latest = cursors.newest_first(_keys(escalations), cursor, search.FEW)
-    among = Escalation.objects.filter(pk__in=[each.pk for each in latest.items])
-    found = cursors.newest_first(_keys(search.by_reading(among, filters.q, with_notes=with_notes)), None, limit)
-    if latest.next_cursor and not found.next_cursor:
-        everywhere = search.by_index(escalations, filters.q, with_notes=with_notes)
-        found = cursors.newest_first(_keys(everywhere), cursor, limit)
-    rows = without_bulk(Escalation.objects.filter(pk__in=[each.pk for each in found.items]))
-    return cursors.Page(list(rows.order_by("-created_at", "-pk")), found.next_cursor)
+        ids, _ = _latest(parts, cursor, limit + 1)
+    else:
+        # A common word fills the page from the latest few. A word that doesn't is rare enough for the index.
+        search.starting.send(None)
+        with_notes = isinstance(caller, Member)
+        ids, more = _latest(parts, cursor, search.FEW)
+        read = search.by_reading(Escalation.objects.filter(pk__in=ids), filters.q, with_notes=with_notes)
+        ids, _ = _latest([read], None, limit + 1)
+        if more and len(ids) <= limit:
+            ids, _ = _latest([search.by_index(escalations, filters.q, with_notes=with_notes)], cursor, limit + 1)
+    return cursors.newest_first(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
 
 
 def matching(caller: Caller | None, filters: Filters) -> QuerySet[Escalation]:
@@ -163,5 +166,35 @@ def _ids(rows: QuerySet[Queue] | QuerySet[Agent]) -> list[int]:
     return list(rows.values_list("pk", flat=True))
 
 
-def _keys(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
-    return escalations.only("created_at")
+def _few_ids(filters: Filters) -> list[int] | None:
+    """Those that pass a filter with an index of its own, if they are so few that a walk by time would be long."""
+    indexed = [
+        filters.task_id and Q(task__name=filters.task_id),
+        filters.fingerprint and Q(fingerprint=filters.fingerprint),
+        filters.incident and Q(fingerprint=storable(filters.incident).partition("-")[2]),
+        filters.decided_by and Q(decision__decided_by_name=filters.decided_by),
+        filters.agent and Q(agent__name=filters.agent),
+        filters.state == State.OPEN and Q(state=State.OPEN),
+    ]
+    for condition in indexed:
+        if isinstance(condition, Q):
+            ids = list(Escalation.objects.filter(condition).values_list("pk", flat=True)[: search.FEW + 1])
+            if len(ids) <= search.FEW:
+                return ids
+    return None
+
+
+def _parts(caller: Caller) -> list[Q]:
+    """What the caller sees, in parts that each have an index."""
+    if isinstance(caller, Member):
+        return [Q(queue=queue_id) for queue_id in caller.queue_ids]
+    waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=caller, waiting_on_until__isnull=False)
+    return [Q(agent=caller), Q(pk__in=waiting.values("pk"))]
+
+
+def _latest(parts: list[QuerySet[Escalation]], cursor: str | None, count: int) -> tuple[list[int], bool]:
+    """The ids of the newest after the cursor, and whether there are more."""
+    keys: list[Any] = [part.values_list("created_at", "pk", named=True) for part in parts]
+    pages = [cursors.newest_first(rows, cursor, count) for rows in keys]
+    rows = sorted({row for each in pages for row in each.items}, reverse=True)
+    return [row.pk for row in rows[:count]], len(rows) > count or any(each.next_cursor for each in pages)

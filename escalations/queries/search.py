@@ -1,7 +1,7 @@
 """Narrows escalations to those whose text matches a query."""
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.dispatch import Signal
 
@@ -18,7 +18,10 @@ starting = Signal()
 def narrow(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
     starting.send(None)
     few = escalations.order_by()[: FEW + 1].count() <= FEW
-    return (by_reading if few else by_index)(escalations, query, with_notes=with_notes)
+    terms = read_query(query)
+    if few or not terms:
+        return by_reading(escalations, query, with_notes=with_notes)
+    return escalations.filter(pk__in=_indexed(terms, with_notes))
 
 
 def by_reading(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
@@ -32,16 +35,25 @@ def by_index(escalations: QuerySet[Escalation], query: str, *, with_notes: bool)
     """Costs by the number of matches."""
     if not (terms := read_query(query)):
         return escalations.none() if query.strip() else escalations
+    return among(_indexed(terms, with_notes), escalations)
+
+
+def among(ids: RawSQL | list[int], escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+    """Starts from the ids. Given both conditions side by side, either database would walk the whole queue by time."""
+    return Escalation.objects.filter(Exists(escalations.filter(pk=OuterRef("pk"))), pk__in=ids)
+
+
+def _indexed(terms: list[Term], with_notes: bool) -> RawSQL:
     if connection.vendor == "sqlite":
-        sql, expression = "SELECT rowid FROM escalations_search(%s)", _fts5(terms, with_notes)
-        return escalations.filter(pk__in=RawSQL(sql, [expression]))
+        return RawSQL("SELECT rowid FROM escalations_search(%s)", [_fts5(terms, with_notes)])
     sql, values = "SELECT escalation_id FROM escalations_searchdocument WHERE terms @@ %s::tsquery", [_tsquery(terms)]
     # That index knows words and pairs of words, and not in which column. The rest is read from the document.
     for term in terms:
         if len(term.words) > 2 or not with_notes:
             sql += f" AND strpos({'words || notes' if with_notes else 'words'}, %s) > 0"
             values.append(term.needle)
-    return escalations.filter(pk__in=RawSQL(sql, values))
+    # The array makes it ask the index once, rather than read the documents in order until the page is full.
+    return RawSQL(f"SELECT unnest(ARRAY({sql}))", values)
 
 
 def _holds(term: Term, with_notes: bool) -> Q:

@@ -8,12 +8,14 @@ from django.utils import timezone
 
 from escalations.documents.codec import as_text
 from escalations.documents.text import clip, storable
-from escalations.models import Escalation, Event, Via
+from escalations.models import Escalation, Event, Kind, Via
 from escalations.reports.fields import as_time
 from escalations.templatetags._sentences import SENTENCES, VARIANTS
 from escalations.web.audit import as_decided
 
 register = template.Library()
+
+_APPROVAL_WORDS = {"resubmit": "approve", "abort": "reject"}
 
 
 @register.inclusion_tag("audit/_closing.html")
@@ -41,12 +43,20 @@ def _predicate(event: Event) -> str:
         if type == event.type and name in data and data[name] == value
     )
     spoken = {name: _spoken(name, value) for name, value in data.items()}
+    if event.type == "escalation.decided" and _is_of_an_approval(event):
+        spoken["action"] = _APPROVAL_WORDS.get(spoken.get("action", ""), "answer in the tool’s place")
     if sentence := next(variants, SENTENCES.get(event.type)):
         with suppress(KeyError):
             return sentence.format_map(spoken)
     noun, _, verb = event.type.replace("_", " ").partition(".")
     details = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in spoken.items() if "digest" not in name)
     return f"{verb} the {noun}" + (f" ({clip(details, 300)})" if details else "")
+
+
+def _is_of_an_approval(event: Event) -> bool:
+    """As far as is known without a query."""
+    escalation = event.escalation if Event.escalation.field.is_cached(event) else None
+    return escalation is not None and escalation.kind == Kind.APPROVAL
 
 
 def _spoken(name: str, value: Any) -> str:

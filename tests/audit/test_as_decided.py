@@ -47,6 +47,7 @@ def test_who_decided_outlasts_a_rename_and_a_removal(agent, operator, auditor):
     Membership.objects.filter(user=operator.record).delete()
     page = as_decided(auditor, escalation)
     assert page.css_first("#as-decided h2").text() == "Approved by operator"
+    assert "operator decided to approve, by the API" in page.css_first("#events").text()
     assert (
         facts(page)["Who"] == f"operator person no. {operator.record.pk}, now named day-shift, no longer in this queue"
     )

@@ -3,6 +3,7 @@ from dataclasses import fields
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from escalations.models import Membership
 from escalations.queries.filters import Filters
 from tests.support.callers import case_path, html
 
@@ -47,6 +48,18 @@ def test_each_filter_narrows_the_page(agent, operator):
     assert len(tasks(operator.page("/history/", reason="Requested", agent="ledger-bot", queue="default"))) == 2
     for name in ("reason", "agent", "queue", "fingerprint", "incident", "task_id", "decided_by"):
         assert tasks(operator.page("/history/", **{name: "1-\0"})) == []
+
+
+def test_the_cases_of_several_queues_are_merged_by_time(agent, make_agent, auditor, other_queue, monkeypatch):
+    monkeypatch.setattr("escalations.web.audit.history._PAGE_SIZE", 2)
+    Membership.objects.create(user=auditor.record, queue=other_queue, role="auditor")
+    elsewhere = make_agent("elsewhere", other_queue)
+    for number, each in enumerate([agent, elsewhere, elsewhere, agent, elsewhere]):
+        each.escalate(task_id=number)
+    pages = [auditor.page("/history/")]
+    while following := pages[-1].css_first("a[rel=next]"):
+        pages.append(auditor.page(following.attributes["href"]))
+    assert list(map(tasks, pages)) == [["4", "3"], ["2", "1"], ["0"]]
 
 
 def test_a_bad_filter_is_named_and_the_search_is_kept(auditor):

@@ -73,8 +73,8 @@ def test_the_figures_are_the_known_ones(insights):
     assert figure(page, "without-person") == ["40%", "2 of 5 closed"]
     assert figure(page, "triaged") == ["17%", "1 of 6 failed attempts"]
     assert figure(page, "ambiguous") == ["20%", "1 of 5 escalated errors"]
-    assert figure(page, "to-claim") == ["4m", "90% within 30m, of 3"]
-    assert figure(page, "to-decide") == ["20m", "90% within 1h 30m, of 3"]
+    assert figure(page, "to-claim") == ["4m", "90% of 3 within 30m"]
+    assert figure(page, "to-decide") == ["20m", "90% of 3 within 1h 30m"]
     assert figure(page, "cost")[0] == "$4.00"
     assert bars(page, "cost-by-agent") == {"ledger-bot": "$2.00", "mail-bot": "$2.00"}
     assert bars(page, "by-agent") == {"ledger-bot": "4", "mail-bot": "1"}
@@ -131,6 +131,15 @@ def test_the_page_says_when_the_tallies_are_far_behind(history, operator, monkey
     assert "still being counted" not in operator.page("/insights/").text()
     monkeypatch.setattr("escalations.queries.insights._MOST_AFRESH", 2)
     assert "still being counted" in operator.page("/insights/").text()
+
+
+def test_a_storm_is_drawn_cut_so_that_other_days_still_show(agent, operator):
+    for days in [1, 2, 3, 4, 5] + [6] * 9:
+        with ago(days):
+            agent.escalate()
+    page = operator.page("/insights/")
+    assert [each.text() for each in page.css("#over-time text")][:2] == ["1", "↑9"]
+    assert {each.attributes["height"] for each in page.css("#over-time rect.open")} == {"120.0"}
 
 
 def test_a_bad_period_or_anothers_queue_is_refused(auditor, other_queue):

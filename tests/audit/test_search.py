@@ -63,7 +63,7 @@ QUERIES = {
 
 def found(caller, query, **filters):
     read = [each["task_id"] for each in caller.listed(q=query, **filters)]
-    with mock.patch.object(search, "FEW", 1), mock.patch.object(search, "by_reading", search.by_index):
+    with mock.patch.object(search, "by_reading", search.by_index):
         assert [each["task_id"] for each in caller.listed(q=query, **filters)] == read, query
     return read
 

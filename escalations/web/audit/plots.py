@@ -16,6 +16,7 @@ from escalations.queries.insights import Figures
 _MOST_BARS = 10
 _MOST_COLUMNS = 92
 _HEIGHT = 120
+_TOWERING = 4
 _ENDS = {
     "operator": "Decided by a person",
     "rule": "Decided by a rule",
@@ -118,7 +119,10 @@ class Plots:
         ends: list[Counter[str]] = [Counter() for _ in range(math.ceil(days / span))]
         for day, counts in self.figures.ends_by_day.items():
             ends[(day - self.first).days // span].update(counts)
-        most = max(counts.total() for counts in ends)
+        # One storm would flatten every other day, so a column that towers over them is drawn cut.
+        totals = sorted(counts.total() for counts in ends if counts.total())
+        usual = totals[len(totals) * 3 // 4] if len(totals) > 4 else totals[-1]
+        most = max(total for total in totals if total <= usual * _TOWERING)
         columns = [self._column(index, len(ends), span, each, most) for index, each in enumerate(ends) if each.total()]
         return {"columns": columns, "most": most, "span": span}
 
@@ -129,9 +133,11 @@ class Plots:
         counts = {"person": by_person, "automatic": ends.total() - by_person - still_open, "open": still_open}
         parts, top = [], float(_HEIGHT)
         for name, count in counts.items():
-            top -= (height := count / most * _HEIGHT)
+            top -= (height := count / max(most, ends.total()) * _HEIGHT)
             parts.append({"name": name, "y": f"{top:.1f}", "height": f"{height:.1f}"})
-        place = {"x": f"{(index + 0.12) / of:.2%}", "width": f"{0.76 / of:.2%}", "parts": parts}
+        place: dict[str, Any] = {"x": f"{(index + 0.12) / of:.2%}", "width": f"{0.76 / of:.2%}", "parts": parts}
+        if ends.total() > most:
+            place |= {"cut_at": f"{(index + 0.5) / of:.2%}", "total": ends.total()}
         return {"first": first, "last": last, "url": self.url(since=first, until=last), **counts, **place}
 
     def _times(self, name: str, url: str) -> dict[str, Any]:
