@@ -46,14 +46,10 @@ def among(ids: RawSQL | list[int], escalations: QuerySet[Escalation]) -> QuerySe
 def _indexed(terms: list[Term], with_notes: bool) -> RawSQL:
     if connection.vendor == "sqlite":
         return RawSQL("SELECT rowid FROM escalations_search(%s)", [_fts5(terms, with_notes)])
-    sql, values = "SELECT escalation_id FROM escalations_searchdocument WHERE terms @@ %s::tsquery", [_tsquery(terms)]
     # That index knows words and pairs of words, and not in which column. The rest is read from the document.
-    for term in terms:
-        if len(term.words) > 2 or not with_notes:
-            sql += f" AND strpos({'words || notes' if with_notes else 'words'}, %s) > 0"
-            values.append(term.needle)
-    # The array makes it ask the index once, rather than read the documents in order until the page is full.
-    return RawSQL(f"SELECT unnest(ARRAY({sql}))", values)
+    needles = [f"%{term.needle}%" for term in terms if len(term.words) > 2 or not with_notes]
+    sql = "SELECT * FROM escalations_search(%s::tsquery, %s::text[], %s)"
+    return RawSQL(sql, [_tsquery(terms), needles, with_notes])
 
 
 def _holds(term: Term, with_notes: bool) -> Q:
@@ -61,7 +57,7 @@ def _holds(term: Term, with_notes: bool) -> Q:
     return in_words | Q(search_document__notes__contains=term.needle) if with_notes else in_words
 
 
-# A word holds no quote, space or other punctuation, so neither of these needs to escape anything.
+# A word holds no quote, space or other punctuation, so nothing here needs escaping.
 def _fts5(terms: list[Term], with_notes: bool) -> str:
     phrases = " AND ".join(f'"{" ".join(term.words)}"{"*" if term.prefix else ""}' for term in terms)
     return phrases if with_notes else f"words : ({phrases})"
