@@ -88,23 +88,18 @@ class Filters:
 
 
 def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cursors.Page[Escalation]:
-    """Newest first and without the bulk, at a cost that doesn't grow with the number of escalations."""
+    """Newest first, and without the bulk."""
     escalations = matching(caller, replace(filters, q=None))
     if (few := _few_ids(filters)) is not None:
         parts = [search.among(few, escalations)]
     else:
         parts = [escalations.filter(part) for part in _parts(caller)]
-    if not filters.q:
-        ids, _ = _latest(parts, cursor, limit + 1)
+    if filters.q:
+        ids = _search(escalations, parts, filters.q, isinstance(caller, Member), cursor, limit + 1)
+    elif len(parts) == 1:
+        return cursors.newest_first(without_bulk(parts[0]), cursor, limit)
     else:
-        # A common word fills the page from the latest few. A word that doesn't is rare enough for the index.
-        search.starting.send(None)
-        with_notes = isinstance(caller, Member)
-        ids, more = _latest(parts, cursor, search.FEW)
-        read = search.by_reading(Escalation.objects.filter(pk__in=ids), filters.q, with_notes=with_notes)
-        ids, _ = _latest([read], None, limit + 1)
-        if more and len(ids) <= limit:
-            ids, _ = _latest([search.by_index(escalations, filters.q, with_notes=with_notes)], cursor, limit + 1)
+        ids, _ = _latest(parts, cursor, limit + 1)
     return cursors.newest_first(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
 
 
@@ -190,6 +185,25 @@ def _parts(caller: Caller) -> list[Q]:
         return [Q(queue=queue_id) for queue_id in caller.queue_ids]
     waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=caller, waiting_on_until__isnull=False)
     return [Q(agent=caller), Q(pk__in=waiting.values("pk"))]
+
+
+def _search(
+    whole: QuerySet[Escalation],
+    parts: list[QuerySet[Escalation]],
+    query: str,
+    with_notes: bool,
+    cursor: str | None,
+    count: int,
+) -> list[int]:
+    """A common word fills the page from the latest few. A word that doesn't is rare enough for the index."""
+    search.starting.send(None)
+    ids, more = _latest(parts, cursor, search.FEW)
+    ids, _ = _latest(
+        [search.by_reading(Escalation.objects.filter(pk__in=ids), query, with_notes=with_notes)], None, count
+    )
+    if more and len(ids) < count:
+        ids, _ = _latest([search.by_index(whole, query, with_notes=with_notes)], cursor, count)
+    return ids
 
 
 def _latest(parts: list[QuerySet[Escalation]], cursor: str | None, count: int) -> tuple[list[int], bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from escalations.documents import codec
 from escalations.models import BriefRevision, Decision, Escalation, Event, State, signatures
@@ -37,8 +37,8 @@ def first_mismatch(events: list[StoredEvent]) -> Problem | None:
 
 def first_without_event() -> Problem | None:
     # `startswith` keeps SQLite off the index of types, which it would walk once for each escalation.
-    def lacking(type: str) -> Exists:
-        return ~Exists(Event.objects.filter(escalation=OuterRef("pk"), type__startswith=type))
+    def lacking(type: str) -> Q:
+        return ~Q(Exists(Event.objects.filter(escalation=OuterRef("pk"), type__startswith=type)))
 
     if forged := Decision.objects.filter(lacking("escalation.decided")).values_list("escalation__public_id").first():
         return Problem(None, f"The decision on {forged[0]} has no event: it was inserted, or its event was removed.")

@@ -78,7 +78,7 @@ def _resumed(signer: signing.TimestampSigner, token: str) -> Head:
 
 
 def _type_options() -> dict[str, str]:
-    options = {}
+    options: dict[str, str] = {}
     for type in events.types():
         noun = type.partition(".")[0]
         options |= {noun: f"{noun} (all)", type: type}
