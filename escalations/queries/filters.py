@@ -98,6 +98,8 @@ def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cu
         ids = _search(escalations, parts, filters.q, isinstance(caller, Member), cursor, limit + 1)
     elif len(parts) == 1:
         return cursors.newest_first(without_bulk(parts[0]), cursor, limit)
+    elif isinstance(caller, Agent):
+        return cursors.newest_first(without_bulk(escalations), cursor, limit)
     else:
         ids, _ = _latest(parts, cursor, limit + 1)
     return cursors.newest_first(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
