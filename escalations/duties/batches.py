@@ -1,18 +1,13 @@
-import time
-
 from escalations.actions.batches import progress
 from escalations.duties.duty import Duty
 from escalations.models.incidents import Batch
-
-# SQLite's waiting writers poll for the lock, so a report gets its turn only if the lock is left free for a while.
-_REST_SECONDS = 0.02
 
 
 def carry_on() -> None:
     """A step of each running batch in turn, so that a big one holds up no other, until none has anything due."""
     running = Batch.objects.filter(state__in=[Batch.State.TRYING, Batch.State.RELEASING]).select_related("author")
     while [batch for batch in running.order_by("pk") if progress.step(batch)]:
-        time.sleep(_REST_SECONDS)
+        pass
 
 
 DUTIES = [Duty("batches", carry_on, every_seconds=1)]

@@ -39,14 +39,6 @@ def test_ticks_of_an_incident_and_of_single_rows_add_up(agent, operator):
     assert not Decision.objects.exists()
 
 
-def test_a_ticked_row_leaves_out_the_snoozed_members_that_it_did_not_count(agent, operator):
-    operator.pages.post(f"{case_path(storm(agent, 3)[0])}snooze/", {"minutes": 60})
-    storm(agent, 2, "awake")
-    for view, count in (("open", 2), ("snoozed", 3)):
-        tick = operator.page("/", view=view).css_first("[name=incident]").attributes["value"]
-        assert text(html(operator.pages.post(NEW, {"incident": tick})), "h1") == f"Decide {count} together"
-
-
 def test_added_constraints_go_after_each_tasks_own_and_keep_its_secrets(agent, operator):
     owns = [["Be brief"], ["Use postgres://app:s3cr3t-word@db/books"], None]
     failures = [agent.escalate(brief={"task": "Sync"} | ({"constraints": own} if own else {})) for own in owns]
@@ -149,7 +141,12 @@ def test_no_page_makes_more_queries_for_more_rows(agent, operator):
         rule = save_rule(operator, failures[0])
         storm(agent, size, f"ruled-{size}", error=f"40{size} Refused")
         incident = f"{rule.queue_id}-{rule.fingerprint}"
-        paths = ["/batches/", f"/batches/{batch['id']}/", f"/incidents/{incident}/", f"{NEW}?all_of={incident}:{10**9}"]
+        paths = [
+            "/batches/",
+            f"/batches/{batch['id']}/",
+            f"/incidents/{incident}/",
+            f"{NEW}?incident={incident}:{10**9}",
+        ]
         counts = []
         for path in (*paths, "/rules/", rule.get_absolute_url(), f"{case_path(failures[0])}rule/"):
             with CaptureQueriesContext(connection) as queries:

@@ -1,9 +1,12 @@
 """Decides a batch's members, a few to a transaction. All its state is in rows, so any process can carry on."""
 
+import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from escalations import clock
@@ -18,6 +21,7 @@ STEP = 25
 SMALL = 500
 FIRST_WAVE, LARGEST_WAVE, WAVE_GROWTH = 10, 250, 1.5
 WAVE_GAP = timedelta(seconds=1)
+_REST_SHARE, _LONGEST_REST_SECONDS = 0.5, 0.3
 
 _Fitted = dict[BatchMember, Proposal | Skip]
 
@@ -39,7 +43,7 @@ def step(batch: Batch) -> bool:
     fitted = _fit(batch, _next_members(batch, len(known)))
     if not (fitted or canaries.is_due(batch, known) or not _remaining(batch).exists() or _role_is_lost(batch)):
         return False
-    with transaction.atomic():
+    with _leaving_room(), transaction.atomic():
         current = control.lock(batch)
         if current.is_running and _role_is_lost(current):
             control.halt(current, Batch.Stop.ROLE_LOST, Actor.system())
@@ -49,6 +53,15 @@ def step(batch: Batch) -> bool:
         if current.is_running and not _remaining(current).exists():
             control.finish(current)
     return True
+
+
+@contextmanager
+def _leaving_room() -> Iterator[None]:
+    """SQLite's waiting writers poll for its one lock, so a report gets a turn only if the lock is left free a while."""
+    start = time.monotonic()
+    yield
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(min((time.monotonic() - start) * _REST_SHARE, _LONGEST_REST_SECONDS))
 
 
 def _remaining(batch: Batch) -> QuerySet[BatchMember]:

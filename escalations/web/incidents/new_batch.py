@@ -7,12 +7,11 @@ from collections import Counter
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, Min, QuerySet
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from escalations import clock
 from escalations.actions import fitting
 from escalations.actions.batches import control, progress
 from escalations.actions.idempotency import Key, Receipt, once
@@ -60,8 +59,7 @@ def _chosen_ids(member: Member, given: QueryDict, earlier: Batch | None) -> dict
     """Public ids by primary key, oldest first."""
     public_ids = [*given.get("ids", "").split(), *given.getlist("escalation")][:MAX_SIZE]
     parts = [visible_escalations(member).filter(public_id__in=public_ids)]
-    parts += [_as_in_its_row(member, ticked) for ticked in given.getlist("incident")]
-    parts += [_up_to(member, shown)[0] for shown in given.getlist("all_of")]
+    parts += [_as_shown(member, ticked) for ticked in given.getlist("incident")]
     if earlier:
         parts.append(batches.left_open(earlier))
     rows = {row for part in parts for row in part.order_by("pk").values_list("pk", "public_id", "queue_id")[:MAX_SIZE]}
@@ -70,18 +68,11 @@ def _chosen_ids(member: Member, given: QueryDict, earlier: Batch | None) -> dict
     return {pk: public_id for pk, public_id, _ in sorted(rows)[:MAX_SIZE]}
 
 
-def _up_to(member: Member, shown: str) -> tuple[QuerySet[Escalation], int]:
+def _as_shown(member: Member, ticked: str) -> QuerySet[Escalation]:
     """From `<incident id>:<the highest primary key that was shown>`."""
-    incident_id, _, digits = shown.partition(":")
+    incident_id, _, digits = ticked.partition(":")
     last_pk = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
-    return incidents.with_people(member, incident_id).filter(pk__lte=last_pk), last_pk
-
-
-def _as_in_its_row(member: Member, ticked: str) -> QuerySet[Escalation]:
-    """The queue shows an incident's snoozed members and its others as separate rows."""
-    members, last_pk = _up_to(member, ticked)
-    snoozed = Q(snoozed_until__gt=clock.now())
-    return members.filter(snoozed if Escalation.objects.filter(snoozed, pk=last_pk).exists() else ~snoozed)
+    return incidents.with_people(member, incident_id).filter(pk__lte=last_pk)
 
 
 def _initial(earlier: Batch | None) -> dict[str, Any]:
