@@ -6,7 +6,7 @@ from escalations import clock
 from escalations.actions.briefs import keep_revision
 from escalations.actions.closing import apply_deadline
 from escalations.documents.codec import as_text
-from escalations.documents.redaction import redact_text
+from escalations.documents.redaction import redact_id, redact_text
 from escalations.documents.text import clip, one_line
 from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, Transcript, tables
 from escalations.reports.briefs import goal_of
@@ -107,5 +107,5 @@ class TaskLedger:
 
 def _describe(filing: Filing) -> dict[str, str]:
     brief = filing.report.brief
-    described = {key: "" if brief.get(key) is None else clip(as_text(brief[key]), 200) for key in _IDS}
+    described = {key: "" if brief.get(key) is None else redact_id(clip(as_text(brief[key]), 200)) for key in _IDS}
     return described | {"goal": one_line(redact_text(goal_of(brief)[:20_000]), 300)}

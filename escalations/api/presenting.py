@@ -6,7 +6,7 @@ from django.conf import settings
 
 from escalations.actions.reporting import Triaged
 from escalations.api.http import Request
-from escalations.documents.redaction import redact
+from escalations.documents.redaction import redact, redact_schema
 from escalations.documents.text import clip
 from escalations.models import Attempt, Decision, Escalation, State
 from escalations.queries.access import Caller, Member, is_own
@@ -24,7 +24,7 @@ def escalation(request: Request, record: Escalation, warnings: list[str] | None 
     return _heading(request, record) | {
         "explanation": record.explanation,
         "brief": _masked(record.brief.content, unless=own),
-        "result_schema": record.result_schema,
+        "result_schema": record.result_schema if own else redact_schema(record.result_schema),
         "extra": record.extra or {},
         "decision": standing(record, caller)["decision"],
         "warnings": warnings or [],

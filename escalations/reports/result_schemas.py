@@ -12,6 +12,7 @@ import threading
 from functools import lru_cache
 from typing import Any
 
+from escalations.documents.redaction import redact_text
 from escalations.refusals import Fault
 from escalations.reports import schema_runner
 
@@ -40,9 +41,10 @@ def problem_with(schema: Any) -> str:
 
 def faults_in(result: Any, schema: Any) -> list[Fault]:
     try:
-        return [Fault(pointer, detail) for pointer, detail in _run(json.dumps(schema), json.dumps(result))]
+        faults = _run(json.dumps(schema), json.dumps(result))
     except _TooCostly:
         return [Fault("", "Checking this result against the agent's `result_schema` takes too much time or memory.")]
+    return [Fault(pointer, redact_text(detail)) for pointer, detail in faults]  # They quote the schema.
 
 
 def _run(schema: str, result: str | None) -> list[tuple[str, str]]:

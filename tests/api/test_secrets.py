@@ -1,7 +1,7 @@
 import pytest
 from django.apps import apps
 
-from escalations.models import BriefRevision
+from escalations.models import BriefRevision, Task
 from tests.support.callers import case_path
 from tests.support.documents import DELICATE_BRIEF, SECRET, pointers, report_with
 
@@ -86,3 +86,23 @@ def test_a_secret_in_a_task_id_is_masked_and_either_id_finds_the_task(agent, ope
 @pytest.mark.parametrize("task_id", ["reset-password:user42", "auth-token:refresh-123", "eu/secret:rotation-2026"])
 def test_a_task_id_that_only_speaks_of_secrets_is_kept(agent, task_id):
     assert agent.escalate(task_id=task_id)["task_id"] == task_id
+
+
+def test_the_ids_in_a_brief_are_masked_and_still_tie_a_run_together(agent):
+    agent.escalate(brief={"task": "Plan", "brief_id": SECRET, "run_id": SECRET})
+    agent.escalate(brief={"task": "Build", "parent_brief_id": SECRET, "run_id": SECRET})
+    parent, child = Task.objects.order_by("pk")
+    assert (child.parent_brief_id, child.run_id) == (parent.brief_id, parent.run_id)
+    assert SECRET not in repr(list(Task.objects.values_list()))
+
+
+@pytest.mark.parametrize("part", [{"type": "string", "title": LEAKS, "description": LEAKS}, {"const": LEAKS}])
+def test_only_its_own_agent_gets_a_result_schema_unmasked(agent, operator, part):
+    schema = {"properties": {"token": part}}
+    escalation = agent.escalate(kind="question", result_schema=schema)
+    path = f"/escalations/{escalation['id']}"
+    refused = operator.post(f"{path}/decision", {"action": "resolve", "result": {"token": 1}})
+    assert pointers(refused) == ["/result/token"]
+    shown = refused.text + operator.get(path).text + operator.pages.get(case_path(escalation)).text
+    assert [secret for secret in SECRETS if secret in shown] == []
+    assert agent.read(escalation)["result_schema"] == schema

@@ -4,7 +4,7 @@ from .echoes import mask_echoes, secrets_in
 from .ids import redact_id
 from .restoring import UntraceableMask, restore_masked
 from .text import MASK, redact_text
-from .values import redact
+from .values import redact, redact_schema
 
 __all__ = [
     "MASK",
@@ -12,6 +12,7 @@ __all__ = [
     "mask_echoes",
     "redact",
     "redact_id",
+    "redact_schema",
     "redact_text",
     "restore_masked",
     "secrets_in",

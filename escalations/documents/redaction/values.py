@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .patterns import KEY_KINDS, PLAIN_KEYS, SECRET_FLAG, TOKEN_KINDS
-from .text import MASK, redact_each
+from .text import MASK, redact_each, redact_text
 
 _SECRET_ENDINGS = (
     *("password", "passwords", "passwd", "passphrase", "passcode", "pwd", "secret", "secrets", "secret_key_base"),
@@ -34,6 +34,11 @@ def redact(value: Any) -> Any:
     if not (masked or names or flags or "value" in keys or not _HEADERS.isdisjoint(strings)):
         return value
     return _Masker(masked, names, flags, masks_keys=not keys.isdisjoint(masked)).copy(value)
+
+
+def redact_schema(schema: Any) -> Any:
+    """A JSON Schema names secrets without holding them, so only what shows in its text is masked."""
+    return rewrite(schema, redact_text)
 
 
 def rewrite(value: Any, mask: Callable[[str], str]) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from escalations.documents import codec, reading
+from escalations.documents.redaction import redact
 from escalations.documents.text import storable
 from escalations.refusals import Invalid, Unreadable
 
@@ -125,18 +126,24 @@ class CountField(NumberField):
 
 
 class OptionField(ValueField):
-    """One of a few values. Each travels as its JSON."""
+    """One of a few values. Each travels as its JSON, masked."""
 
     def __init__(self, original: Any = ABSENT, *, among: list[Any], **options: Any) -> None:
         self.among = among
         super().__init__(original, **options)
 
     def make_widget(self) -> forms.Widget:
-        choices = [(self.spell(value), storable(_name(value))) for value in self.among]
+        choices = [(self.spell(value), storable(_name(redact(value)))) for value in self.among]
         return forms.Select({"class": "short"}, [("", "–"), *choices] if self.original is ABSENT else choices)
 
     def spell(self, value: Any) -> str:
-        return codec.dumps(value)
+        return codec.dumps(redact(value))
+
+    def read(self, text: str) -> Any:
+        meant = {codec.dumps(value): value for value in self.among if self.spell(value) == text}
+        if len(meant) > 1:
+            raise forms.ValidationError("Several options look alike once masked. Resolve it over the API instead.")
+        return next(iter(meant.values())) if meant else super().read(text)
 
 
 class FreeField(ValueField):

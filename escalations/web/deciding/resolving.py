@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from escalations.documents import codec
+from escalations.documents.redaction import MASK, redact_schema, redact_text
 from escalations.documents.text import clip, storable
 from escalations.refusals import pointer_to
 from escalations.web.deciding.base import DecisionForm, Start
@@ -25,7 +27,7 @@ class ResolveForm(DecisionForm):
     def add_fields(self) -> None:
         schema = self.escalation.result_schema
         self.properties: dict[str, str] = {}
-        self.shows_schema = False
+        self.shown_schema = None
         if schema is None:
             label = "Answer" if self.escalation.kind == "question" else "Result"
             help_text = "Text, or JSON. It stands for the tool's answer." if self.is_approval else "Text, or JSON."
@@ -37,7 +39,7 @@ class ResolveForm(DecisionForm):
                 self.properties[key] = f"result-{index}"
                 self.add(f"result-{index}", field, pointer_to("/result", key))
         else:
-            self.shows_schema = True
+            self.shown_schema = redact_schema(schema)
             self.add("result", ValueField(label="Result", help_text="JSON that meets the agent's schema."), "/result")
 
     def start_from(self, start: Start) -> None:
@@ -47,7 +49,9 @@ class ResolveForm(DecisionForm):
             values = {name: start.result.get(key) for key, name in self.properties.items()}
         for name, value in values.items():
             field = self.fields.get(name)
-            if isinstance(field, ValueField) and value is not None and field.fits(value):
+            # Nothing would put the secret back, and the agent would get the mask as its answer.
+            is_whole = value is not None and MASK not in codec.dumps(value)
+            if isinstance(field, ValueField) and is_whole and field.fits(value):
                 self.initial[name] = field.show(value)
 
     def particulars(self) -> dict[str, Any]:
@@ -73,10 +77,10 @@ def _simple_properties(schema: Any) -> dict[str, ValueField] | None:
 
 def _simple_field(part: Any, root: Any, name: str, *, required: bool) -> ValueField | None:
     part = _plain(part, root)
-    label = storable(clip(str(part.get("title") or name.replace("_", " ").capitalize() or "Value"), 100))
+    label = _shown(part.get("title") or redact_text(name).replace("_", " ").capitalize() or "Value", 100)
     options: dict[str, Any] = {
         "label": label if required else f"{label} (optional)",
-        "help_text": storable(clip(str(part.get("description", "")), 500)),
+        "help_text": _shown(part.get("description", ""), 500),
     }
     kind = part.get("type")
     if isinstance(part.get("enum"), list) and len(part["enum"]) <= 200:
@@ -86,6 +90,10 @@ def _simple_field(part: Any, root: Any, name: str, *, required: bool) -> ValueFi
     if kind == "array" and isinstance(part.get("items"), dict) and part["items"].get("type") == "string":
         return LinesField([] if required else ABSENT, **options)
     return _BY_TYPE[kind](**options) if isinstance(kind, str) and kind in _BY_TYPE else None
+
+
+def _shown(text: Any, length: int) -> str:
+    return storable(clip(redact_text(str(text)), length))
 
 
 def _plain(part: Any, root: Any) -> dict[str, Any]:

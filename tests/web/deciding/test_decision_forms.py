@@ -116,7 +116,8 @@ def test_the_fields_amend_lists_and_the_budget_and_keep_windows_line_ends(agent,
         retry_budget="5",
     )
     assert list(decided(agent, escalation)["brief"].items()) == [
-        ("task", "a\r\nc"), ("constraints", ["old", "new"]), ("tier", 1), ("acceptance_criteria", ["green"]), ("retry_budget", 5),
+        ("task", "a\r\nc"), ("constraints", ["old", "new"]), ("tier", 1), ("acceptance_criteria", ["green"]),
+        ("retry_budget", 5),
     ]  # fmt: skip
 
 
@@ -253,3 +254,23 @@ def test_an_auditor_gets_no_forms_and_cannot_decide(agent, auditor):
     escalation = agent.escalate()
     assert auditor.page(case_path(escalation)).css(".decision") == []
     assert auditor.pages.post(f"{case_path(escalation)}decide/", {"action": "resubmit"}).status_code == 403
+
+
+def test_an_option_that_holds_a_secret_is_shown_masked_and_sent_whole(agent, operator):
+    escalation = agent.escalate(kind="question", result_schema={"enum": ["none", f"use {SECRET}"]})
+    assert SECRET not in operator.pages.get(case_path(escalation)).text
+    send(operator, escalation, "resolve", result='"use [REDACTED]"')
+    assert decided(agent, escalation)["result"] == f"use {SECRET}"
+
+
+def test_options_that_look_alike_once_masked_are_not_guessed_between(agent, operator):
+    escalation = agent.escalate(kind="question", result_schema={"enum": [SECRET, f"{SECRET}x"]})
+    assert "look alike" in send(operator, escalation, "resolve", result='"[REDACTED]"').text
+    assert decided(agent, escalation) is None
+
+
+def test_starting_from_an_earlier_result_never_offers_a_mask_as_the_answer(agent, operator):
+    earlier = agent.escalate()
+    operator.decide(earlier, "resolve", result={"api_key": SECRET}, message="The new key")
+    values = open_form(operator, agent.escalate(), "resolve", **{"from": earlier["id"]})
+    assert (values["result"].strip(), values["message"].strip()) == ("", "The new key")
