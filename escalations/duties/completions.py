@@ -1,6 +1,7 @@
 """One chat completion from an OpenAI-compatible endpoint, through the same guard as the channels."""
 
 import json
+import time
 from typing import Any
 
 import httpx
@@ -28,26 +29,26 @@ class NoAnswer(Exception):
     """The endpoint couldn't be reached, or refused the request."""
 
 
-def consult(advisor: Advisor, situation: Situation, reason: str) -> Advice:
+def consult(advisor: Advisor, situation: Situation, reason: str, *, seconds: float | None = None) -> Advice:
     """The model's advice, validated and held to the hard limits. Raises NoAnswer or UnusableAnswer."""
     request = {"model": advisor.model, "messages": prompt(situation, reason), "temperature": 0}
     close_old_connections()  # The wait may be long, and the pool is small.
-    answer = _post(advisor, request | _REFINEMENTS)
+    deadline = time.monotonic() + (seconds or ANSWER_SECONDS)
+    answer = _post(advisor, request | _REFINEMENTS, deadline)
     if answer.status in (400, 422):
-        answer = _post(advisor, request)
+        answer = _post(advisor, request, deadline)
     if not answer.ok:
         raise NoAnswer(_harmless(f"HTTP {answer.status}: {answer.text}".removesuffix(": "), advisor))
     return hold_to_limits(read_advice(_content(answer.text)), situation)
 
 
-def _post(advisor: Advisor, request: dict[str, Any]) -> http.Answer:
+def _post(advisor: Advisor, request: dict[str, Any], deadline: float) -> http.Answer:
     base = httpx.URL(advisor.base_url)
     url = base.copy_with(path=f"{base.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions")
     headers = {"Authorization": f"Bearer {advisor.key}"} if advisor.key else {}
+    seconds = deadline - time.monotonic()
     try:
-        return http.post(
-            str(url), json.dumps(request).encode(), headers, seconds=ANSWER_SECONDS, read_bytes=ANSWER_BYTES
-        )
+        return http.post(str(url), json.dumps(request).encode(), headers, seconds=seconds, read_bytes=ANSWER_BYTES)
     except Undelivered as error:
         raise NoAnswer(_harmless(str(error), advisor)) from None
 

@@ -9,6 +9,7 @@ from django.db import connection
 from escalations import clock
 from escalations.actions.advisor import LEASE, take_lease
 from escalations.duties import completions
+from escalations.duties.completions import NoAnswer
 from escalations.duties.registry import DUTIES
 from escalations.models import Event
 from escalations.models.advisor import Advisor, Suggestion
@@ -235,6 +236,26 @@ def test_the_key_is_encrypted_never_shown_and_kept_until_removed(admin, model):
     model.failing = (401, "Missing key", {})
     assert "HTTP 401: Missing key" in admin.pages.post(f"{SETTINGS}try/").text
     assert "authorization" not in model.requests[-1].headers
+
+
+def test_a_trial_gives_up_on_a_slow_model_and_refuses_a_second_trial_meanwhile(admin, model, monkeypatch):
+    configure(admin, model)
+    monkeypatch.setattr("escalations.web.tasks.advisor.TRIAL_SECONDS", 0.1)
+    released = threading.Event()
+    model.meanwhile = lambda: released.wait(5)
+
+    assert "answer in time" in admin.pages.post(f"{SETTINGS}try/").text
+    released.set()
+
+    second = []
+
+    def consult_during_another_trial(*args, **kwargs):
+        second.append(admin.pages.post(f"{SETTINGS}try/").text)
+        raise NoAnswer("Down.")
+
+    monkeypatch.setattr("escalations.web.tasks.advisor.consult", consult_during_another_trial)
+    assert "Down." in admin.pages.post(f"{SETTINGS}try/").text
+    assert "Another trial is still waiting" in second[0]
 
 
 def test_bad_settings_are_refused_and_change_nothing(admin, model, settings):

@@ -1,5 +1,6 @@
 """The page on which an admin sets up a queue's model advisor."""
 
+import threading
 from typing import Any
 
 import httpx
@@ -27,6 +28,10 @@ SAMPLE = Report(
     operation={"name": "chat"},
     error={"message": "This model's maximum context length is 8192 tokens, but the messages hold 31044 tokens."},
 )
+
+# A trial holds one of the few threads that serve pages, so it is short, and a process runs one at a time.
+TRIAL_SECONDS = 20.0
+_trial = threading.Lock()
 
 
 class AdvisorForm(forms.Form):
@@ -106,10 +111,15 @@ def try_sample(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     advisor = get_object_or_404(Advisor, queue=queue)
     form = AdvisorForm(None, advisor)
+    situation = Situation(SAMPLE, triage.assess(SAMPLE), Round(), Limits())
+    if not _trial.acquire(blocking=False):
+        return _page(request, queue, form, problem="Another trial is still waiting for its answer. Try again shortly.")
     try:
-        advice = consult(advisor, Situation(SAMPLE, triage.assess(SAMPLE), Round(), Limits()), "requested")
+        advice = consult(advisor, situation, "requested", seconds=TRIAL_SECONDS)
     except (NoAnswer, UnusableAnswer) as error:
         return _page(request, queue, form, problem=str(error))
+    finally:
+        _trial.release()
     return _page(request, queue, form, advice=advice, step_label=STEPS[advice.step])
 
 
