@@ -28,7 +28,7 @@ _TOPICS = [
     for topic in topics.TOPICS
 ]
 _SHAPES = [(cause, clue, re.compile(pattern, re.MULTILINE)) for cause, clue, pattern in shapes.SHAPES]
-_LIMIT = re.compile(r"\blimit(?: of| is|:|=)? ?(\d[\d,]{0,14})")
+_LIMIT = re.compile(r"\b(?:limit(?: of| is|:|=)?|allows|permits) ?(\d[\d,]{0,14})")
 _REQUESTED = re.compile(r"\b(?:requested|needs|requires|asks for|asked for)[:=]? ?~?(\d[\d,]{0,14})")
 
 
@@ -38,7 +38,8 @@ class _Link:
     def __init__(self, message: str) -> None:
         self.message = message
         self._codes, self._names, self.clauses = evidence_in(message)
-        self._statements = [clause for clause in self.clauses if not clause.is_advice]
+        self._advice = [clause for clause in self.clauses if clause.is_advice]
+        self._statements = [clause for clause in self.clauses if clause not in self._advice]
         self.general = sorted([*numbered_findings(message), *_listed(self._codes, _GENERAL)], key=_vagueness)
 
     @cached_property
@@ -55,10 +56,14 @@ class _Link:
         yield from _WORDING.find(self._spelled)
 
     def hinted(self) -> Iterator[Finding]:
+        guess = next(guessed_findings(self.message.partition(SOURCE_MARK)[0]), None)
+        if guess:
+            yield from self.topical(guess.cause)
         yield from _HINTS.find(self._statements + self._spelled)
         yield from _listed(self._codes, _VAGUE)
-        yield from _HINTS.find(self.clauses + spelled_out(self._names))
-        yield from guessed_findings(self.message.partition(SOURCE_MARK)[0])
+        yield from _HINTS.find(self._advice + spelled_out(self._names))
+        if guess:
+            yield guess
 
     def topical(self, looks_like: str) -> Iterator[Finding]:
         for causes, when, unless in _TOPICS:
@@ -115,7 +120,7 @@ def _is_incidental(finding: Finding, wrappers: Sequence[_Link]) -> bool:
 
 def _over_whole_limit(message: str) -> Iterator[Finding]:
     lowered = message.lower()
-    if "limit" in lowered and (limit := _LIMIT.search(lowered)):
+    if ("token" in lowered or "quota" in lowered) and (limit := _LIMIT.search(lowered)):
         most = int(limit[1].replace(",", ""))
         requested = _REQUESTED.search(lowered)
         if most == 0 and ("quota" in lowered or requested):
@@ -126,8 +131,8 @@ def _over_whole_limit(message: str) -> Iterator[Finding]:
 
 def _with_reset(finding: Finding, link: _Link, states_wait: bool) -> Finding:
     """A refusal that says when it ends is a wait, not a wall."""
-    if finding.matched == "status 403" and states_wait:
-        return Finding("rate_limited", "status 403 with a stated wait")
+    if finding.matched in ("status 400", "status 403", "status 409") and states_wait:
+        return Finding("rate_limited", f"{finding.matched} with a stated wait")
     if finding.cause != "credit_spent" or any(_NO_RESET.find(link.clauses)):
         return finding
     # Google words its ordinary rate limits as OpenAI words spent credit.

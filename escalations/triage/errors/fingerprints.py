@@ -23,6 +23,7 @@ _VOLATILE = [
         ("id", "ray"),
         r"""(?:(?<=[\W_])|request|trace|correlation|host)(?:id|ray)\\?["']?\s?[:=]\s?\\?["']?[\w+/=:.-]+""",
     ),
+    (("reset",), r"(?<=resets )(?:at |on )?(?:[a-z]{3} \d{1,2},? (?:at )?)?\d[\d:]*(?:[ap]m)?"),
     (("req",), r"req(?<!\wreq)(?:[_-](?!body|header)[a-z0-9]{3,}|uest id \w+)"),
     (("@",), r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+\.[a-z][\w.]+"),
     (("?",), r"""\?\w+=[^\s'"]*"""),
@@ -33,7 +34,7 @@ _VOLATILE = [
     ),
 ]
 _MASKS = [(clues, re.compile(pattern)) for clues, pattern in _VOLATILE]
-_RANDOM_LETTERS = re.compile(r"_(?=[a-z]{0,20}[A-Z][A-Za-z]{0,20}[A-Z][a-z]?[A-Z])[A-Za-z]{8,}\b")
+_RANDOM_LETTERS = re.compile(r"[_-](?=[a-z]{0,20}[A-Z][A-Za-z]{0,20}[A-Z][a-z]?[A-Z])[A-Za-z]{8,}\b")
 _TOKEN = re.compile(r"[\w.-]+")
 _HAS_DIGIT = re.compile(r"\d").search
 _NAME = re.compile(

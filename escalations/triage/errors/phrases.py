@@ -47,7 +47,7 @@ def clauses_of(text: str) -> list[Clause]:
     clauses = []
     parts = _CLAUSE_END.split(text.replace("cannot", "can not"))
     # Logs repeat themselves with other numbers, and once is enough.
-    for part in {part.encode().translate(None, b"123456789"): part for part in parts}.values():
+    for part in {part.encode().translate(None, b"123456789").strip(): part for part in parts}.values():
         all_written = _WORD.findall(part)
         for start in range(0, len(all_written), _LONGEST_CLAUSE):
             written = all_written[start : start + _LONGEST_CLAUSE]
@@ -101,18 +101,22 @@ def _choices(place: str) -> Choices:
 
 
 def _span(steps: Steps, words: Words) -> tuple[int, int] | None:
-    spans = {(at, at) for at, word in enumerate(words) if word in steps[0][1]}
-    for index, (gap, choices) in enumerate(steps):
-        spans = {
-            (start, at + len(choice))
-            for start, end in spans
-            for at in range(end, min(end + 1 + (gap if index else 0), len(words)))
-            for choice in choices.get(words[at], ())
-            if words[at : at + len(choice)] == choice
-        }
-        if not spans:
-            return None
-    return min(spans)
+    openers = steps[0][1]
+    for start, word in enumerate(words):
+        if word in openers and (end := _end(steps, words, start, gap=0)):
+            return start, end
+    return None
+
+
+def _end(steps: Steps, words: Words, start: int, gap: int) -> int | None:
+    """Where the steps end, if they fit from `start` or up to `gap` words after it."""
+    (_, choices), *rest = steps
+    for at, word in enumerate(words[start : start + gap + 1], start):
+        for choice in choices.get(word, ()):
+            after = at + len(choice)
+            if words[at:after] == choice and (end := _end(rest, words, after, rest[0][0]) if rest else after):
+                return end
+    return None
 
 
 class PhraseTable:

@@ -10,8 +10,8 @@ from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
 
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
 _BEFORE = re.compile(
-    r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)error|(?<!key)exception|response|returned|responded
-    |failed|answered|replied)(?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|(?:got|received)\ an?\ |^)$""",
+    r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)(?<!value)error|(?<!key)exception|response|returned|responded
+    |failed|answered|replied|message)(?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|(?:got|received)\ an?\ |^)$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _REASONS = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= 400)
@@ -23,7 +23,7 @@ _COUNTED = re.compile(r" (?:(?!status)[a-z]+s|[kKMG]i?B)\b")
 _COMMON = re.compile(r"(?:40[0-489]|413|422|429|50[0234]|529)(?<=[ (]...)(?![\w/-]|[.,:]\d| (?:[a-z]+s|[kmg]i?b|of)\b)")
 _BEFORE_A_NUMBER = frozenset(BEFORE_A_NUMBER.split())
 _EXIT = re.compile(r"exit(?:ed with)?(?: status| code)?:? (\d{1,3})\b", re.IGNORECASE)
-_SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|pgcode|code)[ \["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
+_SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|code|Error(?=: \('))[ (\["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
 
 
 def by_entry(table: Mapping[str, str]) -> dict[str, str]:
@@ -31,6 +31,7 @@ def by_entry(table: Mapping[str, str]) -> dict[str, str]:
 
 
 _HTTP, _SMTP, _EXITS, _STATES = map(by_entry, (numbers.HTTP, numbers.SMTP, numbers.EXIT, numbers.SQLSTATE))
+_JSON_RPC = by_entry(numbers.JSON_RPC)
 
 
 def statuses_in(text: str) -> list[str]:
@@ -59,7 +60,7 @@ def guessed_findings(text: str) -> Iterator[Finding]:
 
 def numbered_findings(text: str) -> Iterator[Finding]:
     lowered = text.lower()
-    if "sqlstate" in lowered or "code" in lowered:
+    if "sql" in lowered or "code" in lowered:
         for state in _SQLSTATE.findall(text):
             # Other services have five-digit codes too, so a bare one counts only if it is listed whole.
             if cause := _STATES.get(state) or (("sql" in lowered or state[:2] == "23") and _STATES.get(state[:2])):
@@ -70,5 +71,7 @@ def numbered_findings(text: str) -> Iterator[Finding]:
             "server_error" if status >= "500" else ""
         ):
             yield Finding(cause, f"status {status}")
+    if "-32" in text:
+        yield from (Finding(cause, code) for code, cause in _JSON_RPC.items() if code in text)
     if "exit" in lowered:
         yield from (Finding(_EXITS[code], f"exit status {code}") for code in _EXIT.findall(text) if code in _EXITS)

@@ -20,7 +20,7 @@ _AFTER_CUE = re.compile(rf"(?:e?[sd])?(?: (?:the|your|this) \w+| it)? (?:in|afte
 _AFTER_PAUSE = re.compile(rf"(?: for| of|:)? {_ROUGHLY}({_DURATION})")
 _FOLLOWED_BY = dict.fromkeys(_CUES, _AFTER_CUE) | dict.fromkeys(_PAUSES, _AFTER_PAUSE)
 _IN_A_FIELD = re.compile(
-    r"(?:retry[-_ ]?(?:after|delay)|ratelimit-reset-after|estimated_time)(?P<unit>[-_ ]?ms|[-_ ]?millis)?"
+    r"(?:retry[-_ ]?(?:after|delay)|ratelimit-reset-after|resets?_in|estimated_time)(?P<unit>[-_ ]?ms|[-_ ]?millis)?"
     rf"(?:[-_ ]?seconds)?[\s\\\"':={{]{{1,12}}(?:seconds: )?"
     rf"(?:(?P<duration>{_DURATION})|(?P<number>{_NUMBER})(?![\d:-]))"
 )
@@ -35,7 +35,7 @@ def stated_wait(text: str) -> float | None:
         for rest in text.split(cue)[1:]
         if (found := pattern.match(rest))
     ]
-    if "retry" in text or "reset-after" in text or "estimated_time" in text:
+    if "retry" in text or "reset" in text or "estimated_time" in text:
         for field in _IN_A_FIELD.finditer(text):
             waits.append(_seconds(field["duration"] or field["number"] + ("ms" if field["unit"] else "s")))
     return max(waits, default=None)

@@ -35,6 +35,15 @@ def test_the_corpus_stays_rightly_classed(path):
         ("KeyError: 'SEARCH_API_KEY'", "missing_setting"),
         ("SMTPDataError: (550, b'no')", "not_found"),
         ("SQLSTATE[40001]", "contention"),
+        ("ProgrammingError: ('42S02', '[SQL Server] No.')", "missing_table"),
+        ("Search API 429: this team is out of lookups", "credit_spent"),
+        ("The gateway sent 429 since the wallet needs attention", "credit_spent"),
+        ("Error code: 429 - 账户余额已用完", "credit_spent"),
+        ("Error code: 400 - The export broke off. Retrying it may work.", "temporary"),
+        ("HTTP 409: a migration is in progress", "contention"),
+        ("RPC error -32601", "unsupported"),
+        ("ValueError: '503' is no colour", "bad_argument"),
+        ("AssertionError: expected 3 rows, got 2", "failed_check"),
     ],
 )
 def test_what_misleads_gets_its_true_cause(message, cause):
@@ -92,7 +101,7 @@ def test_a_queues_first_fitting_line_beats_the_tables_in_any_letter_case():
 
 def test_every_cause_in_the_tables_has_a_class_and_advice():
     named = {*codes.SPECIFIC, *codes.GENERAL, *codes.VAGUE, *numbers.HTTP, *numbers.SMTP, *numbers.EXIT}
-    named |= {*numbers.SQLSTATE, *(topic.cause for topic in topics.TOPICS)}
+    named |= {*numbers.SQLSTATE, *numbers.JSON_RPC, *(topic.cause for topic in topics.TOPICS)}
     named |= {row[0] for row in (*wording.WORDING, *hints.HINTS, *hints.RESETS, *shapes.SHAPES)}
 
     assert named <= causes.CLASS_OF.keys()

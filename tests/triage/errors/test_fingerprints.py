@@ -17,6 +17,8 @@ def fingerprints(template, values):
         ("Overloaded {'request_id': '{}'}", ["abc", "x1"]),
         ("Job {} failed", ["0b9c1f0e-aaaa-4bbb-8ccc-1234567890ab", "deadbeef-1234-4abc-9def-abcdefabcdef"]),
         ("No customer {}", ["cus_NffrFeUfNV2Hib", "cus_QzXwPlmKJhGtRe", "cus_9s6XKzkNRiz8i3"]),
+        ("No room in {}", ["org-QzXwPlmKJhGtRe", "org-9s6XKzkNRiz8i3"]),
+        ("The limit resets {} (UTC)", ["10am", "Apr 23 at 4pm", "3:30pm"]),
         ("Try again in {}.", ["644ms", "9m38s", "1 second", "20 seconds", "2 minutes and 1 second", "1.5s"]),
         ("Failed at {}", ["2026-01-02T03:04:05Z", "2027-11-12 13:14:15.123+01:00"]),
         ("Failed at {} GMT", ["Mon, 02 Feb 2026 03:04:05", "Fri, 25 Dec 2026 23:54:55"]),

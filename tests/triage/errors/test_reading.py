@@ -156,3 +156,7 @@ def test_any_text_gives_a_headline_that_can_be_stored(error):
 
     assert 0 < len(headline) <= 300
     assert not {*headline.encode()} & {*b"\0\n"}
+
+
+def test_a_reset_field_states_a_wait():
+    assert diagnose({"message": '429 {"type": "usage_limit_reached", "resets_in_seconds": 900}'}).wait_seconds == 900

@@ -26,6 +26,7 @@ _ADVICE: dict[ErrorClass, dict[str, str]] = {
         "constraint": "The data breaks a constraint, or is already there; change it before retrying.",
         "conflict": "The change doesn't fit the present state; read that again and redo the change.",
         "no_results": "The search found nothing; try other or broader terms.",
+        "failed_check": "A test or check failed; the work has to change, or the check is wrong.",
         "bad_code": "The code failed on the values it was given; the code or its input has to change.",
         "bad_request": "The request was refused as it stands; it has to change before a retry.",
     },

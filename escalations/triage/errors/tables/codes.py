@@ -65,7 +65,7 @@ SPECIFIC = {
         TRYAGAIN""",
     "connection_failed": """
         ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET IncompleteRead
-        UND_ERR_RES_CONTENT_LENGTH_MISMATCH""",
+        UND_ERR_RES_CONTENT_LENGTH_MISMATCH ERR_EMPTY_RESPONSE ERR_NETWORK_CHANGED ERR_STREAM_PREMATURE_CLOSE""",
     "timeout": "ETIMEDOUT ESOCKETTIMEDOUT RequestTimeout TimeoutExpired",
 }
 
@@ -107,12 +107,12 @@ VAGUE = {
     "bad_certificate": "SSLError SSLHandshake",
     "bad_syntax": """
         SyntaxError JSONDecode ParseError ParserError OutputParser UnicodeDecode UnicodeEncode YAMLError BadZipFile
-        DecodeError ExpatError""",
+        DecodeError ExpatError PatternError UnpicklingError""",
     "bad_query": "ProgrammingError DataError BinderException",
     "bad_argument": """
         IdempotencyError ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR
-        IsADirectory NonHttpUrlClient""",
+        IsADirectory NonHttpUrlClient URIError CastError ConversionError""",
     "bad_code": """
         NameError ReferenceError UnboundLocal ZeroDivision OverflowError ArithmeticError AttributeError IndexError
-        RecursionError""",
+        RecursionError UndefinedError""",
 }

@@ -30,6 +30,12 @@ SMTP = {
     "forbidden": "554",
 }
 
+# Tool servers give -32603, "internal error", to whatever a tool raises, so it says nothing.
+JSON_RPC = {
+    "bad_request": "-32600 -32602 -32700",
+    "unsupported": "-32601",
+}
+
 EXIT = {
     "timeout": "124",
     "forbidden": "126",

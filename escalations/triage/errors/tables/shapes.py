@@ -11,6 +11,10 @@ SHAPES = [
     ("bad_argument", "--help", r"Try ['`]\S{1,60} --help'"),
     ("bad_query", "function ", r"function [\w.]{1,100}\(.{0,200}\) does not exist"),
     ("rate_limited", "emaining", r"(?i:x-ratelimit-remaining)\W{1,5}0\b"),
+    # Chinese has no spaces to find words by.
+    ("credit_spent", "额", r"(?:余额|额度)\w{0,3}(?:不足|用尽|用完|耗尽)"),
+    ("credit_spent", "欠费", r"欠费"),
+    ("rate_limited", "频", r"频繁|频率"),
 ]
 
 GOOGLE_QUOTA = re.compile(r"RESOURCE_EXHAUSTED|ResourceExhausted|google|[Gg]emini|[Vv]ertex")

@@ -23,18 +23,26 @@ _MONEY = (
 )
 _PLAN = "payment|pay|paid|buy|bought|purchase|purchased|plan|subscription|month|monthly|trial|budget|cost"
 _PACE = (
-    f"{v.WINDOW}|minute|hour|rate|pace|quickly|fast|faster|rapidly|burst|frequent|frequently|concurrent|concurrency|at-once",
+    f"{v.WINDOW}|minute|hour|rate|pace|quickly|fast|faster|rapidly|burst|frequent|frequently",
+    "frequency|concurrent|concurrency|at-once",
     "slow|slower|pause|hold-off|traffic|throughput|throttle|cool|cooldown|short-time|short-period",
     "too-many|lot-of|so-many … request|call|write|query|queries",
 )
 _PATIENCE = ("wait|later|shortly|soon|moment|window|second|capacity|busy|temporarily|temporary|request-limit|for-now",)
 _INPUT = (f"{v.ARGUMENT}|value|amount|schema|format|json|address|card|integer|string|must|expected|column",)
 _RIGHTS = ("permission|scope|owner|admin|role|privilege|enable|enabled|disabled|policy|grant|granted|expired",)
+_THING = "stack|resource|index|collection|queue|function|tool|cluster|instance|secret|project|dataset|deployment"
 _NOT = "not|no|never|stopped|unsupported|unavailable|unknown|gone|only"
 
 TOPICS = [
     Topic(("rate_limited",), "credit_spent", (_MONEY, _PLAN), _PACE + _PATIENCE),
-    Topic(("rate_limited",), "credit_spent", (f"quota|allowance & {v.USED_UP} & {v.ACCOUNT}",), _PACE + _PATIENCE),
+    Topic(
+        ("rate_limited", "forbidden", "bad_request"),
+        "credit_spent",
+        (f"{v.ACCOUNT}|plan|tier|free & {v.USED_UP}|out-of & quota|allowance|usage|out-of", "purchase|buy|subscribe"),
+        _PACE + _PATIENCE + _INPUT,
+    ),
+    Topic(("rate_limited",), "account_disabled", (f"{v.OFF}|expired|terminated",), _PACE + _PATIENCE),
     Topic(
         ("rate_limited",),
         "over_whole_limit",
@@ -50,6 +58,17 @@ TOPICS = [
     Topic(("bad_request", "server_error", "forbidden"), "credit_spent", (_MONEY,), _INPUT + _PACE + _PATIENCE),
     Topic(("bad_request", "forbidden"), "rate_limited", _PACE, _INPUT + _RIGHTS + ("invalid|longer|shorter|between",)),
     Topic(("bad_request", "forbidden"), "rate_limited", (f"quota & {v.REACHED}|{v.USED_UP}",), _INPUT),
+    Topic(
+        ("bad_request", "conflict"),
+        "temporary",
+        (
+            "retry|retrying|try & later|shortly|soon|moment|may",
+            "temporarily|transient|busy|right-now|at-time|not-ready|currently-processing|currently-operating",
+            "internal error|failure",
+            "timeout while|during|when",
+        ),
+        (*_INPUT, "invalid|support|supported|available|allowed"),
+    ),
     Topic(
         ("bad_request",),
         "bad_credentials",
@@ -83,7 +102,7 @@ TOPICS = [
         (f"{v.ACCOUNT} & verified|verification|not-allowed|not-eligible", "operation not allowed"),
         (),
     ),
-    Topic(("bad_request",), "not_found", ("stack|resource|index|collection|queue|function & not exist",), _INPUT),
+    Topic(("bad_request",), "not_found", (f"{_THING} & not exist", f"{_THING} … not found"), _INPUT),
     Topic(
         ("server_error",),
         "context_too_long",
@@ -96,6 +115,7 @@ TOPICS = [
         (
             f"{v.ARGUMENT} & not|no|never|{v.UNWANTED}|rejected|refused|reject",
             "not supported|accepted|support|accept & model|provider|upstream|backend",
+            "must|should not|contain|match|start|end|provide|specify|include|follow",
         ),
         _PATIENCE,
     ),

@@ -19,7 +19,8 @@ BEFORE_A_NUMBER = """
 MONEY = "credit|balance|fund|wallet|money|prepayment|prepaid|budget|spend|spending"
 USED_UP = (
     "exhausted|depleted|spent|used-up|used-all|consumed|drained|empty|zero|negative|insufficient|gone|run-out|ran-out"
-    "|run-dry|ran-dry|too-low|not-enough|overdrawn|burned|burnt|used-in-full|fully-used|all-used|nothing-left|none-left"
+    "|run-dry|ran-dry|too-low|not-enough|overdrawn|burned|burnt"
+    "|used-in-full|fully-used|all-used|nothing-left|none-left"
 )
 REACHED = "exceed|exceeded|exceeding|reached|hit|over|passed|past|crossed|met|maxed|surpassed|breached|beyond"
 LIMIT = "limit|cap|ceiling|quota|allowance|maximum|max|threshold|allotment|allocation"
@@ -38,7 +39,7 @@ WRONG = "invalid|incorrect|wrong|bad|not-valid|malformed|unrecognized|unrecognis
 ENDED = (
     "expired|lapsed|revoked|rotated|rolled|disabled|deactivated|leaked|no-longer-valid|no-longer-work|no-longer-active"
 )
-ABSENT = "not-found|not-exist|no-longer-exist|nonexistent|not-be-found|never-created|deleted"
+ABSENT = "not-found|not-exist|no-longer-exist|nonexistent|non-existent|not-be-found|never-created|deleted"
 LOST = "no-such|not-find|unable-to-find|failed-to-find|not-locate|unable-to-locate|unknown"
 RETIRED = (
     "retired|decommissioned|deprecated|discontinued|sunset|sunsetted|withdrawn|removed|end-of-life"
