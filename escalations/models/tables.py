@@ -27,7 +27,7 @@ def execute(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         cursor = connection.cursor()
     with cursor:
         cursor.execute(sql, parameters)
-        return cursor.fetchall() if sql.startswith("SELECT") or " RETURNING " in sql else []
+        return cursor.fetchall() if cursor.description else []
 
 
 def insert(row: Model, *, unless_taken: bool = False) -> bool:
