@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from escalations import clock
-from escalations.actions import closing, events
+from escalations.actions import closing, events, paging
 from escalations.documents import codec
 from escalations.documents.redaction import redact_text
 from escalations.models import Actor, Escalation, Event, Severity, State, Task, User, signatures
@@ -119,4 +119,4 @@ def _change(members: QuerySet[Escalation], changes: dict[str, Any], event_type: 
     told = events.record(event_type, actor, Escalation.objects.get(pk=first), **data)
     alike = {name: getattr(told, name) for name in ("type", "at", "queue_id", "actor_type", "actor_id", "actor_name")}
     copies = (Event(**alike, data=data, escalation_id=pk, task_id=task_id) for pk, task_id in rest)
-    Event.objects.bulk_create(map(signatures.sign_event, copies))
+    paging.follow_alike(told, Event.objects.bulk_create(map(signatures.sign_event, copies)))
