@@ -62,7 +62,7 @@ def fill(total):
         "first_claimed_at": ago(f"{age} - n % 997"),
         "closed_at": ago(f"{age} - n % 997 * 80"),
     }
-    multiply(Escalation, total, public_id="'esc_' || n", task_id="n", fingerprint="'cause' || n % 1000", **times)
+    multiply(Escalation, total, public_id="'esc_' || n", task_id="n", fingerprint="'cause' || (n % 1000)", **times)
     outage = f"CASE WHEN id BETWEEN {total // 10} AND {total // 5} THEN 'econnreset ' ELSE '' END"
     decided = (
         "action, note, message, decided_by_type, decided_by_id, decided_by_name, via, last_attempt_seen, decided_at"
@@ -73,7 +73,7 @@ def fill(total):
             (
                 "searchdocument",
                 "words, notes",
-                f"words || '÷ task ' || id || ' ÷ host' || id % 100 || ' ' || {outage}, notes",
+                f"words || '÷ task ' || id || ' ÷ host' || (id % 100) || ' ' || {outage}, notes",
             ),
         ]:
             cursor.execute(
@@ -101,7 +101,9 @@ def measure_pages(user):
     pages |= {f"insights of {days} days": f"/insights/?days={days}" for days in (30, 365)}
     for name, path in pages.items():
         wall, processor = zip(*(_timed(client.get, path) for _ in range(_RUNS)), strict=True)
-        assert client.get(path).status_code == 200
+        page = client.get(path)
+        assert page.status_code == 200
+        assert ("Nothing matches" in page.text) == (name in ("a word in none", "a rare phrase of common words")), name
         print(f"{name:45} {statistics.median(wall):7.0f} ms  ({statistics.median(processor):.0f} ms of CPU here)")
 
 
