@@ -84,7 +84,7 @@ def decide(request: Request, id: str) -> HttpResponse:
     caller = request.auth.caller
     escalation = deadlines.settle(escalations.find_to_decide(caller, id))
     actor = _decider(caller, escalation)
-    body = read_body(request)
+    body = read_body(request, finite=True)  # As null, a NaN in a patch would remove its key.
     choice = read_choice(body.value)
     if not escalation.is_open:
         if receipt := recall(body.key):

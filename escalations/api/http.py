@@ -41,10 +41,10 @@ def answer(body: Any, status: int = 200, content_type: str = "application/json")
     return HttpResponse(codec.dumps(body), status=status, content_type=content_type)
 
 
-def read_body(request: Request, *, optional: bool = False) -> Body:
+def read_body(request: Request, *, optional: bool = False, finite: bool = False) -> Body:
     """As JSON whatever the content type says, since `curl -d` calls it a form."""
     if request.body.strip():
-        value, warnings = reading.read_bytes(request.body)
+        value, warnings = reading.read_bytes(request.body, finite=finite)
     elif optional:
         value, warnings = {}, []
     else:

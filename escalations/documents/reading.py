@@ -6,26 +6,26 @@ from typing import Any
 
 from escalations.documents.codec import read_float
 from escalations.documents.text import clip
-from escalations.refusals import Invalid, Unreadable, pointer_to
+from escalations.refusals import Fault, Invalid, Unreadable, pointer_to
 
 MAX_NESTING = 100
 _MAX_NAMED = 20
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
-def read_bytes(body: bytes) -> tuple[Any, list[str]]:
-    """The document, and a warning for each thing that had to bend."""
+def read_bytes(body: bytes, *, finite: bool = False) -> tuple[Any, list[str]]:
+    """The document, and a warning for each thing that had to bend. With `finite`, NaN and Infinity are refused."""
     encoding = json.detect_encoding(body)
     try:
-        return read_text(body.decode(encoding, "surrogatepass"))
+        return read_text(body.decode(encoding, "surrogatepass"), finite=finite)
     except UnicodeDecodeError as error:
         if not encoding.startswith("utf-8"):
             raise Unreadable(f"The body looks like {encoding.upper()}, but breaks off at byte {error.start}.") from None
-    value, warnings = read_text(body.decode(encoding, "surrogateescape").translate(_WINDOWS_1252))
+    value, warnings = read_text(body.decode(encoding, "surrogateescape").translate(_WINDOWS_1252), finite=finite)
     return value, ["The body is not valid UTF-8: its stray bytes were read as Windows-1252.", *warnings]
 
 
-def read_text(text: str) -> tuple[Any, list[str]]:
+def read_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
     non_finite = False
 
     def read_number(spelling: str) -> float:
@@ -48,6 +48,8 @@ def read_text(text: str) -> tuple[Any, list[str]]:
         return value, []
     pointers: list[str] = []
     value = _without_non_finite(value, "", pointers)
+    if finite and pointers:
+        raise Invalid(*(Fault(pointer, "JSON has no NaN or Infinity.") for pointer in pointers))
     return value, [f"{clip(pointer, 200)} is NaN or Infinity, and became null." for pointer in pointers]
 
 

@@ -153,3 +153,11 @@ def test_only_the_agent_itself_counts_as_waiting_or_fetching(agent, operator):
 @pytest.mark.parametrize("wait", ["soon", "-1", "nan"])
 def test_a_wait_that_is_no_number_of_seconds_is_refused(agent, wait):
     assert pointers(agent.get(f"/escalations/{agent.escalate()['id']}/decision", wait=wait)) == ["/wait"]
+
+
+@pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999"])
+def test_a_number_that_json_lacks_is_refused_rather_than_removing_its_key(agent, operator, number):
+    escalation = agent.escalate(brief={"task": "Pay", "limit": 20})
+    body = f'{{"action": "resubmit", "patch": {{"limit": {number}}}}}'
+    assert pointers(operator.post(f"/escalations/{escalation['id']}/decision", body)) == ["/patch/limit"]
+    assert agent.poll(escalation)["state"] == "open"

@@ -25,12 +25,9 @@ def textarea(rows: int = 2, **attrs: Any) -> forms.Textarea:
 
 def read_json(text: str) -> Any:
     try:
-        value, warnings = reading.read_text(text)
+        return reading.read_text(text, finite=True)[0]
     except (Unreadable, Invalid) as error:
         raise forms.ValidationError(str(error)) from None
-    if warnings:
-        raise forms.ValidationError("JSON has no NaN or Infinity.")
-    return value
 
 
 class ValueField(forms.Field):
