@@ -25,7 +25,10 @@ _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _AMOUNT = re.compile(r"[\d.,]+[a-z]{0,2}")
 _ID = re.compile(r"[a-z]+_[A-Za-z]*\d[A-Za-z]*\d[^\W_]*")
 _SETTING = re.compile(r"(?<![\w-])(?:--?[a-z][\w-]*|(?:\w*timeout|auth|retries)=\S*)")
-_FILE_OR_HOST = re.compile(r"\.(?:py|js|ts|sh|json|ya?ml|txt|csv|log|toml|lock|com|net|md|env|conf|html)(?![\w.]\w)\b")
+_FILE_OR_HOST = re.compile(
+    r"\.(?:py|js|ts|sh|json|ya?ml|txt|csv|log|toml|lock|com|net|md|env|conf|html|jar|zip|tar|gz|sql|xml|pdf|ini|db|pem)"
+    r"(?![\w.]\w)\b"
+)
 _CODE_ENDS = re.compile(
     r"^(?:invalid|no|not|missing|too|unknown|unsupported)_|_(?:error|exception|[a-z]+ed|found|long|large|exists)$"
 )
@@ -68,7 +71,7 @@ def _without_names(text: str) -> tuple[str, list[str]]:
         before = text[max(0, quoted.start() - 24) : quoted.start()].lower()
         # Read backwards from the quote, which is far quicker than searching forwards for where the key starts.
         key = _KEY.match(before.removesuffix("[")[::-1])
-        if key and key[1][::-1] in _SPEAKING_KEYS:
+        if key and key[1][::-1] in _SPEAKING_KEYS and quoted[0][0] in "'\"":
             if _TOKEN.fullmatch(quoted[1]):
                 keyed.append(quoted[1])
         elif " " not in quoted[1] or not before.endswith(("error(", "exception(", ", ", "error ")):

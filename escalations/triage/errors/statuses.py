@@ -11,7 +11,8 @@ from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
 _BEFORE = re.compile(
     r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)(?<!value)error|(?<!key)exception|response|returned|responded
-    |failed|answered|replied|message)(?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|(?:got|received)\ an?\ |^)$""",
+    |failed|answered|replied|message|状态码)
+    (?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|(?:got|received)\ an?\ |^)$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _REASONS = "|".join(re.escape(status.phrase) for status in HTTPStatus if status >= 400)

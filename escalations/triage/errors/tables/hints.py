@@ -4,6 +4,7 @@ from escalations.triage.errors.tables import vocabulary as v
 
 HINTS = [
     ("bad_credentials", "unauthorized|unauthorised|unauthenticated", f"{v.WRONG} auth|authentication|login"),
+    ("bad_credentials", "authentication|credential error"),
     ("forbidden", "forbidden|denied|prohibited", "not accessible", "read only", "readonly"),
     ("failed_check", "assertion error|failed", "test failed"),
     ("rate_limited", f"quota & {v.REACHED}|{v.USED_UP}", "resource exhausted", "weekly|session|hour|message limit"),
@@ -13,12 +14,13 @@ HINTS = [
     ("bad_syntax", "parse|parsing|compile|compilation error|failed", "not in … format", "not find symbol"),
     ("bad_argument", "string|text|pattern to replace"),
     ("not_found", v.ABSENT, "not|unable-to|failed-to find|locate", "not installed", "no longer available"),
-    ("missing_file", "unable-to|not open|stat|access … file|directory", "not directory"),
-    ("missing_setting", "not configured", "unbound variable"),
+    ("missing_file", "unable-to|not open|stat|access … file|directory|jarfile", "not directory"),
+    ("missing_setting", "not configured", "no … configured|model-selected", "unbound variable"),
     ("unsupported", "not implemented", "exec format error", "unsupported platform|engine|version"),
     ("account_disabled", f"{v.OFF}|revoked|retired|decommissioned|discontinued|not-enabled"),
     ("payment_declined", "card|payment … declined"),
     ("connection_failed", "not|unable-to|failed-to connect|reach|establish", "connection|network error|failed|problem"),
+    ("connection_failed", "connect error|failed"),
     ("connection_failed", "not resolve host|hostname", "fetch failed", "failed to fetch", "disconnected|unreachable"),
     (
         "connection_failed",
@@ -50,7 +52,7 @@ HINTS = [
     ("rate_limited", "rate limit", "ratelimit|throttle", v.WINDOW),
     ("timeout", "timeout|time-out|timedout", "no response|answer|reply", "not respond|responding|answer"),
     ("overloaded", "unavailable|busy|maintenance|restarting|outage", "not ready", "try|retry … later|shortly|soon"),
-    ("contention", "locked|lock|contention", "in progress|use"),
+    ("contention", "locked|lock|contention|lease", "in progress|use"),
     ("temporary", "temporary|temporarily|transient|retryable|intermittent", "try again", "can|safe-to retry|retried"),
     ("missing_setting", "not set"),
     (
