@@ -68,7 +68,7 @@ def _blocks(old: list[str], new: list[str]) -> list[Any]:
 
 def _by_word(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     # A change at the end of a long text must not be clipped out of sight.
-    if (skip := len(commonprefix([old, new])) - _CONTEXT) > 0:
+    if (skip := len(commonprefix([old, new])) - _CONTEXT) > 0:  # noqa: RUF071 (text, not paths)
         old, new = f"…{old[skip:]}", f"…{new[skip:]}"
     before, after = (_WORD.findall(storable(clip(text, _SHOWN))) for text in (old, new))
     blocks = _blocks(before, after)

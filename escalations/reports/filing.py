@@ -98,13 +98,17 @@ def _without_echoes(filing: Filing, known: list[str]) -> Filing:
     if not known:
         return filing
 
-    def masked(record: Any, *names: str) -> Any:
-        return replace(record, **{name: mask_echoes(getattr(record, name), known) for name in names})
+    def masked(record: Filing | Report, *names: str) -> dict[str, Any]:
+        return {name: mask_echoes(getattr(record, name), known) for name in names}
+
+    def masked_report(report: Report) -> Report:
+        return replace(report, **masked(report, "error", "operation"))
 
     return replace(
-        masked(filing, "question", "transcript", "labels", "summary", "extra"),
-        report=masked(filing.report, "error", "operation"),
-        earlier=tuple(replace(each, report=masked(each.report, "error", "operation")) for each in filing.earlier),
+        filing,
+        **masked(filing, "question", "transcript", "labels", "summary", "extra"),
+        report=masked_report(filing.report),
+        earlier=tuple(replace(each, report=masked_report(each.report)) for each in filing.earlier),
     )
 
 
