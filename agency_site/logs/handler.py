@@ -7,7 +7,6 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Hashable
 from contextlib import suppress
 
 from agency_site.logs import requests
@@ -65,7 +64,7 @@ class OncePerMinute(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._seen: dict[Hashable, tuple[float, int]] = {}
+        self._seen: dict[object, tuple[float, int]] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
         # A request's own failure must be there for whoever looks up its id.
@@ -82,7 +81,7 @@ class OncePerMinute(logging.Filter):
         return True
 
 
-def _kind_of(record: logging.LogRecord) -> Hashable:
+def _kind_of(record: logging.LogRecord) -> object:
     error_type, _, raised = record.exc_info or (None, None, None)
     places = tuple((frame.f_code, line) for frame, line in traceback.walk_tb(raised))
     # The place is enough where there is one, and the words may vary: Celery's hold a new task id each time.

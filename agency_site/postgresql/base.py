@@ -49,6 +49,8 @@ _server = _Reachability()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    pool: Any
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if not self.pool:
             return super().get_new_connection(conn_params)

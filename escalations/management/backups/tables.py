@@ -83,7 +83,8 @@ def write(model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]])
     target = f"{_quoted([model._meta.db_table])} ({_quoted(columns)})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            cursor.executemany(insert, rows)  # type: ignore[arg-type]  # It takes any iterable.
             return
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:

@@ -1,0 +1,94 @@
+"""Writes tests/releases/VERSION: this version's OpenAPI document, and a small database with rows in every table.
+
+Run it once for each release, with the development requirements: `python scripts/freeze_release.py`.
+From then on tests/releases/test_releases.py holds every later version to them.
+"""
+
+import gzip
+import json
+import os
+import sqlite3
+import sys
+import tomllib
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+from unittest.mock import patch
+
+import django
+
+ROOT = Path(__file__).resolve().parents[1]
+# These guard nothing but the frozen database.
+SECRET_KEY, TOKEN = "the key of a frozen release", "the-token-of-a-frozen-release"
+# Django's groups and permissions, which Agency doesn't use, and logs that are turned off.
+UNUSED = ("auth_group", "escalations_user_", "axes_accesslog", "axes_accessfailurelog", "axes_accessattemptexp")
+
+
+def main():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    folder = ROOT / "tests/releases" / version
+    start_django()
+    facts, document = fill()
+    facts["rows"] = count_rows()
+    folder.mkdir(exist_ok=True)
+    (folder / "agency.sqlite3.gz").write_bytes(gzip.compress(database_bytes(), mtime=0))
+    for name, content in (("facts.json", facts), ("openapi.json", document)):
+        (folder / name).write_text(json.dumps(content, indent=1) + "\n")
+    print(f"Wrote {folder}")
+
+
+def start_django():
+    sys.path.insert(0, str(ROOT))
+    os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", DATABASE_URL="")  # Those use a throwaway folder.
+    from django.conf import global_settings, settings
+
+    settings.SECRET_KEY, settings.PASSWORD_HASHERS = SECRET_KEY, global_settings.PASSWORD_HASHERS
+    django.setup()
+
+
+def fill():
+    from django.test import Client
+
+    from escalations import clock
+    from escalations.actions import advisor, sealing, tallying
+    from escalations.duties.registry import DUTIES
+    from escalations.management.base import migrate
+    from escalations.models import Escalation, Token
+    from escalations.queries import chain, counting
+    from tests.support.everything import make_everything
+
+    migrate()
+    made = make_everything("https://advisor.invalid/v1")
+    made.agent.record.tokens.update(digest=Token.digest_of(TOKEN))
+    Client().post("/login/", {"username": "operator", "password": "wrong"})
+    advisor.take_lease(made.advisor)
+    advisor.record_problem(made.advisor, Escalation.objects.get(public_id=made.open["id"]), "Off.", may_pass=False)
+    with patch.object(counting, "BLOCK", 2), clock.set_to(clock.now() + timedelta(minutes=1)):
+        tallying.keep_up()  # Real blocks would take thousands of rows.
+    DUTIES["deadlines"].run()
+    sealing.seal()
+    made.other_agent.escalate()  # Leaves work for the duties: unsealed, unindexed and not yet paged.
+    facts = {"secret_key": SECRET_KEY, "token": TOKEN, "head": str(chain.head()), "open": made.open}
+    return facts, Client().get("/api/v1/openapi.json").json()
+
+
+def count_rows():
+    from django.apps import apps
+
+    rows = {model._meta.db_table: model.objects.count() for model in apps.get_models(include_auto_created=True)}
+    if empty := [table for table, count in rows.items() if not count and not table.startswith(UNUSED)]:
+        sys.exit(f"Give these tables a row, in tests/support/everything.py or here: {', '.join(empty)}")
+    return {table: count for table, count in rows.items() if count}
+
+
+def database_bytes():
+    from django.conf import settings
+
+    copy = settings.DATA_DIR / "frozen.sqlite3"
+    with closing(sqlite3.connect(settings.DATABASES["default"]["NAME"])) as database:
+        database.execute("VACUUM INTO ?", [str(copy)])
+    return copy.read_bytes()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""The API does what its OpenAPI document says, whatever Schemathesis sends it."""
+
+import json
+
+import pytest
+import schemathesis
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
+
+from escalations.api.root import api
+from escalations.models import Agent
+from tests.support.calls import FAILURE
+from tests.support.everything import make_everything
+
+DOCUMENT = json.loads(json.dumps(api.get_openapi_schema(path_prefix="/api/v1/")))
+SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)
+OPERATIONS = {f"{method.upper()} {path}": (path, method) for path, item in DOCUMENT["paths"].items() for method in item}
+# Not that every malformed request is refused: a failure report is bent into shape where it can be.
+CHECKS = [
+    not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
+AGENTS_CALLS = ("/escalations", "/attempts", "/withdraw", "/inbox", "/pass")
+
+
+@pytest.fixture
+def application(monkeypatch):
+    """As Django's own test client does, it leaves the test's connection open."""
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
+    return get_wsgi_application()
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_every_answer_is_as_documented(name, db, application):
+    path, method = OPERATIONS[name]
+    operation, made = SCHEMA[path][method], make_everything("https://advisor.invalid")
+    caller = made.agent if path.endswith(AGENTS_CALLS) else made.operator
+    id = made.batch["id"] if "/batches/" in path else made.open["id"]
+    if path.endswith(("/inbox", "/pass")):
+        Agent.objects.filter(pk=made.other_agent.record.pk).update(supervisor=caller.record)
+        id = made.other_agent.escalate()["id"]
+
+    def check(case):
+        headers = {"Authorization": f"Bearer {caller.token}"}
+        return case.call_and_validate(app=application, headers=headers, checks=CHECKS)
+
+    # One plain call, so that an answer of success is among those checked.
+    decision = {"action": "resubmit", "message": "Go on"}
+    bodies = {"decision": decision, "batches": {"escalation_ids": [id], "decision": decision}}
+    body = {"body": bodies.get(path.rpartition("/")[2], FAILURE | {"task_id": "new"})} if operation.body else {}
+    assert check(operation.Case(path_parameters={"id": id} if "{id}" in path else {}, **body)).status_code < 300
+
+    @settings(
+        derandomize=True, max_examples=25, deadline=None, phases=[Phase.generate], suppress_health_check=HealthCheck
+    )
+    @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode), st.data())
+    def check_generated(case, data):
+        if "{id}" in path and data.draw(st.sampled_from([True, True, True, False])):
+            case.path_parameters = {"id": id if "/batches/" in path else made.agent.escalate()["id"]}
+        check(case)
+
+    check_generated()

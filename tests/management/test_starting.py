@@ -1,0 +1,36 @@
+"""What stops a start, and what it says."""
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+
+from agency_site import environment
+from escalations.actions import secret_keys
+
+
+@pytest.mark.parametrize("url", ["mysql://u:HUSH@host/name", "postgres://u:HUSH@host", "postgres://u:HUSH/x@host/name"])
+def test_a_wrong_database_url_is_named_without_its_password(url, tmp_path):
+    with pytest.raises(ImproperlyConfigured, match="DATABASE_URL must look like") as refusal:
+        environment.database(url, tmp_path)
+    assert "HUSH" not in str(refusal.value)
+
+
+def test_an_emptied_key_file_is_not_taken_for_a_key(tmp_path):
+    (tmp_path / "secret-key").write_text("\n")
+    with pytest.raises(ImproperlyConfigured, match="is empty"):
+        environment.secret_key(tmp_path)
+
+
+def test_a_database_that_a_newer_version_has_migrated_is_refused(db):
+    MigrationRecorder(connection).record_applied("escalations", "9999_from_the_future")
+    with pytest.raises(CommandError, match="A newer version"):
+        call_command("queue", "create", "other")
+
+
+def test_the_first_server_binds_a_new_database_to_its_key(db, settings):
+    secret_keys.adopt_if_first()
+    settings.SECRET_KEY = "a second machine's own"
+    with pytest.raises(CommandError, match="isn't the one that this database is used with"):
+        call_command("queue", "create", "other")

@@ -1,0 +1,83 @@
+"""One of everything in the queue `default`, made by the API and the actions as in real use."""
+
+from datetime import time, timedelta
+from types import SimpleNamespace
+
+from escalations import clock
+from escalations.actions import advisor, erasing, invitations, rule_keeping, sealing, search_index, together
+from escalations.actions.oncall import channels, planning, policies, schedules
+from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, User
+from escalations.models.oncall import Policy, Schedule
+from tests.support.callers import Caller
+from tests.support.calls import FAILURE, PASSWORD
+
+# In every text that only the queue's own may read.
+MARK = "quokka"
+BRIEF = {"task": f"Sync the {MARK} ledger: 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00"]}
+EMAIL = f"{MARK}@example.com"
+
+
+def make_everything(advisor_url):
+    """It sends nothing: the advisor is off, and the one channel is email without a mail server."""
+    queue = Queue.objects.get(name="default")
+    made = SimpleNamespace(queue=queue)
+    _add_callers(made)
+    _add_settings(made, advisor_url)
+    _add_cases(made)
+    planning.plan(queue.pk)
+    search_index.index_all()
+    sealing.seal()
+    return made
+
+
+def _add_callers(made):
+    other = Queue.objects.create(name="other")
+    people = [(role, role, made.queue) for role in ("admin", "operator", "auditor")]
+    for name, role, queue in [*people, ("colleague", "operator", made.queue), ("outsider", "admin", other)]:
+        user = User.objects.create_user(name, password=PASSWORD)
+        Membership.objects.create(user=user, queue=queue, role=role)
+        setattr(made, name, Caller(user))
+    made.agent = Caller(Agent.objects.create(name=f"{MARK}-bot", queue=made.queue))
+    made.other_agent = Caller(Agent.objects.create(name="billing-bot", queue=made.queue))
+    made.outside_agent = Caller(Agent.objects.create(name="outside-bot", queue=other))
+
+
+def _add_settings(made, advisor_url):
+    queue, person, actor, now = made.queue, made.operator.record, Actor.command(), clock.now()
+    made.invitation_path = invitations.invite(queue, "auditor", MARK, made.admin.record)
+    made.channel = channels.add_channel(queue, "email", EMAIL, actor)
+    made.schedule = Schedule(queue=queue, name=MARK, time_zone="UTC", days=7, first_day=now.date(), handover=time(9))
+    schedules.save_schedule(made.schedule, [person], actor)
+    schedules.add_override(made.schedule, person, now, now + timedelta(days=1), actor)
+    made.policy = Policy(queue=queue, severity=1)
+    policies.save_policy(made.policy, [policies.StepPlan([person], [made.schedule], [made.channel], 5)], actor)
+    made.advisor = advisor.configure_advisor(queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK)
+    erasing.set_retention(queue, actor, 36_500)
+
+
+def _add_cases(made):
+    agent, operator = made.agent, made.operator
+    timeout = {"brief": f"Fetch the {MARK} prices", "error": "TimeoutError: the price list didn't load"}
+
+    made.decided = agent.escalate(task_id="decided", **timeout)
+    operator.decide(made.decided, patch={"context": "Use the mirror"}, message=MARK)
+    agent.poll(made.decided)
+    agent.attempt("decided", timeout["brief"], result={"status": "done"})
+    made.rule = rule_keeping.make_rule(_record_of(made.decided), operator.record, rule_keeping.Terms())
+    agent.escalate(task_id="by-rule", **timeout)
+
+    operator.decide(agent.escalate(task_id="erased"), "abort", message="Stop")
+    erasing.erase_task(Task.objects.get(name="erased"), Actor.command())
+
+    ids = [agent.escalate(task_id=f"batched-{number}", brief=BRIEF)["id"] for number in range(3)]
+    batch = {"escalation_ids": ids, "decision": {"action": "resubmit"}, "canary": 1}
+    made.batch = operator.post("/batches", batch).json()
+
+    report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
+    report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]
+    made.open = agent.post("/escalations", FAILURE | report, key="first").json()
+    together.comment(_record_of(made.open), f"Ask the {MARK} team", operator.record)
+
+
+def _record_of(escalation):
+    return Escalation.objects.get(public_id=escalation["id"])

@@ -1,0 +1,52 @@
+"""Every route of the URLconf, and a path for it that leads to something of `make_everything`'s."""
+
+import re
+
+from django.contrib.auth.tokens import default_token_generator
+from django.urls import URLResolver, get_resolver
+
+from escalations.models import Escalation, Transcript
+from escalations.web.oncall.overview import feed_url
+
+_PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+
+
+def all_routes(resolver=None, prefix="/"):
+    """With `*` for each parameter."""
+    routes = []
+    for each in (resolver or get_resolver()).url_patterns:
+        route = prefix + _PARAMETER.sub("*", str(each.pattern))
+        routes += all_routes(each, route) if isinstance(each, URLResolver) else [route]
+    return list(dict.fromkeys(routes))
+
+
+def path_for(route, made):
+    """A parameter is known by the segment before it. A new kind of one fails here until it is listed."""
+    case, person = Escalation.objects.get(public_id=made.open["id"]), made.colleague.record
+    values = {
+        "agents": made.agent.record.pk,
+        "attempts": 1,
+        "batches": made.batch["id"],
+        "channels": made.channel.pk,
+        "escalations": (made.decided if route.endswith(("/rule/", "/as-decided/")) else made.open)["id"],
+        "events": case.events.first().pk,
+        "feeds": feed_url(made.schedule, person).rpartition("/")[2].removesuffix(".ics"),
+        "incidents": f"{case.queue_id}-{case.fingerprint}",
+        "invitations": made.queue.invitations.get().pk,
+        "members": person.pk,
+        "overrides": made.schedule.overrides.get().pk,
+        "parts": 1,
+        "password": person.pk,
+        "policies": made.policy.pk,
+        "rules": made.rule.pk,
+        "runs": "nightly",
+        "schedules": made.schedule.pk,
+        "settings": made.queue.name,
+        "tasks": case.task_id,
+        "tokens": (made.admin if route.startswith("/account/") else made.agent).record.tokens.get().pk,
+        "transcripts": Transcript.objects.get().pk,
+    }
+    if route.startswith(("/setup/", "/invitations/")):
+        return route.replace("*", made.invitation_path.split("/")[2])
+    route = route.replace("/password/*/*", f"/password/*/{default_token_generator.make_token(person)}")
+    return re.sub(r"([\w-]+)/\*", lambda found: f"{found[1]}/{values[found[1]]}", route)
