@@ -83,6 +83,6 @@ class OncePerMinute(logging.Filter):
 
 def _kind_of(record: logging.LogRecord) -> object:
     error_type, _, raised = record.exc_info or (None, None, None)
-    places = tuple((frame.f_code, line) for frame, line in traceback.walk_tb(raised))
+    places = tuple((frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(raised))
     # The place is enough where there is one, and the words may vary: Celery's hold a new task id each time.
     return record.name, error_type, places or str(record.msg)
