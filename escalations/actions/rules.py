@@ -15,8 +15,8 @@ FAILURES_OF_LATEST, LATEST = 5, 10
 
 def answer(escalation: Escalation) -> bool:
     """Decide a new escalation by rule, if one fits."""
-    rule = _rule_for(escalation) if rules.is_for_rules(escalation) else None
-    if rule is None or rule.suspension:
+    rule = _rule_for(escalation) if escalation.fingerprint else None
+    if rule is None or rule.suspension or not rules.is_for_rules(escalation):
         return False
     proposal = fitting.fit(escalation, rule.shared, rule.shown)
     if isinstance(proposal, Skip) or not _take_turn(rule):

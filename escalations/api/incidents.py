@@ -41,7 +41,7 @@ def list_incidents(request: Request, limit: int = 50, cursor: str = "") -> HttpR
 @router.post("/batches", response={201: schemas.Batch}, openapi_extra=requests.takes(schemas.NewBatch))
 def create_batch(request: Request) -> HttpResponse:
     """One decision for many escalations. Its canaries, or else all of up to 500, are decided in this answer."""
-    member, body = member_of(request), read_body(request)
+    member, body = member_of(request), read_body(request, finite=True)
     if not member.is_operator:
         raise PermissionDenied("Only an operator of the queue may do this.")
     wanted = read_batch(body.value)
@@ -66,10 +66,10 @@ def get_batch(request: Request, id: str) -> HttpResponse:
 
 @router.post("/batches/{id}/release", **_STEERING)
 def release_batch(request: Request, id: str) -> HttpResponse:
-    """Release the rest, in waves, without waiting for the canaries."""
+    """Release the rest, in waves, without waiting for the canaries, or although one has failed."""
     member = member_of(request)
     try:
-        batch = control.release(batches.find(member, id, Role.OPERATOR), member.user)
+        batch = control.release(batches.find(member, id, Role.OPERATOR), member.user, despite_failure=True)
     except control.Ended as ended:
         return problems.problem(409, str(ended), state=ended.batch.state)
     return answer(_present(request, progress.advance(batch)))

@@ -483,6 +483,7 @@ class Migration(migrations.Migration):
                 ("wave_size", models.PositiveIntegerField(default=0)),
                 ("wave_left", models.PositiveIntegerField(default=0)),
                 ("next_wave_at", models.DateTimeField(null=True)),
+                ("failures_accepted", models.PositiveIntegerField(default=0)),
                 ("silence_told", models.BooleanField(default=False)),
                 ("needs_author", models.BooleanField(default=False)),
                 (

@@ -98,7 +98,7 @@ def _cut_like(patch: Any, whole: Any) -> Any:
 def _secrets(value: Any, shown: Any) -> Iterator[str]:
     """What the masks in `shown` stand for."""
     if isinstance(value, dict) and isinstance(shown, dict):
-        for item, masked in zip(value.values(), shown.values(), strict=False):
+        for item, masked in zip([*value, *value.values()], [*shown, *shown.values()], strict=False):
             yield from _secrets(item, masked)
     elif isinstance(value, list) and isinstance(shown, list):
         for item, masked in zip(value, shown, strict=False):
@@ -110,15 +110,20 @@ def _secrets(value: Any, shown: Any) -> Iterator[str]:
 def _mask_only(secrets: set[str], value: Any, shown: Any) -> Any:
     """`value` with just these of its secrets masked."""
     if isinstance(value, dict) and isinstance(shown, dict):
-        return {key: _mask_only(secrets, item, shown.get(key, item)) for key, item in value.items()}
+        return {
+            _mask_in_text(secrets, key): _mask_only(secrets, item, shown[key] if key in shown else redact(item))
+            for key, item in value.items()
+        }
     if isinstance(value, list) and isinstance(shown, list):
         return [_mask_only(secrets, item, masked) for item, masked in zip(value, shown, strict=True)]
     if value is None or value == shown:
         return value
     if shown == MASK and codec.as_text(value) in secrets:
         return MASK
-    if not isinstance(value, str):
-        return value
-    first, *gaps = redact_text(value).split(MASK)
-    parts = (MASK if part in secrets else part for part in hidden_parts(value))
+    return _mask_in_text(secrets, value) if isinstance(value, str) else value
+
+
+def _mask_in_text(secrets: set[str], text: str) -> str:
+    first, *gaps = redact_text(text).split(MASK)
+    parts = (MASK if part in secrets else part for part in hidden_parts(text))
     return first + "".join(part + gap for part, gap in zip(parts, gaps, strict=True))

@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from escalations.models import Decision
 from escalations.models.incidents import Batch
-from tests.incidents.stories import fail_again, save_rule, start, storm, text
+from tests.incidents.stories import fail_again, save_rule, start, storm, succeed, text
 from tests.support.callers import case_path, html
 
 NEW = "/batches/new/"
@@ -37,6 +37,13 @@ def test_ticks_of_an_incident_and_of_single_rows_add_up(agent, operator):
     page = html(operator.pages.post(NEW, {"incident": tick, "escalation": [question["id"], members[0]["id"]]}))
     assert text(page, "h1") == "Decide 3 together"
     assert not Decision.objects.exists()
+
+
+def test_the_tick_of_an_incident_leaves_out_what_a_supervisor_has(agent, make_agent, operator):
+    make_agent("junior-bot", supervisor=make_agent("senior-bot")).escalate()
+    storm(agent, 2)
+    tick = operator.page("/").css_first("[name=incident]").attributes["value"]
+    assert text(html(operator.pages.post(NEW, {"incident": tick})), "h1") == "Decide 2 together"
 
 
 def test_added_constraints_go_after_each_tasks_own_and_keep_its_secrets(agent, operator):
@@ -120,6 +127,21 @@ def test_what_a_stopped_batch_left_can_be_decided_from_where_it_was(agent, opera
     fail_again(agent, failures[0])
     page = operator.page(operator.page(f"/batches/{batch['id']}/").css_first("#again").attributes["href"])
     assert (text(page, "h1"), text(page, "[name=message]")) == ("Decide 3 together", "Try now.")
+
+
+def test_a_secret_that_the_next_form_cannot_hold_is_not_previewed_as_if_it_did(agent, operator):
+    failures = storm(agent, 3, brief={"task": "Sync", "password": "the-old-one"})
+    batch = start(operator, failures, canary=1, patch={"password": "the-new-one", "region": "eu"})
+    page = operator.page(NEW, batch=batch["id"])
+    assert (text(page, "[name=patch]"), "unchanged" in text(page, "#preview")) == ("", True)
+
+
+def test_a_finished_batch_offers_a_rule_from_a_member_for_which_it_worked(agent, operator):
+    failures = storm(agent, 3)
+    batch = start(operator, failures)
+    succeed(agent, failures[1])
+    link = operator.page(f"/batches/{batch['id']}/").css_first("#make-rule")
+    assert link.attributes["href"] == f"{case_path(failures[1])}rule/"
 
 
 def test_the_page_lists_the_skipped_and_polls_only_for_news(agent, operator):

@@ -122,6 +122,7 @@ def test_a_repeated_key_makes_no_second_batch(agent, operator):
         ({"decision": {"action": "resolve"}}, "/decision/result"),
         ({"decision": {"action": "resubmit", "brief": {"task": "One for all"}}}, "/decision/brief"),
         ({"decision": {"action": "abort", "message": "No."}, "canary": 3}, "/canary"),
+        ({"decision": {"action": "resubmit", "handoff": {"agent": "ledgr-bot\0"}}}, "/decision/handoff/agent"),
         ({"canary": -1}, "/canary"),
         ({"canary": 1.5}, "/canary"),
         ({"canary": "some"}, "/canary"),
@@ -133,6 +134,11 @@ def test_a_faulty_batch_is_refused_by_name_and_decides_nothing(agent, operator, 
     response = operator.post("/batches", body | change)
     assert (response.status_code, [error["pointer"] for error in response.json()["errors"]]) == (422, [pointer])
     assert not Decision.objects.exists()
+
+
+def test_a_number_that_json_lacks_is_refused_rather_than_removing_its_key(agent, operator):
+    response = post_batch(operator, [agent.escalate()], patch={"limit": float("nan")})
+    assert (response.status_code, response.json()["errors"][0]["pointer"]) == (422, "/decision/patch/limit")
 
 
 def test_an_id_of_another_queue_is_refused_like_one_that_does_not_exist(agent, operator, make_agent, other_queue):

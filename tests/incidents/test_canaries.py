@@ -77,7 +77,32 @@ def test_while_the_cause_remains_three_fail_again_and_297_stay_open(agent, opera
     assert "A canary failed again" in message
     assert "297" in message
     assert "297 of the rest are still open" in text(operator.page(f"/batches/{batch['id']}/"), "#status")
-    assert operator.post(f"/batches/{batch['id']}/release").status_code == 409
+
+
+def test_after_a_failed_canary_the_rest_can_still_be_released_in_waves_until_another_fails(agent, operator, later):
+    failures = storm(agent, 24)
+    batch = start(operator, failures, canary=3)
+    fail_again(agent, failures[0])
+    released = operator.post(f"/batches/{batch['id']}/release").json()
+    assert (released["state"], released["stop_reason"], len(released["remaining"])) == ("releasing", None, 11)
+    assert not operator.page("/rules/").css("[data-batch]")
+
+    fail_again(agent, failures[1])
+    later(timedelta(seconds=5))
+    assert after_duty(operator, batch)["stop_reason"] == "canary_failed"
+    assert len(operator.post(f"/batches/{batch['id']}/release").json()["remaining"]) == 1
+
+
+def test_only_a_page_that_told_of_the_failed_canary_releases_the_rest(agent, operator):
+    failures = storm(agent, 3)
+    batch = start(operator, failures, canary=1)
+    path = f"/batches/{batch['id']}/"
+    fail_again(agent, failures[0])
+    operator.pages.post(f"{path}release/")
+    assert standing(operator, batch)["state"] == "stopped"
+
+    operator.pages.post(f"{path}release/", {operator.page(path).css_first("#release-anyway").attributes["name"]: ""})
+    assert standing(operator, batch)["decided"] == ids(failures)
 
 
 def test_a_failed_canary_shows_on_its_authors_pages_until_dismissed(agent, operator, admin):
@@ -125,7 +150,7 @@ def test_when_the_canaries_never_report_the_operator_is_told_and_chooses(
     assert (batch["state"], len(batch["decided"])) == (state, decided)
 
 
-def test_releasing_or_stopping_twice_is_no_fault_but_an_end_is_final(agent, operator):
+def test_releasing_or_stopping_twice_is_no_fault_but_an_operators_stop_is_final(agent, operator):
     failures = storm(agent, 4)
     for verb, other, state in (("stop", "release", "stopped"), ("release", "stop", "done")):
         path = f"/batches/{start(operator, failures, canary=1)['id']}"

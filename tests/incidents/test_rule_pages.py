@@ -29,6 +29,20 @@ def test_the_preview_tells_what_would_have_matched_who_disagreed_and_how_often_i
     assert not Rule.objects.exists()
 
 
+def test_the_preview_leaves_a_task_to_people_from_a_failed_automatic_resubmit_until_it_completes(agent, operator):
+    first = agent.escalate()
+    operator.decide(first, **SPARE)
+    operator.decide(earlier := agent.escalate())
+    save_rule(operator, earlier)
+    second_failure = fail_again(agent, agent.escalate(task_id="nightly"))
+    operator.decide(second_failure)
+    succeed(agent, second_failure)
+    assert agent.escalate(task_id="nightly")["state"] == "decided"
+
+    page = operator.page(f"{case_path(first)}rule/")
+    assert (text(page, "#matched"), text(page, "#left")[:6]) == ("4", "1 more")
+
+
 def test_the_list_shows_each_rules_hits_and_success(agent, operator):
     first = agent.escalate()
     operator.decide(first)
@@ -111,6 +125,16 @@ def test_a_secret_that_one_task_brought_never_reaches_another(agent, operator):
     assert next_brief(agent, database="postgres://app:second-word@db/books") == {
         "database": "postgres://app:second-word@db/books?sslmode=require"
     }
+    assert next_brief(agent) is None
+    assert "first-word" not in str(Rule.objects.values_list("content").get())
+
+
+def test_a_secret_that_one_task_has_as_a_key_never_reaches_another(agent, operator):
+    def pool(word, state):
+        return {"pool": {f"postgres://app:{word}@db/books": {"state": state}}}
+
+    rule_from(agent, operator, pool("first-word", "on"), patch=pool("[REDACTED]", "off"))
+    assert next_brief(agent, **pool("second-word", "on")) == pool("second-word", "off")
     assert next_brief(agent) is None
     assert "first-word" not in str(Rule.objects.values_list("content").get())
 

@@ -4,7 +4,7 @@ import pytest
 
 from escalations.models import Decision, Event, Membership
 from escalations.models.incidents import Rule
-from tests.incidents.stories import fail_again, save_rule, storm, succeed, text
+from tests.incidents.stories import fail_again, save_rule, start, storm, succeed, text
 from tests.support.callers import FAILURE, at_once, case_path
 
 
@@ -80,6 +80,59 @@ def test_a_rule_never_answers_an_unsafe_retry_nor_is_made_from_one(agent, operat
     operator.decide(unsafe)
     assert operator.pages.post(f"{case_path(unsafe)}rule/", {"days": 1, "hourly_limit": 1}).url == case_path(unsafe)
     assert Rule.objects.count() == 1
+
+
+CHARGE = {"name": "charge", "effect": "write"}
+OUTAGE = {"error": "503 Service Unavailable"}
+
+
+@pytest.mark.parametrize(
+    ("report", "decider"),
+    [
+        ({**OUTAGE, "operation": CHARGE}, None),
+        ({**OUTAGE, "operation": {"effect": "Destructive"}}, None),
+        ({"error": "Something broke", "operation": CHARGE}, None),
+        ({"attempts": [{**OUTAGE, "operation": CHARGE}], "operation": CHARGE}, None),
+        ({**OUTAGE, "operation": CHARGE | {"idempotent": True}}, "rule"),
+        ({**OUTAGE, "operation": "fetch"}, "rule"),
+        ({"operation": CHARGE}, "rule"),
+        ({"error": "422 Unprocessable Entity", "operation": CHARGE}, "rule"),
+    ],
+)
+def test_a_rule_and_its_preview_pass_over_a_write_that_may_have_happened(agent, operator, report, decider):
+    first = agent.escalate(error=report.get("error", FAILURE["error"]))
+    operator.decide(first)
+    save_rule(operator, first)
+    assert deciders([agent.escalate(**report)]) == [decider]
+    assert text(operator.page(f"{case_path(first)}rule/"), "#matched") == ("2" if decider else "1")
+
+
+def test_a_write_that_triage_escalates_for_another_reason_goes_to_people_for_that_round(agent, operator):
+    first = agent.escalate(**OUTAGE)
+    operator.decide(first)
+    save_rule(operator, first)
+    unsure = agent.attempt("charge", **OUTAGE, operation=CHARGE, confidence=0.1)["escalation"]
+    assert (unsure["reason"], unsure["state"]) == ("low_confidence", "open")
+
+    operator.decide(unsure)
+    assert operator.pages.get(f"{case_path(unsure)}rule/").url == case_path(unsure)
+    assert deciders([agent.escalate(task_id="charge", **OUTAGE)]) == ["rule"]
+
+
+def test_a_write_that_was_cut_off_earlier_in_the_round_goes_to_people(agent, operator, decided):
+    save_rule(operator, decided)
+    assert agent.attempt("cut", error={"message": "Killed", "phase": "shutdown"}, operation=CHARGE)["action"] == "stop"
+    assert agent.attempt("fine", operation=CHARGE)["action"] == "continue"
+    assert deciders([agent.escalate(task_id="cut"), agent.escalate(task_id="fine")]) == [None, "rule"]
+
+
+def test_unsafe_retries_that_worked_offer_no_rule(agent, operator):
+    failures = storm(agent, 3, **OUTAGE, operation=CHARGE)
+    batch = start(operator, failures)
+    for failure in failures:
+        succeed(agent, failure)
+    assert not operator.page("/rules/").css("#suggestions")
+    assert not operator.page(f"/batches/{batch['id']}/").css("#make-rule")
 
 
 def test_once_its_resubmit_has_failed_a_task_goes_to_people(agent, operator, decided):

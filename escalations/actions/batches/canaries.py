@@ -34,7 +34,7 @@ def outcomes(batch: Batch) -> list[str]:
 
 def is_due(batch: Batch, known: list[str]) -> bool:
     """Whether `judge` has anything to do, so that a batch that only waits costs no write."""
-    if Outcome.FAILED in known:
+    if _failure_is_news(batch, known):
         return True
     return batch.state == Batch.State.TRYING and (_all_worked(batch, known) or _silence_is_news(batch))
 
@@ -44,7 +44,7 @@ def judge(batch: Batch) -> None:
     known = outcomes(batch)
     if not (batch.is_running and is_due(batch, known)):
         return
-    if Outcome.FAILED in known:
+    if _failure_is_news(batch, known):
         control.halt(batch, Batch.Stop.CANARY_FAILED, Actor.system())
         control.tell_author(batch, f"A canary failed again, so your batch stopped with {_left(batch):,} still open")
     elif _all_worked(batch, known):
@@ -65,6 +65,10 @@ def follow_outcome(escalation: Escalation) -> None:
 
 def _all_worked(batch: Batch, known: list[str]) -> bool:
     return known.count(Outcome.WORKED) >= batch.canary_count
+
+
+def _failure_is_news(batch: Batch, known: list[str]) -> bool:
+    return known.count(Outcome.FAILED) > batch.failures_accepted
 
 
 def _silence_is_news(batch: Batch) -> bool:

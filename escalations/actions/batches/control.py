@@ -10,7 +10,8 @@ from escalations import clock
 from escalations.actions import events, paging
 from escalations.documents import codec
 from escalations.documents.redaction import redact_text
-from escalations.models import Action, Actor, Escalation, Kind, Queue, State, User
+from escalations.documents.text import clip
+from escalations.models import Action, Actor, Agent, Escalation, Kind, Outcome, Queue, State, User
 from escalations.models.incidents import Batch, BatchMember, Skip
 from escalations.refusals import Invalid
 from escalations.reports.batches import MAX_SIZE
@@ -32,6 +33,9 @@ def create_batch(escalations: QuerySet[Escalation], shared: SharedChoice, user: 
     rows = list(escalations.order_by("pk").values_list("pk", "queue_id", "kind", "state", "task__attempt_count"))
     if not 0 < len(rows) <= MAX_SIZE:
         raise Invalid.at("/escalation_ids", f"A batch takes from 1 to {MAX_SIZE:,} escalations.")
+    queue_ids = {queue_id for _, queue_id, *_ in rows}
+    if shared.choice.handoff:
+        _check_handoff(shared.choice.handoff["agent"], queue_ids)
     shared = replace(shared, choice=replace(shared.choice, note=redact_text(shared.choice.note)))
     batch = Batch(
         author=user,
@@ -45,7 +49,7 @@ def create_batch(escalations: QuerySet[Escalation], shared: SharedChoice, user: 
     members = [_member(batch, pk, kind, state, attempts) for pk, _, kind, state, attempts in rows]
     with transaction.atomic():
         batch.save()
-        batch.queues.set({queue_id for _, queue_id, *_ in rows})
+        batch.queues.set(queue_ids)
         BatchMember.objects.bulk_create(members, batch_size=2_000)
         data = {"action": batch.action, "size": batch.size, "canaries": canary}
         record("batch.started", Actor.operator(user), batch, **data, content_digest=codec.digest(batch.content))
@@ -57,12 +61,14 @@ def masked_for(escalations: QuerySet[Escalation], shared: SharedChoice) -> Share
     return shared.masked((briefs.first() if shared.choice.patch else None) or {})
 
 
-def release(batch: Batch, user: User) -> Batch:
+def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
     """Without waiting for the canaries. Releasing twice is no fault."""
     with transaction.atomic():
         batch = lock(batch)
         if batch.state == Batch.State.STOPPED:
-            raise Ended(batch)
+            if not (despite_failure and batch.stopped_by_canary):
+                raise Ended(batch)
+            _reopen(batch)
         if batch.state == Batch.State.TRYING:
             begin_release(batch, Actor.operator(user))
     return batch
@@ -122,6 +128,21 @@ def record(event_type: str, actor: Actor, batch: Batch, **data: object) -> None:
 
 def _queues(batch: Batch) -> Sequence[Queue]:
     return list(batch.queues.order_by("name"))
+
+
+def _reopen(batch: Batch) -> None:
+    batch.failures_accepted = batch.members.filter(is_canary=True, escalation__outcome=Outcome.FAILED).count()
+    batch.state, batch.stop_reason, batch.ended_at, batch.ended_by_name = Batch.State.TRYING, "", None, ""
+    batch.wave_size = batch.wave_left = 0
+    batch.save()
+
+
+def _check_handoff(name: str, queue_ids: set[int]) -> None:
+    """A name that is misspelt would have every member skipped."""
+    agents = Agent.objects.filter(queue_id__in=queue_ids)
+    if not agents.filter(name=name).exists():
+        known = ", ".join(agents.order_by("name").values_list("name", flat=True)[:200])
+        raise Invalid.at("/decision/handoff/agent", f"No agent is named {clip(name, 100)!r}. The agents: {known}.")
 
 
 def _end(batch: Batch, state: Batch.State, actor: Actor) -> None:

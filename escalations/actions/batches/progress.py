@@ -36,7 +36,9 @@ def advance(batch: Batch) -> Batch:
 
 def step(batch: Batch) -> bool:
     """One short transaction. False when there was nothing to do for now."""
-    batch.refresh_from_db(fields=["state", "wave_size", "wave_left", "next_wave_at", "silence_told"])
+    batch.refresh_from_db(
+        fields=["state", "wave_size", "wave_left", "next_wave_at", "failures_accepted", "silence_told"]
+    )
     if not batch.is_running:
         return False
     known, seen = canaries.outcomes(batch), batch.state

@@ -55,6 +55,8 @@ class Batch(HeldChoice):
     wave_left = models.PositiveIntegerField(default=0)
     next_wave_at = models.DateTimeField(null=True)
 
+    # How many canaries had failed when an operator released the rest all the same.
+    failures_accepted = models.PositiveIntegerField(default=0)
     silence_told = models.BooleanField(default=False)
     # Shown on each of its author's pages until they act on it or dismiss it.
     needs_author = models.BooleanField(default=False)
@@ -73,6 +75,11 @@ class Batch(HeldChoice):
     @property
     def is_running(self) -> bool:
         return self.state in (self.State.TRYING, self.State.RELEASING)
+
+    @property
+    def stopped_by_canary(self) -> bool:
+        """The one stop that isn't final."""
+        return self.stop_reason == self.Stop.CANARY_FAILED
 
 
 class BatchMember(models.Model):

@@ -1,17 +1,18 @@
 """Which rules stand, how they have done, and which to suggest."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, When
 
 from escalations import clock
 from escalations.models import Escalation, Kind, Membership, Outcome, Role
 from escalations.models.audit import ERASED
 from escalations.models.incidents import Rule, TriedDecision
 from escalations.queries.access import Member
-from escalations.queries.incidents import incidents
+from escalations.queries.incidents import incidents, writes
 from escalations.reports.choices import Choice
 from escalations.reports.shared_choices import SharedChoice, generalise
 
@@ -19,9 +20,7 @@ HOUR = timedelta(hours=1)
 SUGGEST_AFTER = 3
 _SUGGEST_FROM = timedelta(days=90)
 _MOST_SUGGESTIONS = 10
-
-# As `can_become_rule`, of escalations that a person decided.
-CAN_BECOME_RULE = Q(kind=Kind.FAILURE) & ~Q(fingerprint="") & ~Q(reason="unsafe_retry") & ~Q(summary=ERASED)
+_SOURCES_TRIED = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,14 +32,26 @@ class Suggestion:
     failed: int
 
 
-def is_for_rules(escalation: Escalation) -> bool:
-    return escalation.kind == Kind.FAILURE and bool(escalation.fingerprint) and escalation.reason != "unsafe_retry"
+def is_for_rules(escalation: Escalation, in_doubt: Container[int] | None = None) -> bool:
+    """To ask this of many, give `writes.in_doubt` of them all."""
+    if escalation.kind != Kind.FAILURE or not escalation.fingerprint or escalation.reason == "unsafe_retry":
+        return False
+    return escalation.pk not in (writes.in_doubt([escalation.pk]) if in_doubt is None else in_doubt)
 
 
 def can_become_rule(escalation: Escalation) -> bool:
     decision = getattr(escalation, "decision", None)
     by_person = decision is not None and decision.decided_by_type == "operator"
-    return by_person and is_for_rules(escalation) and escalation.summary != ERASED
+    return by_person and escalation.summary != ERASED and is_for_rules(escalation)
+
+
+def best_source(decided: QuerySet[Escalation]) -> Escalation | None:
+    """Of those that a person decided, one that can become a rule: if possible, one for which the decision worked."""
+    failures = decided.exclude(fingerprint="").exclude(summary=ERASED)
+    light = failures.only("public_id", "queue", "fingerprint", "kind", "reason")
+    best = list(light.order_by(Case(When(outcome=Outcome.WORKED, then=0), default=1), "pk")[:_SOURCES_TRIED])
+    in_doubt = writes.in_doubt([each.pk for each in best])
+    return next((each for each in best if is_for_rules(each, in_doubt)), None)
 
 
 def choice_of(escalation: Escalation) -> SharedChoice:

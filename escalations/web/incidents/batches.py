@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from escalations import clock
 from escalations.actions.batches import control, progress
-from escalations.models import Action, Escalation, Outcome, Role, User
+from escalations.models import Action, Role, User
 from escalations.models.incidents import Batch, BatchMember, Skip
 from escalations.queries import filters
 from escalations.queries.incidents import batches, incidents, rules
@@ -53,7 +53,11 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
 
 @require_POST
 def release(request: PageRequest, public_id: str) -> HttpResponse:
-    return _steer(request, public_id, lambda batch, user: progress.advance(control.release(batch, user)))
+    def act(batch: Batch, user: User) -> Batch:
+        # Only a page that told of the failure offers `anyway`: a canary may fail just before a click.
+        return progress.advance(control.release(batch, user, despite_failure="anyway" in request.POST))
+
+    return _steer(request, public_id, act)
 
 
 @require_POST
@@ -90,7 +94,7 @@ def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:
     page = page_of(request, filters.without_bulk(batches.escalations_of(members)))
     by_escalation = {member.escalation_id: member for member in members.filter(escalation__in=page.items)}
     skips = batch.members.exclude(skip_reason="").values_list("skip_reason").annotate(count=Count("pk"))
-    source = _rule_source(batch)
+    source = rules.best_source(batches.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED)))
     return {
         "showing": state if state in BatchMember.State.values else "",
         "rows": [(each, by_escalation[each.pk]) for each in page.items if each.pk in by_escalation],
@@ -100,10 +104,3 @@ def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:
         "rule_source": source,
         "incident_id": incidents.id_of(source) if source else "",
     }
-
-
-def _rule_source(batch: Batch) -> Escalation | None:
-    """A decided member from which a rule could be made: one for which the decision worked, if there is one."""
-    decided = batches.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED))
-    light = decided.filter(rules.CAN_BECOME_RULE).only("public_id", "queue", "fingerprint").order_by("pk")
-    return light.filter(outcome=Outcome.WORKED).first() or light.first()

@@ -41,11 +41,11 @@ def new(request: PageRequest) -> HttpResponse:
         messages.info(request, "Nothing to decide: tick open escalations, or open an incident.")
         return redirect("desk")
     chosen = Escalation.objects.filter(pk__in=ids)
-    sent = "ids" in request.POST
-    form = BatchForm(request.POST if sent else None, initial=_initial(earlier))
+    sent, offered = "ids" in request.POST, _offered(earlier)
+    form = BatchForm(request.POST if sent else None, initial=BatchForm.initial_from(offered))
     if form.is_valid() and (how := request.POST.get("send")):
         return redirect(_start(request, chosen, form, with_canaries=how == "canaries"))
-    shared = form.shared if form.is_valid() else earlier.shown if earlier else SharedChoice(Choice(Action.RESUBMIT))
+    shared = form.shared if form.is_valid() else offered
     context = {"form": form, "count": len(ids), **({} if form.errors else _preview(chosen, shared))}
     if request.htmx and sent:
         # Buttons are replaced only when their words change, or one could vanish under a click.
@@ -75,9 +75,11 @@ def _as_shown(member: Member, ticked: str) -> QuerySet[Escalation]:
     return incidents.with_people(member, incident_id).filter(pk__lte=last_pk)
 
 
-def _initial(earlier: Batch | None) -> dict[str, Any]:
-    """An earlier batch's choice, unless a part of it is masked: sent again, a mask wouldn't be that secret."""
-    return BatchForm.initial_from(earlier.shown) if earlier and earlier.content == earlier.masked_content else {}
+def _offered(earlier: Batch | None) -> SharedChoice:
+    """An earlier batch's choice, if the form can hold it all: it has no handoff, and a mask wouldn't be that secret."""
+    if earlier and earlier.content == earlier.masked_content and not earlier.shown.choice.handoff:
+        return earlier.shown
+    return SharedChoice(Choice(Action.RESUBMIT))
 
 
 def _start(request: PageRequest, chosen: QuerySet[Escalation], form: BatchForm, *, with_canaries: bool) -> Batch:

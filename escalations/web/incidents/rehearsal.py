@@ -11,7 +11,7 @@ from escalations.documents.codec import canonical
 from escalations.models import Action, Escalation, Outcome, State
 from escalations.models.audit import ERASED
 from escalations.models.incidents import Rule, Skip
-from escalations.queries.incidents import rules
+from escalations.queries.incidents import rules, writes
 
 LOOK_BACK = 1_000
 _LISTED = 10
@@ -53,31 +53,36 @@ class Rehearsal:
 def rehearse(rule: Rule) -> Rehearsal:
     past = Escalation.objects.filter(queue_id=rule.queue_id, fingerprint=rule.fingerprint).exclude(summary=ERASED)
     past = past.filter(agent_id=rule.agent_id) if rule.agent_id else past
-    latest = Escalation.objects.filter(pk__in=list(past.order_by("-pk").values_list("pk", flat=True)[:LOOK_BACK]))
-    rehearsal, spent_tasks = Rehearsal(), set[int]()
-    rows = latest.select_related("brief", "decision__brief", "task").defer("extra", "on_timeout")
-    for escalation in rows.order_by("pk").iterator(chunk_size=20):
-        rehearsal.looked_at += 1
-        if not rule.covers(escalation):
-            continue
-        proposal = None if escalation.task_id in spent_tasks else _proposal(rule, escalation)
-        if proposal is None:
-            rehearsal.left_to_people += 1
-        elif _count(rehearsal, rule, proposal) and escalation.outcome == Outcome.FAILED and proposal.brief:
-            spent_tasks.add(escalation.task_id)  # After a failed resubmit of the rule's, its task needs a person.
+    ids = list(past.order_by("-pk").values_list("pk", flat=True)[:LOOK_BACK])
+    rehearsal, in_doubt, need_person = Rehearsal(looked_at=len(ids)), writes.in_doubt(ids), set[int]()
+    rows = Escalation.objects.filter(pk__in=ids).select_related("brief", "decision__brief", "task")
+    for escalation in rows.defer("extra", "on_timeout").order_by("pk").iterator(chunk_size=20):
+        may_answer = escalation.task_id not in need_person and rules.is_for_rules(escalation, in_doubt)
+        as_the_rule = rule.covers(escalation) and _count(rehearsal, rule, escalation, may_answer=may_answer)
+        if escalation.outcome == Outcome.WORKED:
+            need_person.discard(escalation.task_id)  # Its task completed.
+        elif _resubmit_failed(escalation) and (as_the_rule or escalation.decision.decided_by_type != "operator"):
+            need_person.add(escalation.task_id)
     return rehearsal
+
+
+def _resubmit_failed(escalation: Escalation) -> bool:
+    return escalation.outcome == Outcome.FAILED and escalation.decision.action == Action.RESUBMIT
 
 
 def _proposal(rule: Rule, escalation: Escalation) -> Proposal | None:
     # Checking a handoff costs a query each time, and its agent is known to exist.
     shared = replace(rule.shared, choice=replace(rule.shared.choice, handoff=None))
-    fit = fitting.fit(escalation, shared, rule.shown) if rules.is_for_rules(escalation) else None
+    fit = fitting.fit(escalation, shared, rule.shown)
     return None if isinstance(fit, Skip) else fit
 
 
-def _count(rehearsal: Rehearsal, rule: Rule, proposal: Proposal) -> bool:
+def _count(rehearsal: Rehearsal, rule: Rule, escalation: Escalation, *, may_answer: bool) -> bool:
     """True when it was in fact decided just as the rule would have."""
-    escalation = proposal.escalation
+    proposal = _proposal(rule, escalation) if may_answer else None
+    if proposal is None:
+        rehearsal.left_to_people += 1
+        return False
     rehearsal.matched_at.append(escalation.created_at)
     rehearsal.still_open += escalation.is_open
     if rule.shared.amends:
