@@ -34,7 +34,7 @@ class Item:
     @property
     def facts(self) -> str:
         together = f" · {self.open_count:,} open with this error" if self.open_count > 1 else ""
-        return one_line(f"{self.severity} {self.kind} · agent {self.agent} · task {self.task_id}{together}")
+        return printable(f"{self.severity} {self.kind} · agent {self.agent} · task {self.task_id}{together}")
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,6 @@ class Envelope:
     thread: str = ""  # Shared by the messages about one alert.
 
 
-def one_line(text: str) -> str:
+def printable(text: str) -> str:
     """Without line ends and control characters, which in a header would start another."""
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())

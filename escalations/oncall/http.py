@@ -16,7 +16,7 @@ import httpcore
 import httpx
 
 from escalations.oncall import guard
-from escalations.oncall.content import one_line
+from escalations.oncall.content import printable
 from escalations.oncall.failures import InvalidTarget, Undelivered, read_retry_after
 
 CONNECT_SECONDS = 5.0
@@ -35,7 +35,7 @@ class Answer:
         return 200 <= self.status < 300
 
     def failure(self, kind: type[Undelivered] = Undelivered) -> Undelivered:
-        detail = "redirects are not followed" if 300 <= self.status < 400 else one_line(self.text)
+        detail = "redirects are not followed" if 300 <= self.status < 400 else printable(self.text)
         return kind(f"HTTP {self.status}: {detail}".removesuffix(": "), retry_after=self.retry_after)
 
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from escalations.documents.text import clip
 from escalations.oncall import guard
-from escalations.oncall.content import Envelope, one_line
+from escalations.oncall.content import Envelope, printable
 from escalations.oncall.failures import InvalidTarget, Undelivered
 from escalations.oncall.senders.base import Sender
 
@@ -36,7 +36,7 @@ class AppriseSender(Sender):
             service = _service(envelope.target)
         except InvalidTarget as error:
             raise Undelivered(str(error)) from None
-        title = _inert(clip(one_line(envelope.content.subject), 150))
+        title = _inert(clip(printable(envelope.content.subject), 150))
         body = _inert(envelope.content.as_text(summary_limit=200))
         warnings: list[str] = []
         token = _warnings.set(warnings)

@@ -9,7 +9,7 @@ from django.core.mail import EmailMessage, get_connection
 from django.core.validators import validate_email
 
 from escalations.documents.text import clip
-from escalations.oncall.content import Envelope, one_line
+from escalations.oncall.content import Envelope, printable
 from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
 from escalations.oncall.senders.base import Sender
 
@@ -53,7 +53,7 @@ class EmailSender(Sender):
 
 def _compose(envelope: Envelope) -> EmailMessage:
     # Mail programs decode "=?utf-8?…?=" in a subject, which would let an agent's text pass for other text.
-    subject = clip(one_line(envelope.content.subject), 200).replace("=?", "= ?")
+    subject = clip(printable(envelope.content.subject), 200).replace("=?", "= ?")
     headers = {
         "Message-ID": f"<{envelope.id}@{urlsplit(settings.BASE_URL).hostname or 'agency'}>",
         "Auto-Submitted": "auto-generated",

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from escalations.documents.text import clip
 from escalations.oncall import http
-from escalations.oncall.content import Envelope, Purpose, one_line
+from escalations.oncall.content import Envelope, Purpose, printable
 from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
 from escalations.oncall.senders.base import Sender
 
@@ -50,7 +50,7 @@ def _trigger(envelope: Envelope) -> dict[str, Any]:
         "client_url": content.url,
         "links": [{"href": item.url, "text": f"Open {item.id}"} for item in content.items],
         "payload": {
-            "summary": clip(one_line(content.subject), SUMMARY_LIMIT),
+            "summary": clip(printable(content.subject), SUMMARY_LIMIT),
             "source": f"agency/{content.queue}".rstrip("/"),
             "severity": SEVERITIES[content.severity],
             "timestamp": envelope.created_at.isoformat(),

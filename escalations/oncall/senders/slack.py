@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from escalations.oncall import http
-from escalations.oncall.content import Content, Envelope, one_line
+from escalations.oncall.content import Content, Envelope, printable
 from escalations.oncall.failures import Gone, Rejected, Undelivered
 from escalations.oncall.senders.base import Sender
 
@@ -27,7 +27,9 @@ class SlackSender(Sender):
 
     def send(self, envelope: Envelope) -> None:
         body = {
-            "text": _escape(one_line(envelope.content.subject), HEADER_LIMIT * 2),  # What a phone's notification shows.
+            "text": _escape(
+                printable(envelope.content.subject), HEADER_LIMIT * 2
+            ),  # Shown on a lock screen.
             "mrkdwn": False,
             "unfurl_links": False,
             "blocks": _blocks(envelope.content),
@@ -38,7 +40,7 @@ class SlackSender(Sender):
 
 
 def _blocks(content: Content) -> list[dict[str, Any]]:
-    blocks = [{"type": "header", "text": _plain(one_line(content.subject), HEADER_LIMIT)}]
+    blocks = [{"type": "header", "text": _plain(printable(content.subject), HEADER_LIMIT)}]
     limit = SECTION_LIMIT if len(content.items) == 1 else 300
     for item in content.items:
         blocks.append({"type": "section", "text": _plain(item.summary, limit)})
