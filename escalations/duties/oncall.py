@@ -14,16 +14,22 @@ _TURNS_PER_RUN = 5
 
 def page() -> None:
     """Plans before it sends, so that a message that is no longer needed is dropped first."""
+    faults: dict[int, Exception] = {}
     try:
         for _ in range(_TURNS_PER_RUN):
-            if not (queue_ids := planning.queues_to_plan()):
+            if not (queue_ids := planning.queues_to_plan() - faults.keys()):
                 break
-            for queue_id in queue_ids:
-                planning.plan(queue_id)
+            for queue_id in sorted(queue_ids):
+                try:
+                    planning.plan(queue_id)
+                except Exception as fault:  # One queue's must not silence the others.
+                    faults[queue_id] = fault
             _start_senders()
         digests.bundle_due_notices()
     finally:
         _start_senders()
+    if faults:
+        raise next(iter(faults.values()))  # The duty then has no heartbeat, so admins see a banner.
 
 
 def _start_senders() -> None:

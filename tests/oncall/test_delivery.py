@@ -11,6 +11,7 @@ from escalations.duties.oncall import page
 from escalations.duties.registry import DUTIES
 from escalations.models import Event
 from escalations.models.oncall import Message, Paging
+from tests.oncall.stories import claim
 from tests.support.callers import at_once, case_path
 from tests.support.servers import eventually
 
@@ -141,6 +142,14 @@ def test_a_webhook_can_get_every_event_unbundled_with_the_decision_masked(clock,
     assert decided["data"]["escalation"]["decision"]["brief"]["region"] == "eu"
     assert "correct-horse" not in str(decided)
     assert "for people" not in str(decided)
+
+
+def test_claiming_an_incident_sends_a_webhook_the_event_of_each_member(clock, agent, operator, add_channel, webhook):
+    ids = [agent.escalate(severity="low")["id"] for _ in range(3)]
+    webhook.secret = add_channel("webhook", webhook.url, every_event=True).secret
+    claim(operator, {"id": ids[1]})
+    clock.passes()
+    assert [message["data"]["escalation"]["id"] for message in webhook.take_all()] == ids
 
 
 def test_a_channels_secrets_reach_no_table_page_or_log(clock, agent, admin, hook, caplog):

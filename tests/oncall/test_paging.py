@@ -1,12 +1,15 @@
 """Who is told, and when."""
 
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfoNotFoundError
 
+import pytest
 from django.db import connection
 
 from escalations.actions import paging
 from escalations.duties.registry import DUTIES
 from escalations.models import Membership, Severity
+from escalations.models.oncall import Schedule
 from tests.oncall.stories import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
 
@@ -124,6 +127,31 @@ def test_a_policy_that_reaches_nobody_falls_back_on_the_queues_channels(clock, a
     agent.escalate()
     clock.passes()
     assert hook.take()["type"] == "message.page"
+
+
+def test_a_policy_whose_last_person_leaves_midway_falls_back_too(clock, agent, admin, make_responder, smtp, hook):
+    only = make_responder("only")
+    add_policy(admin, step(only, wait=5), repeats=2)
+    agent.escalate()
+    clock.passes()
+    assert smtp.take_recipients() == ["only"]
+    Membership.objects.filter(user=only.record).delete()
+    clock.passes(minutes=5)
+    assert hook.take()["type"] == "message.page"
+    clock.passes(hours=1)
+
+
+def test_a_fault_in_one_queues_setup_silences_no_other(
+    clock, agent, admin, make_agent, other_queue, add_channel, webhook
+):
+    add_policy(admin, step(add_schedule(admin, admin)))
+    Schedule.objects.update(time_zone="Unknown/ToThisWorker")
+    webhook.secret = add_channel("webhook", webhook.url, other_queue).secret
+    agent.escalate()
+    escalation = make_agent("stranger", other_queue).escalate()
+    with pytest.raises(ZoneInfoNotFoundError):
+        clock.passes()
+    assert webhook.take()["data"]["escalations"][0]["id"] == escalation["id"]
 
 
 def test_someone_claims_and_falls_asleep_so_paging_resumes(clock, agent, admin, make_responder, smtp):

@@ -55,12 +55,39 @@ def test_a_critical_member_of_a_known_incident_pages_at_once(clock, agent, hook)
     assert hook.take()["data"]["severity"] == "critical"
 
 
-def test_a_flood_of_critical_ones_is_bundled_for_ten_seconds_at_most(clock, agent, hook):
+def test_critical_ones_that_arrive_together_share_a_digest_and_none_waits(clock, agent, hook):
     flood(agent, 30, alike=False, severity="critical")
     clock.passes()
-    assert len(hook.take_all()) == 5
+    *pages, digest = hook.take_all()
+    assert len(pages) == 5
+    assert "Critical: 25 more" in digest["data"]["subject"]
+    agent.escalate(error="The disk is full", severity="critical", summary="No room is left")
+    clock.passes()
+    assert hook.take()["data"]["subject"] == "[default] Critical: No room is left"
+
+
+def test_a_critical_digest_neither_carries_nor_delays_the_ordinary_one(clock, agent, hook):
+    flood(agent, 20, alike=False)
+    clock.passes()
+    hook.take_all()
+    clock.passes(seconds=50)
+    flood(agent, 8, alike=False, severity="critical", error="The disk is full")
+    clock.passes()
+    assert "Critical: 3 more" in hook.take_all()[-1]["data"]["subject"]
     clock.passes(seconds=10)
-    assert "25 more" in hook.take()["data"]["subject"]
+    assert "[default] 15 more" in hook.take()["data"]["subject"]
+
+
+def test_critical_digests_do_not_pile_up_behind_a_channel_that_rests(clock, agent, hook):
+    hook.failing = (429, "slow down", {"Retry-After": "30"})
+    for error in ("The disk is full", "No such table", "The certificate has expired"):
+        flood(agent, 7, alike=False, severity="critical", error=error)
+        clock.passes()
+    hook.failing = None
+    clock.passes(seconds=30)
+    clock.passes()
+    digests = [each["data"] for each in hook.take_all() if each["type"] == "message.digest"]
+    assert [len(digest["escalations"]) for digest in digests] == [2, 14]
 
 
 def test_a_digest_is_not_sent_for_what_was_decided_meanwhile(clock, agent, operator, hook):

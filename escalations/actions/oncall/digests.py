@@ -6,7 +6,6 @@ from django.db.models import Exists, OuterRef, Q
 from escalations import clock
 from escalations.actions.oncall.outbox import MINUTE
 from escalations.actions.oncall.planning import lock_queue
-from escalations.models import Severity
 from escalations.models.oncall import Channel, Message, Notice, Paging
 from escalations.models.oncall.messages import new_message_id
 from escalations.oncall.content import Purpose
@@ -14,19 +13,22 @@ from escalations.queries.oncall import contents
 
 
 def bundle_due_notices() -> None:
-    """A channel whose last digest is unsent, or under a minute old, gets no other, unless it is a critical one."""
+    """A channel gets one digest a minute. New critical ones have digests of their own, as fast as it takes them."""
     now = clock.now()
-    recent = Q(state=Message.State.PENDING) | Q(tried_at__gt=now - MINUTE)
-    too_soon = Message.objects.filter(recent, channel=OuterRef("channel"), purpose=Purpose.DIGEST)
-    due = Notice.objects.filter(Q(is_urgent=True) | ~Exists(too_soon), due_at__lte=now)
-    for queue_id, channel_id in list(due.values_list("paging__queue", "channel").distinct()):
-        _bundle(queue_id, channel_id)
+    digests = Message.objects.filter(channel=OuterRef("channel"), purpose=Purpose.DIGEST)
+    unsent = Q(state=Message.State.PENDING)
+    recent = digests.filter(unsent | Q(tried_at__gt=now - MINUTE), priority=Message.Priority.ORDINARY)
+    untried = digests.filter(unsent, tries=0, priority=Message.Priority.CRITICAL)
+    may_go = (Q(is_urgent=False) & ~Exists(recent)) | (Q(is_urgent=True) & ~Exists(untried))
+    due = Notice.objects.filter(may_go, due_at__lte=now)
+    for queue_id, channel_id, urgent in list(due.values_list("paging__queue", "channel", "is_urgent").distinct()):
+        _bundle(queue_id, channel_id, urgent=urgent)
 
 
 @transaction.atomic
-def _bundle(queue_id: int, channel_id: int) -> None:
+def _bundle(queue_id: int, channel_id: int, *, urgent: bool) -> None:
     queue = lock_queue(queue_id)
-    waiting = Notice.objects.filter(channel_id=channel_id, paging__queue=queue, due_at__isnull=False)
+    waiting = Notice.objects.filter(channel_id=channel_id, paging__queue=queue, is_urgent=urgent, due_at__isnull=False)
     if not waiting.filter(due_at__lte=clock.now()).exists():
         return  # Another worker was first.
     channel = Channel.objects.get(pk=channel_id)
@@ -43,8 +45,6 @@ def _bundle(queue_id: int, channel_id: int) -> None:
         purpose=Purpose.DIGEST,
         content=content.to_json(),
         thread=public_id,
-        priority=Message.Priority.CRITICAL
-        if content.severity == Severity.CRITICAL.label
-        else Message.Priority.ORDINARY,
+        priority=Message.Priority.CRITICAL if urgent else Message.Priority.ORDINARY,
     )
     waiting.update(message=message, due_at=None)

@@ -12,7 +12,6 @@ from escalations.queries.oncall.standings import Standing
 # A channel gets this many pages a minute one by one, and as many critical ones again. More than that is a flood.
 PAGES_PER_MINUTE = 5
 MINUTE = timedelta(minutes=1)
-CRITICAL_DIGEST_WAIT = timedelta(seconds=10)
 
 
 class Outbox:
@@ -47,7 +46,7 @@ class Outbox:
         urgent = paging.severity == Severity.CRITICAL
         notice = Notice(paging=paging, channel=channel, is_news=True, is_urgent=urgent)
         if self._count(channel, urgent) > PAGES_PER_MINUTE:
-            notice.due_at = self.now + (CRITICAL_DIGEST_WAIT if urgent else MINUTE)
+            notice.due_at = self.now if urgent else self.now + MINUTE
             return notice
         priority = Message.Priority.CRITICAL if urgent else Message.Priority.ORDINARY
         common = {"channel": channel, "queue": self.queue, "escalation_id": standing.oldest_id, "priority": priority}

@@ -98,7 +98,9 @@ class _Planner:
 
     def _take_step(self, paging: Paging, standing: Standing, route: list[Stop], *, afresh: bool) -> None:
         """Nobody is waited for at a step that reaches nobody."""
-        ahead = [index for index in range(paging.steps_taken, len(route)) if route[index].channels]
+        # The route may have shrunk during the wait, even to the queue's channels alone. Its last stop is still owed.
+        start = min(paging.steps_taken, len(route) - 1)
+        ahead = [index for index, stop in enumerate(route) if index >= start and stop.channels]
         # A later step is kept even if it is empty now: someone may be on call by then.
         paging.wake_at = self.now + route[ahead[0]].wait if ahead and ahead[0] + 1 < len(route) else None
         if ahead:

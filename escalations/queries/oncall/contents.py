@@ -34,8 +34,8 @@ def digest(queue: Queue, pagings: QuerySet[Paging]) -> Content | None:
         return None
     if len(items) == 1 and not omitted:
         return Content(_subject(queue, items[0]), items[0].url, queue.name, items[0].severity, items)
-    subject = f"[{queue.name}] {len(items) + omitted:,} more escalations or incidents need a decision"
     severity = items[0].severity if items else Severity.NORMAL.label
+    subject = f"{_heading(queue, severity)}{len(items) + omitted:,} more escalations or incidents need a decision"
     return Content(subject, link(f"/?{urlencode({'queue': queue.name})}"), queue.name, severity, items, omitted)
 
 
@@ -54,9 +54,12 @@ def event(event_id: int) -> Content:
 
 
 def _subject(queue: Queue, item: Item) -> str:
-    severity = f"{item.severity.capitalize()}: " if item.severity in ("high", "critical") else ""
     count = f"{item.open_count:,} open: " if item.open_count > 1 else ""
-    return f"[{queue.name}] {severity}{count}{one_line(item.summary, 300)}"
+    return f"{_heading(queue, item.severity)}{count}{one_line(item.summary, 300)}"
+
+
+def _heading(queue: Queue, severity: str) -> str:
+    return f"[{queue.name}] {severity.capitalize()}: " if severity in ("high", "critical") else f"[{queue.name}] "
 
 
 def _items(groups: list[Standing]) -> tuple[Item, ...]:
