@@ -1,7 +1,9 @@
-"""Takes back what was said, or about to be said, of pagings that have paused or ended."""
+"""Takes back what was said, or about to be said, of pagings that have paused or ended, and of erased tasks."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from escalations import clock
+from escalations.models import Task
 from escalations.models.oncall import Message, Notice, Paging
 from escalations.oncall.content import Purpose
 from escalations.oncall.senders import SENDERS
@@ -22,6 +24,18 @@ def recall(pagings: list[Paging]) -> None:
     threads = {(m.channel_id, m.thread): m for m in alerts.annotate(is_paused=_has_paging(Paging.State.PAUSED))}
     for trigger in threads.values():
         _follow_up(trigger, Purpose.ACKNOWLEDGE if trigger.is_paused else Purpose.RESOLVE)
+
+
+def forget(task: Task) -> None:
+    """Drops the unsent messages that may quote it. What else they had to tell goes in the next digest."""
+    keys = {Paging.key_of(escalation) for escalation in task.escalations.all()}
+    about = Notice.objects.filter(paging__queue=task.queue_id, paging__key__in=keys)
+    unsent = Message.objects.filter(state=Message.State.PENDING, pk__in=about.values("message"))
+    still_owed = list(Notice.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
+    unsent.update(state=Message.State.DROPPED, content=None)
+    for notice in still_owed:  # Saved as copies: the old ones lead to any alert that was opened.
+        notice.pk, notice.message, notice.due_at = None, None, clock.now()
+    Notice.objects.bulk_create(still_owed)
 
 
 def _has_paging(state: str) -> Exists:
