@@ -1,0 +1,109 @@
+"""The pages over a large history, through a real server; and whether open tabs slow the agents down.
+
+python -m tests.benchmarks.scale [ESCALATIONS] [postgresql|sqlite]
+"""
+
+import asyncio
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import httpx
+
+from tests.benchmarks.harness import DATABASES, WORKERS, failure_report, installation, percentile
+from tests.benchmarks.reports import rate
+from tests.support.calls import PASSWORD
+from tests.support.servers import ROOT
+
+TAB_SECONDS = 5
+HALF_A_YEAR_AGO = (datetime.now(UTC) - timedelta(days=182)).date()
+DESK = {
+    "the queue": "/",
+    "the queue, unclaimed": "/?view=unclaimed",
+    "the queue, decided": "/?view=decided",
+    "the queue, by label": "/?label=env=prod",
+    "an open case, with the queue": "/escalations/esc_5100/",
+    "a closed case, with the queue": "/escalations/esc_5101/",
+}
+LOOKING_BACK = {
+    "search: a word in every case": "/history/?q=ledger",
+    "search: a word in 1 of 100": "/history/?q=host7",
+    "search: a word in one case": "/history/?q=task-4711",
+    "search: a word in none": "/history/?q=pelican",
+    "search: a word of an old outage": "/history/?q=econnreset",
+    "search: a rare phrase of common words": '/history/?q="ledger+revoked"',
+    "search: half a year back": f"/history/?q=ledger&until={HALF_A_YEAR_AGO}",
+    "insights, 30 days": "/insights/?days=30",
+    "insights, a year": "/insights/?days=365",
+}
+
+
+@contextmanager
+def logged_in(server):
+    with httpx.Client(base_url=server.url, trust_env=False, timeout=60, verify=False) as tab:
+        tab.get("/login/")
+        tab.post(
+            "/login/",
+            data={"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": tab.cookies["csrftoken"]},
+        )
+        yield tab
+
+
+def time_pages(tab):
+    for pages, runs in ((DESK, 40), (LOOKING_BACK, 10)):
+        for name, path in pages.items():
+            seconds = [tab.get(path).raise_for_status().elapsed.total_seconds() for _ in range(runs + 3)][3:]
+            median, worst = (percentile(seconds, share) * 1000 for share in (0.5, 0.949))
+            print(f"  {name:40} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
+
+
+def time_reports_beside_tabs(server, tab):
+    """Each tab polls as often as the page does, and finds news every time."""
+    done = threading.Event()
+
+    def poll(number):
+        done.wait(number * TAB_SECONDS / 10)
+        while not done.is_set():
+            tab.get("/desk/live/?seen=0").raise_for_status()
+            done.wait(TAB_SECONDS)
+
+    target = (server.port, f"Bearer {server.agent.token}", "/api/v1/escalations", failure_report)
+    asyncio.run(rate(*target, seconds=2))
+    alone = asyncio.run(rate(*target))
+    tabs = [threading.Thread(target=poll, args=(number,)) for number in range(10)]
+    for each in tabs:
+        each.start()
+    try:
+        beside = asyncio.run(rate(*target))
+    finally:
+        done.set()
+        for each in tabs:
+            each.join()
+    print(f"  reports a second: {alone:.0f} alone, {beside:.0f} beside ten open tabs", flush=True)
+
+
+def measure(server, database):
+    server.start("--workers", WORKERS[database])
+    time.sleep(3)
+    with logged_in(server) as tab:
+        time_pages(tab)
+        time_reports_beside_tabs(server, tab)
+
+
+def fill(server, total):
+    code = f"from tests.benchmarks.filling import fill; fill({total})"
+    subprocess.run(
+        [sys.executable, ROOT / "manage.py", "shell", "--no-imports", "-c", code], env=server.env, check=True
+    )
+
+
+if __name__ == "__main__":
+    for database in [each for each in DATABASES if each in sys.argv] or DATABASES:
+        for total in [int(each) for each in sys.argv[1:] if each.isdigit()] or (100_000, 1_000_000):
+            with installation(database) as server:
+                fill(server, total)
+                print(f"{database}, {total:,} escalations", flush=True)
+                measure(server, database)
