@@ -45,6 +45,7 @@ def clean_url(text: str) -> str:
         usable = (
             url.scheme in ("http", "https")
             and re.fullmatch(rb"[\w.:-]+", url.raw_host)
+            and url.host  # Raises if it only looks like Punycode.
             and 0 < (url.port or 80) < 65536
         )
     except (httpx.InvalidURL, ValueError):

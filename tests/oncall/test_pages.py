@@ -56,6 +56,7 @@ def test_the_list_marks_a_channel_whose_latest_try_failed(clock, admin, hook):
     [
         ({"kind": "slack", "target": "http://127.0.0.2/"}, "AGENCY_OUTBOUND_ALLOW"),
         ({"kind": "email", "target": "a\0b"}, "Null characters"),
+        ({"kind": "webhook", "target": "https://xn--/"}, "Give a whole URL"),
         ({"kind": "pigeon", "target": "loft"}, "Select a valid choice"),
         ({"kind": "email", "target": "a@example.com", "every_event": "on"}, "Only a queue's webhook"),
     ],
@@ -131,6 +132,7 @@ def test_a_policy_that_cannot_work_is_refused_with_the_reason(admin, operator, o
         (rows(step(operator)), "already has a policy"),
         (rows(step()), "needs a step"),
         (rows(step(outsider)), "Select a valid choice"),
+        (rows({"people": [2**64]}), "Select a valid choice"),
         ({}, "ManagementForm"),
     ]:
         response = admin.pages.post(f"{POLICIES}new/", {"severity": 2, "repeats": 0, **form})

@@ -27,9 +27,7 @@ class SlackSender(Sender):
 
     def send(self, envelope: Envelope) -> None:
         body = {
-            "text": _escape(
-                printable(envelope.content.subject), HEADER_LIMIT * 2
-            ),  # Shown on a lock screen.
+            "text": _escape(printable(envelope.content.subject), HEADER_LIMIT * 2),  # Shown on a lock screen.
             "mrkdwn": False,
             "unfurl_links": False,
             "blocks": _blocks(envelope.content),

@@ -131,14 +131,20 @@ class PolicyForm(forms.Form):
     )
 
 
+class _Ticks(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+    widget = forms.CheckboxSelectMultiple
+
+    def clean(self, value: Any) -> Any:
+        try:
+            return super().clean(value)
+        except OverflowError:  # SQLite's answer to an id of more than 64 bits.
+            raise ValidationError("Select a valid choice.") from None
+
+
 class StepForm(forms.Form):
-    schedules = forms.ModelMultipleChoiceField(
-        Schedule.objects.none(), label="Whoever is on call in", required=False, widget=forms.CheckboxSelectMultiple
-    )
-    people = forms.ModelMultipleChoiceField(User.objects.none(), required=False, widget=forms.CheckboxSelectMultiple)
-    channels = forms.ModelMultipleChoiceField(
-        Channel.objects.none(), required=False, widget=forms.CheckboxSelectMultiple
-    )
+    schedules = _Ticks(Schedule.objects.none(), label="Whoever is on call in", required=False)
+    people = _Ticks(User.objects.none(), required=False)
+    channels = _Ticks(Channel.objects.none(), required=False)
     wait_minutes = forms.IntegerField(
         label="Then wait (minutes)",
         min_value=1,
