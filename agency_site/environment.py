@@ -108,7 +108,7 @@ def email() -> dict[str, Any]:
 
 def _sqlite(path: str | Path) -> dict[str, Any]:
     return {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "agency_site.sqlite",
         "NAME": path,
         "CONN_MAX_AGE": None,
         "OPTIONS": {

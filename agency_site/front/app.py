@@ -1,6 +1,7 @@
 """The ASGI application."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing
 import os
@@ -88,6 +89,9 @@ class Front:
                 loop.call_soon_threadsafe(self._parked.wake_all)
 
         get_resolver().check()  # Imports every view now rather than in the first request.
+        # A collection stops every thread while it walks all that is alive, which includes each parked poll.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
         wakeups.listeners.append(wake)
         Listener(wake, wake_all, self._parked.topics, self._stopping).start()
         if not settings.BROKER_URL:

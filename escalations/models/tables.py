@@ -10,13 +10,16 @@ from typing import Any, TypeVar
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import BooleanField, CharField, FloatField, ForeignKey, Model, PositiveIntegerField
 
 Row = TypeVar("Row", bound=Model)
 
+# Such a value in such a column needs no conversion.
+_AS_IT_IS = {ForeignKey: int, PositiveIntegerField: int, BooleanField: bool, FloatField: float, CharField: str}
+
 
 def execute(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
-    """The rows, if it gives any. Values pass to and from the driver as they are."""
+    """The rows of a SELECT or a RETURNING clause. Values pass to and from the driver as they are."""
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "postgresql":
         connection.ensure_connection()
@@ -27,7 +30,7 @@ def execute(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         cursor = connection.cursor()
     with cursor:
         cursor.execute(sql, parameters)
-        return cursor.fetchall() if cursor.description else []
+        return cursor.fetchall() if sql.lstrip().startswith("SELECT") or "RETURNING" in sql else []
 
 
 def insert(row: Model, *, unless_taken: bool = False) -> bool:
@@ -80,7 +83,9 @@ def _values(row: Model, fields: Sequence[Any]) -> list[Any]:
     connection = connections[DEFAULT_DB_ALIAS]
     values = ((field, getattr(row, field.attname)) for field in fields)
     return [
-        value if value is None or field.is_relation else field.get_db_prep_save(value, connection)
+        value
+        if value is None or type(value) is _AS_IT_IS.get(type(field))
+        else field.get_db_prep_save(value, connection)
         for field, value in values
     ]
 

@@ -24,7 +24,7 @@ def fill(total):
     search_index.index_all()
 
     step, age = total // OPEN, f"({total} - n) * {365 * 86400 / total} + 86400"
-    is_open = f"n % {step} = 0"
+    is_open, incident = f"n % {step} = 0", f"n / {step} % 5"
     _copy(Task, total, id="n", name="'task-' || n")
     _copy(BriefRevision, total, id="n", task_id="n")
     _copy(
@@ -33,7 +33,7 @@ def fill(total):
         first_claimed_at=_ago(f"{age} - n % 997"),
         closed_at=f"CASE WHEN NOT {is_open} THEN {_ago(f'{age} - n % 997 * 80')} END",
         severity=f"1 + n / {step} % 4",
-        fingerprint=f"'c' || CASE WHEN NOT {is_open} THEN n % 1000 WHEN n / {step} % 2 = 0 THEN n / {step} % 5 ELSE n END",
+        fingerprint=f"'c' || CASE WHEN NOT {is_open} THEN n % 1000 WHEN n / {step} % 2 = 0 THEN {incident} ELSE n END",
     )  # fmt: skip
     _copy(Attempt, total, id="n", task_id="n", brief_id="n", escalation_id="n", created_at=_ago(age))
     _copy(Decision, total, where=f"NOT {is_open}", escalation_id="n")

@@ -69,7 +69,8 @@ def failure_report(number):
     frames = "".join(
         f'  File "/srv/jobs/step_{n}.py", line {n * 7}, in run_{n}\n    return step_{n + 1}(batch)\n' for n in range(14)
     )
-    cause = f"PermissionError: [Errno 13] Permission denied: 'ledgers/{'abcdefghij'[number % 10]}{'vwxyz'[number // 10 % 5]}.csv'"
+    name = "abcdefghij"[number % 10] + "vwxyz"[number // 10 % 5]
+    cause = f"PermissionError: [Errno 13] Permission denied: 'ledgers/{name}.csv'"
     return {
         "task_id": f"ledger-{number}",
         "brief": {

@@ -18,7 +18,7 @@ from tests.benchmarks.reports import rate
 from tests.support.calls import PASSWORD
 from tests.support.servers import ROOT
 
-TAB_SECONDS = 5
+TAB_SECONDS = 4
 HALF_A_YEAR_AGO = (datetime.now(UTC) - timedelta(days=182)).date()
 DESK = {
     "the queue": "/",

@@ -11,6 +11,8 @@ import time
 
 from tests.benchmarks.harness import DATABASES, WORKERS, Connection, encoded, installation, percentile, processes
 
+# With the 500 that are decided, 19,000 is as many as a limit of 20,000 open files lets this one process hold.
+CROWDS = (5_000, 19_000)
 DECISIONS = 500
 POLL_SECONDS = 60
 
@@ -58,12 +60,14 @@ async def measure(server, count):
     await asyncio.gather(*agents.values(), return_exceptions=True)
     operator.close()
     median, worst = (percentile(delays, share) * 1000 for share in (0.5, 0.99))
-    return f"{len(agents) - failed:,} waiting ({failed} failed), {cost}; decision in {median:.0f} ms, 99th percentile {worst:.0f} ms"
+    waiting = f"{len(agents) - failed:,} waiting ({failed} failed), {cost}"
+    return f"{waiting}; decision in {median:.0f} ms, 99th percentile {worst:.0f} ms"
 
 
 def _cost(server):
     running = processes(server)
-    cost = f"{sum(each.num_threads() for each in running)} threads, {sum(each.memory_info().rss for each in running) / 1e6:.0f} MB"
+    threads, memory = sum(each.num_threads() for each in running), sum(each.memory_info().rss for each in running)
+    cost = f"{threads} threads, {memory / 1e6:.0f} MB"
     if server.postgres:
         others = (
             "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
@@ -75,7 +79,7 @@ def _cost(server):
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     for database in [each for each in DATABASES if each in sys.argv] or DATABASES:
-        for count in [int(each) for each in sys.argv[1:] if each.isdigit()] or (5_000, 20_000):
+        for count in [int(each) for each in sys.argv[1:] if each.isdigit()] or CROWDS:
             with installation(database) as server:
                 print(
                     f"{database}: {asyncio.run(measure(server.start('--workers', WORKERS[database]), count))}",
