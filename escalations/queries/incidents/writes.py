@@ -23,7 +23,7 @@ def in_doubt(escalation_ids: Collection[int]) -> set[int]:
     doubtful = attempts.filter(round__in={number for _, number in failure_of}, operation__isnull=False)
     doubtful = doubtful.exclude(_WENT_WELL).exclude(error_class__in=_REFUSED_OUTRIGHT)
     rows = doubtful.values_list("task_id", "round", "operation")
-    unsafe = {(task_id, number) for task_id, number, operation in rows if _unrepeatable(operation)}
+    unsafe = {(task_id, number) for task_id, number, operation in rows if _unrepeatable(operation or {})}
     return {pk for its_round, pk in failure_of.items() if its_round in unsafe}
 
 
