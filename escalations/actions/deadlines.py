@@ -15,7 +15,7 @@ def settle(escalation: Escalation) -> Escalation:
         return lock(escalation)
 
 
-def settle_all(_: object = None) -> None:
+def settle_all() -> None:
     """Of every queue: narrowed to one, SQLite would read all its open rows rather than the index of deadlines."""
     overdue = Escalation.objects.filter(state=State.OPEN, deadline_at__lte=clock.now())
     for escalation in overdue.only("task_id", "state", "deadline_at"):

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from django.db.models import Q, QuerySet
 
+from escalations.documents.redaction import redact_id
 from escalations.documents.text import storable
 from escalations.models import Action, Agent, Escalation, Kind, Outcome, Queue, Severity, State, Via
 from escalations.queries import cursors, search
@@ -64,7 +65,7 @@ class Filters:
         filters = cls(
             q=fields.text("q"),
             state=fields.word("state", State.values),
-            task_id=fields.text("task_id"),
+            task_id=redact_id(fields.text("task_id") or "") or None,
             agent=fields.text("agent"),
             queue=fields.text("queue"),
             kind=fields.word("kind", Kind.values),
@@ -98,8 +99,6 @@ def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cu
         ids = _search(escalations, parts, filters.q, isinstance(caller, Member), cursor, limit + 1)
     elif len(parts) == 1:
         return cursors.newest_first(without_bulk(parts[0]), cursor, limit)
-    elif isinstance(caller, Agent):
-        return cursors.newest_first(without_bulk(escalations), cursor, limit)
     else:
         ids, _ = _latest(parts, cursor, limit + 1)
     return cursors.newest_first(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)

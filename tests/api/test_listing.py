@@ -1,6 +1,8 @@
 from datetime import UTC, datetime
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from tests.support.documents import pointers
 
@@ -30,7 +32,7 @@ def test_the_list_stays_small_after_a_huge_report(agent, operator):
 def test_the_list_takes_as_many_queries_for_many_rows_as_for_one(agent, operator, django_assert_num_queries):
     for _ in range(10):
         operator.decide(agent.escalate())
-    with django_assert_num_queries(3):
+    with django_assert_num_queries(5):
         assert len(agent.listed()) == 10
 
 
@@ -60,3 +62,17 @@ def test_nul_in_a_filter_finds_nothing(agent, name):
 )
 def test_a_bad_parameter_is_named(agent, name, value):
     assert pointers(agent.get("/escalations", **{name: value})) == [f"/{name}"]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL chooses its plan by the size of the tables.")
+@pytest.mark.parametrize("filters", [{}, {"task_id": "one"}, {"task_id": "new"}, {"task_id": "one", "state": "open"}])
+def test_an_agents_list_scans_no_table_and_its_lookup_of_a_task_walks_no_history(agent, filters):
+    agent.escalate(task_id="one")
+    with CaptureQueriesContext(connection) as queries:
+        agent.listed(**filters)
+    with connection.cursor() as cursor:
+        steps = [
+            step for each in queries for *_, step in cursor.execute(f"EXPLAIN QUERY PLAN {each['sql']}").fetchall()
+        ]
+    assert [step for step in steps if step.startswith("SCAN")] == []
+    assert any("escalation_by_agent" in step for step in steps) == (not filters)
