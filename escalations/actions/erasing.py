@@ -1,5 +1,6 @@
 """Removes a task's content, on request or by its queue's retention. Who did what, and when, stays."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import takewhile
 
@@ -15,6 +16,7 @@ from escalations.models.audit import ERASED, ERASED_BRIEF, Erasure, Retention
 from escalations.models.comments import Comment
 from escalations.models.incidents import Batch, BatchMember, Rule
 from escalations.models.oncall import Message
+from escalations.oncall.content import Content
 from escalations.refusals import Invalid
 
 _BULK = {"result": None, "error": None, "operation": None, "extra": None}
@@ -39,7 +41,8 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         task.transcripts.all().delete()
         _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT | _WORDS_OF_A_VERDICT)
         _erase_escalations(task)
-        _erase_copies(task)
+        _erase_copies(task, actor)
+        _erase_from_messages(task)
 
 
 def _erase_escalations(task: Task) -> None:
@@ -49,18 +52,30 @@ def _erase_escalations(task: Task) -> None:
     Decision.objects.filter(escalation__in=escalations).update(message=ERASED, note="", result=None, handoff=None)
     Comment.objects.filter(escalation__in=escalations).update(text=ERASED)
     Suggestion.objects.filter(escalation__in=escalations).delete()
-    unsent = Message.objects.filter(escalation__in=escalations, state=Message.State.PENDING)
-    unsent.update(state=Message.State.DROPPED, content=None)
     search_index.forget(list(escalations.values_list("pk", flat=True)))
 
 
-def _erase_copies(task: Task) -> None:
-    """A rule in force, and a batch that also decided other tasks, still need the decision that they hold."""
-    rules = Rule.objects.filter(source__task=task)
-    rules.filter(expires_at__lte=clock.now()).delete()
-    rules.update(headline=ERASED)
-    still_needed = BatchMember.objects.filter(batch=OuterRef("pk"), escalation__task__erasure__event=None)
-    Batch.objects.filter(~Exists(still_needed), members__escalation__task=task, ended_at__isnull=False).delete()
+def _erase_copies(task: Task, actor: Actor) -> None:
+    """A rule holds this task's decision. A batch's is as much that of each other task that it decided."""
+    for rule in Rule.objects.filter(source__in=task.escalations.all()).select_for_update().order_by("pk"):
+        if not rule.has_expired:
+            events.record("rule.ended", actor, task.queue, rule=rule.pk)
+        rule.delete()
+    decided = BatchMember.objects.filter(batch=OuterRef("pk"), state=BatchMember.State.DECIDED)
+    unerased = decided.exclude(escalation__decision__message=ERASED)
+    Batch.objects.filter(~Exists(unerased), members__escalation__task=task, ended_at__isnull=False).delete()
+
+
+def _erase_from_messages(task: Task) -> None:
+    """They still go out: a page or a digest may stand for other escalations too, which are open."""
+    erased = set(task.escalations.values_list("public_id", flat=True))
+    unsent = Message.objects.filter(queue=task.queue_id, state=Message.State.PENDING, content__isnull=False)
+    for pk, stored in list(unsent.values_list("pk", "content")):
+        content = Content.from_json(stored)
+        items = tuple(replace(item, summary=ERASED) if item.id in erased else item for item in content.items)
+        if items != content.items:
+            subject = f"[{content.queue}] {ERASED}" if len(items) == 1 else content.subject  # It quotes a lone item.
+            unsent.filter(pk=pk).update(content=replace(content, subject=subject, items=items).to_json())
 
 
 def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, object]) -> None:

@@ -4,11 +4,12 @@ import pytest
 from django.apps import apps
 
 from escalations import clock
-from escalations.actions import sealing
+from escalations.actions import rule_keeping, sealing
 from escalations.duties.registry import DUTIES
 from escalations.models import Escalation, Task, Transcript
 from escalations.models.advisor import Suggestion
-from escalations.models.incidents import Rule
+from escalations.models.oncall import Channel, Message
+from escalations.oncall.content import Content, Item
 from tests.support.callers import case_path
 
 WORD = "zanzibar"
@@ -178,12 +179,37 @@ def test_a_batchs_copy_of_the_decision_goes_with_the_last_of_its_tasks(agent, ad
     assert tables_that_hold(WORD) == set()
 
 
-@pytest.mark.parametrize(("days_left", "left"), [(1, {"Rule"}), (-1, set())])
-def test_a_rule_keeps_its_decision_only_while_it_is_in_force(agent, admin, queue, days_left, left):
-    admin.decide(agent.escalate(**REPORT), message=WORD)
-    terms = {"hourly_limit": 1, "expires_at": clock.now() + timedelta(days=days_left), "author": admin.record}
-    held = {"content": {"action": "abort", "message": WORD}, "masked_content": {}}
-    Rule.objects.create(queue=queue, source=Escalation.objects.get(), headline=WORD, **terms, **held)
+def test_a_task_that_a_batch_skipped_does_not_keep_its_decision_alive(agent, admin):
+    ids = [agent.escalate(task_id="one")["id"], agent.escalate(task_id="two", allowed_actions=["abort"])["id"]]
+    batch = admin.post("/batches", {"escalation_ids": ids, "decision": {"action": "resolve", "message": WORD}}).json()
+    assert batch["skipped"] == ids[1:]
+    erase(admin, "one")
+    assert tables_that_hold(WORD) == set()
+
+
+def test_a_rule_made_from_the_task_goes_with_it_after_a_warning(agent, admin, verify):
+    error = f"401 Unauthorized: {WORD} was revoked"
+    admin.decide(agent.attempt("one", error=error)["escalation"], message=WORD)
+    rule = rule_keeping.make_rule(Escalation.objects.get(), admin.record, rule_keeping.Terms())
+    by_rule = agent.attempt("two", error=error)["escalation"]
+    assert "ends and removes that rule" in admin.page(f"/tasks/{rule.source.task_id}/erase/").text()
+    erase(admin, "one")
+    assert [each["data"] for each in admin.get("/events", type="rule.ended").json()["items"]] == [{"rule": rule.pk}]
+    assert rule.name in admin.page(case_path(by_rule)).text()
+    erase(admin, "two")
+    assert (tables_that_hold(WORD), verify()[0]) == (set(), 0)
+
+
+def test_unsent_notifications_lose_the_tasks_words_and_still_go_out(agent, admin, queue):
+    erased, other = agent.escalate(task_id="one", summary=WORD), agent.escalate(task_id="two", summary="Still open")
+    admin.decide(erased)
+    channel = Channel.objects.create(queue=queue, kind="pagerduty", name="Pager", target="key")
+    items = tuple(Item(each["id"], "", each["summary"], "high", "failure", "", "") for each in (erased, other))
+    about = {"channel": channel, "queue": queue, "escalation": Escalation.objects.get(public_id=erased["id"])}
+    Message.objects.create(purpose="page", content=Content(WORD, "", items=items[:1]).to_json(), **about)
+    Message.objects.create(purpose="resolve", **about)
+    digest = Content("2 more", "", items=items).to_json()
+    Message.objects.create(purpose="digest", content=digest, channel=channel, queue=queue)
     erase(admin)
-    assert tables_that_hold(WORD) == left
-    assert not Rule.objects.filter(headline=WORD).exists()
+    assert (tables_that_hold(WORD), Message.objects.filter(state="pending").count()) == (set(), 3)
+    assert "Message" in tables_that_hold("still open")

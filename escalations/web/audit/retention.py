@@ -7,9 +7,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
 from escalations.actions import erasing
+from escalations.documents.redaction import redact_id
 from escalations.documents.text import storable
 from escalations.models import Actor, Role, State, Task
 from escalations.models.audit import Retention
+from escalations.queries.incidents import rules
 from escalations.refusals import Invalid
 from escalations.web.access import PageRequest
 
@@ -42,7 +44,7 @@ def edit(request: PageRequest, name: str) -> HttpResponse:
         erasing.set_retention(queue, Actor.user(request.user), form.cleaned_data["days"])
         messages.success(request, "Retention saved." if form.cleaned_data["days"] else "Everything is kept.")
         return redirect("queue-retention", queue.name)
-    sought = storable(request.GET.get("task_id", "").strip())
+    sought = storable(redact_id(request.GET.get("task_id", "").strip()))
     tasks = Task.objects.filter(name=sought, queue=queue).select_related("agent").order_by("agent__name")
     context = {"queue": queue, "form": form, "days": days, "sought": sought, "tasks": tasks if sought else []}
     return render(request, "audit/retention.html", context, status=422 if form.errors else 200)
@@ -66,6 +68,7 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
         "task": task,
         "form": form,
         "still_open": task.escalations.filter(state=State.OPEN).first(),
+        "rules": rules.unexpired().filter(source__task=task).select_related("author"),
         "unfetched": task.escalations.filter(state=State.DECIDED, fetched_at=None).exists(),
     }
     return render(request, "audit/erase.html", context, status=422 if form.errors else 200)
