@@ -133,12 +133,13 @@ def test_the_page_says_when_the_tallies_are_far_behind(history, operator, monkey
     assert "still being counted" in operator.page("/insights/").text()
 
 
-def test_a_storm_is_drawn_cut_so_that_other_days_still_show(agent, operator):
-    for days in [1, 2, 3, 4, 5] + [6] * 9:
+@pytest.mark.parametrize(("calm", "stormy"), [([1], [6]), ([1, 2, 3, 4, 5], [6]), ([0, 1, 2, 3, 4], [5, 6])])
+def test_a_storm_is_drawn_cut_so_that_other_days_still_show(agent, operator, calm, stormy):
+    for days in calm + stormy * 5:
         with ago(days):
             agent.escalate()
     page = operator.page("/insights/")
-    assert [each.text() for each in page.css("#over-time text")][:2] == ["1", "↑9"]
+    assert [each.text() for each in page.css("#over-time text")][:2] == ["1", "↑5"]
     assert {each.attributes["height"] for each in page.css("#over-time rect.open")} == {"120.0"}
 
 

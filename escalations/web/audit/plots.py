@@ -121,7 +121,7 @@ class Plots:
             ends[(day - self.first).days // span].update(counts)
         # One storm would flatten every other day, so a column that towers over them is drawn cut.
         totals = sorted(counts.total() for counts in ends if counts.total())
-        usual = totals[len(totals) * 3 // 4] if len(totals) > 4 else totals[-1]
+        usual = totals[(len(totals) - 1) * 2 // 3]
         most = max(total for total in totals if total <= usual * _TOWERING)
         columns = [self._column(index, len(ends), span, each, most) for index, each in enumerate(ends) if each.total()]
         return {"columns": columns, "most": most, "span": span}
