@@ -39,12 +39,6 @@ def index_all() -> None:
         pass
 
 
-def rebuild() -> None:
-    """Index every escalation anew. Searches keep their old results meanwhile."""
-    tables.execute("INSERT INTO escalations_staledocument (escalation_id) SELECT id FROM escalations_escalation")
-    index_all()
-
-
 def forget(ids: Collection[int]) -> None:
     """Inside the transaction that erases some of their text. What is left of it is indexed afterwards."""
     # The marks go first, so that an indexer that has already read the old text writes nothing.

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 from django.core.management import CommandError
 
-from escalations.models import Escalation
+from escalations.models import Escalation, Event
 from escalations.queries import exports
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
@@ -100,3 +100,11 @@ def test_memory_does_not_grow_with_the_export(agent, monkeypatch):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < size / 2
+
+
+def test_an_export_under_another_secret_key_is_refused_as_its_event_would_spoil_the_log(agent, command, settings):
+    agent.escalate()
+    settings.SECRET_KEY = "another"
+    with pytest.raises(CommandError, match="isn't the one that this database is used with"):
+        command("export")
+    assert not Event.objects.filter(type="queue.exported").exists()

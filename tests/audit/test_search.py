@@ -163,13 +163,31 @@ def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, mon
     assert seen == [f"t{number}" for number in reversed(wanted)]
 
 
-def test_a_rebuild_makes_the_index_from_the_record(agent, operator):
-    agent.escalate(task_id="one")
+def test_a_backlog_that_a_search_leaves_is_the_dutys(agent, operator, monkeypatch):
+    monkeypatch.setattr(search_index, "_BATCH", 1)
+    for number in range(5):
+        agent.escalate(task_id=number)
+    assert [each["task_id"] for each in operator.listed(q="revoked")] == ["4", "3", "2"]
     DUTIES["search-index"].run()
-    SearchDocument.objects.all().delete()
-    assert found(operator, "revoked") == []
-    search_index.rebuild()
-    assert found(operator, "revoked") == ["one"]
+    assert len(operator.listed(q="revoked")) == 5
+
+
+def test_a_secret_in_any_field_reaches_no_index_highlight_or_export(agent, operator, command):
+    text = f"heron {KEY}"
+    fields = dict.fromkeys(["task_id", "brief", "summary", "question", "error", "operation"], text)
+    escalation = agent.escalate(**fields, labels={"at": text, text: "x"}, result={"reason": text, text: 1})
+    operator.pages.post(case_path(escalation) + "comment/", {"text": f"stork {KEY}"})
+    operator.decide(escalation, message=f"crane {KEY}", note=f"egret {KEY}", patch={"more": f"ibis {KEY}"})
+    results = operator.page("/history/", q="heron stork crane egret ibis").css_first("#results").html
+    assert results.count("<mark>") >= 4
+    assert "qx7" not in (results + repr(SearchDocument.objects.values().get()) + command("export")[1]).lower()
+
+
+def test_a_task_id_that_holds_a_secret_is_found_as_its_agent_spells_it(agent, admin, command):
+    agent.escalate(task_id=(name := f"job {KEY}"))
+    assert len(admin.page("/history/", task_id=name).css("#results tbody tr")) == 1
+    assert len(admin.page("/settings/default/retention/", task_id=name).css("#tasks tbody tr")) == 1
+    assert command("export", "--task-id", name)[1].count("\n") == 2
 
 
 def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, monkeypatch):

@@ -31,7 +31,6 @@ _HELP = {
 
 class Command(AgencyCommand):
     help = "Write escalations to stdout, newest first, with their secrets masked."
-    needs_own_key = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--format", type=str.lower, choices=exports.FORMATS, default="csv", help="default: csv")
