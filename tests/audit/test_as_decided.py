@@ -32,7 +32,10 @@ def test_it_follows_the_decision_to_the_agent_and_its_outcome(agent, operator):
     escalation = agent.escalate(task_id="one")
     operator.decide(escalation, message="Again", note="Flaky")
     before = facts(operator.page(case_path(escalation)))
-    assert (before["Fetched"], before["Outcome"]) == ("The agent hasn’t fetched it yet", "Not known yet")
+    assert (before["Fetched"], before["Outcome"]) == (
+        "The agent hasn’t fetched it yet",
+        "The task has reported no attempt since",
+    )
     assert (before["Message"], before["Note for people"]) == ("Again", "Flaky")
     agent.poll(escalation)
     agent.attempt("one", result={"status": "done"})
