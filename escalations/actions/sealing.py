@@ -1,10 +1,10 @@
 """Seals events into the chain, in the order in which their transactions are seen to commit."""
 
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, Max, OuterRef
+from django.db.models import Exists, Max, OuterRef, QuerySet
 
 from escalations.models import Event, signatures
-from escalations.models.audit import Seal
+from escalations.models.audit import ChainEnd, Seal
 from escalations.queries import chain
 
 _BATCH = 1_000
@@ -13,7 +13,11 @@ _LOOK_BACK = 5_000
 
 
 def seal() -> None:
-    _seal_after((Seal.objects.aggregate(last=Max("event"))["last"] or 0) - _LOOK_BACK)
+    start = (Seal.objects.aggregate(last=Max("event"))["last"] or 0) - _LOOK_BACK
+    # One transaction, such as the claim of a huge incident, can hold more events than that.
+    while start > 0 and _unsealed().filter(pk__gt=start - _BATCH, pk__lte=start).exists():
+        start -= _BATCH
+    _seal_after(start)
 
 
 def seal_stragglers() -> None:
@@ -24,8 +28,7 @@ def _seal_after(event_id: int) -> None:
     while True:
         # The head is read first: if another sealer moves it meanwhile, the positions below collide with its own.
         head = chain.head()
-        unsealed = Event.objects.filter(~Exists(Seal.objects.filter(event=OuterRef("pk"))), pk__gt=event_id)
-        if not (events := chain.stored(unsealed.order_by("pk")[:_BATCH])):
+        if not (events := chain.stored(_unsealed().filter(pk__gt=event_id).order_by("pk")[:_BATCH])):
             return
         seals, digest = [], head.digest
         for position, event in enumerate(events, head.position + 1):
@@ -34,8 +37,26 @@ def _seal_after(event_id: int) -> None:
         try:
             with transaction.atomic():
                 Seal.objects.bulk_create(seals)
+                _move_end(head, seals[-1], events)
         except IntegrityError:
             return
         if len(events) < _BATCH:
             return
         event_id = events[-1].pk
+
+
+def _unsealed() -> QuerySet[Event]:
+    return Event.objects.filter(~Exists(Seal.objects.filter(event=OuterRef("pk"))))
+
+
+def _move_end(head: chain.Head, last: Seal, events: list[chain.StoredEvent]) -> None:
+    """Only from where it rightly stood, or sealing on would cover up a cut. A new secret key starts afresh."""
+    signature = signatures.end(last.position, last.digest)
+    end = {"position": last.position, "event_id": last.event_id, "signature": signature}
+    if ChainEnd.objects.filter(signature=signatures.end(head.position, head.digest)).update(**end):
+        return
+    standing = ChainEnd.objects.first()
+    if standing is None and head.position == 0:
+        ChainEnd.objects.create(pk=1, **end)
+    elif standing and signatures.is_from_another_key(standing.signature) and any(map(chain.adopts_this_key, events)):
+        ChainEnd.objects.update(**end)

@@ -21,6 +21,14 @@ class Seal(models.Model):
     digest = models.CharField(max_length=64)
 
 
+class ChainEnd(models.Model):
+    """One signed row that names the last seal. Any beginning of a chain is a good chain, so only this shows a cut."""
+
+    position = models.BigIntegerField()
+    event_id = models.BigIntegerField()
+    signature = models.CharField(max_length=56)
+
+
 class SearchDocument(models.Model):
     """An escalation's masked text, as `documents.words` spells it. Each database keeps its own index of it."""
 

@@ -1,6 +1,8 @@
 """The audit log."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import models
 
@@ -51,6 +53,16 @@ class Actor:
         return cls("command", None, "command line")
 
 
+class EventDataField(DocumentField):
+    """Always an object, whatever was done to the row: the log is needed most just after someone tampered with it."""
+
+    def from_db_value(self, value: str | None, *_: Any) -> Any:
+        with suppress(ValueError, TypeError, RecursionError):
+            if isinstance(data := super().from_db_value(value), dict):
+                return data
+        return {"unreadable": str(value)}
+
+
 class Event(models.Model):
     """`data` holds codes, names and digests, never a task's content, which can be erased while events can't."""
 
@@ -64,7 +76,7 @@ class Event(models.Model):
     actor_type = models.CharField(max_length=12)
     actor_id = models.BigIntegerField(null=True)
     actor_name = PlainTextField()
-    data = DocumentField(default=dict)
+    data = EventDataField(default=dict)
     signature = models.CharField(max_length=56)
 
     class Meta:

@@ -56,6 +56,11 @@ def link(previous: str, position: int, event_id: int, facts: Facts, signature: s
     return _mac("link", previous, position, event_id, signature, *facts)
 
 
+def end(position: int, digest: str) -> str:
+    """Shaped like an event's signature, so that `is_from_another_key` reads it too."""
+    return _mac("key")[:_KEY_ID] + _mac("end", position, digest)[: _NONCE + _MAC]
+
+
 def _signature(facts: Facts, nonce: str) -> str:
     return _mac("key")[:_KEY_ID] + nonce + _mac("event", nonce, *facts)[:_MAC]
 

@@ -4,12 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import ExpressionWrapper, F, QuerySet, TextField
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 
 from escalations.models import Event
 from escalations.models.audit import Seal
 from escalations.models.signatures import CHAIN_START, Facts, is_signed
 from escalations.refusals import Invalid
+
+_ADOPTED = "secret_key.adopted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,16 +46,19 @@ def head() -> Head:
 
 def before_this_key() -> Head:
     """Where the chain stood when the present secret key took over from a lost one."""
-    for pk, facts, signature in stored(Event.objects.filter(type="secret_key.adopted").order_by("pk")):
-        seal = Seal.objects.filter(event=pk).first()
-        if seal and is_signed(facts, signature):
+    for event in filter(adopts_this_key, stored(Event.objects.filter(type=_ADOPTED).order_by("pk"))):
+        if seal := Seal.objects.filter(event=event.pk).first():
             before = Seal.objects.filter(position=seal.position - 1).values_list("position", "digest").first()
             return Head(*before) if before else Head()
     return Head()
 
 
+def adopts_this_key(event: StoredEvent) -> bool:
+    return event.facts.type == _ADOPTED and is_signed(event.facts, event.signature)
+
+
 def stored(events: QuerySet[Event]) -> list[StoredEvent]:
-    rows = events.annotate(data_text=ExpressionWrapper(F("data"), TextField()))
+    rows = events.annotate(data_text=Cast("data", TextField()))
     return [
         StoredEvent(pk, Facts._make(facts), signature)
         for pk, signature, *facts in rows.values_list("pk", "signature", *Facts._fields)

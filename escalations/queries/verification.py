@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Exists, Max, Min, OuterRef
 
 from escalations.models import Event, signatures
-from escalations.models.audit import Seal
+from escalations.models.audit import ChainEnd, Seal
 from escalations.queries import chain, vouching
 from escalations.queries.chain import Head, StoredEvent
 from escalations.queries.vouching import Problem
@@ -37,7 +37,7 @@ def steps(start: Head, kept: Head | None) -> Iterator[Check]:
     unsealed = 0
     if not problem:
         unsealed, problem = _check_unsealed(total)
-    problem = problem or _short_of(kept, reached) or _first_copy() or vouching.first_without_event()
+    problem = problem or _short_of(kept, reached) or _cut_end(total) or _first_copy() or vouching.first_without_event()
     yield Check(reached, kept, total, unsealed, done=True, problem=problem)
 
 
@@ -119,6 +119,18 @@ def _short_of(kept: Head | None, reached: Head) -> Problem | None:
         f"The chain ends at position {reached.position}, and the head that you kept is at {kept.position}: "
         "the events at its end were removed.",
     )
+
+
+def _cut_end(total: int) -> Problem | None:
+    """The end may have moved on since the check began, but never back."""
+    if not (end := ChainEnd.objects.first()):
+        return Problem(None, "The mark of the chain’s end was removed, perhaps with events.") if total else None
+    last = Seal.objects.filter(position=end.position).values_list("digest", flat=True).first() or ""
+    if end.position >= total and end.signature == signatures.end(end.position, last):
+        return None
+    if not Event.objects.filter(pk=end.event_id).exists():
+        return Problem(end.event_id, f"Event {end.event_id} was removed, with its seal, from the end of the chain.")
+    return Problem(end.event_id, f"The chain once ended at event {end.event_id}, and was cut or rewritten there.")
 
 
 def _first_copy() -> Problem | None:

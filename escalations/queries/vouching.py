@@ -82,6 +82,8 @@ def _opened(escalation: Escalation, facts: signatures.Facts, data: dict[str, Any
     return {
         "kind": (escalation.kind == data["kind"], False),
         "task": ((escalation.task_id, escalation.queue_id) == (facts.task_id, facts.queue_id), False),
+        "agent": (escalation.agent_id == facts.actor_id, False),
+        "time": (abs(escalation.created_at - facts.at) < _SAME_MOMENT, False),
         "brief": _brief(escalation.brief, data["brief_digest"]),
         "question": (question == data["question_digest"], escalation.question == ERASED),
     }
@@ -113,7 +115,8 @@ def _withdrawn(escalation: Escalation, facts: signatures.Facts, data: dict[str, 
 def _brief(revision: BriefRevision | None, digest: str | None) -> tuple[bool, bool]:
     if revision is None:
         return digest is None, False
-    return codec.digest(revision.content) == digest, revision.content == ERASED_BRIEF
+    # Pages go by the stored digest to say that a brief went back unchanged.
+    return codec.digest(revision.content) == revision.digest == digest, revision.content == ERASED_BRIEF
 
 
 _PARTS: dict[str, Callable[[Escalation, signatures.Facts, dict[str, Any]], Parts]] = {

@@ -36,15 +36,15 @@ def event_sentence(event: Event) -> str:
 
 
 def _predicate(event: Event) -> str:
-    data = event.data if isinstance(event.data, dict) else {}
+    data = event.data
     variants = (
         sentence
         for (type, name, value), sentence in VARIANTS.items()
         if type == event.type and name in data and data[name] == value
     )
     spoken = {name: _spoken(name, value) for name, value in data.items()}
-    if event.type == "escalation.decided" and _is_of_an_approval(event):
-        spoken["action"] = _APPROVAL_WORDS.get(spoken.get("action", ""), "answer in the tool’s place")
+    if event.type == "escalation.decided" and "action" in spoken and _is_of_an_approval(event):
+        spoken["action"] = _APPROVAL_WORDS.get(spoken["action"], "answer in the tool’s place")
     if sentence := next(variants, SENTENCES.get(event.type)):
         with suppress(KeyError):
             return sentence.format_map(spoken)
@@ -67,7 +67,10 @@ def _spoken(name: str, value: Any) -> str:
     if name == "verdict":
         return str(value).replace("_", " ")
     if name == "changes" and isinstance(value, dict):
-        return ", ".join(f"{key} from {_spoken('', old)} to {_spoken('', new)}" for key, (old, new) in value.items())
+        with suppress(ValueError, TypeError):  # Not pairs, so not as Agency wrote them.
+            return ", ".join(
+                f"{key} from {_spoken('', old)} to {_spoken('', new)}" for key, (old, new) in value.items()
+            )
     if isinstance(value, list):
         return clip(", ".join(map(as_text, value)), 200) or "none"
     return "none" if value is None else clip(as_text(value), 200)

@@ -9,8 +9,8 @@ from escalations import clock
 from escalations.actions import events, sealing
 from escalations.duties.registry import DUTIES
 from escalations.models import Actor, BriefRevision, Decision, Escalation, Event, signatures
-from escalations.models.audit import ERASED, Seal
-from tests.support.callers import at_once
+from escalations.models.audit import ERASED, ChainEnd, Seal
+from tests.support.callers import at_once, case_path
 from tests.support.triggers import without_triggers
 
 
@@ -109,9 +109,41 @@ def test_a_copy_of_a_real_event_is_named(log, verify):
     assert f"Event {copy.pk} was inserted: it is a copy of event {log['decision.fetched']}." in failure(verify)
 
 
-def test_only_a_kept_head_shows_that_the_end_was_cut_off(log, agent, verify):
-    kept, pk = head_in(verify()[1]), log["decision.fetched"]
-    sql(f"DELETE FROM escalations_event WHERE id = {pk}", f"DELETE FROM escalations_seal WHERE event_id = {pk}")
+def cut_off(pk):
+    sql(f"DELETE FROM escalations_event WHERE id >= {pk}", f"DELETE FROM escalations_seal WHERE event_id >= {pk}")
+
+
+def test_an_end_that_was_cut_off_is_named_and_stays_so_as_the_log_goes_on(log, agent, verify):
+    cut_off(pk := log["decision.fetched"])
+    for _ in range(3):
+        assert f"Event {pk} was removed, with its seal, from the end of the chain." in failure(verify)
+        agent.escalate()
+        sealing.seal()
+
+
+@pytest.mark.parametrize("cover", ["DELETE FROM escalations_chainend", "UPDATE escalations_chainend SET position = 4"])
+def test_a_cut_cannot_be_covered_without_the_key(log, agent, verify, cover):
+    cut_off(log["decision.fetched"])
+    sql(cover)
+    assert "end" in failure(verify)
+    agent.escalate()
+    sealing.seal()
+    assert "end" in failure(verify)
+
+
+def test_the_sealer_does_not_mend_a_chain_from_which_an_event_was_taken(log, verify):
+    sql(f"DELETE FROM escalations_event WHERE id = {log['token.created']}", "DELETE FROM escalations_seal")
+    sealing.seal()
+    assert f"The chain once ended at event {log['decision.fetched']}" in failure(verify)
+
+
+def test_only_a_kept_head_shows_that_an_older_copy_was_restored(log, agent, verify):
+    older_end = ChainEnd.objects.get()
+    event = events.record("user.logged_out", Actor.system(), None)
+    sealing.seal()
+    kept = head_in(verify()[1])
+    cut_off(event.pk)
+    older_end.save()
     assert verify()[0] == 0
     assert "the events at its end were removed" in failure(verify, "--head", kept)
     agent.escalate()
@@ -129,6 +161,8 @@ def test_only_a_kept_head_shows_that_the_end_was_cut_off(log, agent, verify):
         (Decision, {"decided_at": datetime(2020, 1, 1, tzinfo=UTC)}, "time of the decision", "escalation.decided"),
         (Escalation, {"state": "open", "closed_at": None}, "decision", "escalation.decided"),
         (Escalation, {"question": "Stop?"}, "question", "escalation.opened"),
+        (Escalation, {"created_at": datetime(2020, 1, 1, tzinfo=UTC)}, "time", "escalation.opened"),
+        (BriefRevision, {"digest": "alike"}, "brief", "escalation.opened"),
         (BriefRevision, {"content": {"task": "Another"}}, "brief", "escalation.opened"),
         (BriefRevision, {"content": {"task": ERASED}}, "brief", "escalation.opened"),
     ],
@@ -144,6 +178,22 @@ def test_an_amended_brief_that_was_changed_or_ruined_is_named(log, verify):
     assert "The decision’s brief of" in failure(verify)
     sql("UPDATE escalations_briefrevision SET content = 'x' WHERE number = 2")
     assert "is no longer JSON" in failure(verify)
+
+
+def test_an_escalation_that_was_put_down_to_another_agent_is_named(log, make_agent, verify):
+    with without_triggers():
+        Escalation.objects.update(agent=make_agent("other").record)
+    assert "The agent of" in failure(verify)
+
+
+@pytest.mark.parametrize("data", ["x", "", "null", "[1]", '{"changes":{"a":1},"via":[]}'])
+def test_the_log_and_the_case_still_read_when_events_were_ruined(log, auditor, verify, data):
+    sql(f"UPDATE escalations_event SET data = '{data}'")
+    case = case_path({"id": Escalation.objects.get().public_id})
+    for path in ("/events/", f"/events/{log['escalation.decided']}/", case, case + "as-decided/"):
+        assert "operator decided the escalation" in auditor.page(path).text()
+    assert {type(each["data"]) for each in auditor.get("/events").json()["items"]} == {dict}
+    assert f"Event {Event.objects.first().pk} was changed." in auditor.page("/events/verify/").text()
 
 
 def test_a_decision_without_an_event_is_named(log, agent, verify):
@@ -174,14 +224,16 @@ def test_an_unreadable_head_is_refused(verify):
         verify("--head", "abc")
 
 
-@pytest.mark.parametrize(("look_back", "duty"), [(5_000, "sealing"), (0, "sealing-stragglers")])
-def test_an_event_that_commits_late_is_sealed_all_the_same(agent, verify, monkeypatch, look_back, duty):
-    monkeypatch.setattr(sealing, "_LOOK_BACK", look_back)
-    late, early = (Event(pk=10**9 + n, type="a.b", actor_type="system", actor_name="Agency") for n in (1, 2))
-    for event in (early, late):
-        signatures.sign_event(event).save()
+@pytest.mark.parametrize(
+    ("behind", "duty"), [([1], "sealing"), (range(9_000, 0, -500), "sealing"), ([9_000], "sealing-stragglers")]
+)
+def test_events_that_commit_late_are_sealed_all_the_same(agent, verify, behind, duty):
+    late = [10**9 - each for each in behind]
+    for together in ([10**9], late):
+        for pk in together:
+            signatures.sign_event(Event(pk=pk, type="a.b", actor_type="system", actor_name="Agency")).save()
         DUTIES[duty].run()
-    assert list(Seal.objects.order_by("position").values_list("event", flat=True))[-2:] == [early.pk, late.pk]
+    assert list(Seal.objects.order_by("position").values_list("event", flat=True))[-len(late) :] == late
     assert verify()[0] == 0
 
 

@@ -94,6 +94,6 @@ def test_an_event_of_an_unknown_type_or_shape_still_reads(queue):
 
 def test_every_type_that_an_action_records_has_a_sentence():
     source = "".join(path.read_text() for path in (Path(escalations.__file__).parent / "actions").rglob("*.py"))
-    recorded = set(re.findall(r'record\(\s*"([a-z_]+\.[a-z_]+)"', source))
-    assert len(recorded) > 30
+    recorded = set(re.findall(r'"([a-z_]+\.[a-z_]+)"', source))  # Many reach `record` through a helper.
+    assert len(recorded) > 60
     assert recorded - set(SENTENCES) - {type for type, _, _ in VARIANTS} == set()
