@@ -70,12 +70,12 @@ def _erase_from_messages(task: Task) -> None:
     """They still go out: a page or a digest may stand for other escalations too, which are open."""
     erased = set(task.escalations.values_list("public_id", flat=True))
     unsent = Message.objects.filter(queue=task.queue_id, state=Message.State.PENDING, content__isnull=False)
-    for pk, stored in list(unsent.values_list("pk", "content")):
-        content = Content.from_json(stored)
+    for message in list(unsent.only("content")):
+        content = Content.from_json(message.content)
         items = tuple(replace(item, summary=ERASED) if item.id in erased else item for item in content.items)
         if items != content.items:
             subject = f"[{content.queue}] {ERASED}" if len(items) == 1 else content.subject  # It quotes a lone item.
-            unsent.filter(pk=pk).update(content=replace(content, subject=subject, items=items).to_json())
+            unsent.filter(pk=message.pk).update(content=replace(content, subject=subject, items=items).to_json())
 
 
 def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, object]) -> None:
