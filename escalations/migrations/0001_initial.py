@@ -7,6 +7,7 @@ from django.db import migrations, models
 
 import escalations.clock
 import escalations.models.escalations
+import escalations.models.events
 import escalations.models.fields
 import escalations.models.incidents.batches
 import escalations.models.oncall.messages
@@ -43,6 +44,15 @@ class Migration(migrations.Migration):
                 ("digest", models.CharField(max_length=64)),
                 ("source", models.CharField(choices=[("agent", "Agent"), ("decision", "Decision")], max_length=10)),
                 ("created_at", models.DateTimeField(default=escalations.clock.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ChainEnd",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("position", models.BigIntegerField()),
+                ("event_id", models.BigIntegerField()),
+                ("signature", models.CharField(max_length=56)),
             ],
         ),
         migrations.CreateModel(
@@ -860,7 +870,7 @@ class Migration(migrations.Migration):
                 ("actor_type", models.CharField(max_length=12)),
                 ("actor_id", models.BigIntegerField(null=True)),
                 ("actor_name", escalations.models.fields.PlainTextField()),
-                ("data", escalations.models.fields.DocumentField(default=dict)),
+                ("data", escalations.models.events.EventDataField(default=dict)),
                 ("signature", models.CharField(max_length=56)),
                 (
                     "escalation",
