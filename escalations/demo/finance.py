@@ -30,6 +30,12 @@ def expired_key(number: int) -> Job:
         fields={"severity": "high", "labels": _LABELS},
         done="Posted 214 payments",
         decisions=[{"action": "resubmit", "message": "The key is renewed. Read it from the vault again."}],
+        advice={
+            "error_class": "permanent",
+            "step": "retry_with_modification",
+            "summary": "The key has expired. Nothing was posted, so a retry is safe once it is renewed.",
+            "change": "Read the ledger's key from the vault again before opening the period.",
+        },
         comment="These keys last a week. I've asked the vendor for a service account.",
     )
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.demo import catalog, coding, finance
+from escalations.demo import catalog, coding, finance, pages
 from escalations.demo.jobs import Job
 from escalations.demo.live import Waiting
 from escalations.demo.scenes import Cast
@@ -15,7 +15,7 @@ from escalations.demo.stage import Stage
 from escalations.demo.team import Team, set_up_team
 
 DAYS = 28
-STORM_SIZE = 300
+STORM_SIZE = 24  # Many more would drown the four weeks in History and Insights.
 _TIMES: dict[Callable[[int], Job], int] = {
     catalog.description: 25,
     catalog.rate_limited: 40,
@@ -40,7 +40,8 @@ def write_history() -> tuple[Team, list[Waiting]]:
     stage = Stage()
     _add_past(stage, cast, now)
     _add_present(stage, cast, now)
-    stage.play(now)
+    with pages.reachable([cast.team.visitor, *cast.team.colleagues]):
+        stage.play(now)
     return cast.team, cast.waiting
 
 
@@ -71,11 +72,11 @@ def _add_present(stage: Stage, cast: Cast, now: datetime) -> None:
         (48, catalog.price_question),
         (65, catalog.half_translated),
         (33, finance.oversized_export),
-        (190, coding.own_bug),
     ):
         stage.add(ago(minutes), cast.left_open(make(next(numbers))))
     stage.add(ago(26), cast.left_open(finance.refund(next(numbers)), assigned_to=cast.team.visitor))
+    stage.add(ago(190), cast.left_open(coding.own_bug(next(numbers)), snoozed_for=timedelta(hours=8)))
     for step, job in enumerate(catalog.market_study(5)):
         stage.add(ago(55 - 3 * step), cast.left_open(job) if job.tries else cast.finished(job))
     for step in range(STORM_SIZE):
-        stage.add(ago(6 - step / 60), cast.left_open(catalog.spent_credit(5000 + step)))
+        stage.add(ago(6 - step / 5), cast.left_open(catalog.spent_credit(5000 + step)))

@@ -24,6 +24,8 @@ class Job:
     decisions: Sequence[Json] = ({"action": "resubmit"},)
     """What operators of the past chose from."""
     comment: str = ""
+    advice: Json | None = None
+    """What an advisor would suggest. The demo calls no model."""
 
     def report(self, brief: Json, said: Json) -> Json:
         return {"task_id": self.task_id, "brief": brief, **self.fields, **said}

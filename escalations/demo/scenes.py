@@ -7,11 +7,13 @@ from datetime import timedelta
 from escalations import clock
 from escalations.actions import deadlines, deciding, reporting, routing, rule_keeping, together, waiting
 from escalations.actions.batches import control, progress
+from escalations.demo import pages
 from escalations.demo.jobs import Job, Json
 from escalations.demo.live import Waiting
 from escalations.demo.stage import Scene
 from escalations.demo.team import Team
 from escalations.models import Actor, Decision, Escalation, Outcome, User, Via
+from escalations.models.advisor import Suggestion
 from escalations.reports import filing
 from escalations.reports.choices import read_choice
 from escalations.reports.shared_choices import SharedChoice
@@ -53,7 +55,13 @@ class Cast:
             yield from self.answer(job, escalation)
             escalation = yield from self.obey(job, escalation)
 
-    def left_open(self, job: Job, claimed_by: User | None = None, assigned_to: User | None = None) -> Scene:
+    def left_open(
+        self,
+        job: Job,
+        claimed_by: User | None = None,
+        assigned_to: User | None = None,
+        snoozed_for: timedelta | None = None,
+    ) -> Scene:
         """The live agents take over from here."""
         escalation = yield from self.work(job)
         assert escalation, f"{job.task_id} was meant to escalate."
@@ -61,6 +69,12 @@ class Cast:
         if escalation.waiting_on:
             yield 40
             routing.pass_up(escalation, escalation.waiting_on)
+        pages.page_about(escalation)
+        if job.advice:
+            Suggestion.objects.create(escalation=escalation, model="the demo’s script", final=True, **job.advice)
+        if snoozed_for:
+            yield 600
+            together.snooze(escalation, clock.now() + snoozed_for, self.on_shift())
         if assigned_to:
             yield 300
             together.assign(escalation, assigned_to, self.on_shift())
@@ -106,6 +120,7 @@ class Cast:
             yield (escalation.deadline_at + timedelta(seconds=1) - clock.now()).total_seconds()
             deadlines.settle(escalation)
             return
+        pages.page_about(escalation)
         yield min(self.chance.lognormvariate(6.6, 0.9) / escalation.severity * 2, 5400)
         person = self.on_shift()
         together.claim(escalation, person)
@@ -113,6 +128,7 @@ class Cast:
         if job.comment and self.chance.random() < 0.4:
             together.comment(escalation, job.comment, person)
         self.decide(escalation, self.chance.choice(job.decisions), Actor.operator(person), Via.PAGE)
+        pages.page_about(escalation)
 
     def decide(self, escalation: Escalation, decision: Json, actor: Actor, via: str) -> Decision:
         return deciding.decide(deciding.propose(escalation, read_choice(decision)), actor, via)

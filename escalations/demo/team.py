@@ -33,7 +33,7 @@ def set_up_team() -> Team:
     admin = Actor.user(visitor)
     colleagues = [
         users.create_user(users.draft_user(name, None), queue, Role.OPERATOR, admin)
-        for name in ("day-shift", "night-shift", "team-lead")
+        for name in ("early-shift", "night-shift", "team-lead")
     ]
     users.create_user(users.draft_user("auditor", None), queue, Role.AUDITOR, admin)
     made = {name: agents.create_agent_token(queue, name, admin, supervisor) for name, supervisor in _AGENTS.items()}

@@ -68,11 +68,16 @@ def test_the_demo_lets_you_in_obeys_a_decision_and_leaves_nothing_behind(demo):
             page = LexborHTMLParser(browser.get(case["url"]).text)
             assert page.css_first(".attempt-count").text() == "×3"
             assert page.css("#transcript .call")
+            (settlement,) = api.listed(state="open", task_id="settlement-2402")
+            page = LexborHTMLParser(browser.get(settlement["url"]).text)
+            assert page.css("#suggestion [data-prefill]")
+            assert "demo" in page.css_first("#paged li").text()
+            assert "release notes" in browser.get("/?view=snoozed").text
 
             api.decide(case, patch={"constraints": []})
             eventually(lambda: api.read(case)["outcome"] == "worked")
             storm = max(api.get("/incidents").json()["items"], key=lambda incident: incident["open_count"])
-            assert storm["open_count"] == 300
+            assert storm["open_count"] == 24
             (member,) = api.listed(incident=storm["id"], limit=1)
             api.decide(member)
             eventually(lambda: api.read(member)["outcome"] == "worked", 60)
