@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsers import log_in
+from tests.support.browsers import visit
 from tests.support.callers import case_path
 from tests.support.desk import alone, clear, refresh
 from tests.support.servers import eventually
@@ -26,7 +26,7 @@ def cases(server):
 
 @pytest.fixture
 def desk(page, server, cases):
-    log_in(page, server)
+    visit(page, server)
     expect_case(page, "First")
     return page
 
@@ -76,16 +76,60 @@ def test_c_claims_and_releases(desk):
     expect(desk.locator(".claimed")).to_have_count(0)
 
 
-def test_what_is_typed_while_a_case_loads_goes_to_that_case(desk, server, cases):
-    held, address = [], server.url + case_path(cases[1])
-    desk.route(address, lambda route: held.append(route))
+def hold_back(page, server, case):
+    """Keeps a case loading until the function that this returns is called."""
+    held = []
+    page.route(server.url + case_path(case), lambda route: held.append(route))
+    # Playwright only hears of the request while it is being called.
+    return lambda: eventually(lambda: page.title() and held)[0].continue_()
+
+
+def test_what_is_typed_while_a_case_loads_goes_to_that_case_but_is_not_sent(desk, server, cases):
+    let_it_load = hold_back(desk, server, cases[1])
     press(desk, "j")
     desk.keyboard.type("ajust checking!")
-    press(desk, "Backspace", "Control+Enter")
-    eventually(lambda: desk.wait_for_timeout(10) or held)[0].continue_()
+    press(desk, "Backspace", "Control+Enter", "j")
+    let_it_load()
+    expect_case(desk, "Second")
+    expect(desk.locator(":focus")).to_have_value("just checking")
+    desk.keyboard.type(" twice")
+    press(desk, "Control+Enter")
     expect_case(desk, "Third")
-    assert server.agent.poll(cases[1])["decision"]["message"] == "just checking"
+    assert server.agent.poll(cases[1])["decision"]["message"] == "just checking twice"
     assert server.agent.poll(cases[0])["state"] == "open"
+
+
+def test_a_form_left_open_is_not_sent_while_the_next_case_loads(desk, server, cases):
+    let_it_load = hold_back(desk, server, cases[1])
+    press(desk, "e")
+    desk.locator("#case").focus()
+    press(desk, "j", "Control+Enter")
+    let_it_load()
+    expect_case(desk, "Second")
+    assert [server.agent.poll(case)["state"] for case in cases] == ["open"] * 3
+
+
+def test_keys_and_filters_work_on_a_cases_own_url(page, server, cases):
+    urgent = [alone(server.agent, task, severity="high") for task in ("Fourth", "Fifth")]
+    visit(page, server, f"{case_path(urgent[1])}?severity=high")
+    expect_rows(page, "Fourth", "Fifth")
+    press(page, "k")
+    expect(page).to_have_url(f"{server.url}{case_path(urgent[0])}?severity=high")
+    page.reload()
+    for key, action in zip("rea", ("resolve", "resubmit", "abort"), strict=True):
+        press(page, key)
+        expect(page.locator(f".decision[data-action={action}] [data-main]")).to_be_focused()
+        press(page, "Escape")
+    press(page, "x", "c", "?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    expect(page.locator(".queue-row:has(:checked) b")).to_have_text(["Fourth"])
+    expect(page.locator("#case-status")).to_contain_text("Claimed by you")
+    press(page, "Escape", "/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    press(page, "Escape", "x", "f")
+    page.locator("#filters [name=severity]").select_option("normal")
+    expect_rows(page, "First", "Second", "Third")
+    expect(page).to_have_url(f"{server.url}{case_path(urgent[0])}?severity=normal")
 
 
 def test_keys_list_search_comment_and_snooze(desk):
@@ -154,7 +198,7 @@ def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, 
 def test_a_ticked_incident_stands_for_the_members_that_were_seen(page, server):
     for _ in range(2):
         server.agent.escalate()
-    log_in(page, server)
+    visit(page, server)
     tick = page.get_by_role("checkbox", name="Tick this incident of 2")
     tick.check()
     seen = tick.input_value()
@@ -167,7 +211,7 @@ def test_a_ticked_incident_stands_for_the_members_that_were_seen(page, server):
 def test_deciding_one_member_of_an_incident_moves_to_the_next(page, server):
     for task in ("One", "Two"):
         server.agent.escalate(brief=task)
-    log_in(page, server)
+    visit(page, server)
     expect_case(page, "One")
     press(page, "e", "Control+Enter")
     expect_case(page, "Two")
@@ -187,7 +231,7 @@ def test_an_agents_markup_stays_text(page, server):
     case = server.agent.escalate(
         summary=HOSTILE, brief=HOSTILE, error=HOSTILE, labels={HOSTILE: HOSTILE}, task_id=HOSTILE
     )
-    log_in(page, server)
+    visit(page, server)
     page.locator(".queue-row a").click()
     expect(page).to_have_url(server.url + case_path(case))
     expect_case(page, HOSTILE)
@@ -197,7 +241,7 @@ def test_an_agents_markup_stays_text(page, server):
 
 def test_on_a_phone_the_list_and_the_case_take_turns(make_page, server, cases):
     page = make_page(viewport={"width": 375, "height": 700})
-    log_in(page, server)
+    visit(page, server)
     page.get_by_role("link", name="Second").click()
     expect(page.locator("[data-key=a]")).to_be_in_viewport()
     expect(page.locator("#queue")).to_be_hidden()
@@ -207,7 +251,7 @@ def test_on_a_phone_the_list_and_the_case_take_turns(make_page, server, cases):
 
 def test_without_javascript_a_case_is_opened_claimed_and_commented_on(make_page, server, cases):
     page = make_page(java_script_enabled=False)
-    log_in(page, server)
+    visit(page, server)
     page.get_by_role("link", name="Second").click()
     page.get_by_role("button", name="Claim").click()
     page.get_by_label("Comment").fill("On it")

@@ -3,7 +3,7 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from tests.support.browsers import log_in
+from tests.support.browsers import visit
 from tests.support.callers import case_path
 
 UNBROKEN = "x" * 180
@@ -14,7 +14,7 @@ SIDEWAYS = """[...document.querySelectorAll("html, #case, .queue-scroll")]
 @pytest.fixture(scope="module")
 def paths(shared_server):
     agent, operator = shared_server.agent, shared_server.operator
-    decided = agent.escalate()
+    decided = agent.escalate(attempts=[{"error": "Timed out"}])
     operator.decide(decided, message=UNBROKEN)
     agent.escalate()
     failure = agent.escalate(
@@ -32,7 +32,7 @@ def paths(shared_server):
 
 
 def serious(page):
-    found = Axe().run(page).response["violations"]
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
     return [
         (each["id"], node["html"][:150])
         for each in found
@@ -44,9 +44,8 @@ def serious(page):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_axe_finds_nothing_serious(make_page, shared_server, paths, scheme):
     page = make_page(color_scheme=scheme)
-    log_in(page, shared_server)
     for path in paths:
-        page.goto(shared_server.url + path)
+        visit(page, shared_server, path)
         assert serious(page) == [], path
     page.goto(shared_server.url + paths[0])
     for key in ("e", "f", "?"):
@@ -57,7 +56,7 @@ def test_axe_finds_nothing_serious(make_page, shared_server, paths, scheme):
 
 def test_nothing_scrolls_sideways_on_a_phone(make_page, shared_server, paths):
     page = make_page(viewport={"width": 375, "height": 700})
-    log_in(page, shared_server)
+    visit(page, shared_server)
     linked = page.evaluate("[...document.querySelectorAll('.sidebar a:not([href^=\"/api\"])')].map((a) => a.pathname)")
     for path in (*linked, "/?view=decided", *paths):
         page.goto(shared_server.url + path)

@@ -1,6 +1,7 @@
 """Real Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -10,6 +11,21 @@ from tests.support.calls import PASSWORD
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _PATIENCE_MS = 20_000
+# Chromium also logs each refused form, and each request that was aborted, made offline or met a stopped server.
+_EXPECTED = re.compile(
+    r"status of (409|422)|net::ERR_(ABORTED|INTERNET_DISCONNECTED|CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)\b"
+)
+_cookies = {}
+
+
+def visit(page, server, path="/", name="operator"):
+    """Opens a page, with one login for each server and person: checking a password is slow on purpose."""
+    if (server, name) in _cookies:
+        page.context.add_cookies(_cookies[server, name])
+    else:
+        log_in(page, server, name)
+        _cookies[server, name] = page.context.cookies()
+    page.goto(server.url + path)
 
 
 def log_in(page, server, name="operator"):
@@ -40,10 +56,8 @@ def make_page(browser):
     contexts, errors = [], []
 
     def note(message):
-        # Chromium also logs each refused form (409, 422) and each request to a server that a test has stopped.
-        expected = any(text in message.text for text in ("status of 409", "status of 422", "net::ERR_"))
-        if message.type == "error" and not expected:
-            errors.append(message.text)
+        if message.type == "error" and not _EXPECTED.search(message.text):
+            errors.append(f"{message.text} {message.location['url']}")
 
     def make(**options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **options}))

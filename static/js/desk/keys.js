@@ -39,14 +39,20 @@ function whileTyping({ key, target, ctrlKey, metaKey }) {
   if (key === "Escape" && target.matches("#comment_text, [type=search]")) target.blur();
 }
 
-/** A key pressed while a case is on its way is meant for that case, and so is the text typed after it. */
+/**
+ * A key pressed while a case is on its way is meant for that case, and so is the text typed after it.
+ * Ctrl+Enter is dropped, with all that follows it: nobody may decide a case that they haven't seen.
+ */
 async function pressOnArrival(key) {
   const typed = [];
+  let ended = false;
   const hold = (event) => {
-    if ((event.ctrlKey || event.metaKey) && event.key !== "Enter") return;
+    const command = event.ctrlKey || event.metaKey;
+    if (command && event.key !== "Enter") return;
     event.preventDefault();
     event.stopPropagation();
-    typed.push(event);
+    ended ||= command || event.key === "Escape";
+    if (!ended) typed.push(event.key);
   };
   if (OPENS_A_FIELD.includes(key)) addEventListener("keydown", hold, { capture: true });
   const arrived = await arrival();
@@ -56,14 +62,17 @@ async function pressOnArrival(key) {
   typed.forEach(retype);
 }
 
-function retype(event) {
-  const field = document.activeElement;
-  if (!field.matches(TYPING)) return;
-  if (event.ctrlKey || event.metaKey || event.key === "Escape") field.dispatchEvent(new KeyboardEvent("keydown", event));
-  else if (event.key === "Backspace") document.execCommand("delete");
-  else if (event.key === "Enter") document.execCommand("insertLineBreak");
-  else if ([...event.key].length === 1) document.execCommand("insertText", false, event.key);
+function retype(key) {
+  if (!document.activeElement.matches(TYPING)) return;
+  if (key === "Backspace") document.execCommand("delete");
+  else if (key === "Enter") document.execCommand("insertLineBreak");
+  else if ([...key].length === 1) document.execCommand("insertText", false, key);
 }
+
+// While a case is on its way, the form on the screen belongs to the one being left.
+addEventListener("keydown", (event) => {
+  if (arrival() && event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.stopPropagation();
+}, { capture: true });
 
 document.addEventListener("keydown", (event) => {
   const { key } = event;
