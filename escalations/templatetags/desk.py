@@ -1,37 +1,18 @@
 """Words and small drawings for the queue and the case."""
 
-import re
-from typing import NamedTuple
-
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.models import Escalation, Kind
 from escalations.triage.reasons import REASONS
+from escalations.web.desk.summary import headline
 
 register = template.Library()
+register.filter("headline", headline)
 
-_ATTEMPTS = re.compile(r" \([\d,]+ attempts\)$")
-_APPROVE = re.compile(r"(?P<name>Approve [^(]+)\((?:\{.*?[)…]|\))\? (?P<rest>.+)")
 _DECIDED = {"resolve": "Resolved", "resubmit": "Resubmitted", "abort": "Aborted"}
 _DECIDED_APPROVAL = {"resolve": "Answered instead", "resubmit": "Approved", "abort": "Rejected"}
 _BAR_STEP, _PLOT_HEIGHT = 4, 16
-
-
-class Headline(NamedTuple):
-    title: str
-    trouble: str = ""
-
-
-@register.filter
-def headline(escalation: Escalation) -> Headline:
-    """The server's summary is the task and its trouble, or a call and its purpose. They read better apart."""
-    if escalation.kind == Kind.APPROVAL and (call := _APPROVE.fullmatch(escalation.summary)):
-        return Headline(call["name"], call["rest"])
-    task, _, trouble = escalation.summary.partition(" — ")
-    if trouble and task and escalation.task.goal.startswith(task.removesuffix("…")[:60]):
-        return Headline(task, _ATTEMPTS.sub("", trouble))
-    return Headline(escalation.summary)
 
 
 @register.filter

@@ -5,10 +5,10 @@ from typing import Any
 from escalations.documents.redaction import redact, redact_text
 from escalations.models import Escalation, Kind, Role, Severity
 from escalations.queries import cases
-from escalations.templatetags.desk import headline
-from escalations.triage.reasons import explain_reason
+from escalations.triage.reasons import REASONS, explain_reason
 from escalations.web.access import PageRequest
 from escalations.web.desk.forms import SNOOZES, CommentForm
+from escalations.web.desk.summary import facts_of, headline
 
 _BACKGROUND = ("Goal", "Task", "Tried", "Salvaged")
 
@@ -32,18 +32,37 @@ def live_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
 
 
 def case_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]:
-    # The server's explanation is a "Label: sentence" to a line.
-    facts = dict(line.partition(": ")[::2] for line in escalation.explanation.splitlines() if line)
+    facts = facts_of(escalation)
     title = headline(escalation).title.removesuffix(".")
-    is_approval = escalation.kind == Kind.APPROVAL
+    brief, previous_failure = _set_apart_previous_failure(redact(escalation.brief.content))
     return live_context(request, escalation) | {
-        "call": redact(escalation.brief.content).get("call") if is_approval else None,
+        "brief": brief,
+        "previous_failure": previous_failure,
+        "call": brief.get("call") if escalation.kind == Kind.APPROVAL else None,
         "why": explain_reason(escalation.reason),
         "advice": facts.get("What probably helps"),
-        "stopped_by": facts.get("What stopped it", "").removesuffix("."),
+        "stopped_by": _without_reason(facts.get("What stopped it", ""), escalation.reason),
         "facts": {
             label: facts[label] for label in _BACKGROUND if facts.get(label, "").removesuffix(".") not in ("", title)
         },
         "precedents": [(each, redact_text(each.latest.decision.message)) for each in cases.precedents(escalation)],
         "comment_form": CommentForm(),
     }
+
+
+def _without_reason(trouble: str, reason: str) -> str:
+    """The page has just named the reason, which triage's sentence may begin with."""
+    label = REASONS.get(reason, reason)
+    return trouble.removeprefix(f"{label}. ").removeprefix(f"{label}: ").removesuffix(".")
+
+
+def _set_apart_previous_failure(brief: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """Triage writes it into each retry's brief, and the attempts already say the same."""
+    context = brief.get("context")
+    if not isinstance(context, dict) or not context.get("_previous_failure"):
+        return brief, None
+    rest = dict(context)
+    failure = rest.pop("_previous_failure")
+    return {
+        key: rest if key == "context" else value for key, value in brief.items() if rest or key != "context"
+    }, failure

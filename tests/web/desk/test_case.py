@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 import time_machine
 
 from escalations import clock
@@ -19,6 +20,11 @@ def test_a_case_reads_from_what_is_needed_down_to_its_history(agent, operator):
     assert words(page.css_first(".case-error")) == "401 Unauthorized"
 
 
+def test_the_reason_is_not_said_again_in_the_error(agent, operator):
+    case = agent.attempt(result={"status": "blocked", "blockers": ["No glossary"]})["escalation"]
+    assert words(operator.page(case_path(case)).css_first(".case-error")) == "No glossary"
+
+
 def test_an_approval_shows_its_call_first_with_secrets_masked(agent, operator):
     call = {"name": "refund", "args": {"amount": 2000, "order": "007", "api_key": SECRET}}
     response = operator.pages.get(case_path(agent.escalate(kind="approval", brief={"task": "Refund", "call": call})))
@@ -26,6 +32,36 @@ def test_an_approval_shows_its_call_first_with_secrets_masked(agent, operator):
     assert words(shown.css_first(".case-call-name")) == "refund"
     assert [words(value) for value in shown.css("dd")][:2] == ["2000", '"007"']
     assert SECRET not in response.text
+
+
+@pytest.mark.parametrize(
+    ("report", "lines"),
+    [
+        ({"brief": "Sync — then check"}, ["Sync — then check", "KeyError: a — b"]),
+        ({"brief": {"task": "Sync", "goal_anchor": "Close the books"}}, ["Sync", "KeyError: a — b"]),
+        ({"brief": "Sync — " * 99}, ["Sync — " * 25 + "Sync —…", "KeyError: a — b"]),
+        ({"brief": "Sync", "attempts": [{"error": "Timed out"}]}, ["Sync", "KeyError: a — b"]),
+        ({"kind": "approval", "brief": {"task": "Pay", "call": {"name": "f", "args": "(? )"}}}, ["Approve f", "Pay"]),
+    ],
+)
+def test_triages_summary_is_shown_as_the_task_and_its_trouble(agent, operator, report, lines):
+    page = operator.page(case_path(agent.escalate(error="KeyError: a — b", **report)))
+    assert [words(line) for line in page.css(".queue-row-text > *")] == lines
+    assert words(page.css_first(".case-title")) == lines[0]
+
+
+@pytest.mark.parametrize("kind", ["failure", "approval"])
+@pytest.mark.parametrize("summary", ["Sync — don't retry (2 attempts)", "Approve f()? Never", "Long. " * 99 + "End"])
+def test_an_agents_own_summary_is_shown_whole(agent, operator, kind, summary):
+    case = agent.escalate(kind=kind, summary=summary, brief={"task": "Sync", "call": {"name": "f", "args": {}}})
+    assert words(operator.page(case_path(case)).css_first(".case-title")) == summary
+
+
+def test_the_briefs_previous_failure_is_folded(agent, operator):
+    context = {"region": "west", "_previous_failure": {"error": f"Timed out {SECRET}"}}
+    brief = operator.page(case_path(agent.escalate(brief={"task": "Sync", "context": context}))).css_first("#brief")
+    assert words(brief.css_first("#previous-failure:not([open]) dd")).startswith("Timed out")
+    assert (brief.text().count("Timed out"), "west" in brief.text(), SECRET in brief.html) == (1, True, False)
 
 
 def test_a_question_is_shown_whole(agent, operator):
@@ -51,7 +87,7 @@ def test_a_case_says_whether_its_agent_waits_has_fetched_and_how_it_went(agent, 
 
 def test_a_deadline_says_what_falls(agent, operator):
     case = agent.escalate(timeout_seconds=630, on_timeout={"action": "resolve", "message": "Skip it"})
-    assert "Resolved in 10m if nobody decides" in status(operator, case)
+    assert "Will be resolved in 10m if nobody decides" in status(operator, case)
 
 
 def test_seen_before_counts_like_decisions_and_starts_from_one(agent, make_agent, operator, outsider, other_queue):
