@@ -65,12 +65,13 @@ def server(installations, seeded, broker, webhook):
 
 
 @pytest.fixture
-def start_worker(server):
+def start_worker(server, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("worker")
     workers = []
 
     def start():
         command = [sys.executable, ROOT / "manage.py", "worker"]
-        workers.append(subprocess.Popen(command, env=server.env, stdout=subprocess.PIPE, text=True))
+        workers.append(subprocess.Popen(command, env=server.env, cwd=folder, stdout=subprocess.PIPE, text=True))
         assert "paging" in workers[-1].stdout.readline()
         return workers[-1]
 
@@ -78,6 +79,7 @@ def start_worker(server):
     for worker in workers:
         worker.kill()
         worker.communicate()
+    assert list(folder.iterdir()) == [], "A worker's folder may be read-only, or shared with another."
 
 
 def ask(server):

@@ -26,7 +26,8 @@ class Command(AgencyCommand):
         app: Celery = import_string("agency_site.celery.app")
         worker = app.Worker(concurrency=len(DUTIES) + 2, quiet=True, without_mingle=True, without_gossip=True)
         # A thread, not `--beat`'s child process, which would outlive a killed worker.
-        threading.Thread(target=Service(app).start, name="beat", daemon=True).start()
+        beat = Service(app, scheduler_cls=app.conf.beat_scheduler)  # It doesn't read that setting by itself.
+        threading.Thread(target=beat.start, name="beat", daemon=True).start()
         self.stdout.write(f"The worker runs these duties: {', '.join(DUTIES)}.")
         self.stdout.flush()
         worker.start()
