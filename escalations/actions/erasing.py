@@ -1,6 +1,5 @@
 """Removes a task's content, on request or by its queue's retention. Who did what, and when, stays."""
 
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import takewhile
 
@@ -9,14 +8,13 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.actions import deadlines, events, search_index
+from escalations.actions.oncall import recall
 from escalations.documents.redaction import redact_text
 from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, State, Task
 from escalations.models.advisor import Suggestion
 from escalations.models.audit import ERASED, ERASED_BRIEF, Erasure, Retention
 from escalations.models.comments import Comment
 from escalations.models.incidents import Batch, BatchMember, Rule
-from escalations.models.oncall import Message
-from escalations.oncall.content import Content
 from escalations.refusals import Invalid
 
 _BULK = {"result": None, "error": None, "operation": None, "extra": None}
@@ -42,7 +40,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT | _WORDS_OF_A_VERDICT)
         _erase_escalations(task)
         _erase_copies(task, actor)
-        _erase_from_messages(task)
+        recall.forget(task)
 
 
 def _erase_escalations(task: Task) -> None:
@@ -64,18 +62,6 @@ def _erase_copies(task: Task, actor: Actor) -> None:
     decided = BatchMember.objects.filter(batch=OuterRef("pk"), state=BatchMember.State.DECIDED)
     unerased = decided.exclude(escalation__decision__message=ERASED)
     Batch.objects.filter(~Exists(unerased), members__escalation__task=task, ended_at__isnull=False).delete()
-
-
-def _erase_from_messages(task: Task) -> None:
-    """They still go out: a page or a digest may stand for other escalations too, which are open."""
-    erased = set(task.escalations.values_list("public_id", flat=True))
-    unsent = Message.objects.filter(queue=task.queue_id, state=Message.State.PENDING, content__isnull=False)
-    for message in list(unsent.only("content")):
-        content = Content.from_json(message.content)
-        items = tuple(replace(item, summary=ERASED) if item.id in erased else item for item in content.items)
-        if items != content.items:
-            subject = f"[{content.queue}] {ERASED}" if len(items) == 1 else content.subject  # It quotes a lone item.
-            unsent.filter(pk=message.pk).update(content=replace(content, subject=subject, items=items).to_json())
 
 
 def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, object]) -> None:

@@ -8,8 +8,6 @@ from escalations.actions import rule_keeping, sealing
 from escalations.duties.registry import DUTIES
 from escalations.models import Escalation, Task, Transcript
 from escalations.models.advisor import Suggestion
-from escalations.models.oncall import Channel, Message
-from escalations.oncall.content import Content, Item
 from tests.support.callers import case_path
 
 WORD = "zanzibar"
@@ -198,18 +196,3 @@ def test_a_rule_made_from_the_task_goes_with_it_after_a_warning(agent, admin, ve
     assert rule.name in admin.page(case_path(by_rule)).text()
     erase(admin, "two")
     assert (tables_that_hold(WORD), verify()[0]) == (set(), 0)
-
-
-def test_unsent_notifications_lose_the_tasks_words_and_still_go_out(agent, admin, queue):
-    erased, other = agent.escalate(task_id="one", summary=WORD), agent.escalate(task_id="two", summary="Still open")
-    admin.decide(erased)
-    channel = Channel.objects.create(queue=queue, kind="pagerduty", name="Pager", target="key")
-    items = tuple(Item(each["id"], "", each["summary"], "high", "failure", "", "") for each in (erased, other))
-    about = {"channel": channel, "queue": queue, "escalation": Escalation.objects.get(public_id=erased["id"])}
-    Message.objects.create(purpose="page", content=Content(WORD, "", items=items[:1]).to_json(), **about)
-    Message.objects.create(purpose="resolve", **about)
-    digest = Content("2 more", "", items=items).to_json()
-    Message.objects.create(purpose="digest", content=digest, channel=channel, queue=queue)
-    erase(admin)
-    assert (tables_that_hold(WORD), Message.objects.filter(state="pending").count()) == (set(), 3)
-    assert "Message" in tables_that_hold("still open")
