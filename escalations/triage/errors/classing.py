@@ -27,9 +27,10 @@ _TOPICS = [
     (topic.looks_like, PhraseTable([(topic.cause, *topic.when)]), PhraseTable([("", *topic.unless)]))
     for topic in topics.TOPICS
 ]
-_SHAPES = [(cause, clue, re.compile(pattern, re.MULTILINE)) for cause, clue, pattern in shapes.SHAPES]
-_LIMIT = re.compile(r"\b(?:limit(?: of| is|:|=)?|allows|permits) ?(\d[\d,]{0,14})")
-_REQUESTED = re.compile(r"\b(?:requested|needs|requires|asks for|asked for)[:=]? ?~?(\d[\d,]{0,14})")
+_SHAPES, _LAST_RESORTS = (
+    [(cause, clue, re.compile(pattern, re.MULTILINE)) for cause, clue, pattern in table]
+    for table in (shapes.SHAPES, shapes.LAST_RESORTS)
+)
 
 
 class _Link:
@@ -49,9 +50,7 @@ class _Link:
     def specific(self) -> Iterator[Finding]:
         yield from _listed(self._codes + self._names, _SPECIFIC)
         yield from _over_whole_limit(self.message)
-        for cause, clue, pattern in _SHAPES:
-            if clue in self.message and (found := pattern.search(self.message)):
-                yield Finding(cause, found[0])
+        yield from _shaped(self.message, _SHAPES)
         yield from _WORDING.find(self._statements)
         yield from _WORDING.find(self._spelled)
 
@@ -79,6 +78,12 @@ def _listed(tokens: Sequence[str], table: Mapping[str, str]) -> Iterator[Finding
     return (Finding(cause, token) for token in tokens if (cause := table.get(_key(token))))
 
 
+def _shaped(message: str, table: Sequence[tuple[str, str, re.Pattern[str]]]) -> Iterator[Finding]:
+    for cause, clue, pattern in table:
+        if clue in message and (found := pattern.search(message)):
+            yield Finding(cause, found[0])
+
+
 def _vagueness(finding: Finding) -> int:
     return CATCH_ALLS.index(finding.cause) if finding.cause in CATCH_ALLS else -1
 
@@ -94,7 +99,8 @@ def cause_of(chain: Sequence[str], *, states_wait: bool) -> tuple[Finding, int]:
             fallback = finding, depth
         elif finding:
             return _with_reset(finding, teller, states_wait), links.index(teller)
-    return fallback
+    last_resorts = ((found, depth) for depth, message in enumerate(chain) for found in _shaped(message, _LAST_RESORTS))
+    return fallback if fallback[0].cause else next(last_resorts, fallback)
 
 
 def _findings(link: _Link, wrappers: Sequence[_Link]) -> Iterator[tuple[Finding, _Link]]:
@@ -120,13 +126,17 @@ def _is_incidental(finding: Finding, wrappers: Sequence[_Link]) -> bool:
 
 def _over_whole_limit(message: str) -> Iterator[Finding]:
     lowered = message.lower()
-    if ("token" in lowered or "quota" in lowered) and (limit := _LIMIT.search(lowered)):
-        most = int(limit[1].replace(",", ""))
-        requested = _REQUESTED.search(lowered)
+    if ("token" in lowered or "quota" in lowered) and (limit := shapes.LIMIT.search(lowered)):
+        most = _count(limit[1] or limit[2])
+        requested = shapes.REQUESTED.search(lowered)
         if most == 0 and ("quota" in lowered or requested):
             yield Finding("no_quota", limit[0].rstrip(","))
-        elif requested and int(requested[1].replace(",", "")) > most and "token" in lowered:
+        elif requested and _count(requested[1]) > most and "token" in lowered:
             yield Finding("over_whole_limit", f"{limit[0].rstrip(',')}, {requested[0].rstrip(',')}")
+
+
+def _count(written: str) -> int:
+    return int(written.replace(",", "").replace("k", "000"))
 
 
 def _with_reset(finding: Finding, link: _Link, states_wait: bool) -> Finding:
@@ -138,6 +148,6 @@ def _with_reset(finding: Finding, link: _Link, states_wait: bool) -> Finding:
     # Google words its ordinary rate limits as OpenAI words spent credit.
     if finding.matched.endswith("current quota") and shapes.GOOGLE_QUOTA.search(link.message):
         return Finding("rate_limited", finding.matched)
-    if states_wait or any(_RESETS.find(link.clauses)):
+    if states_wait or shapes.RESET_TIME.search(link.message) or any(_RESETS.find(link.clauses)):
         return Finding("allowance_resets", f"{finding.matched}, with a reset time")
     return finding

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from escalations.triage.errors.phrases import Clause, clauses_of
+from escalations.triage.errors.tables.vocabulary import MODEL_FAMILIES, PARAMETER_NAMES
 
 _ECHOED_LINE = re.compile(
     r"\n(?:» |LINE \d+:|\[SQL:|\[parameters:|DETAIL: +(?:Failing row|Key )|[Uu]sage:|\[--?\w|path: |input: ).*"
@@ -32,6 +33,9 @@ _FILE_OR_HOST = re.compile(
 _CODE_ENDS = re.compile(
     r"^(?:invalid|no|not|missing|too|unknown|unsupported)_|_(?:error|exception|[a-z]+ed|found|long|large|exists)$"
 )
+_PARAMETER_NAMES = frozenset(PARAMETER_NAMES.split())
+_MODEL_NAME = re.compile(rf"(?:{'|'.join(MODEL_FAMILIES.split())})[a-z-]{{0,20}}\d[\w.:-]{{0,60}}", re.IGNORECASE)
+_PRICE = re.compile(r"[$€£]\d[\d,]*(?:\.\d+)?")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 
 
@@ -44,8 +48,12 @@ class Evidence(NamedTuple):
 
 
 def evidence_in(message: str) -> Evidence:
-    text = message.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'").replace("\\", "/")
+    text = message.replace("\\n", "\n").replace('\\"', '"').replace("\\'", "'").replace("\\t", " ")
+    text = text.replace("\\", "/")
     text = _ECHOED_LINE.sub("", f"\n{text}")
+    if "429" in text:
+        # The status's own name says no more than the status, so it is read as a code and not as wording.
+        text = text.replace("Too Many Requests", "TooManyRequests")
     if "input_value" in text or "Command '" in text:
         text = _ECHOED.sub(" ", text)
     text, keyed = _without_names(text)
@@ -75,17 +83,27 @@ def _without_names(text: str) -> tuple[str, list[str]]:
             if _TOKEN.fullmatch(quoted[1]):
                 keyed.append(quoted[1])
         elif " " not in quoted[1] or not before.endswith(("error(", "exception(", ", ", "error ")):
-            return " "
+            return f" {_kind_of(quoted[1])} "
         return f" {quoted[1]}, "
 
     return _QUOTED.sub(replace, text), keyed
 
 
+def _kind_of(name: str) -> str:
+    """The word that a well-known sort of name stands for, or nothing."""
+    if name in _PARAMETER_NAMES:
+        return "parameter"
+    return "model" if _MODEL_NAME.fullmatch(name) else ""
+
+
 def _spoken(word: str, identifiers: list[str]) -> str:
     """A word as the phrases should see it. The identifiers in it are added to the list."""
     bare = word.strip(".,:;(){}[]")
-    if not bare or _AMOUNT.fullmatch(bare) or (bare.isalpha() and (bare.islower() or bare.istitle())):
+    is_plain = bare.isalpha() and (bare.islower() or bare.istitle()) and bare not in _PARAMETER_NAMES
+    if is_plain or not bare or _AMOUNT.fullmatch(bare):
         return word
+    if kind := "dollars" if _PRICE.fullmatch(bare) else _kind_of(bare):
+        return word.replace(bare, kind)
     if _ID.fullmatch(bare) or ("/" in word and word.lower() != "i/o") or _FILE_OR_HOST.search(word):
         return "," if word[-1] in ".,;" else ""
     if "-" in word or "=" in word:

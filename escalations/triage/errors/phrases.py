@@ -7,12 +7,13 @@ from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
-from escalations.triage.errors.tables.vocabulary import ADVICE_OPENERS, FILLERS
+from escalations.triage.errors.tables.vocabulary import ADVICE_OPENERS, CONDITIONS, FILLERS
 
 _GAP = 3
 _LONGEST_CLAUSE = 60
 _FILLERS = frozenset(FILLERS.split())
 _ADVICE_OPENERS = frozenset(ADVICE_OPENERS.split())
+_CONDITIONS = frozenset(CONDITIONS.split())
 _CLAUSE_END = re.compile(r"[.,;!?](?!\w)|\n")
 _WORD = re.compile(r"\w+")
 
@@ -34,6 +35,8 @@ class Clause(NamedTuple):
 
     @property
     def is_advice(self) -> bool:
+        if self.words[0] == "add" and not _CONDITIONS.isdisjoint(self.words):
+            return False
         # "Verify failed" opens as advice does.
         return self.words[0] in _ADVICE_OPENERS and not {"timed", "failed", "error"}.intersection(self.words[1:5])
 
@@ -44,6 +47,7 @@ class Clause(NamedTuple):
 
 def clauses_of(text: str) -> list[Clause]:
     text = text.lower().replace("_", " ").replace("can't", "cannot").replace("won't", "will not").replace("n't", " not")
+    text = text.replace(" has to ", " must ").replace(" have to ", " must ").replace(" needs to ", " must ")
     clauses = []
     parts = _CLAUSE_END.split(text.replace("cannot", "can not"))
     # Logs repeat themselves with other numbers, and once is enough.

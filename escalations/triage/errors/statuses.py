@@ -20,10 +20,12 @@ _AFTER = re.compile(
     rf"[ :,(-]{{1,3}}(?:{_REASONS}|(?!not found)(?i:{_REASONS}|client error|server error|error\b|status\b|response\b)"
     r"""|[A-Z]+_[A-Z]|\{|b['"]|from )"""
 )
-_COUNTED = re.compile(r" (?:(?!status)[a-z]+s|[kKMG]i?B)\b")
+_COUNTED = re.compile(r" (?:(?!status)[a-z]+s|[kKMG]i?B)\b(?![.\[]\d|:)")
 _COMMON = re.compile(r"(?:40[0-489]|413|422|429|50[0234]|529)(?<=[ (]...)(?![\w/-]|[.,:]\d| (?:[a-z]+s|[kmg]i?b|of)\b)")
 _BEFORE_A_NUMBER = frozenset(BEFORE_A_NUMBER.split())
 _EXIT = re.compile(r"exit(?:ed with)?(?: status| code)?:? (\d{1,3})\b", re.IGNORECASE)
+_CURL_CODE = re.compile(r"curl: \((\d{1,2})\)")
+_MYSQL_CODE = re.compile(r"""(?:Error[:)] \(|ERROR )([123]\d{3})(?:, ['"]| \()""")
 _SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|code|Error(?=: \('))[ (\["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
 
 
@@ -32,7 +34,7 @@ def by_entry(table: Mapping[str, str]) -> dict[str, str]:
 
 
 _HTTP, _SMTP, _EXITS, _STATES = map(by_entry, (numbers.HTTP, numbers.SMTP, numbers.EXIT, numbers.SQLSTATE))
-_JSON_RPC = by_entry(numbers.JSON_RPC)
+_JSON_RPC, _CURL, _MYSQL = map(by_entry, (numbers.JSON_RPC, numbers.CURL, numbers.MYSQL))
 
 
 def statuses_in(text: str) -> list[str]:
@@ -72,6 +74,8 @@ def numbered_findings(text: str) -> Iterator[Finding]:
             "server_error" if status >= "500" else ""
         ):
             yield Finding(cause, f"status {status}")
+    for name, pattern, table in (("curl", _CURL_CODE, _CURL), ("MySQL", _MYSQL_CODE, _MYSQL)):
+        yield from (Finding(table[code], f"{name} error {code}") for code in pattern.findall(text) if code in table)
     if "-32" in text:
         yield from (Finding(cause, code) for code, cause in _JSON_RPC.items() if code in text)
     if "exit" in lowered:

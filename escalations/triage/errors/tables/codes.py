@@ -12,17 +12,22 @@ SPECIFIC = {
     "payment_declined": "card_declined expired_card insufficient_funds",
     "account_disabled": """
         account_deactivated account_inactive access_terminated organization_restricted SERVICE_DISABLED
-        accessNotConfigured CONSUMER_SUSPENDED OptInRequired AllAccessDisabled SubscriptionRequired""",
+        accessNotConfigured CONSUMER_SUSPENDED OptInRequired AllAccessDisabled SubscriptionRequired
+        SubscriptionNotRegistered MissingSubscriptionRegistration AccountIsDisabled AccountProblem NotSignedUp
+        team_disabled org_login_required""",
     "bad_credentials": """
         invalid_api_key API_KEY_INVALID api_key_expired invalid_auth not_authed token_revoked token_expired
         invalid_grant invalid_client invalid_token ExpiredToken InvalidAccessKeyId InvalidClientTokenId
         SignatureDoesNotMatch InvalidSignature UnrecognizedClient NoCredentials PartialCredentials AuthFailure
         DefaultCredentials UnauthorizedSSOToken InvalidPassword InvalidAuthorizationSpecification WRONGPASS NOAUTH
-        ER_ACCESS_DENIED_ERROR ENEEDAUTH ExpiredSignature BadCredentials CredentialUnavailable""",
+        ER_ACCESS_DENIED_ERROR ENEEDAUTH ExpiredSignature BadCredentials CredentialUnavailable
+        InvalidAuthenticationInfo MissingAuthenticationToken TokenRefreshRequired InvalidIdentityToken
+        two_factor_setup_required SMTPAuthentication""",
     "forbidden": """
         EACCES EPERM EROFS NOPERM NoPermission InsufficientPrivilege missing_scope not_allowed_token_type
         no_permission insufficient_scope not_in_channel is_archived restricted_action restricted_resource
-        UnauthorizedOperation AuthorizationFailed SQLITE_READONLY insufficientPermissions""",
+        UnauthorizedOperation AuthorizationFailed SQLITE_READONLY insufficientPermissions InvalidObjectState
+        AuthorizationPermissionMismatch KMSDisabled ReadOnlySqlTransaction ekm_access_denied""",
     "unsupported_region": "unsupported_country_region_territory",
     "bad_certificate": """
         CERTIFICATE_VERIFY_FAILED SSLCertVerification ClientConnectorCertificate CERT_HAS_EXPIRED
@@ -32,12 +37,14 @@ SPECIFIC = {
     "missing_model": "model_not_found model_decommissioned model_deprecated DeploymentNotFound unknown_model",
     "missing_module": """
         ModuleNotFound ImportError ERR_MODULE_NOT_FOUND ClassNotFound NoClassDefFound NoSuchModule PackageNotFound
-        ERR_PACKAGE_PATH_NOT_EXPORTED ETARGET""",
+        ERR_PACKAGE_PATH_NOT_EXPORTED ETARGET APIRemovedInV1 DistributionNotFound ERR_DLOPEN_FAILED""",
     "missing_file": "ENOENT FileNotFound NoSuchFile",
     "missing_table": "UndefinedTable InvalidCatalogName InvalidSchemaName ER_NO_SUCH_TABLE ER_BAD_DB_ERROR",
     "missing_setting": "NoRegion ProfileNotFound ImproperlyConfigured",
     "unknown_host": "ENOTFOUND EAI_NONAME NXDOMAIN ERR_NAME_NOT_RESOLVED",
-    "not_found": "NoSuchBucket NoSuchKey NoSuchEntity NonExistentQueue resource_missing index_not_found_exception",
+    "not_found": """
+        NoSuchBucket NoSuchKey NoSuchEntity NonExistentQueue resource_missing index_not_found_exception
+        PermanentRedirect TooManyRedirects ERR_TOO_MANY_REDIRECTS ELOOP NoScript NOGROUP""",
     "no_capacity": "ENOSPC EDQUOT DiskFull SQLITE_FULL storageQuotaExceeded",
     "context_too_long": "context_length_exceeded ContextWindowExceeded exceed_context_size_error ContextOverflow",
     "too_large": """
@@ -47,26 +54,33 @@ SPECIFIC = {
     "bad_argument": """
         unsupported_parameter unknown_parameter unsupported_value missing_required_parameter ParamValidation
         UnsupportedParams ERR_INVALID_ARG_TYPE ERR_INVALID_ARG_VALUE ERR_OUT_OF_RANGE ERR_INVALID_URL ZodError
-        WRONGTYPE tool_use_failed json_validate_failed InvalidTextRepresentation NumericValueOutOfRange""",
+        WRONGTYPE tool_use_failed json_validate_failed InvalidTextRepresentation NumericValueOutOfRange
+        ZoneInfoNotFound UnknownTimeZone UnknownService InvalidDatetimeFormat DatetimeFieldOverflow
+        InvalidParameterValue""",
     "bad_syntax": "IndentationError TabError ER_PARSE_ERROR TOMLDecode ScannerError",
-    "bad_query": "UndefinedColumn UndefinedFunction AmbiguousColumn GroupingError DatatypeMismatch ER_BAD_FIELD_ERROR",
+    "bad_query": """
+        UndefinedColumn UndefinedFunction AmbiguousColumn GroupingError DatatypeMismatch ER_BAD_FIELD_ERROR
+        CardinalityViolation InvalidColumnReference WindowingError CannotCoerce IndeterminateDatatype
+        WrongObjectType ActiveSqlTransaction GeneratedAlways""",
     "constraint": """
         IntegrityError UniqueViolation NotNullViolation ForeignKeyViolation CheckViolation DuplicateKey ER_DUP_ENTRY
-        SQLITE_CONSTRAINT ConditionalCheckFailed""",
+        SQLITE_CONSTRAINT ConditionalCheckFailed DependentObjectsStillExist ExclusionViolation ImmutableField""",
     "rate_limited": """
         Throttling ThrottledException RequestThrottled SlowDown RequestLimitExceeded ProvisionedThroughputExceeded
-        userRateLimitExceeded RequestRateTooLarge""",
+        userRateLimitExceeded RequestRateTooLarge BandwidthLimitExceeded EC2Throttled""",
     "contention": """
         DeadlockDetected SerializationFailure LockNotAvailable SQLITE_BUSY SQLITE_LOCKED ER_LOCK_DEADLOCK
         lock_timeout_error ER_LOCK_WAIT_TIMEOUT TransactionConflict WriteConflict TransientTransaction WatchError
-        EBUSY ETXTBSY""",
+        EBUSY ETXTBSY PriorRequestNotComplete TransactionInProgress LeaseAlreadyPresent ObjectInUse LeaseIdMissing""",
     "overloaded": """
         overloaded_error AdminShutdown ModelNotReady BusyLoading TooManyConnections CannotConnectNow CLUSTERDOWN
-        TRYAGAIN""",
+        TRYAGAIN ServerBusy NotWritablePrimary MASTERDOWN InsufficientInstanceCapacity""",
     "connection_failed": """
         ECONNRESET ECONNREFUSED ECONNABORTED EPIPE EHOSTUNREACH ENETUNREACH EAI_AGAIN UND_ERR_SOCKET IncompleteRead
-        UND_ERR_RES_CONTENT_LENGTH_MISMATCH ERR_EMPTY_RESPONSE ERR_NETWORK_CHANGED ERR_STREAM_PREMATURE_CLOSE""",
+        UND_ERR_RES_CONTENT_LENGTH_MISMATCH ERR_EMPTY_RESPONSE ERR_NETWORK_CHANGED ERR_STREAM_PREMATURE_CLOSE
+        ContentLengthError TransferEncodingError ServerDisconnected RemoteDisconnected""",
     "timeout": "ETIMEDOUT ESOCKETTIMEDOUT RequestTimeout TimeoutExpired",
+    "conflict": "ERESOLVE ResolutionImpossible InFailedSqlTransaction PendingRollback",
 }
 
 # These say no more than a status does, so the wording can overrule them.
@@ -94,7 +108,7 @@ GENERAL = {
     "contention": "ABORTED LockError ConcurrentModification OperationAborted",
     "server_error": """
         InternalServer InternalError InternalFailure ServerError BadGateway backendError ModelStreamError
-        ModelErrorException""",
+        ModelErrorException fatal_error ServiceFailure""",
 }
 
 # These are raised for many reasons, and decide only when nothing else does.
@@ -107,12 +121,14 @@ VAGUE = {
     "bad_certificate": "SSLError SSLHandshake",
     "bad_syntax": """
         SyntaxError JSONDecode ParseError ParserError OutputParser UnicodeDecode UnicodeEncode YAMLError BadZipFile
-        DecodeError ExpatError PatternError UnpicklingError""",
+        DecodeError ExpatError PatternError UnpicklingError ConstructorError ComposerError ReaderError""",
     "bad_query": "ProgrammingError DataError BinderException",
     "bad_argument": """
         IdempotencyError ValueError TypeError RangeError IllegalArgument NumberFormat ArgumentError EINVAL EISDIR
-        IsADirectory NonHttpUrlClient URIError CastError ConversionError""",
+        IsADirectory NonHttpUrlClient URIError CastError ConversionError SameFile ObjectNotExecutable UsageError
+        BadParameter InvalidOperation OperationNotPageable""",
     "bad_code": """
         NameError ReferenceError UnboundLocal ZeroDivision OverflowError ArithmeticError AttributeError IndexError
         RecursionError UndefinedError""",
+    "missing_setting": "NoSection NoOption",
 }

@@ -43,6 +43,30 @@ EXIT = {
     "out_of_memory": "137",
 }
 
+CURL = {
+    "bad_argument": "1 2 3 43",
+    "connection_failed": "7 16 18 52 55 56 92",
+    "missing_file": "26 37 78",
+    "timeout": "28",
+    "bad_certificate": "51 58 60 77 83 90",
+    "too_large": "63",
+    "bad_credentials": "67",
+}
+
+MYSQL = {
+    "overloaded": "1040 1053 1203 1226",
+    "contention": "1205 1213 3572",
+    "timeout": "1317 3024",
+    "connection_failed": "1158 1159 1160 1161 2002 2003 2006 2013 2055",
+    "bad_credentials": "1045 1698 1862",
+    "forbidden": "1044 1130 1142 1143 1227 1370 3118",
+    "missing_table": "1046 1049 1051 1146",
+    "no_capacity": "1021 1114",
+    "too_large": "1118 1153 1406",
+    "constraint": "1048 1050 1062 1364 1451 1452 3819",
+    "bad_query": "1052 1054 1055 1064 1093 1111 1136 1175 1241 1242 1264 1265 1292 1366",
+}
+
 # A whole state, or the two characters of its class.
 SQLSTATE = {
     "connection_failed": "08",

@@ -4,7 +4,11 @@ import re
 
 # A cause, a piece of text without which the pattern isn't tried, and the pattern.
 SHAPES = [
-    ("missing_setting", "KeyError", r"KeyError: '[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+'"),
+    ("missing_setting", "KeyError", r"KeyError: '(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|TOKEN|SECRET|PASSWORD)'"),
+    ("bad_syntax", "ReadError", r"tarfile\.ReadError|ReadError\('not an? \w+ file"),
+    ("no_quota", " 0 ", r"(?:allows|permits|limited to) 0 (?:requests|calls|tokens)"),
+    ("contention", "queue.", r"^_?queue\.(?:Full|Empty)$"),
+    ("conflict", " in progress", r"[Nn]o [\w -]{1,30} in progress"),
     ("missing_program", ": not found", r"sh: (?:line )?\d+: \S{1,200}: not found"),
     ("contention", ".lock", r"\.lock'?: File exists"),
     ("bad_argument", " is not ", r"ValidationError: .{1,200} is not (?:one of|valid under|an? )"),
@@ -16,6 +20,40 @@ SHAPES = [
     ("credit_spent", "欠费", r"欠费"),
     ("rate_limited", "频", r"频繁|频率"),
 ]
+
+# The last resort. These programs say so in well-known words when a fault will pass or something is missing, so any
+# other complaint of theirs is about what they were given. Stripe keeps `APIError` for its own faults.
+_TOOLS = (
+    "awk|basename|bash|cat|chmod|cp|cut|date|dd|diff|expr|find|git|grep|gzip|head|jq|ln|ls|merge|mkdir|mv|patch|printf"
+    "|rm|rmdir|sed|seq|sh|sort|split|tail|tar|touch|tr|uniq|unzip|wc|xargs"
+)
+LAST_RESORTS = [
+    ("bad_argument", "sage: ", r"^[Uu]sage: \S+"),
+    ("bad_argument", ": ", rf"^(?:/usr)?(?:/bin/)?(?:{_TOOLS}): "),
+    ("conflict", "", r"^(?:fatal|error): .{0,80}\b(?:branch|commit|merge|rebase|repository|stash|tag|HEAD)\b"),
+    ("server_error", "APIError", r"APIError: \[req_|stripe[\w.]{0,20}\.APIError"),
+    ("bad_query", "", r"\b(?:sqlite3\.\w+Error|psycopg2?\.errors\.\w+|sqlalchemy\.exc\.\w+|OperationFailure)\b"),
+    ("bad_query", "", r"^(?:Error: in prepare|Parse error|ERROR:  |LINE \d+:|\[SQL:|\(error\) ERR)"),
+    ("bad_query", "OperationalError", r"OperationalError: .{0,80}\b(?:cannot|column|table|function|clause|term)\b"),
+    ("bad_argument", "ResponseError", r"redis\.exceptions\.ResponseError|^ResponseError: [A-Z]{3,20} [a-z]"),
+    ("bad_syntax", "column", r"\bline \d+,? column \d+"),
+]
+
+# The two sides of "this request needs 52,000 tokens, and the limit is 30,000", in lower case.
+LIMIT = re.compile(
+    r"\b(?:(?:limit|cap|allowance|ceiling)(?: of| is|:|=)?|allows|permits|admits|capped at)(?: only)?"
+    r" ?(\d[\d,]{0,14}k?)"
+    r"|\b(?:the|your|only) (\d[\d,]{0,14})[ -]"
+    r"(?:tpm|(?:input )?tokens?[ -](?:per|a|each)\b|(?:tokens )?(?:you may|you can|your \w+ allows|allowed)\b)"
+)
+REQUESTED = re.compile(
+    r"\b(?:requested|needs|requires|wants|ask(?:s|ed) for"
+    r"|(?:request|prompt|call) (?:of|is|has|holds|uses|counts|takes|weighs|contains|comes to|would use))"
+    r"[:=]?(?: about)? ?~?(\d[\d,]{0,14}k?)"
+)
+
+# A reset given as a bare time of day, or as a Unix time after a bar.
+RESET_TIME = re.compile(r"\bresets? \d{1,2}(?::\d\d|[ap]m)|\|1\d{9}\b")
 
 GOOGLE_QUOTA = re.compile(r"RESOURCE_EXHAUSTED|ResourceExhausted|google|[Gg]emini|[Vv]ertex")
 

@@ -17,106 +17,278 @@ class Topic(NamedTuple):
     unless: tuple[str, ...]
 
 
+_NOT = "not|no|never|none|nothing|neither|nobody|stopped|unsupported|unavailable|unknown|gone|only|unable"
+_REFUSED = "rejected|reject|refused|refuse|declined|turned-down|turned-away|disallowed|objected|choked|complained"
+_OVER = "ended|finished|lapsed|expired|expiry|closed|cancelled|canceled|terminated|stopped|dead|void|withdrawn|removed"
+
 _MONEY = (
-    "credit|balance|fund|wallet|prepaid|prepayment|billing|spend|spending|top-up|topped-up"
-    "|bill|invoice|dollar|usd|debt|owe|owed|money"
+    "credit|balance|fund|funded|funding|unfunded|wallet|prepaid|prepayment|billing|spend|spending|top-up|topped-up"
+    "|bill|invoice|dollar|usd|cent|debt|owe|owed|owing|money|cash|deposit|afford|top-account|top-back-up|in-red"
 )
-_PLAN = "payment|pay|paid|buy|bought|purchase|purchased|plan|subscription|month|monthly|trial|budget|cost"
-_PACE = (
-    f"{v.WINDOW}|minute|hour|rate|pace|quickly|fast|faster|rapidly|burst|frequent|frequently",
-    "frequency|concurrent|concurrency|at-once",
-    "slow|slower|pause|hold-off|traffic|throughput|throttle|cool|cooldown|short-time|short-period",
-    "too-many|lot-of|so-many … request|call|write|query|queries",
+_PLAN = (
+    "payment|pay|paid|paying|buy|buying|bought|purchase|purchased|plan|subscription|month|monthly|trial|budget|cost"
+    "|grant|voucher|contract|licence|license|entitlement|lifetime|charge|charged|card|renew|renewed|annual|yearly"
+    "|settle|settled|outstanding|one-off|one-time-allowance|evaluation|pack|bundle|price|checkout|overage|included"
 )
-_PATIENCE = ("wait|later|shortly|soon|moment|window|second|capacity|busy|temporarily|temporary|request-limit|for-now",)
-_INPUT = (f"{v.ARGUMENT}|value|amount|schema|format|json|address|card|integer|string|must|expected|column",)
+_TRAFFIC = "request|call|write|read|query|queries|searche|attempt|operation|calling|making"
+_HASTE = (
+    f"{v.WINDOW}|pace|quickly|faster|rapidly|burst|frequently|concurrency|flood|flooding|hammering|throughput|throttle",
+    "slower|slowed|hold-off|cool|cooldown|cooling|short-time|short-period|short-span|short-while|too-soon|too-sharply",
+    "bit|little|so|going|far … fast",
+    "ease-off|ease-up|space-out|spread-out|spacing|spaced|close-together|succession|breather",
+    f"at-once|same-time|at-time|one-time|together|concurrent|simultaneous|in-flight|in-parallel & {_TRAFFIC}|job|run",
+    f"too-many|lot-of|so-many … {_TRAFFIC}",
+    f"minute|hour|rate|frequency|volume|often|traffic & {_TRAFFIC}|{v.LIMIT}|wait|too-much|too-high|again",
+)
+_PACE = (*_HASTE, "minute|hour|rate|fast|rapid|frequent|frequency|often|speed|slow|pause|traffic|concurrent|spike")
+_SOON = "later|shortly|soon|moment|little-while|in-while|in-bit|for-bit|for-while|few-second|few-minute|momentarily"
+_PATIENCE = (
+    f"{_SOON}|wait|window|second|capacity|busy|temporarily|temporary|request-limit|for-now|right-now",
+    "crowded|queued|demand|load|bucket|slot|sending-more|spend-more|next-tier|higher-limit",
+)
+_OUTAGE = (
+    "down|outage|incident|unreachable|responding|respond|answer|restarting|timeout|in-time|loading|maintenance",
+    "crashed|died|worker|node|service|database|hiccup|glitch|not-check|not-reach|on-side|on-end",
+)
+_INPUT = (
+    f"{v.ARGUMENT}|value|schema|format|json|card|integer|string|expected|column|metadata|character|currency|sample",
+    "amount & must|invalid|least|most|refund",
+    "must … between|least|most|one-of|number|contain|match|less|greater|below|above|end|start",
+    "at-least-one|already-paid|email-address|billing-address",
+)
+_FEATURE = (
+    "tool|image|audio|video|pdf|token|role|temperature|function|streaming|stream|prompt|input|setting|mode"
+    "|thinking|reasoning|vision|output|dimension"
+)
+_SENT = (
+    f"{v.ARGUMENT}|setting|temperature|schema|role|prompt|input|conversation|image|attachment|payload|request-body"
+    "|tool|tool-call|tool-choice|stop-sequence|system-message|user-message|last-message|first-message"
+)
 _RIGHTS = ("permission|scope|owner|admin|role|privilege|enable|enabled|disabled|policy|grant|granted|expired",)
 _THING = "stack|resource|index|collection|queue|function|tool|cluster|instance|secret|project|dataset|deployment"
-_NOT = "not|no|never|stopped|unsupported|unavailable|unknown|gone|only"
+_MODEL = "model|engine|deployment|checkpoint"
+_SERVED = (
+    "use|used|accept|accepted|serve|served|support|offer|offered|available|access|call|caller|calling|operate"
+    "|servable|launched|provide|provided|cover|covered|open|reach"
+)
+_PAST_SIZE = f"{v.BIGGER}|too-many|too-much|not-fit|no-longer-fit|no-room|outgrown|outgrew|past|limit|maximum"
 
-TOPICS = [
+_BEHIND_A_RATE_LIMIT = [
     Topic(("rate_limited",), "credit_spent", (_MONEY, _PLAN), _PACE + _PATIENCE),
     Topic(
         ("rate_limited", "forbidden", "bad_request"),
         "credit_spent",
-        (f"{v.ACCOUNT}|plan|tier|free & {v.USED_UP}|out-of & quota|allowance|usage|out-of", "purchase|buy|subscribe"),
-        _PACE + _PATIENCE + _INPUT,
+        (
+            f"{v.ACCOUNT}|plan|tier|free|key & {v.USED_UP}|out-of & quota|allowance|allotment|usage|out-of",
+            f"{v.USED_UP} {v.ACCOUNT}",
+            f"free token|call|request|usage|allowance & {v.USED_UP}|end-of|last-of",
+            f"{v.ACCOUNT}|plan|tier & no|nothing|none & left|remain|remaining",
+            "purchase|buy|subscribe",
+            f"trial|subscription|plan|contract|licence|license|free-period & {_OVER}|over|{v.USED_UP}",
+            f"{v.ACCOUNT}|until|before & pay|paid|payment|paying",
+        ),
+        _HASTE + _PATIENCE + _INPUT + ("minute|hour|rate",),
     ),
-    Topic(("rate_limited",), "account_disabled", (f"{v.OFF}|expired|terminated",), _PACE + _PATIENCE),
+    Topic(("rate_limited",), "account_disabled", (f"{v.OFF}|expired|terminated|revoked|closed",), _PACE + _PATIENCE),
     Topic(
         ("rate_limited",),
         "over_whole_limit",
         (
-            "prompt|input|request|message larger|bigger|longer than",
-            "never|not-ever & fit|succeed|pass|go-through|served|accepted",
-            "waiting|retrying … not help",
+            "prompt|input|request|message|call … larger|bigger|longer|heavier than",
+            "never|not-ever & fit|succeed|pass|go-through|get-through|served|accepted|admitted|run",
             "in-total|altogether|on-own & request|call|prompt & beyond|above|over|exceed",
-            "even & empty|idle|fresh|unused",
+            "even & empty|idle|fresh|unused|full",
+            f"alone|itself|single|whole|entire & {v.BIGGER}|not-fit & token|prompt",
+            f"one request|call|prompt|message & {v.BIGGER}|not-fit & token",
+            "large|big|room enough",
+            "request|prompt|call of size",
+            "prompt|input … too-much",
+            "even … only request|call",
+            "even with|if|when|on & nothing|no|alone",
+            f"{v.FUTILE} & token|prompt|input|size",
         ),
-        (_MONEY,),
+        (_MONEY, "request|call|token & already|so-far|in-flight"),
     ),
-    Topic(("bad_request", "server_error", "forbidden"), "credit_spent", (_MONEY,), _INPUT + _PACE + _PATIENCE),
-    Topic(("bad_request", "forbidden"), "rate_limited", _PACE, _INPUT + _RIGHTS + ("invalid|longer|shorter|between",)),
-    Topic(("bad_request", "forbidden"), "rate_limited", (f"quota & {v.REACHED}|{v.USED_UP}",), _INPUT),
+    Topic(("rate_limited",), "over_whole_limit", ("smaller|split|shrink",), (_MONEY, *_PATIENCE, "or|slow|fewer")),
+    Topic(
+        ("rate_limited",),
+        "no_quota",
+        (v.FUTILE, "permanently|for-good", "no|zero|not-free quota|allowance|allocation"),
+        _PACE,
+    ),
+]
+
+_BEHIND_A_REFUSAL = [
+    Topic(("bad_request", "forbidden"), "credit_spent", (_MONEY,), _INPUT + _HASTE + _PATIENCE),
+    Topic(("bad_request", "forbidden"), "rate_limited", _HASTE, _INPUT + _RIGHTS + ("invalid|longer|shorter|between",)),
+    Topic(
+        ("bad_request", "forbidden"),
+        "rate_limited",
+        (
+            f"quota|allowance|capacity|point & {v.REACHED}|{v.USED_UP}|used",
+            f"request|call|queries|search|searche & {v.REACHED}|more|above & window|period|second|share|than-may",
+            "request|call & apart|held-back|holding|being-limited|limited-for",
+            "heavy|excessive|unusual|unusually … use|usage|activity",
+            "take … break|rest",
+            f"{_TRAFFIC} & {v.LIMIT} & reached|hit|exceeded & user|client|address|app|installation",
+            "reset|clear|lift|refill … itself|own|soon|shortly|midnight",
+        ),
+        _INPUT + _RIGHTS,
+    ),
+    Topic(
+        ("bad_request", "conflict", "forbidden", "not_found"),
+        "temporary",
+        (
+            f"retry|retrying|try|again|back|resend|repeat|resubmit & {_SOON}",
+            "wait & before|then|until|and|little|while",
+        ),
+        (*_INPUT, *_RIGHTS, "invalid|support|supported|allowed|if|enabling|exist|found|given|access|request-it"),
+    ),
     Topic(
         ("bad_request", "conflict"),
         "temporary",
         (
-            "retry|retrying|try & later|shortly|soon|moment|may",
+            "retry|retrying|try & may",
             "temporarily|transient|busy|right-now|at-time|not-ready|currently-processing|currently-operating",
             "internal error|failure",
+            "hiccup|hiccuped|glitch|blip|for-moment|for-now|deadline|queue-full|on-side|on-end",
+            "still … built|building|starting|indexing|created|creating|provisioning|deploying|updating|initializing",
+            "scaling|spinning|booting|waking up",
+            "locked|held by",
+            "let|until|once|when … finish|finishe|complete|done",
             "timeout while|during|when",
+            "another|other|earlier|previous|still & active|running|pending|processing|finished|underway|under-way",
         ),
         (*_INPUT, "invalid|support|supported|available|allowed"),
     ),
     Topic(
         ("bad_request",),
         "bad_credentials",
-        (v.SECRET, f"{v.WRONG} key", "key & supplied|sent|provided|given|presented|passed|used & not|no|invalid|wrong"),
-        (*_INPUT, "idempotency|idempotent|duplicate|primary|partition|character|short|weak"),
-    ),
-    Topic(
-        ("bad_request",),
-        "missing_model",
         (
-            f"model & {_NOT} & offer|offered|serve|served|serving|host|hosted|run",
-            f"model & {_NOT} & available|exist|known|know|listed|access",
-            "model … not-supported|unsupported|unavailable|unknown|gone",
-            "retired|decommissioned|discontinued|sunset|end-of-life|withdrawn|out-of-service",
-            f"model name|id|identifier|slug & {_NOT}",
+            v.SECRET,
+            f"key|secret & {_NOT}|{v.WRONG}|{_OVER}|{_REFUSED}",
+            "key|secret & deleted|replaced|belong|past|owner|different|another|issued",
+            "not … sign|log … in",
+            "bearer",
+            f"token … {v.WRONG}|not-match",
+            f"{v.WRONG} … token",
+            "token & cancelled|canceled|withdrawn|belong|issued|recognise|recognize|identify|expiry",
+            "not & who|identify|identity & caller|who|sender|identity",
         ),
-        (*_INPUT, "tool|image|token|role|message|temperature|function"),
+        (
+            *_INPUT,
+            "idempotency|idempotent|duplicate|primary|partition|character|short|weak|foreign|sort|object|item|tag",
+            "page|pagination|continuation|cursor|next|unique|dictionary|map|element|attribute|condition|max|maximum",
+            "table|index|contain|space|extra|limit|count|exceeded|unexpected",
+        ),
     ),
     Topic(
         ("bad_request",),
         "unsupported_region",
         (
-            f"{v.PLACE}|where & {_NOT} & use|used|accept|accepted|serve|support|offer|available|access|call|caller",
-            "closed|blocked|barred & country|region|area|location",
+            f"country|territory|jurisdiction|part-of-world & {_NOT}|outside",
+            f"{v.PLACE}|where|area|market & {_NOT}|outside & {_SERVED}",
+            f"closed|blocked|barred|off-limit|excluded|{_REFUSED} & {v.PLACE}|area",
+            "export control|law|rule|restriction",
         ),
         _INPUT,
     ),
     Topic(
         ("bad_request",),
+        "missing_model",
+        (
+            f"{_MODEL} & {_NOT} & offer|offered|serve|served|serving|host|hosted|run|catalog|catalogue|list|lineup",
+            f"{_MODEL} & {_NOT} & available|exist|known|know|listed|access|heard|name|named|called|id|identifier|slug",
+            f"{_MODEL} & no-longer|any-more|anymore|any-longer|{v.RETIRED}",
+            f"{_MODEL} & replaced|superseded|dropped|pulled",
+            f"{_MODEL}|preview|beta & {_OVER}",
+            f"{_MODEL} … taken-away|taken-off|left-service|mothballed|shelved|archived|disabled|axed|killed",
+            f"{_MODEL} & only|reserved|limited & customer|tier|plan|partner|subscriber|user",
+            f"{_MODEL} & not enabled|activated|open|included",
+            f"newer|successor & {_MODEL}",
+            "no model",
+            "model … not-supported|unsupported|unavailable|unknown|gone|obsolete",
+            "retired|retirement|decommissioned|discontinued|sunset|end-of-life|withdrawn|out-of-service|shut-down",
+        ),
+        (*_INPUT, _FEATURE),
+    ),
+    Topic(
+        ("bad_request",),
         "forbidden",
-        (f"{v.ACCOUNT} & verified|verification|not-allowed|not-eligible", "operation not allowed"),
+        (
+            f"{v.ACCOUNT} & verified|verification|not-allowed|not-eligible|not-approved|not-cleared|may-not",
+            "operation not allowed",
+            f"{v.ACCOUNT} can not",
+            f"not … available|enabled|open|included|submitted & {v.ACCOUNT}|plan|tier",
+            "term|agreement & accept|accepted|acceptance|agree|signed & not|must|need|first|require",
+        ),
         (),
     ),
+    Topic(("bad_request",), "account_disabled", (f"{v.ACCOUNT}|access & {_OVER}|{v.RETIRED}|{v.OFF}",), _INPUT),
+    Topic(("bad_request",), "not_found", (f"endpoint|api|service|version & {v.RETIRED}|closed|no-longer",), _INPUT),
     Topic(("bad_request",), "not_found", (f"{_THING} & not exist", f"{_THING} … not found"), _INPUT),
+]
+
+_BEHIND_A_SERVER_ERROR = [
+    Topic(("server_error",), "credit_spent", (_MONEY,), _INPUT + _PACE + _PATIENCE + _OUTAGE),
+    Topic(
+        ("server_error", "overloaded"),
+        "context_too_long",
+        (
+            f"token|context|prompt|conversation|history|transcript & {_PAST_SIZE}",
+            f"message|input|text & {_PAST_SIZE} & model|window|length",
+            "message|input … overflow",
+            f"chat|token|text & {_PAST_SIZE}|too-much & model",
+            "out-of context",
+            "model|engine can-not take|hold|fit",
+            "sequence|prompt|input|conversation long",
+            "token & model|window & hold|take|accept|read|handle|allow|fit|room|at-most",
+        ),
+        (*_PACE, *_OUTAGE, "refresh|access|load|demand|later|shortly"),
+    ),
     Topic(
         ("server_error",),
-        "context_too_long",
-        (f"token|context|prompt|conversation & {v.BIGGER}|too-many|not-fit|limit|maximum", "message|input … overflow"),
-        (*_PACE, "time|timeout|refresh|access"),
+        "bad_credentials",
+        (
+            f"key|{v.SECRET} & {_REFUSED}|{v.WRONG}|not-accept|not-configured|not-load",
+            "no key & configured|set|provided|given",
+        ),
+        (*_INPUT, *_PATIENCE, "cache|duplicate"),
+    ),
+    Topic(("server_error",), "forbidden", ("denied|forbidden|unauthorized|unauthorised",), _PATIENCE),
+    Topic(("server_error", "overloaded"), "bad_certificate", ("certificate",), _PATIENCE),
+    Topic(
+        ("server_error",),
+        "missing_module",
+        ("package|module|library|driver|sdk|plugin & not|missing|needed & load|import|imported|install|installed",),
+        (_SOON, "temporarily"),
+    ),
+    Topic(
+        ("server_error", "overloaded"),
+        "missing_model",
+        (
+            "retired|decommissioned|discontinued|end-of-life|for-good|permanently",
+            "no deployment|route|provider … for|configured & model",
+            "failed-to|not load model",
+            "model|weight & not|never & installed|downloaded|pulled|on-server|on-disk|configured",
+        ),
+        _PATIENCE,
     ),
     Topic(
         ("server_error",),
         "bad_argument",
         (
-            f"{v.ARGUMENT} & not|no|never|{v.UNWANTED}|rejected|refused|reject",
-            "not supported|accepted|support|accept & model|provider|upstream|backend",
-            "must|should not|contain|match|start|end|provide|specify|include|follow",
+            f"{_SENT} & not|no|never|{v.UNWANTED}|{_REFUSED}|malformed|wrong|missing|empty|outside|out-of-range|lack",
+            "not supported|support|understand|recognise|recognize",
+            "not accepted|accept|allow|allowed|permit & model|provider|upstream|backend",
+            "only|at-most & permitted|allowed|accepted|supported",
+            "must",
+            "should not|contain|match|start|end|provide|specify|include|follow|only",
+            f"{_SENT} … must|need|require|only",
+            "not|never … valid|allowed & request|value|json",
         ),
-        _PATIENCE,
+        (*_PATIENCE, *_OUTAGE, "connection|again|retry|fault|response|reply|complete|completed|finish"),
     ),
 ]
+
+TOPICS = [*_BEHIND_A_RATE_LIMIT, *_BEHIND_A_REFUSAL, *_BEHIND_A_SERVER_ERROR]

@@ -10,32 +10,50 @@ ADVICE_OPENERS = """
     add upgrade check visit see contact consider reduce shorten lower cut trim decrease ensure verify
     if go learn hint tip or otherwise perhaps maybe raise increase"""
 
+# With one of these, "add" says what must happen before any call can work: "add funds to continue".
+CONDITIONS = "continue resume proceed before first carry keep restore"
+
 # After one of these, 404 is a count or the number of a thing, and no status.
 BEFORE_A_NUMBER = """
     order line column col char position offset index row item id number no user customer account invoice ticket issue
     job task run step attempt record batch page port pid process worker shard sku case document product payment
     transaction shipment booking refund build limit used requested of after in at than to for keyerror"""
 
+# Names are passed over, but these are read as the kind of thing they name: "top_k is refused" is about a parameter.
+PARAMETER_NAMES = """
+    top_k top_p min_p max_tokens max_completion_tokens max_output_tokens logit_bias logprobs top_logprobs tool_choice
+    response_format frequency_penalty presence_penalty repetition_penalty reasoning_effort stream_options verbosity
+    parallel_tool_calls stop_sequences cache_control budget_tokens service_tier encoding_format"""
+MODEL_FAMILIES = "gpt claude gemini gemma llama mistral mixtral qwen deepseek grok text-davinci text-embedding dall-e"
+
 MONEY = "credit|balance|fund|wallet|money|prepayment|prepaid|budget|spend|spending"
 USED_UP = (
     "exhausted|depleted|spent|used-up|used-all|consumed|drained|empty|zero|negative|insufficient|gone|run-out|ran-out"
     "|run-dry|ran-dry|too-low|not-enough|overdrawn|burned|burnt"
-    "|used-in-full|fully-used|all-used|nothing-left|none-left"
+    "|used-in-full|fully-used|all-used|nothing-left|none-left|run-down|dried-up|emptied|eaten-up"
 )
 REACHED = "exceed|exceeded|exceeding|reached|hit|over|passed|past|crossed|met|maxed|surpassed|breached|beyond"
 LIMIT = "limit|cap|ceiling|quota|allowance|maximum|max|threshold|allotment|allocation"
-BIGGER = "exceed|exceeded|exceeding|over|above|beyond|larger|bigger|longer|greater|more|overflow|overflowed|overrun"
+BIGGER = (
+    "exceed|exceeded|exceeding|over|above|beyond|larger|bigger|longer|greater|more|overflow|overflowed|overrun|overran"
+    "|outweigh|overshoot|outstrip|surpasse"
+)
+FUTILE = "waiting-not|retrying-not|retries-not|no-amount-of-waiting|no-wait|however-long|no-matter-how|no-retry"
 TOO_BIG = "too-large|too-big|too-long|oversized|oversize"
 WINDOW = (
     "per-second|per-sec|per-minute|per-min|per-hour|per-day|hourly|daily|tpm|rpm|tpd|rpd|rps|qps|itpm|otpm|today"
-    "|current-minute|current-window|token-minute|request-minute|call-minute|for-minute|for-hour|for-day|for-window|each-minute|every-minute"
+    "|current-minute|current-window|each-second|every-second|each-hour|each-day|request-second|call-second|last-minute"
+    "|request-hour|call-hour|token-hour|in-minute|token-minute"
+    "|request-minute|call-minute|for-minute|for-hour|for-day|for-window|each-minute|every-minute"
 )
 KEY = "api-key|apikey|key|token|credential|password|secret|signature|login|jwt|passphrase"
 SECRET = (
     "api-key|apikey|access-key|secret-key|subscription-key|credential|password|access-token|auth-token|api-token"
     "|bearer-token|refresh-token|security-token|session-token|oauth-token|jwt|authorization-header"
 )
-WRONG = "invalid|incorrect|wrong|bad|not-valid|malformed|unrecognized|unrecognised|unknown|rejected|not-accepted"
+WRONG = (
+    "invalid|incorrect|wrong|bad|not-valid|malformed|unrecognized|unrecognised|unknown|rejected|not-accepted|no-good"
+)
 ENDED = (
     "expired|lapsed|revoked|rotated|rolled|disabled|deactivated|leaked|no-longer-valid|no-longer-work|no-longer-active"
 )
@@ -45,9 +63,12 @@ RETIRED = (
     "retired|decommissioned|deprecated|discontinued|sunset|sunsetted|withdrawn|removed|end-of-life"
     "|shut-down|shut-off|switched-off|turned-off|taken-down|taken-offline|out-of-service|phased-out"
 )
-OFF = "suspended|disabled|deactivated|banned|frozen|inactive|not-active|archived|on-hold|delinquent"
+OFF = (
+    "suspended|disabled|deactivated|banned|barred|frozen|inactive|archived|on-hold|delinquent"
+    "|not-active|no-longer-active"
+)
 ACCOUNT = "account|organization|organisation|org|workspace|project|subscription|tenant|team|billing"
-PLACE = "country|region|territory|location|jurisdiction|geography"
+PLACE = "country|region|territory|location|jurisdiction|geography|part-of-world"
 ARGUMENT = "argument|parameter|param|option|flag|field|property|keyword|kwarg|arg|operand|switch|properties"
 UNWANTED = "unknown|unrecognized|unrecognised|unexpected|unsupported|invalid|illegal|extra|additional|unpermitted|bad"
 LINK = "connection|socket|stream|peer|pipe|channel|transport|link"
