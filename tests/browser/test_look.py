@@ -32,7 +32,11 @@ def paths(shared_server):
 
 
 def serious(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    """Only the colours differ in the dark, so only they are checked twice."""
+    found = []
+    for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        found += Axe().run(page, options={"resultTypes": ["violations"], **rules}).response["violations"]
     return [
         (each["id"], node["html"][:150])
         for each in found
@@ -41,13 +45,10 @@ def serious(page):
     ]
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_axe_finds_nothing_serious(make_page, shared_server, paths, scheme):
-    page = make_page(color_scheme=scheme)
-    for path in paths:
+def test_axe_finds_nothing_serious_in_light_or_dark(page, shared_server, paths):
+    for path in reversed(paths):
         visit(page, shared_server, path)
         assert serious(page) == [], path
-    page.goto(shared_server.url + paths[0])
     for key in ("e", "f", "?"):
         page.keyboard.press(key)
         assert serious(page) == [], key
