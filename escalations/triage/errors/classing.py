@@ -40,7 +40,7 @@ class _Link:
         self.message = message
         self._codes, self._names, self.clauses = evidence_in(message)
         self._advice = [clause for clause in self.clauses if clause.is_advice]
-        self._statements = [clause for clause in self.clauses if clause not in self._advice]
+        self._statements = [clause for clause in self.clauses if not clause.is_advice]
         self.general = sorted([*numbered_findings(message), *_listed(self._codes, _GENERAL)], key=_vagueness)
 
     @cached_property

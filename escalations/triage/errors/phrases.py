@@ -32,10 +32,11 @@ class Finding(NamedTuple):
 class Clause(NamedTuple):
     written: list[str]
     words: Words
+    present: frozenset[str]
 
     @property
     def is_advice(self) -> bool:
-        if self.words[0] == "add" and not _CONDITIONS.isdisjoint(self.words):
+        if self.words[0] == "add" and not _CONDITIONS.isdisjoint(self.present):
             return False
         # "Verify failed" opens as advice does.
         return self.words[0] in _ADVICE_OPENERS and not {"timed", "failed", "error"}.intersection(self.words[1:5])
@@ -56,7 +57,7 @@ def clauses_of(text: str) -> list[Clause]:
         for start in range(0, len(all_written), _LONGEST_CLAUSE):
             written = all_written[start : start + _LONGEST_CLAUSE]
             if words := _stems(written):
-                clauses.append(Clause(written, words))
+                clauses.append(Clause(written, words, frozenset(words)))
     return clauses
 
 
@@ -132,17 +133,17 @@ class PhraseTable:
         for rank, phrase in enumerate(self._phrases):
             for word in phrase.clues[0]:
                 self._ranks[word].append(rank)
+        self._indexed = frozenset(self._ranks)
 
     def find(self, clauses: Sequence[Clause]) -> Iterator[Finding]:
         """The phrases that fit, in the table's order."""
         candidates = {
             (rank, index)
             for index, clause in enumerate(clauses)
-            for word in self._ranks.keys() & clause.words
+            for word in self._indexed & clause.present
             for rank in self._ranks[word]
+            if not any(map(clause.present.isdisjoint, self._phrases[rank].clues))
         }
-        present = [frozenset(clause.words) for clause in clauses]
         for rank, index in sorted(candidates):
-            phrase = self._phrases[rank]
-            if not any(map(present[index].isdisjoint, phrase.clues)) and (found := phrase.find(clauses[index])):
+            if found := self._phrases[rank].find(clauses[index]):
                 yield found
