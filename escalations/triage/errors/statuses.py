@@ -11,7 +11,7 @@ from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
 _BEFORE = re.compile(
     r"""(?:(?:status|code|http(?:/[\d.]+)?|(?<!key)(?<!value)error|(?<!key)exception|response|returned|responded
-    |failed|answered|replied|message|状态码)
+    |failed|occurred|answered|replied|message|状态码)
     (?:\ (?:with|of|was|is|an?))*[\s\\"':=(\[<-]{1,8}|(?:got|received)\ an?\ |^)$""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -41,7 +41,7 @@ def statuses_in(text: str) -> list[str]:
     found = []
     for number in _CANDIDATE.finditer(text):
         start, end = number.span()
-        if start and text[start - 1] not in " \t\n'\"([:=":
+        if start and text[start - 1] not in " \t\n'\"([:=>":
             continue
         introduced = _BEFORE.search(text, max(0, start - 32), start) and not _COUNTED.match(text, end)
         if introduced or _AFTER.match(text, end):

@@ -1,3 +1,5 @@
+from http import HTTPStatus
+
 import pytest
 
 from escalations.triage.errors import diagnose
@@ -90,6 +92,33 @@ def test_a_code_beats_wording_and_wording_beats_a_status(error, error_class, mat
     diagnosis = diagnose(error)
 
     assert (diagnosis.error_class, diagnosis.matched) == (error_class, matched)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "HTTPError: {status} {side} Error: {reason} for url: http://127.0.0.1/a",
+        "HTTPStatusError: {side} error '{status} {reason}' for url 'http://127.0.0.1/a'",
+        "ClientResponseError: {status}, message='{reason}', url='http://127.0.0.1/a'",
+        "HTTPError: HTTP Error {status}: {reason}",
+        "ClientError: An error occurred ({status}) when calling the HeadObject operation: {reason}",
+        "APIStatusError: Error code: {status} - {reason}",
+        "AxiosError: Request failed with status code {status}",
+        "curl: (22) The requested URL returned error: {status}",
+        "fatal: unable to access 'http://127.0.0.1/a.git/': The requested URL returned error: {status}",
+        "npm error code E{status}\nnpm error {status} {reason} - GET http://127.0.0.1/a",
+        "<html><head><title>{status} {reason}</title></head><body><h1>{status} {reason}</h1></body></html>",
+    ],
+)
+def test_a_clients_own_words_around_a_status_never_change_its_class(template):
+    listed = {int(status): cause for cause, statuses in numbers.HTTP.items() for status in statuses.split()}
+    expected = {status: causes.CLASS_OF[listed[status]] for status in HTTPStatus if status in listed}
+
+    def class_of(status):
+        side = "Client" if status < 500 else "Server"
+        return diagnose({"message": template.format(status=status.value, reason=status.phrase, side=side)}).error_class
+
+    assert {status: class_of(status) for status in expected} == expected
 
 
 def test_a_queues_first_fitting_line_beats_the_tables_in_any_letter_case():

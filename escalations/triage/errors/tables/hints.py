@@ -100,6 +100,7 @@ HINTS = [
         "smaller|lower|fewer|shorter than",
         "mutually exclusive",
         "first before",
+        "cant",
         "only one",
         "not both",
         "not same",

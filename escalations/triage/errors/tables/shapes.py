@@ -48,7 +48,8 @@ LIMIT = re.compile(
 )
 REQUESTED = re.compile(
     r"\b(?:requested|needs|requires|wants|ask(?:s|ed) for"
-    r"|(?:request|prompt|call) (?:of|is|has|holds|uses|counts|takes|weighs|contains|comes to|would use))"
+    r"|(?:request|prompt|call|itself|alone) (?:of|is|has|holds|uses|counts|takes|weighs|contains|comes to"
+    r"|would use))"
     r"[:=]?(?: about)? ?~?(\d[\d,]{0,14}k?)"
 )
 

@@ -35,6 +35,8 @@ _HASTE = (
     f"{v.WINDOW}|pace|quickly|faster|rapidly|burst|frequently|concurrency|flood|flooding|hammering|throughput|throttle",
     "slower|slowed|hold-off|cool|cooldown|cooling|short-time|short-period|short-span|short-while|too-soon|too-sharply",
     "bit|little|so|going|far … fast",
+    "too little time",
+    "short|brief wait|pause",
     "ease-off|ease-up|space-out|spread-out|spacing|spaced|close-together|succession|breather",
     f"at-once|same-time|at-time|one-time|together|concurrent|simultaneous|in-flight|in-parallel & {_TRAFFIC}|job|run",
     f"too-many|lot-of|so-many … {_TRAFFIC}",
@@ -227,6 +229,7 @@ _BEHIND_A_REFUSAL = [
     Topic(("bad_request",), "account_disabled", (f"{v.ACCOUNT}|access & {_OVER}|{v.RETIRED}|{v.OFF}",), _INPUT),
     Topic(("bad_request",), "not_found", (f"endpoint|api|service|version & {v.RETIRED}|closed|no-longer",), _INPUT),
     Topic(("bad_request",), "not_found", (f"{_THING} & not exist", f"{_THING} … not found"), _INPUT),
+    Topic(("bad_request",), "not_found", ("there no … with id|name",), _INPUT),
 ]
 
 _BEHIND_A_SERVER_ERROR = [
@@ -251,6 +254,7 @@ _BEHIND_A_SERVER_ERROR = [
         "bad_credentials",
         (
             f"key|{v.SECRET} & {_REFUSED}|{v.WRONG}|not-accept|not-configured|not-load",
+            "no-longer|not|stopped accept|accepting|take|recognise|recognize|honour|honor … key",
             "no key & configured|set|provided|given",
         ),
         (*_INPUT, *_PATIENCE, "cache|duplicate"),
@@ -280,14 +284,18 @@ _BEHIND_A_SERVER_ERROR = [
         (
             f"{_SENT} & not|no|never|{v.UNWANTED}|{_REFUSED}|malformed|wrong|missing|empty|outside|out-of-range|lack",
             "not supported|support|understand|recognise|recognize",
-            "not accepted|accept|allow|allowed|permit & model|provider|upstream|backend",
+            "not accepted|accept|allow|allowed|permit|take & model|provider|upstream|backend",
             "only|at-most & permitted|allowed|accepted|supported",
             "must",
             "should not|contain|match|start|end|provide|specify|include|follow|only",
             f"{_SENT} … must|need|require|only",
             "not|never … valid|allowed & request|value|json",
         ),
-        (*_PATIENCE, *_OUTAGE, "connection|again|retry|fault|response|reply|complete|completed|finish"),
+        (
+            *_PATIENCE,
+            *_OUTAGE,
+            "connection|any-more|more-request|again|retry|fault|response|reply|complete|completed|finish",
+        ),
     ),
 ]
 

@@ -177,6 +177,7 @@ _PASSING = [
     ("contention", "concurrent|concurrently & update|modification|modified|updated", "restarting transaction"),
     ("contention", "conflict with recovery", "while … run|job|operation … active|running|pending|in-progress"),
     ("contention", "another request|process|transaction & changing|modifying|updating|accessing|writing", "not lock"),
+    ("contention", "changed|modified|updated|locked|held by another|other"),
     ("connection_failed", "temporary failure in name", "no route to host", "network|host … unreachable"),
     ("unknown_host", "name or service not known", "nodename nor servname", "no such host", "no address associated"),
     (
@@ -227,7 +228,8 @@ _INPUT = [
     ),
     ("bad_argument", f"no such {v.ARGUMENT}", "extra input", "invalid value|type|schema", "wrong number|kind|type"),
     ("bad_argument", "must|should between|one-of|at-least|at-most|less-than|greater-than|positive|integer|alternate"),
-    ("bad_argument", "unknown|unsupported|missing|bad … scheme|protocol|url", "protocol … not supported"),
+    ("bad_argument", "unknown|unsupported|missing … scheme|protocol|url", "protocol … not supported"),
+    ("bad_argument", "bad scheme|protocol|url"),
     ("bad_argument", "pathspec", "unknown|bad revision", "not git command"),
     ("bad_query", "no such function", "no function match"),
     (
