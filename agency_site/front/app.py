@@ -29,7 +29,7 @@ _POLL = re.compile(r"/api/v1/(?:escalations/([^/]+)/decision|inbox)/?")
 class Front:
     def __init__(self, django: Callable[..., Any]) -> None:
         # Two pools, so that slow pages and exports never keep an agent waiting.
-        self._api = Bridge(django, "api", threads=6)
+        self._api = Bridge(django, "api", threads=4)
         self._pages = Bridge(django, "pages", threads=4)
         self._parked = ParkedPolls()
         self._stopping = threading.Event()

@@ -62,6 +62,8 @@ def tell_person(user: User, queue: Queue, subject: str, url_path: str) -> None:
 
 def _listeners(escalation: Escalation) -> _Listeners:
     """One query, kept on the instance: a report comes here several times, and each action loads its own."""
+    if Escalation.queue.is_cached(escalation) and not escalation.queue.may_page:
+        return _Listeners(False, [])
     if "_listeners" not in vars(escalation):
         rows = tables.execute(_CHANNELS_AND_POLICIES, [escalation.queue_id] * 2)
         vars(escalation)["_listeners"] = _Listeners(bool(rows), [pk for pk, every_event in rows if every_event])

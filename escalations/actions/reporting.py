@@ -43,7 +43,7 @@ def file_escalation(agent: Agent, filing: Filing) -> Filed:
     telling = max((index for index, each in enumerate(assessments) if each.failure_type), default=len(tries) - 1)
     failure = filing.ask.kind == Kind.FAILURE
     with transaction.atomic(savepoint=False):
-        ledger = TaskLedger(agent, filing)
+        ledger = TaskLedger(agent, filing, TaskState.ESCALATED if failure else TaskState.RUNNING)
         for index, (report, at) in enumerate(tries):
             if index == telling:
                 before = ledger.round
@@ -59,8 +59,9 @@ def file_escalation(agent: Agent, filing: Filing) -> Filed:
 def report_attempt(agent: Agent, filing: Filing) -> Triaged:
     report = filing.report
     assessment = triage.assess(report, agent.queue.error_lines)
+    permanent = assessment.diagnosis and assessment.diagnosis.error_class == "permanent"
     with transaction.atomic(savepoint=False):
-        ledger = TaskLedger(agent, filing)
+        ledger = TaskLedger(agent, filing, TaskState.ESCALATED if permanent else TaskState.RUNNING)
         before = ledger.round
         verdict = triage.judge(report, assessment, before, agent.queue.limits)
         ledger.add(report, assessment, verdict)

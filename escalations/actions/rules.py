@@ -15,7 +15,7 @@ FAILURES_OF_LATEST, LATEST = 5, 10
 
 def answer(escalation: Escalation) -> bool:
     """Decide a new escalation by rule, if one fits."""
-    rule = _rule_for(escalation) if escalation.fingerprint else None
+    rule = _rule_for(escalation) if escalation.fingerprint and escalation.queue.may_have_rules else None
     if rule is None or rule.suspension or not rules.is_for_rules(escalation):
         return False
     proposal = fitting.fit(escalation, rule.shared, rule.shown)

@@ -8,7 +8,7 @@ from escalations.actions.closing import apply_deadline
 from escalations.documents.codec import as_text
 from escalations.documents.redaction import redact_id, redact_text
 from escalations.documents.text import clip, one_line
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, Transcript, tables
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, TaskState, Transcript, tables
 from escalations.reports.briefs import goal_of
 from escalations.reports.filing import Filing
 from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Verdict
@@ -23,12 +23,17 @@ _FAILURES = """SELECT operation_name, signature, headline FROM escalations_attem
 class TaskLedger:
     """Locks the report's task, or makes it. Use it inside a transaction, and `save` before that ends."""
 
-    def __init__(self, agent: Agent, filing: Filing) -> None:
+    def __init__(self, agent: Agent, filing: Filing, likely_state: TaskState) -> None:
         self.filing = filing
         described = _describe(filing)
-        self.task = Task(agent=agent, queue=agent.queue, name=filing.task_name, **described)
+        # A new task goes in as this report will likely leave it, and then needs no second write.
+        likely = {"state": likely_state, "attempt_count": 1, "round_cost_usd": filing.report.cost_usd or 0}
+        self.task = Task(agent=agent, queue=agent.queue, name=filing.task_name, **described, **likely)
         new = tables.insert(self.task, unless_taken=True)
-        if not new:
+        self._inserted = _progress(self.task) if new else None
+        if new:
+            self.task.state, self.task.attempt_count, self.task.round_cost_usd = TaskState.RUNNING, 0, 0
+        else:
             [self.task] = tables.select(Task, "name = %s AND agent_id = %s", filing.task_name, agent.pk, lock=True)
             self.task.agent, self.task.queue = agent, agent.queue
             for name, value in described.items():
@@ -86,8 +91,9 @@ class TaskLedger:
             Transcript.objects.create(
                 task=self.task, escalation=escalation, attempt_number=number, content=self.filing.transcript
             )
-        self.task.updated_at = clock.now()
-        tables.update(self.task, *_DESCRIBED, *_PROGRESS)
+        if _progress(self.task) != self._inserted:
+            self.task.updated_at = clock.now()
+            tables.update(self.task, *_DESCRIBED, *_PROGRESS)
 
     def _find_open_failure(self) -> Escalation | None:
         found = None
@@ -103,6 +109,10 @@ class TaskLedger:
         if self.open_failure:
             return []
         return [EarlierFailure(*row) for row in tables.execute(_FAILURES, [self.task.pk, self.task.round])]
+
+
+def _progress(task: Task) -> list[object]:
+    return [getattr(task, name) for name in _PROGRESS]
 
 
 def _describe(filing: Filing) -> dict[str, str]:

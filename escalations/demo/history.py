@@ -15,7 +15,7 @@ from escalations.demo.stage import Stage
 from escalations.demo.team import Team, set_up_team
 
 DAYS = 28
-STORM_SIZE = 24  # Many more would drown the four weeks in History and Insights.
+STORM_SIZE = 300
 _TIMES: dict[Callable[[int], Job], int] = {
     catalog.description: 25,
     catalog.rate_limited: 40,
@@ -79,4 +79,4 @@ def _add_present(stage: Stage, cast: Cast, now: datetime) -> None:
     for step, job in enumerate(catalog.market_study(5)):
         stage.add(ago(55 - 3 * step), cast.left_open(job) if job.tries else cast.finished(job))
     for step in range(STORM_SIZE):
-        stage.add(ago(6 - step / 5), cast.left_open(catalog.spent_credit(5000 + step)))
+        stage.add(ago(6 - 5 * step / STORM_SIZE), cast.left_open(catalog.spent_credit(5000 + step)))

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from escalations import clock
 from escalations.models.agents import Agent
-from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.fields import UNCHECKED, DocumentField, PlainTextField
 from escalations.models.queues import Queue, User
 from escalations.models.tasks import BriefRevision, Task
 
@@ -67,8 +67,8 @@ _LISTED_BY = [
 
 class Escalation(models.Model):
     public_id = PlainTextField(default=new_public_id)
-    queue = models.ForeignKey(Queue, models.PROTECT, related_name="escalations", db_index=False)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="escalations", db_index=False)
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="escalations", **UNCHECKED)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="escalations", **UNCHECKED)
     task = models.ForeignKey(Task, models.PROTECT, related_name="escalations")
     created_at = models.DateTimeField(default=clock.now)
 

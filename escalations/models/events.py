@@ -9,7 +9,7 @@ from django.db import models
 from escalations import clock
 from escalations.models.agents import Agent
 from escalations.models.escalations import Escalation
-from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.fields import UNCHECKED, DocumentField, PlainTextField
 from escalations.models.queues import Queue, User
 from escalations.models.tasks import Task
 
@@ -68,7 +68,7 @@ class Event(models.Model):
 
     type = models.CharField(max_length=50)
     at = models.DateTimeField(default=clock.now)
-    queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="events", db_index=False)
+    queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="events", **UNCHECKED)
     task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events", db_index=False)
     escalation = models.ForeignKey(Escalation, models.PROTECT, null=True, related_name="events")
     # The person whom an event outside any queue is about: a login, or their own token.

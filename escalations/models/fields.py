@@ -17,6 +17,10 @@ else:
     _Text = models.TextField
     _Document = models.Field
 
+# For a report's keys to its queue and its agent, which are never deleted. To check one, PostgreSQL would lock that
+# row, the same for every report that is under way.
+UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
+
 
 class PlainTextField(_Text):
     """Text in which NUL and half a surrogate pair become U+FFFD, in lookups too."""

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from escalations import clock
 from escalations.models.agents import Agent
-from escalations.models.fields import DocumentField, PlainTextField
+from escalations.models.fields import UNCHECKED, DocumentField, PlainTextField
 from escalations.models.queues import Queue
 
 
@@ -21,8 +21,8 @@ class TaskState(models.TextChoices):
 class Task(models.Model):
     """Its row is the lock for all that belongs to it: attempts, escalations and decisions."""
 
-    queue = models.ForeignKey(Queue, models.PROTECT, related_name="tasks", db_index=False)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="tasks", db_index=False)
+    queue = models.ForeignKey(Queue, models.PROTECT, related_name="tasks", **UNCHECKED)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="tasks", **UNCHECKED)
     name = PlainTextField()  # The API's `task_id`.
     goal = PlainTextField()  # One masked line of the latest brief.
     brief_id = PlainTextField(blank=True)

@@ -9,7 +9,10 @@ from django.http import Http404
 from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User, tables
 
 _RANK = {role.value: rank for rank, role in enumerate(Role)}
-_LIVE_TOKEN = f"""SELECT {tables.columns(Token)}, {tables.columns(Agent)}, {tables.columns(Queue)}
+_LIVE_TOKEN = f"""SELECT {tables.columns(Token)}, {tables.columns(Agent)}, {tables.columns(Queue)},
+    EXISTS (SELECT 1 FROM escalations_rule WHERE queue_id = escalations_queue.id),
+    EXISTS (SELECT 1 FROM escalations_channel WHERE queue_id = escalations_queue.id)
+        OR EXISTS (SELECT 1 FROM escalations_policy WHERE queue_id = escalations_queue.id)
     FROM escalations_token
     LEFT JOIN escalations_agent ON escalations_agent.id = agent_id
     LEFT JOIN escalations_queue ON escalations_queue.id = queue_id
@@ -75,6 +78,7 @@ def live_token(secret: str) -> Token | None:
     token, agent, queue = tables.load_each(found[0], Token, Agent, Queue)
     if agent:
         token.agent, agent.queue = agent, queue
+        queue.may_have_rules, queue.may_page = found[0][-2:]
     return token if token.user is None or token.user.is_active else None
 
 

@@ -31,8 +31,3 @@ def brief_diff(old: dict[str, Any], new: dict[str, Any], most: int = 40) -> dict
 def brief_revisions(escalation: Escalation) -> list[Any]:
     """Pairs of a revision and the next, newest first."""
     return list(pairwise(briefs.latest_revisions(escalation)))[::-1]
-
-
-@register.filter
-def masked(value: Any) -> Any:
-    return redact(value)

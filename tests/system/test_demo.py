@@ -77,7 +77,7 @@ def test_the_demo_lets_you_in_obeys_a_decision_and_leaves_nothing_behind(demo):
             api.decide(case, patch={"constraints": []})
             eventually(lambda: api.read(case)["outcome"] == "worked")
             storm = max(api.get("/incidents").json()["items"], key=lambda incident: incident["open_count"])
-            assert storm["open_count"] == 24
+            assert storm["open_count"] == 300
             (member,) = api.listed(incident=storm["id"], limit=1)
             api.decide(member)
             eventually(lambda: api.read(member)["outcome"] == "worked", 60)

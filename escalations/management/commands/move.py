@@ -26,9 +26,7 @@ class Command(AgencyCommand):
     def hold_data_folder(self) -> Iterator[None]:
         """Alone: what a running server took in after the copy would be left behind."""
         if connection.vendor != "sqlite":
-            raise CommandError(
-                "DATABASE_URL names PostgreSQL already. Unset it: SQLite is the source."
-            )
+            raise CommandError("DATABASE_URL names PostgreSQL already. Unset it: SQLite is the source.")
         if not Path(connection.settings_dict["NAME"]).exists():
             raise CommandError(f"There is no database to move in {settings.DATA_DIR}. Is AGENCY_DATA_DIR right?")
         with folder_lock("in-use", fcntl.LOCK_EX | fcntl.LOCK_NB):

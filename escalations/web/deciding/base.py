@@ -53,7 +53,11 @@ class DecisionForm(forms.Form):
             self.add_fields()
             if start:
                 self.start_from(start)
-        self.fields[[*self.main_names, "message"][0]].widget.attrs["data-main"] = True
+        # Approving starts in the message, or a stray key would edit the call.
+        approving = self.is_approval and self.action == "resubmit"
+        self.fields[self.main_names[0] if self.main_names and not approving else "message"].widget.attrs[
+            "data-main"
+        ] = True
 
     @property
     def main_fields(self) -> list[forms.BoundField]:
