@@ -25,6 +25,7 @@ DESK = {
     "the queue, unclaimed": "/?view=unclaimed",
     "the queue, decided": "/?view=decided",
     "the queue, by label": "/?label=env=prod",
+    "a case, opened beside the queue": "/escalations/esc_5100/#pane",
     "an open case, with the queue": "/escalations/esc_5100/",
     "a closed case, with the queue": "/escalations/esc_5101/",
 }
@@ -55,7 +56,10 @@ def logged_in(server):
 def time_pages(tab):
     for pages, runs in ((DESK, 40), (LOOKING_BACK, 10)):
         for name, path in pages.items():
-            seconds = [tab.get(path).raise_for_status().elapsed.total_seconds() for _ in range(runs + 3)][3:]
+            pane = {"HX-Request": "true", "HX-Target": "case"} if path.endswith("#pane") else {}
+            seconds = [tab.get(path, headers=pane).raise_for_status().elapsed.total_seconds() for _ in range(runs + 3)][
+                3:
+            ]
             median, worst = (percentile(seconds, share) * 1000 for share in (0.5, 0.949))
             print(f"  {name:40} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
 
@@ -76,6 +80,7 @@ def time_reports_beside_tabs(server, tab):
     tabs = [threading.Thread(target=poll, args=(number,)) for number in range(10)]
     for each in tabs:
         each.start()
+    time.sleep(2 * TAB_SECONDS)
     try:
         beside = asyncio.run(rate(*target))
     finally:

@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from escalations.actions.tokens import create_token
 from escalations.models import Actor, Agent, Membership, Queue, User
+from escalations.web.desk import allowance
 from tests.support.calls import FAILURE as FAILURE
 from tests.support.calls import PASSWORD, Calls
 
@@ -61,6 +62,11 @@ def at_once(*calls):
 
     with ThreadPoolExecutor(len(calls)) as pool:
         return list(pool.map(run, calls))
+
+
+@pytest.fixture(autouse=True)
+def _fresh_allowance(monkeypatch):
+    monkeypatch.setattr(allowance, "refreshes", allowance.Allowance())
 
 
 @pytest.fixture

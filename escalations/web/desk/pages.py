@@ -6,6 +6,7 @@ from django.views.decorators.http import require_safe
 
 from escalations.queries import desk
 from escalations.web.access import PageRequest, case_for
+from escalations.web.desk import allowance
 from escalations.web.desk.listing import list_context
 from escalations.web.desk.reading import case_context, live_context
 
@@ -19,10 +20,18 @@ def queue(request: PageRequest) -> HttpResponse:
 def queue_live(request: PageRequest) -> HttpResponse:
     """204 while nothing has happened since the event that the page last saw."""
     seen = _number(request, "seen")
-    if seen is not None:
-        latest = desk.latest_event_id()
-        if not desk.changed_since(request.member, seen):
-            return HttpResponse(status=204, headers={"Agency-Seen": latest})
+    if seen is None:
+        return _list(request)
+    latest = desk.latest_event_id()
+    if not desk.changed_since(request.member, seen):
+        return HttpResponse(status=204, headers={"Agency-Seen": latest})
+    if allowance.refreshes.is_spent:
+        return HttpResponse(status=204, headers={"Agency-Seen": seen})  # It gets the news at a later look.
+    with allowance.refreshes.spending():
+        return _list(request)
+
+
+def _list(request: PageRequest) -> HttpResponse:
     return render(request, "desk/_list.html", list_context(request))
 
 
