@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Tests start dozens of processes, each of which would otherwise compile the project anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo test lint bench lock
 
 run: .venv/run.installed

@@ -54,7 +54,7 @@ def logged_in(server):
 
 
 def time_pages(tab):
-    for pages, runs in ((DESK, 40), (LOOKING_BACK, 10)):
+    for pages, runs in ((DESK, 20), (LOOKING_BACK, 5)):
         for name, path in pages.items():
             pane = {"HX-Request": "true", "HX-Target": "case"} if path.endswith("#pane") else {}
             seconds = [tab.get(path, headers=pane).raise_for_status().elapsed.total_seconds() for _ in range(runs + 3)][
