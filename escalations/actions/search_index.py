@@ -58,6 +58,7 @@ def _index_latest() -> bool:
     documents = [
         SearchDocument(
             escalation_id=pk,
+            opened_at=texts.opened_at,
             words=spell((passage.text for passage in texts.shared), _MAX_WORDS),
             notes=spell((passage.text for passage in texts.notes), _MAX_NOTES),
         )

@@ -38,9 +38,10 @@ _POSTGRESQL = [
     "CREATE INDEX escalations_search ON escalations_searchdocument USING gin (terms)",
     # A function, to fix the plan: left to itself the planner reads every document, blind to what that costs.
     """
-    CREATE FUNCTION escalations_search(query tsquery, needles text[], with_notes boolean) RETURNS SETOF bigint
+    CREATE FUNCTION escalations_search(query tsquery, needles text[], with_notes boolean)
+    RETURNS TABLE (escalation_id bigint, opened_at timestamptz)
     LANGUAGE sql STABLE ROWS 10 SET enable_seqscan = off SET work_mem = '32MB' AS $$
-        SELECT escalation_id FROM escalations_searchdocument
+        SELECT escalation_id, opened_at FROM escalations_searchdocument
         WHERE terms @@ query
         AND (needles = '{}' OR (CASE WHEN with_notes THEN words || notes ELSE words END) LIKE ALL (needles))
     $$

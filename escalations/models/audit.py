@@ -33,6 +33,7 @@ class SearchDocument(models.Model):
     """An escalation's masked text, as `documents.words` spells it. Each database keeps its own index of it."""
 
     escalation = models.OneToOneField(Escalation, models.CASCADE, primary_key=True, related_name="search_document")
+    opened_at = models.DateTimeField()  # A copy, so that matches can be sorted without looking each one up.
     words = PlainTextField()
     notes = PlainTextField()  # What people wrote for each other, which an agent's search leaves out.
 

@@ -62,6 +62,7 @@ _LISTED_BY = [
     "kind",
     "reason",
     "state",
+    "id",
 ]
 
 

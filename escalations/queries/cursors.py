@@ -22,7 +22,7 @@ class Page(Generic[Row]):
 def newest_first(rows: QuerySet[Row], cursor: str | None, limit: int, by: str = "created_at") -> Page[Row]:
     """`by` names a time column that is never null."""
     if cursor:
-        moment, pk = _decode(cursor)
+        moment, pk = decode(cursor)
         # The first condition alone lets the index start at the right place.
         rows = rows.filter(Q(**{f"{by}__lte": moment}), Q(**{f"{by}__lt": moment}) | Q(pk__lt=pk))
     items = list(rows.order_by(f"-{by}", "-pk")[: limit + 1])
@@ -33,7 +33,7 @@ def newest_first(rows: QuerySet[Row], cursor: str | None, limit: int, by: str = 
     return Page(items[:limit], base64.urlsafe_b64encode(position.encode()).decode().rstrip("="))
 
 
-def _decode(cursor: str) -> tuple[datetime, int]:
+def decode(cursor: str) -> tuple[datetime, int]:
     try:
         spelled, pk = base64.urlsafe_b64decode(cursor + "==").decode().split(" ")
         if (moment := as_time(spelled)) and 0 <= int(pk) < 2**63:

@@ -96,7 +96,7 @@ def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> cu
     else:
         parts = [escalations.filter(part) for part in _parts(caller)]
     if filters.q:
-        ids = _search(escalations, parts, filters.q, isinstance(caller, Member), cursor, limit + 1)
+        ids = _search(escalations, parts, filters, isinstance(caller, Member), cursor, limit + 1)
     elif len(parts) == 1:
         return cursors.newest_first(without_bulk(parts[0]), cursor, limit)
     else:
@@ -191,20 +191,26 @@ def _parts(caller: Caller) -> list[Q]:
 def _search(
     whole: QuerySet[Escalation],
     parts: list[QuerySet[Escalation]],
-    query: str,
+    filters: Filters,
     with_notes: bool,
     cursor: str | None,
     count: int,
 ) -> list[int]:
-    """A common word fills the page from the latest few. A word that doesn't is rare enough for the index."""
+    """The cheapest way that fills the page: the latest few cases, then the latest few matches, then every match."""
     search.starting.send(None)
+    query = filters.q or ""
     ids, more = _latest(parts, cursor, search.FEW)
     ids, _ = _latest(
         [search.by_reading(Escalation.objects.filter(pk__in=ids), query, with_notes=with_notes)], None, count
     )
-    if more and len(ids) < count:
-        ids, _ = _latest([search.by_index(whole, query, with_notes=with_notes)], cursor, count)
-    return ids
+    if len(ids) == count or not more:
+        return ids
+    until = cursors.decode(cursor)[0] if cursor else filters.until
+    matches = search.latest_matches(query, with_notes=with_notes, until=until)
+    ids, _ = _latest([search.among(matches, whole)], cursor, count)
+    if len(ids) == count or len(matches) < search.FEW:
+        return ids
+    return _latest([search.by_index(whole, query, with_notes=with_notes)], cursor, count)[0]
 
 
 def _latest(parts: list[QuerySet[Escalation]], cursor: str | None, count: int) -> tuple[list[int], bool]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from escalations.documents.codec import as_text
@@ -18,7 +19,8 @@ _HEADLINES = 16_000
 _COMMENTS = 40_000
 _AT_ONCE = 25  # Rows, as each can be megabytes long.
 _COLUMNS = (
-    *("pk", "public_id", "kind", "state", "summary", "question", "labels", "task__name", "brief__content"),
+    *("pk", "public_id", "kind", "state", "created_at", "summary", "question", "labels"),
+    *("task__name", "brief__content"),
     *(f"decision__{name}" for name in ("message", "note", "result", "handoff", "brief__content")),
 )
 
@@ -30,6 +32,7 @@ class Passage(NamedTuple):
 
 @dataclass(slots=True)
 class Texts:
+    opened_at: datetime
     shared: list[Passage]
     notes: list[Passage]
 
@@ -71,7 +74,7 @@ def _own_texts(row: dict[str, Any]) -> Texts:
         shared += _passages("Result", redact(given), _TEXT)
         if row["decision__brief__content"] != row["brief__content"]:
             shared += _passages("Amended brief", redact(row["decision__brief__content"]), _BRIEF)
-    return Texts(shared, _passages("Note", row["decision__note"], _TEXT))
+    return Texts(row["created_at"], shared, _passages("Note", row["decision__note"], _TEXT))
 
 
 def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:

@@ -163,6 +163,26 @@ def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, mon
     assert seen == [f"t{number}" for number in reversed(wanted)]
 
 
+@pytest.mark.parametrize("few", [2, 100])
+def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agent, operator, monkeypatch, few):
+    monkeypatch.setattr(search, "FEW", few)
+    filed = [
+        agent.escalate(task_id=f"t{number}", summary="A heron" if number < 6 else "A stork") for number in range(9)
+    ]
+    for escalation in (*filed[:2], *filed[6:]):
+        operator.decide(escalation, "abort")
+    assert found(operator, "heron", action="abort") == ["t1", "t0"]
+    assert found(operator, "heron", until=filed[2]["created_at"], limit=200) == ["t2", "t1", "t0"]
+
+
+@pytest.mark.parametrize(("word", "count"), [("stork", 11), ("heron", 1), ("pelican", 0)])
+def test_a_long_queue_is_searched_alike_for_a_common_word_and_a_rare_one(agent, operator, monkeypatch, word, count):
+    monkeypatch.setattr(search, "FEW", 2)
+    for number in range(12):
+        agent.escalate(task_id=f"t{number}", summary="A stork" if number else "A heron")
+    assert len(operator.page("/", q=word).css(".queue-row")) == count
+
+
 def test_a_backlog_that_a_search_leaves_is_the_dutys(agent, operator, monkeypatch):
     monkeypatch.setattr(search_index, "_BATCH", 1)
     for number in range(5):

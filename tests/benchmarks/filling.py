@@ -32,7 +32,7 @@ def fill(total):
         state=f"CASE WHEN {is_open} THEN 'open' ELSE 'decided' END",
         first_claimed_at=_ago(f"{age} - n % 997"),
         closed_at=f"CASE WHEN NOT {is_open} THEN {_ago(f'{age} - n % 997 * 80')} END",
-        severity=f"1 + n / {step} % 4",
+        severity=f"1 + n / {step} / 10 % 4",
         fingerprint=f"'c' || CASE WHEN NOT {is_open} THEN n % 1000 WHEN n / {step} % 2 = 0 THEN {incident} ELSE n END",
     )  # fmt: skip
     _copy(Attempt, total, id="n", task_id="n", brief_id="n", escalation_id="n", created_at=_ago(age))
@@ -42,6 +42,7 @@ def fill(total):
         SearchDocument,
         total,
         escalation_id="n",
+        opened_at=f"(SELECT created_at FROM {Escalation._meta.db_table} WHERE id = n)",
         words=f"words || '÷ task ' || n || ' ÷ host' || (n % 100) || ' ' || {outage}",
     )
     if connection.vendor == "postgresql":

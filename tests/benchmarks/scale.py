@@ -25,9 +25,10 @@ DESK = {
     "the queue, unclaimed": "/?view=unclaimed",
     "the queue, decided": "/?view=decided",
     "the queue, by label": "/?label=env=prod",
-    "a case, opened beside the queue": "/escalations/esc_5100/#pane",
-    "an open case, with the queue": "/escalations/esc_5100/",
-    "a closed case, with the queue": "/escalations/esc_5101/",
+    "a case, opened from the queue": "/escalations/esc_5000/#pane",
+    "an open case at its own address": "/escalations/esc_5000/",
+    "a closed case at its own address": "/escalations/esc_5001/",
+    "the rows that a case then fetches": "/desk/live/",
 }
 LOOKING_BACK = {
     "search: a word in every case": "/history/?q=ledger",
@@ -37,6 +38,8 @@ LOOKING_BACK = {
     "search: a word of an old outage": "/history/?q=econnreset",
     "search: a rare phrase of common words": '/history/?q="ledger+revoked"',
     "search: half a year back": f"/history/?q=ledger&until={HALF_A_YEAR_AGO}",
+    "search of the queue: a word in every case": "/?q=ledger",
+    "search of the queue: a word in one case": "/?q=task-5100",
     "insights, 30 days": "/insights/?days=30",
     "insights, a year": "/insights/?days=365",
 }
