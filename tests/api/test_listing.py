@@ -64,15 +64,21 @@ def test_a_bad_parameter_is_named(agent, name, value):
     assert pointers(agent.get("/escalations", **{name: value})) == [f"/{name}"]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL chooses its plan by the size of the tables.")
+def plans_of(queries):
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            cursor.execute("SET LOCAL enable_seqscan = off")  # It would rightly scan tables this small.
+        explain = "EXPLAIN QUERY PLAN" if connection.vendor == "sqlite" else "EXPLAIN"
+        return [step for each in queries for *_, step in cursor.execute(f"{explain} {each['sql']}").fetchall()]
+
+
 @pytest.mark.parametrize("filters", [{}, {"task_id": "one"}, {"task_id": "new"}, {"task_id": "one", "state": "open"}])
 def test_an_agents_list_scans_no_table_and_its_lookup_of_a_task_walks_no_history(agent, filters):
     agent.escalate(task_id="one")
     with CaptureQueriesContext(connection) as queries:
         agent.listed(**filters)
-    with connection.cursor() as cursor:
-        steps = [
-            step for each in queries for *_, step in cursor.execute(f"EXPLAIN QUERY PLAN {each['sql']}").fetchall()
-        ]
-    assert [step for step in steps if step.startswith("SCAN")] == []
-    assert any("escalation_by_agent" in step for step in steps) == (not filters)
+    steps = plans_of(each for each in queries if "escalations_escalation" in (each["sql"] or ""))
+    assert steps
+    assert [step for step in steps if step.startswith("SCAN") or "Seq Scan" in step] == []
+    if connection.vendor == "sqlite":  # Among indexes, PostgreSQL chooses by the size of the tables.
+        assert any("escalation_by_agent" in step for step in steps) == (not filters)
