@@ -84,6 +84,36 @@ def test_workers_do_not_outlive_a_killed_parent(installations, seeded):
     assert eventually(lambda: all(_has_ended(child) for child in children))
 
 
+def test_each_worker_listens_for_itself_and_a_second_server_is_refused_the_port(installations, seeded):
+    server = installations.make(seeded).start("--workers", "2")
+
+    def listeners():
+        workers = psutil.Process(server.process.pid).children()
+        return [each for worker in workers for each in worker.net_connections() if each.status == psutil.CONN_LISTEN]
+
+    eventually(lambda: len(listeners()) >= 3)
+    second = server.run("serve", "--workers", "2", "--port", str(server.port), check=False)
+    assert f"Can't listen on 127.0.0.1, port {server.port}" in second.stderr
+
+
+def test_with_a_worker_for_each_core_each_keeps_to_its_own_and_so_does_its_replacement(installations, seeded):
+    server, cores = installations.make(seeded), psutil.Process().cpu_affinity()[:2]
+    server.program = ["taskset", "--cpu-list", ",".join(map(str, cores)), *server.program]
+    parent = psutil.Process(server.start("--workers", "2").process.pid)
+
+    def workers():
+        return [each for each in parent.children() if "--multiprocessing-fork" in each.cmdline()]
+
+    def have_a_core_each():
+        return sorted(each.cpu_affinity() for each in workers()) == [cores[:1], cores[-1:]]
+
+    assert eventually(have_a_core_each)
+    killed = workers()[0]
+    killed.kill()
+    killed.wait(30)
+    assert eventually(have_a_core_each)
+
+
 def test_a_token_at_its_cap_of_parked_polls_is_refused_and_another_is_not(installations, seeded):
     server = installations.make(seeded, env={"AGENCY_MAX_PARKED_POLLS": "1"}).start()
     escalation, other = server.agent.escalate(), server.caller("billing-bot")

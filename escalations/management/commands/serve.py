@@ -1,5 +1,4 @@
 import os
-import resource
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -9,13 +8,11 @@ import uvicorn
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
-from uvicorn.supervisors import Multiprocess
 
 from escalations.actions import secret_keys
 from escalations.actions.invitations import make_setup_link
+from escalations.management import serving
 from escalations.management.base import AgencyCommand
-
-_BACKLOG = 8192
 
 
 class Command(AgencyCommand):
@@ -35,7 +32,7 @@ class Command(AgencyCommand):
                 settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers read their settings anew.
             secret_keys.adopt_if_first()
             self._greet(address)
-            _allow_many_sockets()
+            serving.allow_many_sockets()
             _serve(listener, workers)
 
     def _greet(self, address: str) -> None:
@@ -54,25 +51,15 @@ def _whereabouts() -> str:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        return serving.listen(host, port)
     except (OSError, OverflowError) as error:
         raise CommandError(f"Can't listen on {host}, port {port}: {error}. Choose another with --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _address(host: str, port: int) -> str:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def _allow_many_sockets() -> None:
-    """Each waiting agent holds one."""
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def _serve(listener: socket.socket, workers: int) -> None:
@@ -86,7 +73,7 @@ def _serve(listener: socket.socket, workers: int) -> None:
         server_header=False,
         proxy_headers=bool(settings.TRUSTED_PROXIES),
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
-        backlog=_BACKLOG,
+        backlog=serving.BACKLOG,
         timeout_keep_alive=75,  # Longer than a proxy's or a client's, so that they close first.
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=30,
@@ -97,4 +84,4 @@ def _serve(listener: socket.socket, workers: int) -> None:
         return
     if pool := getattr(connection, "pool", None):
         pool.close()  # This process only watches over the others.
-    Multiprocess(config, sockets=[listener]).run()
+    serving.Workers(config, listener).run()
