@@ -59,10 +59,10 @@ class _Label(Func):
 class Desk:
     """One member's queues at one moment."""
 
-    def __init__(self, member: Member) -> None:
+    def __init__(self, member: Member, agents: dict[int, str]) -> None:
         self.member = member
         self.now = clock.now()
-        self.agents = dict(Agent.objects.filter(queue_id__in=member.queue_ids).values_list("pk", "name"))
+        self.agents = agents
         self.open = visible_escalations(member).filter(state=State.OPEN)
         # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
         self.incident_claims = self._claimed_incidents()
@@ -133,6 +133,10 @@ def _labelled(rows: QuerySet[Escalation], label: str) -> QuerySet[Escalation]:
     name, _, value = (part.strip() for part in label.partition("="))
     rows = rows.alias(label=_Label("labels", Value(name)))
     return rows.filter(label=value) if value else rows.filter(label__isnull=False)
+
+
+def agents_of(member: Member) -> dict[int, str]:
+    return dict(Agent.objects.filter(queue_id__in=member.queue_ids).values_list("pk", "name"))
 
 
 def latest_event_id() -> int:

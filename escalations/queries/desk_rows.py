@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Case, Count, F, FloatField, Func, Max, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, OuterRef, Q, QuerySet, Subquery, When
 
 from escalations.models import Attempt, Escalation, Severity
 from escalations.queries import cursors
@@ -52,14 +52,18 @@ class Rows:
     next_cursor: str | None
 
 
-class _Seconds(Func):
-    """A time as seconds since 1970: thousands of numbers are read far sooner than thousands of datetimes."""
+class _SpansSince(Func):
+    """In which of `BARS` even spans from `start` to `end` an escalation arrived."""
 
-    template = "date_part('epoch', %(expressions)s)"
-    output_field = FloatField()
+    template = "floor((date_part('epoch', %(expressions)s) - %(start)f) / %(span)f)::integer"
+    output_field = IntegerField()
+
+    def __init__(self, start: datetime, end: datetime) -> None:
+        super().__init__("created_at", start=start.timestamp(), span=max((end - start).total_seconds(), 1) / BARS)
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(compiler, connection, template="(julianday(%(expressions)s) - 2440587.5) * 86400", **extra)
+        template = "CAST(((julianday(%(expressions)s) - 2440587.5) * 86400 - %(start)f) / %(span)f AS integer)"
+        return self.as_sql(compiler, connection, template=template, **extra)
 
 
 def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
@@ -109,19 +113,19 @@ def _row(desk: Desk, escalation: Escalation, group: dict[str, Any], grouped: boo
 
 def _add_arrivals(desk: Desk, incidents: list[Row], matching: QuerySet[Escalation]) -> None:
     """Counts each incident's members by agent, and in even spans from its first arrival to now."""
-    now = desk.now.timestamp()
-    starts = {
-        (row.escalation.queue_id, row.escalation.fingerprint): (row, row.escalation.created_at.timestamp())
-        for row in incidents
-    }
-    members = matching.filter(fingerprint__in={fingerprint for _, fingerprint in starts}, waiting_on=None)
-    for queue_id, fingerprint, agent_id, at in members.values_list(
-        "queue_id", "fingerprint", "agent_id", _Seconds("created_at")
-    ):
-        if found := starts.get((queue_id, fingerprint)):
-            row, start = found
-            row.agents[desk.agents.get(agent_id, "")] += 1
-            row.arrivals[max(0, min(BARS - 1, int((at - start) / max(now - start, 1) * BARS)))] += 1
+    if not incidents:
+        return
+    rows = {(row.escalation.queue_id, row.escalation.fingerprint): row for row in incidents}
+    members = matching.filter(fingerprint__in={fingerprint for _, fingerprint in rows}, waiting_on=None)
+    spans = (
+        When(fingerprint=fingerprint, queue_id=queue_id, then=_SpansSince(row.escalation.created_at, desk.now))
+        for (queue_id, fingerprint), row in rows.items()
+    )
+    counted = members.values_list("queue_id", "fingerprint", "agent_id", Case(*spans)).annotate(Count("pk"))
+    for queue_id, fingerprint, agent_id, span, count in counted:
+        if row := rows.get((queue_id, fingerprint)):
+            row.agents[desk.agents.get(agent_id, "")] += count
+            row.arrivals[max(0, min(BARS - 1, span))] += count
 
 
 def _cursor(group: dict[str, Any]) -> str:

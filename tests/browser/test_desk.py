@@ -84,6 +84,19 @@ def hold_back(page, server, case):
     return lambda: eventually(lambda: page.title() and held)[0].continue_()
 
 
+def test_a_case_shows_before_the_queue_and_a_key_pressed_meanwhile_is_kept(page, server, cases):
+    visit(page, server)
+    held = []
+    page.route("**/desk/live/", lambda route: held.append(route), times=1)
+    page.goto(server.url + case_path(cases[1]))
+    expect_case(page, "Second")
+    expect_rows(page)
+    press(page, "j")
+    eventually(lambda: page.title() and held)[0].continue_()
+    expect_case(page, "Third")
+    expect_rows(page, "First", "Second", "Third")
+
+
 def test_what_is_typed_while_a_case_loads_goes_to_that_case_but_is_not_sent(desk, server, cases):
     let_it_load = hold_back(desk, server, cases[1])
     press(desk, "j")

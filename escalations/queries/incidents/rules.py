@@ -97,9 +97,11 @@ def visible_rules(member: Member) -> QuerySet[Rule]:
 
 def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Suggestion]:
     """For each error without a rule, the decision that has worked most often, if that is often enough."""
-    ruled = unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
     tried = TriedDecision.objects.filter(queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_FROM)
     tried = tried.filter(fingerprint=fingerprint) if fingerprint else tried
+    if not tried[SUGGEST_AFTER - 1 :].exists():
+        return []
+    ruled = unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
     worked = Q(worked=True)
     tallies = tried.filter(~Exists(ruled)).exclude(escalation__summary=ERASED).values("queue_id", "fingerprint", "gist")
     best: dict[tuple[int, str], tuple[int, int, int]] = {}
@@ -124,10 +126,9 @@ def about(member: Member, escalation: Escalation) -> dict[str, Any]:
     if not escalation.fingerprint:
         return {}
     standing = unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
-    shown = standing.select_related("author", "agent").defer("content", "masked_content")
+    if standing.exists():
+        shown = standing.select_related("author", "agent").defer("content", "masked_content")
+        return {"rules": list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5])}
     may_act = member.has(Role.OPERATOR, escalation.queue_id)
     suggested = suggestions([escalation.queue_id], escalation.fingerprint) if may_act else []
-    return {
-        "rules": list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5]),
-        "suggestion": next(iter(suggested), None),
-    }
+    return {"suggestion": next(iter(suggested), None)}

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_safe
 from escalations.queries import desk
 from escalations.web.access import PageRequest, case_for
 from escalations.web.desk import allowance
-from escalations.web.desk.listing import list_context
+from escalations.web.desk.listing import frame_context, list_context
 from escalations.web.desk.reading import case_context, live_context
 
 
@@ -40,7 +40,8 @@ def case(request: PageRequest, public_id: str) -> HttpResponse:
     context = case_context(request, case_for(request, public_id))
     if request.htmx.target == "case":
         return render(request, "desk/_case.html", context)
-    return render(request, "desk/desk.html", list_context(request) | context)
+    # The page fetches the rows afterwards: someone who was paged to this case needn't wait for the queue.
+    return render(request, "desk/desk.html", frame_context(request) | context)
 
 
 @require_safe

@@ -17,7 +17,7 @@ from escalations.queries import cases
 from escalations.refusals import Invalid
 from escalations.web.access import PageRequest, case_for
 from escalations.web.desk.forms import SNOOZES, CommentForm
-from escalations.web.desk.listing import list_context
+from escalations.web.desk.listing import frame_context
 from escalations.web.desk.reading import case_context
 
 _CHANGED = "agency:changed"
@@ -95,5 +95,5 @@ def comment(request: PageRequest, public_id: str) -> HttpResponse:
     context = {"escalation": escalation, "comment_form": form}
     if request.htmx:
         return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED)
-    page = list_context(request) | case_context(request, escalation) | context
+    page = frame_context(request) | case_context(request, escalation) | context
     return render(request, "desk/desk.html", page, status=status)

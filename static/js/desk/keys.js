@@ -11,7 +11,7 @@ const help = document.getElementById("keys");
 const OWN = {
   j: () => move(1),
   k: () => move(-1),
-  x: () => list.tickOf(currentRow())?.click(),
+  x: () => (list.loading() ? list.loading().then(OWN.x) : list.tickOf(currentRow())?.click()),
   "?": () => help.showModal(),
 };
 

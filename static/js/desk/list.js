@@ -17,6 +17,10 @@ let pointedAt = -Infinity;
 let readAt = performance.now();
 let latestRead = 0;
 let behind = false;
+let firstRead = null;
+
+/** While the first rows are on their way, a promise of them. */
+export const loading = () => firstRead;
 
 export function rows() {
   return [...holder.children];
@@ -103,6 +107,8 @@ function countTicks() {
 
 remember(queue.querySelectorAll("[data-live], [data-row]"));
 countTicks();
+// A case's own page comes without the rows.
+if (!list.dataset.seen) firstRead = refresh({ search: location.search }).catch(() => {}).finally(() => (firstRead = null));
 holder.addEventListener("pointermove", () => (pointedAt = performance.now()));
 holder.addEventListener("pointerleave", () => (pointedAt = -Infinity));
 holder.addEventListener("change", countTicks);

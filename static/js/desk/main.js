@@ -73,8 +73,10 @@ addEventListener("online", () => refresh());
 addEventListener("offline", () => refresh());
 addEventListener("popstate", moving.followAddress);
 
-moving.mark();
-moving.currentRow()?.scrollIntoView({ block: "nearest" });
+Promise.resolve(list.loading()).then(() => {
+  moving.mark();
+  moving.currentRow()?.scrollIntoView({ block: "nearest" });
+});
 moving.fillEmptyPane();
 if (location.pathname !== "/" && !location.hash) pane.focus();
 pollTimer = setTimeout(refresh, POLL_MS);

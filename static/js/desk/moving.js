@@ -73,14 +73,16 @@ function neighbour(step) {
 }
 
 export function move(step) {
+  if (list.loading()) return track(list.loading().then(() => move(step)));
   const row = neighbour(step);
-  if (row) open(row.dataset.case);
-  else if (step > 0) document.querySelector("#list [rel=next]")?.click();
+  if (row) return open(row.dataset.case);
+  if (step > 0) document.querySelector("#list [rel=next]")?.click();
 }
 
 export const moveOnFrom = async (id) => pane.current() === id && track(showNextAfter(id));
 
 async function showNextAfter(id) {
+  await list.loading();
   const row = currentRow();
   // An incident's row stays, for its next member.
   const staysOn = row?.dataset.count > 1 ? row.dataset.row : null;

@@ -46,7 +46,7 @@ def test_an_approval_shows_its_call_first_with_secrets_masked(agent, operator):
 )
 def test_triages_summary_is_shown_as_the_task_and_its_trouble(agent, operator, report, lines):
     page = operator.page(case_path(agent.escalate(error="KeyError: a — b", **report)))
-    assert [words(line) for line in page.css(".queue-row-text > *")] == lines
+    assert [words(line) for line in operator.page("/").css(".queue-row-text > *")] == lines
     assert words(page.css_first(".case-title")) == lines[0]
 
 
