@@ -16,7 +16,7 @@ from django.conf import settings
 from django.urls import get_resolver
 
 from agency_site.front.bridge import Answer, Bridge, Exchange, Message, Receive, Send
-from agency_site.front.listener import Listener
+from agency_site.front.listener import RECHECK_SECONDS, Listener
 from agency_site.front.parked import ParkedPolls
 from agency_site.logs.requests import PROBES, Trace
 from escalations.actions import wakeups
@@ -68,8 +68,10 @@ class Front:
                         return answer
                     if self._parked.by_token[poll.token_id] >= settings.MAX_PARKED_POLLS:
                         return _too_many_polls()
-                    await self._parked.park(alarm, poll.park_seconds, poll.token_id)
-                    if self._stopping.is_set():
+                    woken = await self._parked.park(alarm, poll.park_seconds, poll.token_id)
+                    # A short wait may have ended before the listener could make up for a lost wake-up.
+                    unchanged = poll.is_final and not woken and poll.park_seconds > RECHECK_SECONDS
+                    if unchanged or self._stopping.is_set():
                         return answer  # "Still open": the agent polls again, here or elsewhere.
                     alarm.clear()
                     poll = parking.Poll(waited=time.monotonic() - started, hung_up=hang_up.done())

@@ -11,13 +11,13 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Max
 
 from escalations.actions import wakeups
-from escalations.models import Escalation, Event, State
+from escalations.models import Event
+from escalations.queries.escalations import closed_among
 
 logger = logging.getLogger(__name__)
 
-_RECHECK_SECONDS = 5
+RECHECK_SECONDS = 5
 _SQLITE_LOOK_SECONDS = 0.05
-_IDS_PER_QUERY = 5_000
 
 
 @dataclass(frozen=True)
@@ -79,16 +79,11 @@ class Listener:
         return Event.objects.aggregate(newest=Max("pk"))["newest"] or 0
 
     def _recheck_slowly(self) -> None:
-        while not self._stopping.wait(_RECHECK_SECONDS):
+        while not self._stopping.wait(RECHECK_SECONDS):
             self._recheck()
 
     def _recheck(self) -> None:
-        topics = self._topics()
-        for start in range(0, len(topics), _IDS_PER_QUERY):
-            closed = Escalation.objects.filter(public_id__in=topics[start : start + _IDS_PER_QUERY]).exclude(
-                state=State.OPEN
-            )
-            for public_id in closed.values_list("public_id", flat=True):
-                self._wake(public_id)
+        for public_id in closed_among(self._topics()):
+            self._wake(public_id)
         self._wake(wakeups.INBOX)
         close_old_connections()

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 class ParkedPolls:
@@ -25,14 +25,16 @@ class ParkedPolls:
             if not alarms:
                 del self._alarms[topic]
 
-    async def park(self, alarm: asyncio.Event, seconds: float, token_id: int) -> None:
-        timer = asyncio.get_running_loop().call_later(seconds, alarm.set)
+    async def park(self, alarm: asyncio.Event, seconds: float, token_id: int) -> bool:
+        """Whether it was woken before its time was up."""
         self.by_token[token_id] += 1
         try:
-            await alarm.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await alarm.wait()
         finally:
             self.by_token[token_id] -= 1
-            timer.cancel()
+        return alarm.is_set()
 
     def wake(self, topic: str) -> None:
         for alarm in self._alarms.get(topic, ()):

@@ -58,9 +58,10 @@ def wait_for_decision(request: Request, id: str, wait: float = 0) -> HttpRespons
         elif poll.is_first_look:
             waiting.note_waiting(escalation, seconds)
     if escalation.is_open:
-        if escalation.deadline_at:
-            seconds = min(seconds, max((escalation.deadline_at - clock.now()).total_seconds(), 0.01))
         poll.park_seconds = seconds
+        if escalation.deadline_at:
+            poll.park_seconds = min(seconds, max((escalation.deadline_at - clock.now()).total_seconds(), 0.01))
+        poll.is_final = poll.park_seconds == seconds
     return answer(presenting.standing(escalation, caller))
 
 

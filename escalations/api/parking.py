@@ -19,6 +19,7 @@ class Poll:
     hung_up: bool = False
     # From the view: hold this answer back, and ask again when woken or after so many seconds.
     park_seconds: float = 0
+    is_final: bool = False  # Unless it is woken, this answer will still be true by then.
     token_id: int = 0
 
     @classmethod

@@ -1,8 +1,11 @@
 """One escalation, and what belongs to it."""
 
+import json
+
+from django.db import connection
 from django.db.models import Q, QuerySet
 
-from escalations.models import Agent, Attempt, Escalation, State, tables
+from escalations.models import Agent, Attempt, BriefRevision, Decision, Escalation, State, tables
 from escalations.queries.access import Caller, is_own, visible_escalations
 
 LATEST_ATTEMPTS = 100
@@ -16,11 +19,26 @@ def find(caller: Caller, public_id: str) -> Escalation:
 
 
 def find_state(caller: Caller, public_id: str) -> Escalation:
-    """The row alone, for a poll."""
+    """For a poll: the row, with its decision if it has one."""
     found = tables.select(Escalation, "public_id = %s", public_id)
-    if found and is_own(found[0], caller):
-        return found[0]
-    return visible_escalations(caller).get(public_id=public_id)
+    if not (found and is_own(escalation := found[0], caller)):
+        return visible_escalations(caller).get(public_id=public_id)
+    if escalation.state == State.DECIDED:
+        [escalation.decision] = tables.select(Decision, "escalation_id = %s", escalation.pk)
+        if brief_id := escalation.decision.brief_id:
+            [escalation.decision.brief] = tables.select(BriefRevision, "id = %s", brief_id)
+    return escalation
+
+
+def closed_among(public_ids: list[str]) -> list[str]:
+    """There can be tens of thousands, so they go as one value."""
+    ids = json.dumps([each for each in public_ids if each.isidentifier()])  # They come straight from URLs.
+    if connection.vendor == "sqlite":
+        among = "IN (SELECT value FROM json_each(%s))"
+    else:
+        among = "= ANY (ARRAY(SELECT json_array_elements_text(%s::json)))"
+    sql = f"SELECT public_id FROM escalations_escalation WHERE public_id {among} AND state <> 'open'"
+    return [public_id for (public_id,) in tables.execute(sql, [ids])]
 
 
 def find_to_decide(caller: Caller, public_id: str) -> Escalation:

@@ -170,7 +170,7 @@ def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agen
         agent.escalate(task_id=f"t{number}", summary="A heron" if number < 6 else "A stork") for number in range(9)
     ]
     for escalation in (*filed[:2], *filed[6:]):
-        operator.decide(escalation, "abort")
+        operator.decide(escalation, "abort", message="No")
     assert found(operator, "heron", action="abort") == ["t1", "t0"]
     assert found(operator, "heron", until=filed[2]["created_at"], limit=200) == ["t2", "t1", "t0"]
 
