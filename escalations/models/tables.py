@@ -18,7 +18,7 @@ Row = TypeVar("Row", bound=Model)
 _AS_IT_IS = {ForeignKey: int, PositiveIntegerField: int, BooleanField: bool, FloatField: float, CharField: str}
 
 
-def execute(sql: str, parameters: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
+def execute(sql: str, parameters: Sequence[Any] | dict[str, Any] = ()) -> list[tuple[Any, ...]]:
     """The rows of a SELECT or a RETURNING clause. Values pass to and from the driver as they are."""
     connection = connections[DEFAULT_DB_ALIAS]
     if connection.vendor == "postgresql":

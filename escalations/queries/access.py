@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.http import Http404
 
 from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User, tables
+from escalations.queries import presence
 
 _RANK = {role.value: rank for rank, role in enumerate(Role)}
 _LIVE_TOKEN = f"""SELECT {tables.columns(Token)}, {tables.columns(Agent)}, {tables.columns(Queue)},
@@ -28,6 +29,10 @@ class Member:
     @cached_property
     def memberships(self) -> list[Membership]:
         return list(Membership.objects.filter(user=self.user).select_related("queue").order_by("queue__name"))
+
+    @cached_property
+    def present(self) -> set[str]:
+        return presence.on_every_page(self.user)
 
     @property
     def queues(self) -> list[Queue]:

@@ -10,7 +10,7 @@ from django.db.models import Count, Func, Max, Q, QuerySet, TextChoices, TextFie
 
 from escalations import clock
 from escalations.models import Agent, Escalation, Event, Severity, State
-from escalations.queries import search
+from escalations.queries import presence, search
 from escalations.queries.access import Member, visible_escalations
 
 RECENT = timedelta(days=7)
@@ -65,8 +65,9 @@ class Desk:
         self.agents = agents
         self.open = visible_escalations(member).filter(state=State.OPEN)
         # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
-        self.incident_claims = self._claimed_incidents()
-        self._conditions = self._views(woken=self._woken_incidents())
+        present = presence.on_the_queue()
+        self.incident_claims = self._claimed_incidents() if "claims" in present else {}
+        self._conditions = self._views(woken=self._woken_incidents() if "snoozes" in present else [])
 
     def counts(self) -> dict[str, int]:
         return self.open.aggregate(**{view: Count("pk", filter=held) for view, held in self._conditions.items()})

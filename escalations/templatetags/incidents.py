@@ -14,16 +14,22 @@ register = template.Library()
 
 @register.simple_tag
 def batches_needing(member: Member | None) -> list[Batch]:
-    return list(batches.needing(member).defer("content", "masked_content")[:3]) if member else []
+    if not member or "needy_batches" not in member.present:
+        return []
+    return list(batches.needing(member).defer("content", "masked_content")[:3])
 
 
 @register.inclusion_tag("incidents/_around_case.html")
-def deciding_once(escalation: Escalation, member: Member) -> dict[str, Any]:
+def deciding_once(escalation: Escalation, member: Member, present: set[str]) -> dict[str, Any]:
     may_act = member.has(Role.OPERATOR, escalation.queue_id)
-    context = {"escalation": escalation, "may_act": may_act, **rules.about(member, escalation)}
+    context = {"escalation": escalation, "may_act": may_act}
+    if present & {"rules", "tried_decisions"}:
+        context |= rules.about(member, escalation)
     if escalation.is_open:
         incident_id = incidents.id_of(escalation)
-        held_by = batches.holding(member, Escalation.objects.filter(pk=escalation.pk))[:1]
+        held_by = (
+            batches.holding(member, Escalation.objects.filter(pk=escalation.pk))[:1] if "batches" in present else []
+        )
         alike = incidents.extent(member, incident_id) if may_act and not escalation.waiting_on_id else {}
         return context | alike | {"incident_id": incident_id, "batches": held_by}
     decision = getattr(escalation, "decision", None)

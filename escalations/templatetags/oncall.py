@@ -13,14 +13,15 @@ register = template.Library()
 
 @register.simple_tag
 def on_call_now(member: Member | None) -> list[schedules.OnCall]:
-    return schedules.on_call_now(member) if member else []
+    return schedules.on_call_now(member) if member and "schedules" in member.present else []
 
 
 @register.simple_tag
 def on_call_trouble(member: Member | None) -> dict[str, Any]:
     if not member:
         return {}
-    return {"channels": messages.failing_channels(member), "worker": member.is_admin and messages.quiet_worker()}
+    failing = messages.failing_channels(member) if "failing_messages" in member.present else []
+    return {"channels": failing, "worker": member.is_admin and messages.quiet_worker()}
 
 
 @register.simple_tag

@@ -67,7 +67,5 @@ def holding(member: Member, escalations: QuerySet[Escalation]) -> QuerySet[Batch
 
 def needing(member: Member) -> QuerySet[Batch]:
     """Their own, whose canaries failed or are silent, while something in them is still open."""
-    if not Batch.objects.filter(author=member.user, needs_author=True).exists():  # Every page asks.
-        return Batch.objects.none()
     left = BatchMember.objects.filter(_LEFT_OPEN, batch=OuterRef("pk"))
     return visible_batches(member).filter(Exists(left), author=member.user, needs_author=True).order_by("-pk")

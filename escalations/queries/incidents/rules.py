@@ -99,8 +99,6 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
     """For each error without a rule, the decision that has worked most often, if that is often enough."""
     tried = TriedDecision.objects.filter(queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_FROM)
     tried = tried.filter(fingerprint=fingerprint) if fingerprint else tried
-    if not tried[SUGGEST_AFTER - 1 :].exists():
-        return []
     ruled = unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
     worked = Q(worked=True)
     tallies = tried.filter(~Exists(ruled)).exclude(escalation__summary=ERASED).values("queue_id", "fingerprint", "gist")

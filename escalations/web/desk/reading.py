@@ -4,7 +4,7 @@ from typing import Any
 
 from escalations.documents.redaction import redact, redact_text
 from escalations.models import Escalation, Kind, Role, Severity
-from escalations.queries import cases
+from escalations.queries import cases, presence
 from escalations.triage.reasons import REASONS, explain_reason
 from escalations.web.access import PageRequest
 from escalations.web.desk.forms import SNOOZES, CommentForm
@@ -36,6 +36,7 @@ def case_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
     title = headline(escalation).title.removesuffix(".")
     brief, previous_failure = _set_apart_previous_failure(redact(escalation.brief.content))
     return live_context(request, escalation) | {
+        "present": presence.on_a_case(escalation),
         "brief": brief,
         "previous_failure": previous_failure,
         "call": brief.get("call") if escalation.kind == Kind.APPROVAL else None,
