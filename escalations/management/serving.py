@@ -13,9 +13,9 @@ from uvicorn.supervisors import Multiprocess
 BACKLOG = 8192
 
 
-def listen(host: str, port: int, *, reuse_port: bool = False) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family, backlog=BACKLOG, reuse_port=reuse_port)
+    listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -64,5 +64,17 @@ def _with_own_listener(shared: socket.socket) -> list[socket.socket]:
         with suppress(OSError):
             # Set only now that it is bound, so that a second server is still told that the port is taken.
             shared.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-            return [shared, listen(*shared.getsockname()[:2], reuse_port=True)]
+            return [shared, _bind_beside(shared)]
     return [shared]
+
+
+def _bind_beside(shared: socket.socket) -> socket.socket:
+    """uvicorn makes it listen once the worker is ready. Any sooner, and its share of the callers would have to wait."""
+    own = socket.socket(shared.family)
+    own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    own.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if shared.family == socket.AF_INET6:
+        own.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)  # As `create_server` made the shared one.
+    own.bind(shared.getsockname())
+    return own

@@ -97,6 +97,16 @@ def test_a_case_shows_before_the_queue_and_a_key_pressed_meanwhile_is_kept(page,
     expect_rows(page, "First", "Second", "Third")
 
 
+def test_a_case_whose_queue_cannot_be_fetched_says_so_and_recovers(page, server, cases):
+    visit(page, server)
+    page.route("**/desk/live/*", lambda route: route.fulfill(status=200, body="A proxy's own page"))
+    page.goto(server.url + case_path(cases[1]))
+    expect(page.get_by_text("Connection lost.")).to_be_visible()
+    page.unroute("**/desk/live/*")
+    refresh(page)
+    expect_rows(page, "First", "Second", "Third")
+
+
 def test_what_is_typed_while_a_case_loads_goes_to_that_case_but_is_not_sent(desk, server, cases):
     let_it_load = hold_back(desk, server, cases[1])
     press(desk, "j")

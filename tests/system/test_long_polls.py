@@ -91,7 +91,7 @@ def test_each_worker_listens_for_itself_and_a_second_server_is_refused_the_port(
         workers = psutil.Process(server.process.pid).children()
         return [each for worker in workers for each in worker.net_connections() if each.status == psutil.CONN_LISTEN]
 
-    eventually(lambda: len(listeners()) >= 3)
+    assert eventually(lambda: len(listeners()) >= 3)
     second = server.run("serve", "--workers", "2", "--port", str(server.port), check=False)
     assert f"Can't listen on 127.0.0.1, port {server.port}" in second.stderr
 

@@ -27,6 +27,7 @@ export function rows() {
 }
 
 export const present = () => rows().filter((row) => !row.matches(".gone"));
+export const isRead = () => Boolean(list.dataset.seen);
 export const query = () => list.dataset.query;
 export const openCount = () => Number(list.dataset.open);
 export const tickOf = (row) => row?.querySelector("input");
@@ -79,7 +80,7 @@ export async function refresh({ search, force = false } = {}) {
   const read = url.searchParams.has("seen") ? latestRead : ++latestRead;
   const response = await get(url);
   const html = await response.text();
-  if (read !== latestRead) return true;
+  if (read !== latestRead && isRead()) return true;
   if (response.status === 204) {
     list.dataset.seen = response.headers.get("Agency-Seen");
   } else {
@@ -108,7 +109,7 @@ function countTicks() {
 remember(queue.querySelectorAll("[data-live], [data-row]"));
 countTicks();
 // A case's own page comes without the rows.
-if (!list.dataset.seen) firstRead = refresh({ search: location.search }).catch(() => {}).finally(() => (firstRead = null));
+if (!isRead()) firstRead = refresh({ search: location.search }).catch(() => {}).finally(() => (firstRead = null));
 holder.addEventListener("pointermove", () => (pointedAt = performance.now()));
 holder.addEventListener("pointerleave", () => (pointedAt = -Infinity));
 holder.addEventListener("change", countTicks);

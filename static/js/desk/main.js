@@ -76,6 +76,7 @@ addEventListener("popstate", moving.followAddress);
 Promise.resolve(list.loading()).then(() => {
   moving.mark();
   moving.currentRow()?.scrollIntoView({ block: "nearest" });
+  if (!list.isRead()) refresh();
 });
 moving.fillEmptyPane();
 if (location.pathname !== "/" && !location.hash) pane.focus();
