@@ -17,9 +17,9 @@ BARS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 _SHOWN = (
-    *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "decision__action"),
+    *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "explanation"),
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
-    *("queue__name", "agent__name", "task__name", "task__attempt_count", "explanation"),
+    *("queue", "agent", "task__name", "task__attempt_count"),
 )
 
 
@@ -27,6 +27,8 @@ _SHOWN = (
 class Row:
     escalation: Escalation
     """The row's own, or an incident's oldest."""
+    queue: str
+    agent: str
     level: int
     deadline_at: datetime | None
     incident_id: str = ""
@@ -43,7 +45,7 @@ class Row:
 
     @property
     def busiest_agent(self) -> str:
-        return self.agents.most_common(1)[0][0] if self.agents else self.escalation.agent.name
+        return self.agents.most_common(1)[0][0] if self.agents else self.agent
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,12 +71,17 @@ class _SpansSince(Func):
 def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
     matching = desk.matching(view, narrowing)
     if view == View.DECIDED:
-        page = cursors.newest_first(_for_a_row(matching), cursor, PAGE_SIZE, by="closed_at")
-        return Rows([Row(each, each.severity, None) for each in page.items], page.next_cursor)
+        page = cursors.newest_first(
+            _for_a_row(matching, "decision__action").select_related("decision"), cursor, PAGE_SIZE, by="closed_at"
+        )
+        return Rows([Row(each, *_names(desk, each), each.severity, None) for each in page.items], page.next_cursor)
     grouped = view in (View.OPEN, View.MINE, View.UNCLAIMED, View.SNOOZED) and not narrowing.splits_incidents
     groups = list(_after(_groups(matching, grouped), cursor)[: PAGE_SIZE + 1])
     shown = groups[:PAGE_SIZE]
-    oldest = _for_a_row(Escalation.objects.all()).in_bulk([group["first_pk"] for group in shown])
+    escalations = _for_a_row(Escalation.objects.all())
+    if any(group["count"] > 1 for group in shown):
+        escalations = escalations.annotate(headline=_headline())
+    oldest = escalations.in_bulk([group["first_pk"] for group in shown])
     rows = [_row(desk, oldest[group["first_pk"]], group, grouped) for group in shown]
     _add_arrivals(desk, [row for row in rows if row.count > 1], matching)
     return Rows(rows, _cursor(shown[-1]) if len(groups) > PAGE_SIZE else None)
@@ -94,14 +101,24 @@ def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalatio
     return groups.order_by("-level", "first_at", "first_pk")
 
 
-def _for_a_row(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+def _for_a_row(escalations: QuerySet[Escalation], *more: str) -> QuerySet[Escalation]:
+    return escalations.select_related("task", "claimed_by", "assigned_to").only(*_SHOWN, *more)
+
+
+def _headline() -> Subquery:
+    """The error without the words of its task, which an incident's members don't share."""
     alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
-    rows = escalations.select_related("queue", "agent", "task", "decision", "claimed_by", "assigned_to").only(*_SHOWN)
-    return rows.annotate(headline=Subquery(alike.order_by("-number").values("headline")[:1]))
+    return Subquery(alike.order_by("-number").values("headline")[:1])
+
+
+def _names(desk: Desk, escalation: Escalation) -> tuple[str, str]:
+    """Of its queue and its agent. Two more joins would take the database longer to plan than to run."""
+    queue = next(each for each in desk.member.queues if each.pk == escalation.queue_id)
+    return queue.name, desk.agents.get(escalation.agent_id, "")
 
 
 def _row(desk: Desk, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
-    row = Row(escalation, group["level"], group["due_at"])
+    row = Row(escalation, *_names(desk, escalation), group["level"], group["due_at"])
     row.count, row.last_at, row.last_pk = group["count"], group["last_at"], group["last_pk"]
     if escalation.is_claimed and escalation.claimed_by:
         row.claimed_by = escalation.claimed_by.username

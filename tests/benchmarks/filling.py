@@ -50,6 +50,7 @@ def fill(total):
             for model in (Task, BriefRevision, Escalation, Attempt):
                 cursor.execute(f"SELECT setval('{model._meta.db_table}_id_seq', {total})")
             cursor.execute("VACUUM ANALYZE")
+            cursor.execute("CHECKPOINT")  # Or writing all this out would go on beside the measuring.
     tallying.keep_up()
 
 

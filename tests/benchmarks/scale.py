@@ -18,7 +18,7 @@ from tests.benchmarks.reports import rate
 from tests.support.calls import PASSWORD
 from tests.support.servers import ROOT
 
-TAB_SECONDS = 4
+TAB_SECONDS, WARM_UP = 4, 3
 HALF_A_YEAR_AGO = (datetime.now(UTC) - timedelta(days=182)).date()
 DESK = {
     "the queue": "/",
@@ -57,12 +57,11 @@ def logged_in(server):
 
 
 def time_pages(tab):
-    for pages, runs in ((DESK, 20), (LOOKING_BACK, 5)):
+    for pages, runs in ((DESK, 60), (LOOKING_BACK, 5)):
         for name, path in pages.items():
             pane = {"HX-Request": "true", "HX-Target": "case"} if path.endswith("#pane") else {}
-            seconds = [tab.get(path, headers=pane).raise_for_status().elapsed.total_seconds() for _ in range(runs + 3)][
-                3:
-            ]
+            answers = [tab.get(path, headers=pane).raise_for_status() for _ in range(WARM_UP + runs)]
+            seconds = [answer.elapsed.total_seconds() for answer in answers[WARM_UP:]]
             median, worst = (percentile(seconds, share) * 1000 for share in (0.5, 0.949))
             print(f"  {name:40} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
 
