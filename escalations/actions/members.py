@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from escalations import clock
 from escalations.actions import closing, events
+from escalations.actions.oncall import recall
 from escalations.models import Actor, Escalation, Membership, Queue, Role, State, User
 from escalations.models.invitations import Invitation
 from escalations.queries.accounts import pending_invitations
@@ -38,6 +39,7 @@ def remove_member(queue: Queue, user: User, actor: Actor) -> None:
     if membership := Membership.objects.filter(queue=queue, user=user).first():
         membership.delete()
         _step_down(membership, None, actor)
+        recall.stop_telling(user, queue)
         events.record("member.removed", actor, queue, user=user.username, user_id=user.pk, role=membership.role)
 
 

@@ -122,6 +122,17 @@ def test_nobody_waits_on_a_step_whose_person_has_left(clock, agent, admin, make_
     assert smtp.take_recipients() == ["backup"]
 
 
+def test_a_removed_member_gets_none_of_the_pages_still_owed(clock, agent, admin, operator, add_channel, receiver):
+    add_channel("webhook", receiver.url, operator.record)
+    add_policy(admin, step(operator))
+    receiver.failing = (503, "upstream is down", {})
+    agent.escalate()
+    clock.passes()
+    admin.pages.post(f"/settings/default/members/{operator.record.pk}/remove/")
+    clock.passes(minutes=1)
+    assert len(receiver.requests) == 1
+
+
 def test_a_policy_that_reaches_nobody_falls_back_on_the_queues_channels(clock, agent, admin, operator, hook):
     add_policy(admin, step(operator))
     agent.escalate()

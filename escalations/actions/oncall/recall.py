@@ -1,9 +1,9 @@
-"""Takes back what was said, or about to be said, of pagings that have paused or ended, and of erased tasks."""
+"""Takes back what was said, or about to be said: of paused or ended pagings, of erased tasks, to former members."""
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
-from escalations.models import Task
+from escalations.models import Queue, Task, User
 from escalations.models.oncall import Message, Notice, Paging
 from escalations.oncall.content import Purpose
 from escalations.oncall.senders import SENDERS
@@ -36,6 +36,13 @@ def forget(task: Task) -> None:
     for notice in still_owed:  # Saved as copies: the old ones lead to any alert that was opened.
         notice.pk, notice.message, notice.due_at = None, None, clock.now()
     Notice.objects.bulk_create(still_owed)
+
+
+def stop_telling(user: User, queue: Queue) -> None:
+    """Drops what they are still owed of its cases. A message without content only closes an alert, and stays."""
+    Notice.objects.filter(channel__user=user, paging__queue=queue, message=None).delete()
+    unsent = Message.objects.filter(channel__user=user, queue=queue, state=Message.State.PENDING, content__isnull=False)
+    unsent.update(state=Message.State.DROPPED, content=None)
 
 
 def _has_paging(state: str) -> Exists:
