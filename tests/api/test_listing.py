@@ -77,7 +77,7 @@ def test_an_agents_list_scans_no_table_and_its_lookup_of_a_task_walks_no_history
     agent.escalate(task_id="one")
     with CaptureQueriesContext(connection) as queries:
         agent.listed(**filters)
-    steps = plans_of(each for each in queries if "escalations_escalation" in (each["sql"] or ""))
+    steps = plans_of(each for each in queries if each["sql"])  # A prepared statement is logged without its text.
     assert steps
     assert [step for step in steps if step.startswith("SCAN") or "Seq Scan" in step] == []
     if connection.vendor == "sqlite":  # Among indexes, PostgreSQL chooses by the size of the tables.
