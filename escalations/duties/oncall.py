@@ -5,7 +5,8 @@ from django.db import connection
 
 from escalations.actions.oncall import delivery, digests, planning, pruning
 from escalations.duties.duty import Duty
-from escalations.queries.oncall.messages import PAGING_DUTY, anything_to_page, channels_with_work
+from escalations.queries import presence
+from escalations.queries.oncall.messages import PAGING_DUTY, channels_with_work
 
 logger = logging.getLogger(__name__)
 
@@ -14,7 +15,7 @@ _TURNS_PER_RUN = 5
 
 def page() -> None:
     """Plans before it sends, so that a message that is no longer needed is dropped first."""
-    if not anything_to_page():
+    if not presence.for_paging():
         return
     faults: dict[int, Exception] = {}
     try:

@@ -64,8 +64,8 @@ class Desk:
         self.now = clock.now()
         self.agents = agents
         self.open = visible_escalations(member).filter(state=State.OPEN)
-        # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
         present = presence.on_the_queue()
+        # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
         self.incident_claims = self._claimed_incidents() if "claims" in present else {}
         self._conditions = self._views(woken=self._woken_incidents() if "snoozes" in present else [])
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
 
-from escalations.models import Attempt, Escalation, Severity
+from escalations.models import Escalation, Severity
 from escalations.queries import cursors
 from escalations.queries.desk import Desk, Narrowing, View
+from escalations.queries.incidents.incidents import own_headline
 from escalations.refusals import Invalid
 
 PAGE_SIZE = 30
@@ -80,7 +81,7 @@ def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> R
     shown = groups[:PAGE_SIZE]
     escalations = _for_a_row(Escalation.objects.all())
     if any(group["count"] > 1 for group in shown):
-        escalations = escalations.annotate(headline=_headline())
+        escalations = escalations.annotate(headline=own_headline())
     oldest = escalations.in_bulk([group["first_pk"] for group in shown])
     rows = [_row(desk, oldest[group["first_pk"]], group, grouped) for group in shown]
     _add_arrivals(desk, [row for row in rows if row.count > 1], matching)
@@ -103,12 +104,6 @@ def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalatio
 
 def _for_a_row(escalations: QuerySet[Escalation], *more: str) -> QuerySet[Escalation]:
     return escalations.select_related("task", "claimed_by", "assigned_to").only(*_SHOWN, *more)
-
-
-def _headline() -> Subquery:
-    """The error without the words of its task, which an incident's members don't share."""
-    alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
-    return Subquery(alike.order_by("-number").values("headline")[:1])
 
 
 def _names(desk: Desk, escalation: Escalation) -> tuple[str, str]:

@@ -1,8 +1,11 @@
-"""Which of a page's optional parts may have something to show.
+"""Which of a page's optional parts may have something to show, and whether paging may have something to do.
 
 Most have nothing. One prepared statement says so for all of them, in less time than the ORM takes to ask for one.
 """
 
+from django.db import connection
+
+from escalations import clock
 from escalations.models import Escalation, User, tables
 from escalations.models.oncall import Paging
 
@@ -23,6 +26,12 @@ _ON_A_CASE = {
     "rules": "escalations_rule WHERE queue_id = %(queue)s AND fingerprint = %(fingerprint)s",
     "tried_decisions": "escalations_trieddecision WHERE queue_id = %(queue)s AND fingerprint = %(fingerprint)s",
 }
+_FOR_PAGING = {
+    "cues": "escalations_cue",
+    "timers": "escalations_paging WHERE wake_at <= %(now)s",
+    "notices": "escalations_notice WHERE due_at <= %(now)s",
+    "messages": "escalations_message WHERE state = 'pending'",
+}
 
 
 def on_every_page(user: User) -> set[str]:
@@ -36,6 +45,10 @@ def on_the_queue() -> set[str]:
 def on_a_case(escalation: Escalation) -> set[str]:
     about = {"task": escalation.task_id, "queue": escalation.queue_id, "fingerprint": escalation.fingerprint}
     return _present(_ON_A_CASE, escalation=escalation.pk, key=Paging.key_of(escalation), **about)
+
+
+def for_paging() -> set[str]:
+    return _present(_FOR_PAGING, now=connection.ops.adapt_datetimefield_value(clock.now()))
 
 
 def _present(parts: dict[str, str], **values: object) -> set[str]:

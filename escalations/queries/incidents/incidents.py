@@ -44,11 +44,16 @@ def extent(member: Member, incident_id: str) -> dict[str, int]:
     return with_people(member, incident_id).aggregate(count=Count("pk"), last_pk=Max("pk"))
 
 
-def headlines(escalation_ids: list[int]) -> dict[int, str]:
-    """Each one's error in a line, without the words of its task."""
+def own_headline() -> Subquery:
+    """An escalation's error without the words of its task, which an incident's members don't share."""
     alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
+    return Subquery(alike.order_by("-number").values("headline")[:1])
+
+
+def headlines(escalation_ids: list[int]) -> dict[int, str]:
+    """Each one's error in a line, or else its summary."""
     rows = Escalation.objects.filter(pk__in=escalation_ids)
-    found = rows.values_list("pk", Subquery(alike.order_by("-number").values("headline")[:1]), "summary")
+    found = rows.values_list("pk", own_headline(), "summary")
     return {pk: headline or summary for pk, headline, summary in found}
 
 

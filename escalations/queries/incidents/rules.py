@@ -124,9 +124,9 @@ def about(member: Member, escalation: Escalation) -> dict[str, Any]:
     if not escalation.fingerprint:
         return {}
     standing = unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
-    if standing.exists():
-        shown = standing.select_related("author", "agent").defer("content", "masked_content")
-        return {"rules": list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5])}
+    shown = standing.select_related("author", "agent").defer("content", "masked_content")
+    if latest := list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5]):
+        return {"rules": latest}
     may_act = member.has(Role.OPERATOR, escalation.queue_id)
     suggested = suggestions([escalation.queue_id], escalation.fingerprint) if may_act else []
     return {"suggestion": next(iter(suggested), None)}

@@ -4,20 +4,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
-from escalations.models import Escalation, Heartbeat, Role, tables
+from escalations.models import Escalation, Heartbeat, Role
 from escalations.models.oncall import Channel, Message, Notice, Paging
 from escalations.queries.access import Member
 
 PAGING_DUTY = "paging"
 QUIET_AFTER = timedelta(minutes=1)
-_ANYTHING = """SELECT EXISTS (SELECT 1 FROM escalations_cue)
-    OR EXISTS (SELECT 1 FROM escalations_paging WHERE wake_at <= %s)
-    OR EXISTS (SELECT 1 FROM escalations_notice WHERE due_at <= %s)
-    OR EXISTS (SELECT 1 FROM escalations_message WHERE state = 'pending')"""
 
 
 @dataclass(frozen=True)
@@ -30,12 +25,6 @@ class Paged:
 class QuietWorker:
     last_seen_at: datetime | None
     has_broker: bool
-
-
-def anything_to_page() -> bool:
-    """One cheap statement, as every process asks twice a second."""
-    now = connection.ops.adapt_datetimefield_value(clock.now())
-    return bool(tables.execute(_ANYTHING, [now, now])[0][0])
 
 
 def sendable() -> QuerySet[Message]:
