@@ -1,4 +1,4 @@
-# Unbuilt: no container engine was at hand. The commands in it are those that the tests run.
+# The image build is untested. It uses the same commands as the tests.
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/agency
 COPY requirements/run.txt /source/requirements/

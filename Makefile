@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# Tests start dozens of processes, each of which would otherwise compile the project anew.
+# Tests start dozens of processes, which would each recompile the project without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run demo test lint bench lock
@@ -25,7 +25,7 @@ lint: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-# Needs uv. It keeps the pinned versions unless ARGS=--upgrade.
+# Requires uv. Keeps the pinned versions unless ARGS=--upgrade.
 lock:
 	uv pip compile $(LOCK) -o requirements/run.txt
 	uv pip compile $(LOCK) --all-extras --group dev -c requirements/run.txt -o requirements/dev.txt

@@ -1,4 +1,4 @@
-# Unbuilt: no container engine was at hand. docs/operations.md says how to use it.
+# Untested, apart from `docker compose config`. See docs/operations.md for usage.
 name: agency
 
 x-agency: &agency
@@ -11,7 +11,7 @@ x-agency: &agency
     AGENCY_BASE_URL: ${AGENCY_BASE_URL:-http://localhost:8000}
   env_file: .env
   volumes:
-    - data:/data # The secret key, which the server and the worker must share.
+    - data:/data # Holds the secret key, which the server and the worker must share.
   depends_on:
     postgres:
       condition: service_healthy
@@ -49,7 +49,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
-    command: [redis-server, --save, ""] # It only says "now": the work itself is in PostgreSQL.
+    command: [redis-server, --save, ""] # No persistence: Redis only triggers work that is stored in PostgreSQL.
 
 volumes:
   data:
