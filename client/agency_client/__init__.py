@@ -1,4 +1,13 @@
-"""Report an AI agent's failures to Agency, and get the decision back."""
+"""Report an AI agent's failures to Agency, and get the decision back.
+
+Start with `Agency`, or `AsyncAgency` for asyncio:
+
+    agency = Agency(url, token)
+    decision = agency.escalate(brief, error=exc).wait()  # Ask for one decision.
+    done = agency.run(brief, work)  # Or let the client retry and escalate.
+
+The framework adapters are in `langgraph`, `openai_agents` and `pydantic_ai`, and the fakes in `testing`.
+"""
 
 from ._agency import Agency, AsyncAgency
 from ._attempt import Attempt, current_attempt

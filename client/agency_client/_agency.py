@@ -1,4 +1,4 @@
-"""`Agency` and `AsyncAgency`: two thin fronts for the same coroutines."""
+"""The public clients. `Agency` and `AsyncAgency` are thin wrappers around the same coroutines."""
 
 import math
 from collections.abc import Awaitable, Callable, Mapping
@@ -8,18 +8,20 @@ from . import _run, _supervising
 from ._asking import approval_report, question_report
 from ._briefs import from_document, to_document
 from ._core import Core
-from ._errors import Modules, Phases, module_names
+from ._errors import Modules, PhaseModules, module_names
 from ._escalation import AsyncEscalation, BaseEscalation, Escalation
 from ._http import Http, bearer_token, server_url
-from ._io import IO, AsyncIO, BlockingIO, finish
+from ._io import IO, AsyncIO, BlockingIO, run_sync
 from ._run import Work
 from ._types import BriefT, Decision, Done, EscalationFields, Json, ReportFields, Verdict
 
-E = TypeVar("E", bound=BaseEscalation)
+EscalationT = TypeVar("EscalationT", bound=BaseEscalation)
 Error = BaseException | str | Mapping[str, Any] | None
 
 
 class Client:
+    """The configuration shared by `Agency` and `AsyncAgency`."""
+
     def __init__(
         self,
         url: str | None = None,
@@ -29,22 +31,30 @@ class Client:
         api_modules: Modules = (),
         retry_seconds: float | None = 600,
     ) -> None:
-        """
+        """Configure the client. No request is sent yet.
+
         Args:
-            url: The server's address. Default: `AGENCY_URL`.
-            token: The agent's token. Default: `AGENCY_TOKEN`.
-            local_modules: Your own processing. An exception through these alone is a bug, and is not retried.
-            api_modules: Your code that calls APIs.
-            retry_seconds: How long to repeat a request that gets no answer; None for ever.
+            url: The server's URL. Default: the environment variable `AGENCY_URL`.
+            token: The agent's token. Default: the environment variable `AGENCY_TOKEN`.
+            local_modules: Your own processing code, as modules or their names. An exception whose traceback passes
+                through these and none of `api_modules` counts as a bug, and is escalated without a retry.
+            api_modules: The modules that call APIs, or their names.
+            retry_seconds: How long to retry a request after a connection error, a 5xx, a 408 or a 429.
+                None retries forever.
+
+        Raises:
+            ValueError: The URL or the token is missing or malformed.
         """
         self.url = server_url(url)
         token = bearer_token(token)
-        phases = Phases(module_names(local_modules), module_names(api_modules))
+        phase_modules = PhaseModules(module_names(local_modules), module_names(api_modules))
         seconds = math.inf if retry_seconds is None else retry_seconds
-        # Both, so that an adapter works with either client, whichever way its framework calls it.
-        self._blocking, self._awaiting = (Core(Http(io, self.url, token, seconds), phases) for io in self._ios())
+        # Each client has both cores, so an adapter works with either client whether its framework is sync or async.
+        sync_io, async_io = self._make_ios()
+        self._sync_core = Core(Http(sync_io, self.url, token, seconds), phase_modules)
+        self._async_core = Core(Http(async_io, self.url, token, seconds), phase_modules)
 
-    def _ios(self) -> tuple[IO, IO]:
+    def _make_ios(self) -> tuple[IO, IO]:
         return BlockingIO(), AsyncIO()
 
     def __repr__(self) -> str:
@@ -52,17 +62,36 @@ class Client:
 
 
 class Agency(Client):
-    """The blocking client. Threads can share one, and it holds nothing that needs closing."""
+    """The blocking client. It is thread-safe and doesn't need to be closed.
+
+    A brief describes a task. It is a string, or a dict, dataclass or pydantic model with a `task` (or a `goal`).
+    Verdicts and decisions return it in the type that you passed.
+
+    Methods that send a report take its optional fields as keyword arguments: `task_id`, `operation`, `evidence`,
+    `confidence`, `cost_usd`, `transcript`, `severity`, `labels`, `summary`, `timeout_seconds` and `on_timeout`.
+    `escalate`, `ask` and `request_approval` also take `attempts`, `allowed_actions`, `editable`, `result_schema` and
+    `key` (an idempotency key).
+
+    A call raises `Refused` if the server rejects the request, and `Unreachable` if the server is unavailable for
+    longer than `retry_seconds`.
+    """
 
     def escalate(
         self, brief: Any, *, error: Error = None, result: Any = None, **fields: Unpack[EscalationFields]
     ) -> Escalation:
-        """Ask for a decision on a failure, without triage."""
-        return self._file(to_document(brief), {**fields, "error": error, "result": result}, brief)
+        """Escalate a failure without triage. Call `wait()` on the returned escalation to get the decision.
+
+        `error` is an exception, a message or a dict of error fields. `result` is what the failed attempt produced.
+        Repeating the call, even after a restart, returns the same escalation while it is open.
+        """
+        return self._escalate(to_document(brief), {**fields, "error": error, "result": result}, brief)
 
     def ask(self, question: str, *, brief: Any = None, **fields: Unpack[EscalationFields]) -> Escalation:
-        """Ask a question. The answer is a resolve's `result` or `message`."""
-        return self._file(*question_report(question, brief, fields), brief)
+        """Ask a question. Call `wait()` on the returned escalation: a resolve's `result` or `message` is the answer.
+
+        Inside the `work` of `run`, a question without a `brief` belongs to the running task.
+        """
+        return self._escalate(*question_report(question, brief, fields), brief)
 
     def request_approval(
         self,
@@ -73,14 +102,23 @@ class Agency(Client):
         brief: Any = None,
         **fields: Unpack[EscalationFields],
     ) -> Escalation:
-        """Ask a person whether a call may be made. See the decision's `approved` and `args`."""
-        return self._file(*approval_report(name, args, question, brief, fields), {"call": {"args": args}})
+        """Ask a person to approve calling the tool `name` with `args`.
+
+        Call `wait()` on the returned escalation, then check the decision's `approved`. Make the call with the
+        decision's `args`, which include any edits. Inside the `work` of `run`, a request without a `brief` belongs to
+        the running task.
+        """
+        return self._escalate(*approval_report(name, args, question, brief, fields), {"call": {"args": args}})
 
     def handle(
         self, brief: BriefT, result: Any = None, *, error: Error = None, **fields: Unpack[ReportFields]
     ) -> Verdict[BriefT, Escalation]:
-        """Report one attempt, and get triage's verdict. With neither result nor error, it is a check-in."""
-        return finish(_handle(self._blocking, Escalation, brief, {**fields, "result": result, "error": error}))
+        """Report one attempt and return triage's verdict. Use this if you have your own retry loop.
+
+        Only a `result` whose `status` is "done" or "passed" counts as a success. A report with neither `result` nor
+        `error` is a check-in. If the verdict's action is "escalate", wait on its `escalation`.
+        """
+        return run_sync(_handle(self._sync_core, Escalation, brief, {**fields, "result": result, "error": error}))
 
     def run(
         self,
@@ -89,35 +127,62 @@ class Agency(Client):
         workers: Mapping[str, Work[BriefT]] | None = None,
         **fields: Unpack[ReportFields],
     ) -> Done[BriefT]:
-        """Call `work(brief)` and obey each verdict and decision, until it succeeds, is resolved or is `Aborted`.
+        """Call `work(brief)`, report each attempt and follow each verdict and decision until the task ends.
 
-        `workers` maps the names of other agents to their functions, for handoffs.
+        After a restart, `run` resumes the task with the same id: if the task has an open failure, it waits for the
+        decision before it calls `work`.
+
+        Args:
+            brief: The task.
+            work: Makes one attempt. Raising an exception is a failure. Returning is a success, unless the value's
+                `status`, `error`, `blockers` or `blocking_issues` says otherwise. See also `current_attempt`.
+            workers: The functions of other agents by agent name, for handoffs.
+
+        Returns:
+            A `Done`, once `work` succeeds or a decision resolves the task.
+
+        Raises:
+            Aborted: A decision aborted the task.
+            Stopped: The process is shutting down.
+            UnknownWorker: A handoff names an agent that isn't in `workers`.
+            Withdrawn: The task's escalation was withdrawn.
         """
-        return finish(_run.run(self._blocking, brief, work, workers, fields))
+        return run_sync(_run.run(self._sync_core, brief, work, workers, fields))
 
     def check_in(self, confidence: float) -> None:
-        """Inside `work`: say how sure you are, from 0 to 1. If that escalates, `work` is left here."""
-        finish(_run.check_in(self._blocking, confidence))
+        """Report the current attempt's confidence, from 0 to 1. Call this only inside the `work` of `run`.
+
+        Returns if triage says to continue. If triage escalates, this exits `work` as an exception would, and `run`
+        waits for the decision.
+        """
+        run_sync(_run.check_in(self._sync_core, confidence))
 
     def get(self, escalation_id: str) -> Escalation:
-        """The escalation with this id."""
-        return Escalation(self._blocking, finish(self._blocking.escalation(escalation_id)))
+        """Fetch an escalation by its id."""
+        return Escalation(self._sync_core, run_sync(self._sync_core.get_escalation(escalation_id)))
 
     def find(self, task_id: str | int) -> Escalation | None:
-        """The task's newest escalation."""
-        found = finish(self._blocking.find(task_id))
-        return Escalation(self._blocking, found) if found else None
+        """Fetch the task's newest escalation, or return None if it has none."""
+        found = run_sync(self._sync_core.find(task_id))
+        return Escalation(self._sync_core, found) if found else None
 
     def inbox(self, wait: float = 0) -> list[Escalation]:
-        """The escalations that wait on this agent as a supervisor, as soon as there is one or after `wait` seconds."""
-        return [Escalation(self._blocking, item) for item in finish(_supervising.inbox(self._blocking, wait))]
+        """Fetch the escalations that are waiting for this agent as their supervisor.
+
+        If there are none, wait up to `wait` seconds for one to arrive.
+        """
+        return [Escalation(self._sync_core, item) for item in run_sync(_supervising.inbox(self._sync_core, wait))]
 
     def supervise(self, decide: Callable[[Escalation], Decision | None], *, timeout: float | None = None) -> None:
-        """Call `decide` for each escalation that reaches the inbox. None, or an exception, passes it up."""
-        finish(_supervising.supervise(self._blocking, decide, Escalation, timeout))
+        """Call `decide` for each escalation that reaches the inbox, and submit the decision that it returns.
 
-    def _file(self, brief: Json, fields: Json, like: Any) -> Escalation:
-        return Escalation(self._blocking, finish(self._blocking.escalate(brief, fields)), like)
+        If `decide` returns None or raises an exception, the escalation is passed up one level. Runs for `timeout`
+        seconds, or forever if that is None.
+        """
+        run_sync(_supervising.supervise(self._sync_core, decide, Escalation, timeout))
+
+    def _escalate(self, brief: Json, fields: Json, like: Any) -> Escalation:
+        return Escalation(self._sync_core, run_sync(self._sync_core.escalate(brief, fields)), like)
 
     def __enter__(self) -> Self:
         return self
@@ -127,15 +192,20 @@ class Agency(Client):
 
 
 class AsyncAgency(Client):
-    """`Agency` for asyncio, with every method awaited. A plain function as `work` or `decide` runs in a thread."""
+    """The asyncio client. It has the same methods as `Agency`, as coroutines.
+
+    `work` and `decide` may be async or plain functions. A plain function runs in a thread.
+    """
 
     async def escalate(
         self, brief: Any, *, error: Error = None, result: Any = None, **fields: Unpack[EscalationFields]
     ) -> AsyncEscalation:
-        return await self._file(to_document(brief), {**fields, "error": error, "result": result}, brief)
+        """Escalate a failure without triage. See `Agency.escalate`."""
+        return await self._escalate(to_document(brief), {**fields, "error": error, "result": result}, brief)
 
     async def ask(self, question: str, *, brief: Any = None, **fields: Unpack[EscalationFields]) -> AsyncEscalation:
-        return await self._file(*question_report(question, brief, fields), brief)
+        """Ask a question. See `Agency.ask`."""
+        return await self._escalate(*question_report(question, brief, fields), brief)
 
     async def request_approval(
         self,
@@ -146,12 +216,14 @@ class AsyncAgency(Client):
         brief: Any = None,
         **fields: Unpack[EscalationFields],
     ) -> AsyncEscalation:
-        return await self._file(*approval_report(name, args, question, brief, fields), {"call": {"args": args}})
+        """Ask a person to approve a tool call. See `Agency.request_approval`."""
+        return await self._escalate(*approval_report(name, args, question, brief, fields), {"call": {"args": args}})
 
     async def handle(
         self, brief: BriefT, result: Any = None, *, error: Error = None, **fields: Unpack[ReportFields]
     ) -> Verdict[BriefT, AsyncEscalation]:
-        return await _handle(self._awaiting, AsyncEscalation, brief, {**fields, "result": result, "error": error})
+        """Report one attempt and return triage's verdict. See `Agency.handle`."""
+        return await _handle(self._async_core, AsyncEscalation, brief, {**fields, "result": result, "error": error})
 
     async def run(
         self,
@@ -160,20 +232,25 @@ class AsyncAgency(Client):
         workers: Mapping[str, Work[BriefT]] | None = None,
         **fields: Unpack[ReportFields],
     ) -> Done[BriefT]:
-        return await _run.run(self._awaiting, brief, work, workers, fields)
+        """Call `work(brief)` and follow each verdict and decision until the task ends. See `Agency.run`."""
+        return await _run.run(self._async_core, brief, work, workers, fields)
 
     async def check_in(self, confidence: float) -> None:
-        await _run.check_in(self._awaiting, confidence)
+        """Report the current attempt's confidence, from 0 to 1. See `Agency.check_in`."""
+        await _run.check_in(self._async_core, confidence)
 
     async def get(self, escalation_id: str) -> AsyncEscalation:
-        return AsyncEscalation(self._awaiting, await self._awaiting.escalation(escalation_id))
+        """Fetch an escalation by its id."""
+        return AsyncEscalation(self._async_core, await self._async_core.get_escalation(escalation_id))
 
     async def find(self, task_id: str | int) -> AsyncEscalation | None:
-        found = await self._awaiting.find(task_id)
-        return AsyncEscalation(self._awaiting, found) if found else None
+        """Fetch the task's newest escalation, or return None if it has none."""
+        found = await self._async_core.find(task_id)
+        return AsyncEscalation(self._async_core, found) if found else None
 
     async def inbox(self, wait: float = 0) -> list[AsyncEscalation]:
-        return [AsyncEscalation(self._awaiting, item) for item in await _supervising.inbox(self._awaiting, wait)]
+        """Fetch the escalations that are waiting for this agent as their supervisor. See `Agency.inbox`."""
+        return [AsyncEscalation(self._async_core, item) for item in await _supervising.inbox(self._async_core, wait)]
 
     async def supervise(
         self,
@@ -181,10 +258,11 @@ class AsyncAgency(Client):
         *,
         timeout: float | None = None,
     ) -> None:
-        await _supervising.supervise(self._awaiting, decide, AsyncEscalation, timeout)
+        """Call `decide` for each escalation that reaches the inbox. See `Agency.supervise`."""
+        await _supervising.supervise(self._async_core, decide, AsyncEscalation, timeout)
 
-    async def _file(self, brief: Json, fields: Json, like: Any) -> AsyncEscalation:
-        return AsyncEscalation(self._awaiting, await self._awaiting.escalate(brief, fields), like)
+    async def _escalate(self, brief: Json, fields: Json, like: Any) -> AsyncEscalation:
+        return AsyncEscalation(self._async_core, await self._async_core.escalate(brief, fields), like)
 
     async def __aenter__(self) -> Self:
         return self
@@ -193,19 +271,21 @@ class AsyncAgency(Client):
         return None
 
 
-async def _handle(core: Core, wrap: type[E], brief: BriefT, fields: Json) -> Verdict[BriefT, E]:
-    answer = await core.attempt(to_document(brief), fields)
+async def _handle(
+    core: Core, escalation_class: type[EscalationT], brief: BriefT, fields: Json
+) -> Verdict[BriefT, EscalationT]:
+    response = await core.report_attempt(to_document(brief), fields)
     return Verdict(
-        action=answer["action"],
-        reason=answer["reason"],
-        task_id=answer["task_id"],
-        attempt=answer["attempt"],
-        failure_type=answer.get("failure_type"),
-        error_class=answer.get("error_class"),
-        retry_delay_seconds=answer.get("retry_delay_seconds") or 0,
-        modification_suggestion=answer.get("modification_suggestion"),
-        amended_brief=from_document(answer.get("amended_brief"), brief),
-        salvaged_result=answer.get("salvaged_result"),
-        escalation=wrap(core, answer["escalation"], brief) if answer.get("escalation") else None,
-        warnings=tuple(answer["warnings"]),
+        action=response["action"],
+        reason=response["reason"],
+        task_id=response["task_id"],
+        attempt=response["attempt"],
+        failure_type=response.get("failure_type"),
+        error_class=response.get("error_class"),
+        retry_delay_seconds=response.get("retry_delay_seconds") or 0,
+        modification_suggestion=response.get("modification_suggestion"),
+        amended_brief=from_document(response.get("amended_brief"), brief),
+        salvaged_result=response.get("salvaged_result"),
+        escalation=escalation_class(core, response["escalation"], brief) if response.get("escalation") else None,
+        warnings=tuple(response["warnings"]),
     )

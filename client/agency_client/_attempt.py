@@ -1,4 +1,4 @@
-"""What `work` can learn about, and add to, the attempt that it is making."""
+"""The attempt in progress, as seen from inside `work`."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -9,28 +9,38 @@ from ._types import Json, ReportFields
 
 @dataclass
 class Attempt:
+    """The attempt that `run` is making. Get it with `current_attempt()`.
+
+    Attributes:
+        task_id: The task's id.
+        brief: The whole brief as JSON, including keys that your own brief type has no field for.
+        message: The message from whoever resubmitted the task.
+        suggestion: What triage suggests changing in this attempt.
+        salvaged: What earlier, partial attempts completed.
+        payload: The payload of the latest handoff.
+        report: Fields for this attempt's report, which `work` may set: `operation`, `cost_usd`, `transcript` and so on.
+    """
+
     task_id: str
     brief: Json
-    """The whole brief as JSON, with any keys that the caller's own type has no field for."""
     message: str | None = None
-    """The words of whoever resubmitted the task."""
     suggestion: str | None = None
-    """What triage says to change this time."""
     salvaged: Any = None
-    """What earlier, partial attempts completed."""
     payload: Any = None
-    """What came with a handoff."""
     report: ReportFields = field(default_factory=lambda: ReportFields())
-    """Fields for this attempt's report, which `work` may set: `operation`, `cost_usd`, `transcript` and so on."""
-    _interruption: Json | None = field(default=None, init=False, repr=False)
+    # Set when a check-in interrupts `work`.
+    _check_in_verdict: Json | None = field(default=None, init=False, repr=False)
 
 
-CURRENT: ContextVar[Attempt | None] = ContextVar("agency_attempt", default=None)
+CURRENT_ATTEMPT: ContextVar[Attempt | None] = ContextVar("agency_attempt", default=None)
 
 
 def current_attempt() -> Attempt:
-    """The attempt that `run` is making in this thread or task."""
-    if (attempt := CURRENT.get()) is None:
+    """Return the attempt that `run` is making in this thread or asyncio task.
+
+    Raises `RuntimeError` outside the `work` that `run` calls.
+    """
+    if (attempt := CURRENT_ATTEMPT.get()) is None:
         raise RuntimeError(
             "No attempt is running here: this works only inside the `work` that `run` calls. "
             "In a loop of your own, check in with `handle(brief, confidence=…)`."

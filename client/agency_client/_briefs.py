@@ -1,4 +1,4 @@
-"""A brief as the caller holds it, and as the server does."""
+"""Convert briefs between the caller's types and JSON documents, and work out task ids."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ TASK_ID = re.compile(r"[^\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,200}")
 
 
 def to_document(brief: Any) -> Json:
+    """Validate a brief and encode it as a JSON object."""
     document = {"task": brief} if isinstance(brief, str) else encode(brief)
     if not isinstance(document, dict):
         raise TypeError(f"A brief is a dict, a dataclass, a pydantic model or a string, not {type(brief).__name__}.")
@@ -20,17 +21,19 @@ def to_document(brief: Any) -> Json:
 
 
 def from_document(document: Json | None, like: Any) -> Any:
-    """The server's brief as the kind of thing that the caller gave."""
+    """Convert a brief from the server to the type of `like`, the brief that the caller passed."""
     if document is None:
         return None
     if isinstance(like, str):
         return document.get("task") or document.get("goal")
     if not isinstance(getattr(like, "context", None), Mapping | None):
-        document = {**document, "context": _own_context(document)}  # A field typed as text must stay text.
+        # A `context` field that holds text must not become a dict.
+        document = {**document, "context": _original_context(document)}
     return restore(document, like)
 
 
 def with_context(document: Json, additions: Json) -> Json:
+    """Return the brief with keys added to its `context`. A context that isn't an object moves to `_original`."""
     if not additions:
         return document
     context = document.get("context")
@@ -39,23 +42,24 @@ def with_context(document: Json, additions: Json) -> Json:
     return {**document, "context": {**context, **additions}}
 
 
-def given_task_id(document: Json, fields: Mapping[str, Any]) -> str | None:
-    for given in (fields.get("task_id"), document.get("brief_id")):
-        if given not in (None, ""):
-            if not TASK_ID.fullmatch(task_id := str(encode(given))):
+def explicit_task_id(document: Json, fields: Mapping[str, Any]) -> str | None:
+    """Validate and return the `task_id` field, or else the brief's `brief_id`. None if neither is set."""
+    for candidate in (fields.get("task_id"), document.get("brief_id")):
+        if candidate not in (None, ""):
+            if not TASK_ID.fullmatch(task_id := str(encode(candidate))):
                 raise ValueError(f"A task's id has at most 200 printable characters, unlike {task_id[:300]!r}.")
             return task_id
     return None
 
 
-def derived_task_id(document: Json, *more: Any) -> str:
-    """An id for a brief that has none: the same after a retry and after a restart."""
-    essence = {**document, "retry_count": None, "context": _own_context(document) or None}
-    return f"task-{digest(essence, *more)[:16]}"
+def derived_task_id(document: Json, *extra: Any) -> str:
+    """Derive a task id from the brief's content. It stays the same across retries and restarts."""
+    stable_fields = {**document, "retry_count": None, "context": _original_context(document) or None}
+    return f"task-{digest(stable_fields, *extra)[:16]}"
 
 
-def _own_context(document: Json) -> Any:
-    """The context without what triage adds to it."""
+def _original_context(document: Json) -> Any:
+    """Return the brief's context without what triage added to it."""
     context = document.get("context")
     if not isinstance(context, dict):
         return context

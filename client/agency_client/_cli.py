@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 from ._agency import AsyncAgency
 
-RETRY_SECONDS = 3  # An MCP caller may give up after 5.
+RETRY_SECONDS = 3  # Some MCP clients time out after 5 seconds.
 
 
 def main() -> None:

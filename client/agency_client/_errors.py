@@ -1,4 +1,4 @@
-"""An exception as a report's `error`. SDKs are recognised by their attributes, so none is imported."""
+"""Convert an exception to a report's `error`. SDK errors are recognised by their attributes, so no SDK is imported."""
 
 import math
 import sys
@@ -22,7 +22,7 @@ MAX_MESSAGE = 20_000
 MAX_TRACEBACK = 100_000
 MAX_BODY = 2_000
 
-# Where httpx, requests, aiohttp, urllib and the SDKs of OpenAI, Anthropic, Google and AWS keep each fact.
+# The attribute paths used by httpx, requests, aiohttp, urllib and the SDKs of OpenAI, Anthropic, Google and AWS.
 STATUS_PATHS = (
     "status_code",
     "response.status_code",
@@ -46,8 +46,8 @@ HEADER_PATHS = ("response.headers", "headers", "response.ResponseMetadata.HTTPHe
 
 
 @dataclass(frozen=True)
-class Phases:
-    """The modules that the user named as their own processing, and as API calls."""
+class PhaseModules:
+    """The names from `local_modules` and `api_modules`, which determine an error's phase."""
 
     local: tuple[str, ...]
     api: tuple[str, ...]
@@ -61,36 +61,39 @@ def module_names(modules: Modules) -> tuple[str, ...]:
     return tuple(name for module in modules for name in module_names(module))
 
 
-def describe(exception: BaseException, phases: Phases) -> Json:
-    chain = list(_chain(exception, set()))
-    status = _first(_status(link) for link in chain)
-    message, trace = _text(exception), "".join(traceback.format_exception(exception))
-    link = _first(link for link in chain if _unquoted_body(link))
-    if link is not None and not any(_quotes_body(link) for link in chain):
-        # In the traceback too, and under its own exception: there triage looks for the root cause.
-        said, body = f"{type(link).__name__}: {_text(link)}\n", _unquoted_body(link)
-        trace = trace.replace(said, f"{said}{body}\n", 1)
+def describe_exception(exception: BaseException, phase_modules: PhaseModules) -> Json:
+    """Build a report's `error` from an exception and its causes."""
+    chain = list(_exception_chain(exception, set()))
+    status = _first(_status(exc) for exc in chain)
+    message = _message(exception)
+    trace = "".join(traceback.format_exception(exception))
+    exc = _first(exc for exc in chain if _omitted_body(exc))
+    if exc is not None and not any(_has_parsed_body(exc) for exc in chain):
+        # Add the body to the traceback too, under its own exception, where triage looks for the root cause.
+        heading = f"{type(exc).__name__}: {_message(exc)}\n"
+        body = _omitted_body(exc)
+        trace = trace.replace(heading, f"{heading}{body}\n", 1)
         message = message if body in message else f"{message}\n{body}"
     error = {
         "type": type(exception).__name__,
         "message": shorten(message, MAX_MESSAGE),
         "status_code": status,
-        "code": _first(_code(link) for link in chain),
-        "retry_after_seconds": _first(_retry_after(link) for link in chain),
+        "code": _first(_code(exc) for exc in chain),
+        "retry_after_seconds": _first(_retry_after(exc) for exc in chain),
         "traceback": shorten(trace, MAX_TRACEBACK),
-        "phase": _phase(chain, phases, status),
+        "phase": _phase(chain, phase_modules, status),
     }
     return {name: value for name, value in error.items() if value is not None}
 
 
-def _chain(exception: BaseException | None, seen: set[int]) -> Iterator[BaseException]:
-    """The exception, its causes, and the members of its groups."""
+def _exception_chain(exception: BaseException | None, seen: set[int]) -> Iterator[BaseException]:
+    """Yield the exception, its causes, and the members of any exception groups among them."""
     while exception is not None and id(exception) not in seen:
         seen.add(id(exception))
         yield exception
         if isinstance(exception, BaseExceptionGroup):
             for member in exception.exceptions:
-                yield from _chain(member, seen)
+                yield from _exception_chain(member, seen)
         exception = exception.__cause__ if exception.__suppress_context__ else exception.__context__
 
 
@@ -98,81 +101,86 @@ def _first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
 
 
-def _find(value: Any, path: str) -> Any:
+def _lookup(value: Any, path: str) -> Any:
+    """Follow a dotted path of attributes or keys. Return None if any step fails."""
     try:
         for name in path.split("."):
             value = value[name] if isinstance(value, Mapping) else getattr(value, name)
-    except Exception:  # Properties of other libraries raise what they like, such as on an unread stream.
+    except Exception:  # Another library's property can raise anything, for example on an unread stream.
         return None
     return value
 
 
-def _text(exception: BaseException) -> str:
+def _message(exception: BaseException) -> str:
     with suppress(Exception):
         return str(exception) or type(exception).__name__
     return type(exception).__name__
 
 
-def _unquoted_body(exception: BaseException) -> str:
-    """raise_for_status() leaves out the body, which is where a provider says what is wrong."""
-    body = _find(exception, "response.text")
-    if not isinstance(body, str) or body.strip() in _text(exception):
+def _omitted_body(exception: BaseException) -> str:
+    """Return the response body if the exception's message doesn't include it.
+
+    `raise_for_status()` omits the body, which is where a provider explains the error.
+    """
+    body = _lookup(exception, "response.text")
+    if not isinstance(body, str) or body.strip() in _message(exception):
         return ""
     return shorten(body.strip(), MAX_BODY)
 
 
-def _quotes_body(exception: BaseException) -> bool:
-    """SDKs put what they could parse into their own message."""
-    return any(isinstance(_find(exception, name), Mapping) for name in ("body", "details"))
+def _has_parsed_body(exception: BaseException) -> bool:
+    """Whether an SDK parsed the response body, in which case its message already includes it."""
+    return any(isinstance(_lookup(exception, name), Mapping) for name in ("body", "details"))
 
 
 def _status(exception: BaseException) -> int | None:
-    # A bare `code` or `status` is as often an exit status, so it counts only beside a response.
-    over_http = any(_find(exception, name) is not None for name in ("response", "headers", "grpc_status_code"))
-    found = (_find(exception, path) for path in STATUS_PATHS if over_http or path not in ("status", "code"))
-    # An error in the middle of a stream comes with a 200, which says nothing about it.
+    # `code` and `status` often hold an exit status, so use them only if the exception has a response.
+    has_response = any(_lookup(exception, name) is not None for name in ("response", "headers", "grpc_status_code"))
+    found = (_lookup(exception, path) for path in STATUS_PATHS if has_response or path not in ("status", "code"))
+    # Ignore 2xx: an error in the middle of a stream comes with a 200.
     return _first(int(status) for status in found if isinstance(status, int) and 300 <= status <= 599)
 
 
 def _code(exception: BaseException) -> str | None:
-    found = [_find(exception, path) for path in CODE_PATHS]
+    found = [_lookup(exception, path) for path in CODE_PATHS]
     with suppress(Exception):
-        body = _find(exception, "response").json()
-        found += [_find(body, path) for path in BODY_CODE_PATHS]
+        body = _lookup(exception, "response").json()
+        found += [_lookup(body, path) for path in BODY_CODE_PATHS]
     return _first(code for code in found if isinstance(code, str) and 0 < len(code) <= 100 and code != "error")
 
 
 def _retry_after(exception: BaseException) -> float | None:
-    return _first(stated_wait(_find(exception, path)) for path in HEADER_PATHS)
+    return _first(retry_after_seconds(_lookup(exception, path)) for path in HEADER_PATHS)
 
 
-def stated_wait(headers: Any) -> float | None:
-    """The seconds that `Retry-After` (a number or a date) or `Retry-After-Ms` asks for."""
+def retry_after_seconds(headers: Any) -> float | None:
+    """Return the delay requested by `Retry-After-Ms` or `Retry-After` (a number or a date), if any."""
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         values = {name.lower(): value for name, value in headers.items()}
         if "retry-after-ms" in values:
             seconds = float(values["retry-after-ms"]) / 1000
         else:
-            seconds = _seconds(values["retry-after"])
+            seconds = _parse_retry_after(values["retry-after"])
         return max(seconds, 0.0) if math.isfinite(seconds) else None
     return None
 
 
-def _seconds(value: str) -> float:
+def _parse_retry_after(value: str) -> float:
     with suppress(ValueError):
         return float(value)
     moment = parsedate_to_datetime(value)
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
 
 
-def _phase(chain: list[BaseException], phases: Phases, status: int | None) -> str | None:
+def _phase(chain: list[BaseException], phase_modules: PhaseModules, status: int | None) -> str | None:
+    """Classify where the error happened: "shutdown", "api", "local", or None if unknown."""
     if _shutting_down(chain):
         return "shutdown"
-    frames = [frame for link in chain for frame, _ in traceback.walk_tb(link.__traceback__)]
+    frames = [frame for exc in chain for frame, _ in traceback.walk_tb(exc.__traceback__)]
     modules = {str(frame.f_globals.get("__name__")) for frame in frames}
-    if _any_within(modules, phases.api):
+    if _any_in_packages(modules, phase_modules.api):
         return "api"
-    if _any_within(modules, phases.local):
+    if _any_in_packages(modules, phase_modules.local):
         return "local"
     return "api" if status else None
 
@@ -181,9 +189,9 @@ def _shutting_down(chain: list[BaseException]) -> bool:
     if sys.is_finalizing() or not threading.main_thread().is_alive():
         return True
     return isinstance(chain[0], KeyboardInterrupt | SystemExit) or any(
-        isinstance(link, RuntimeError) and "interpreter shutdown" in repr(link.args) for link in chain
+        isinstance(exc, RuntimeError) and "interpreter shutdown" in repr(exc.args) for exc in chain
     )
 
 
-def _any_within(modules: set[str], packages: tuple[str, ...]) -> bool:
+def _any_in_packages(modules: set[str], packages: tuple[str, ...]) -> bool:
     return any(f"{module}.".startswith(f"{package}.") for module in modules for package in packages)

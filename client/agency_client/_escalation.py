@@ -1,15 +1,15 @@
-"""An escalation, and what can be done with it."""
+"""The escalation objects that the clients return."""
 
 from typing import Any
 
 from ._briefs import from_document
-from ._core import Core, read_decision, read_time
-from ._io import finish
+from ._core import Core, parse_decision, parse_time
+from ._io import run_sync
 from ._types import Decision, Json
 
 
 class BaseEscalation:
-    """The escalation as it stood when it was filed or fetched."""
+    """An escalation's fields at the time it was created or fetched. They are not refreshed."""
 
     def __init__(self, core: Core, answer: Json, like: Any = None) -> None:
         self._core = core
@@ -31,9 +31,9 @@ class BaseEscalation:
         self.editable: bool = answer.get("editable", True)
         self.result_schema: Json | None = answer.get("result_schema")
         self.attempts: list[Json] = answer.get("attempts") or []
-        self.created_at = read_time(answer.get("created_at"))
-        self.deadline_at = read_time(answer.get("deadline_at"))
-        self.decision = read_decision(answer["decision"], like) if answer.get("decision") else None
+        self.created_at = parse_time(answer.get("created_at"))
+        self.deadline_at = parse_time(answer.get("deadline_at"))
+        self.decision = parse_decision(answer["decision"], like) if answer.get("decision") else None
         self.warnings: tuple[str, ...] = tuple(answer.get("warnings") or ())
 
     def __repr__(self) -> str:
@@ -41,34 +41,54 @@ class BaseEscalation:
 
 
 class Escalation(BaseEscalation):
+    """A request for a decision on a failure, a question or an approval. `Agency`'s methods return these.
+
+    The attributes are the API's fields at the time the escalation was created or fetched, and are not refreshed:
+    `id`, `url`, `state`, `task_id`, `agent`, `queue`, `kind`, `reason`, `severity`, `summary`, `labels`, `question`,
+    `brief`, `allowed_actions`, `editable`, `result_schema`, `attempts`, `created_at`, `deadline_at`, `decision` and
+    `warnings`.
+    """
+
     def wait(self, timeout: float | None = None) -> Decision:
-        """The decision, as soon as there is one, through any outage. Raises `WaitTimeout` or `Withdrawn`."""
-        return finish(self._core.wait(self.id, self._like, timeout))
+        """Wait for the decision and return it, even if it is an abort. Keeps retrying while the server is unavailable.
+
+        Raises:
+            WaitTimeout: There was no decision within `timeout` seconds. You can wait again.
+            Withdrawn: The escalation was withdrawn.
+        """
+        return run_sync(self._core.wait(self.id, self._like, timeout))
 
     def withdraw(self) -> None:
-        """Take it out of the queue. Raises `Refused` (409) when it is decided."""
-        finish(self._core.withdraw(self.id))
+        """Withdraw the escalation. Raises `Refused` (409) if it is already decided."""
+        run_sync(self._core.withdraw(self.id))
 
     def decide(self, decision: Decision) -> Decision:
-        """Decide it, as its supervisor or an operator. Raises `Refused` (409) when it isn't open."""
-        return finish(self._core.decide(self.id, decision))
+        """Submit a decision as the escalation's supervisor or as an operator, and return it as recorded.
+
+        Raises `Refused` (409) if the escalation isn't open.
+        """
+        return run_sync(self._core.decide(self.id, decision))
 
     def pass_up(self) -> None:
-        """Send it one level up, as its supervisor."""
-        finish(self._core.pass_up(self.id))
+        """As the escalation's supervisor, pass it up one level without deciding it."""
+        run_sync(self._core.pass_up(self.id))
 
 
 class AsyncEscalation(BaseEscalation):
-    """`Escalation`, with every method awaited."""
+    """An escalation from `AsyncAgency`. It has the attributes of `Escalation`, and its methods as coroutines."""
 
     async def wait(self, timeout: float | None = None) -> Decision:
+        """Wait for the decision and return it. See `Escalation.wait`."""
         return await self._core.wait(self.id, self._like, timeout)
 
     async def withdraw(self) -> None:
+        """Withdraw the escalation. Raises `Refused` (409) if it is already decided."""
         await self._core.withdraw(self.id)
 
     async def decide(self, decision: Decision) -> Decision:
+        """Submit a decision and return it as recorded. See `Escalation.decide`."""
         return await self._core.decide(self.id, decision)
 
     async def pass_up(self) -> None:
+        """As the escalation's supervisor, pass it up one level without deciding it."""
         await self._core.pass_up(self.id)

@@ -1,4 +1,4 @@
-"""What the client raises."""
+"""The client's exceptions."""
 
 from typing import Any
 
@@ -6,15 +6,18 @@ from ._types import Decision
 
 
 class AgencyError(Exception):
-    """The base of the client's exceptions."""
+    """The base class of the client's exceptions."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Task queues pickle exceptions, and the default would call __init__ with the message alone.
+        # Task queues pickle exceptions, and the default would call __init__ with only the message.
         return type(self).__new__, (type(self), *self.args), {**vars(self), "args": self.args}
 
 
 class Refused(AgencyError):
-    """The server won't take the request, and repeating it won't help. `problem` is the server's answer."""
+    """The server rejected the request, and retrying won't help.
+
+    `status_code` is the HTTP status. `problem` is the response's JSON body, or an empty dict if it has none.
+    """
 
     def __init__(self, message: str, status_code: int, problem: dict[str, Any]) -> None:
         super().__init__(message)
@@ -23,19 +26,19 @@ class Refused(AgencyError):
 
 
 class Unreachable(AgencyError):
-    """The server gave no usable answer within `retry_seconds`."""
+    """The server gave no usable response within `retry_seconds`, or a TLS connection couldn't be established."""
 
 
 class WaitTimeout(AgencyError, TimeoutError):
-    """The time ran out before a decision came. The escalation can be waited for again."""
+    """The timeout expired before there was a decision. You can wait for the escalation again."""
 
 
 class Withdrawn(AgencyError):
-    """The escalation was withdrawn, so no decision will come."""
+    """The escalation was withdrawn, so it will never be decided."""
 
 
 class Aborted(AgencyError):
-    """The decision was to stop the task."""
+    """A decision aborted the task. `decision` is that decision."""
 
     def __init__(self, decision: Decision) -> None:
         super().__init__(f"The task was aborted: {decision.message or 'no reason was given'}")
@@ -51,7 +54,7 @@ class Stopped(AgencyError):
 
 
 class UnknownWorker(AgencyError):
-    """The task was handed to an agent that `run` has no worker for."""
+    """The task was handed off to an agent that isn't in the `workers` of `run`. `decision` has the handoff."""
 
     def __init__(self, message: str, decision: Decision) -> None:
         super().__init__(message)

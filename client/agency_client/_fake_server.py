@@ -1,4 +1,4 @@
-"""The in-memory server behind the fakes."""
+"""The in-memory server behind `FakeAgency` and `FakeAsyncAgency`."""
 
 import json
 from collections import deque
@@ -12,11 +12,14 @@ from ._briefs import with_context
 from ._core import decision_body
 from ._types import Decision, Json, VerdictAction
 
-RETRIES = ("retry", "retry_with_modification", "salvage_and_retry", "skip_operation")
+RETRY_ACTIONS = ("retry", "retry_with_modification", "salvage_and_retry", "skip_operation")
 
 
 class OffScript(BaseException):
-    """Like pytest's own failures it is no `Exception`, so the code under test can't catch it and retry."""
+    """The fake has no scripted decision left, or the escalation doesn't allow the decision's action.
+
+    Like pytest's own failures, this isn't an `Exception`, so the code under test can't catch it and retry.
+    """
 
 
 class FakeServer:
@@ -27,32 +30,33 @@ class FakeServer:
             raise ValueError(f"No verdict has the action {unknown.pop()!r}. They are {get_args(VerdictAction)}.")
         self.reports: list[Json] = []
         self.escalations: dict[str, Json] = {}
-        self.passed: set[str] = set()
-        self.keys: dict[str, Json] = {}
+        self.passed_up: set[str] = set()
+        self.by_idempotency_key: dict[str, Json] = {}
 
-    def answer(self, request: httpx.Request) -> httpx.Response:
-        body, params = json.loads(request.content or b"{}"), request.url.params
+    def respond(self, request: httpx.Request) -> httpx.Response:
+        body = json.loads(request.content or b"{}")
+        params = request.url.params
         match request.method, *request.url.path.split("/")[3:]:
             case "POST", "attempts":
-                answer = self._verdict(body)
+                data = self._verdict(body)
             case "POST", "escalations":
-                answer = self._file(body, request.headers["Idempotency-Key"])
+                data = self._escalate_once(body, request.headers["Idempotency-Key"])
             case "GET", "escalations":
-                wanted = {name: params[name] for name in ("task_id", "kind") if name in params}
-                answer = {"items": self._having(**wanted)[::-1]}
+                filters = {name: params[name] for name in ("task_id", "kind") if name in params}
+                data = {"items": self._filter(**filters)[::-1]}
             case "GET", "inbox":
-                waiting = [item for item in self._having(state="open") if item["kind"] != "approval"]
-                answer = {"items": [item for item in waiting if item["id"] not in self.passed]}
-            case method, "escalations", key, *verb if key in self.escalations:
-                return self._act(self.escalations[key], method, "".join(verb), body)
+                waiting = [item for item in self._filter(state="open") if item["kind"] != "approval"]
+                data = {"items": [item for item in waiting if item["id"] not in self.passed_up]}
+            case method, "escalations", escalation_id, *verb if escalation_id in self.escalations:
+                return self._respond_for_escalation(self.escalations[escalation_id], method, "".join(verb), body)
             case _:
                 return httpx.Response(404, json={"detail": "There is no such escalation."})
-        return httpx.Response(200, json=answer)
+        return httpx.Response(200, json=data)
 
-    def _having(self, **wanted: Any) -> list[Json]:
-        return [item for item in self.escalations.values() if wanted.items() <= item.items()]
+    def _filter(self, **filters: Any) -> list[Json]:
+        return [item for item in self.escalations.values() if filters.items() <= item.items()]
 
-    def _act(self, escalation: Json, method: str, verb: str, body: Json) -> httpx.Response:
+    def _respond_for_escalation(self, escalation: Json, method: str, verb: str, body: Json) -> httpx.Response:
         if method == "GET":
             if verb == "decision" and escalation["state"] == "open":
                 if not self.decisions:
@@ -64,7 +68,7 @@ class FakeServer:
         if verb == "decision":
             return httpx.Response(201, json=self._decide(escalation, body))
         if verb == "pass":
-            self.passed.add(escalation["id"])
+            self.passed_up.add(escalation["id"])
         else:
             escalation["state"] = "withdrawn"
         return httpx.Response(200, json=escalation)
@@ -74,29 +78,30 @@ class FakeServer:
             raise OffScript(f"The escalation allows {escalation['allowed_actions']}, not {body['action']!r}.")
         decision = {**body, "decided_by": {"type": "operator", "name": "fake"}, "decided_at": _now()}
         if body["action"] == "resubmit":
-            brief = body.get("brief") or _patched(escalation["brief"], body.get("patch", {}))
+            brief = body.get("brief") or _merge_patch(escalation["brief"], body.get("patch", {}))
             decision["brief"] = {**brief, "retry_count": 0} if "retry_count" in brief else brief
         escalation.update(state="decided", decision=decision)
         return decision
 
-    def _file(self, report: Json, key: str) -> Json:
-        if key not in self.keys:
+    def _escalate_once(self, report: Json, key: str) -> Json:
+        if key not in self.by_idempotency_key:
             self.reports.append(report)
-            self.keys[key] = self._escalate(report)
-        return self.keys[key]
+            self.by_idempotency_key[key] = self._escalate(report)
+        return self.by_idempotency_key[key]
 
     def _escalate(self, report: Json) -> Json:
-        key, kind = str(len(self.escalations) + 1), report.get("kind", "failure")
-        task_id = report.get("task_id", f"task-{key}")
-        if kind == "failure" and (joined := self._having(task_id=task_id, kind=kind, state="open")):
-            joined[0]["attempts"].append(report)
-            return joined[0]
-        self.escalations[key] = {
+        escalation_id = str(len(self.escalations) + 1)
+        kind = report.get("kind", "failure")
+        task_id = report.get("task_id", f"task-{escalation_id}")
+        if kind == "failure" and (existing := self._filter(task_id=task_id, kind=kind, state="open")):
+            existing[0]["attempts"].append(report)
+            return existing[0]
+        self.escalations[escalation_id] = {
             "severity": "normal",
             "summary": report.get("question") or report["brief"].get("task") or report["brief"].get("goal"),
             **report,
-            "id": key,
-            "url": f"http://agency.invalid/escalations/{key}",
+            "id": escalation_id,
+            "url": f"http://agency.invalid/escalations/{escalation_id}",
             "state": "open",
             "task_id": task_id,
             "agent": "fake",
@@ -107,7 +112,7 @@ class FakeServer:
             "attempts": [*report.get("attempts", ()), report],
             "created_at": _now(),
         }
-        return self.escalations[key]
+        return self.escalations[escalation_id]
 
     def _verdict(self, report: Json) -> Json:
         self.reports.append(report)
@@ -124,8 +129,8 @@ class FakeServer:
         verdict |= self.verdicts.popleft() if self.verdicts else {"action": "escalate"}
         if verdict["action"] == "escalate":
             verdict["escalation"] = self._escalate(report)
-        if verdict["action"] in RETRIES:
-            verdict.setdefault("amended_brief", _amended(report, failure_type))
+        if verdict["action"] in RETRY_ACTIONS:
+            verdict.setdefault("amended_brief", _amended_brief(report, failure_type))
         if verdict["action"] == "salvage_and_retry":
             result = report.get("result", {})
             parts = {name: result[name] for name in ("completed", "artifacts") if name in result}
@@ -141,25 +146,25 @@ def _failure_type(report: Json) -> str | None:
     if status == "blocked" or result.get("blockers") or result.get("blocking_issues"):
         return "blocked"
     evidence = report.get("evidence", {})
-    holds = next((evidence[name] for name in ("tests", "artifacts", "review") if name in evidence), True)
-    if status in ("done", "passed") and "error" not in report and holds:
+    evidence_passed = next((evidence[name] for name in ("tests", "artifacts", "review") if name in evidence), True)
+    if status in ("done", "passed") and "error" not in report and evidence_passed:
         return "success"
     return "partial" if status == "partial" else "bad_output"
 
 
-def _amended(report: Json, failure_type: str | None) -> Json:
+def _amended_brief(report: Json, failure_type: str | None) -> Json:
     count = (report["brief"].get("retry_count") or 0) + 1
     failure = {"failure_type": failure_type, "result": report.get("result"), "attempt": count}
     failure |= {"error": report["error"]} if "error" in report else {}
     return with_context({**report["brief"], "retry_count": count}, {"_previous_failure": failure})
 
 
-def _patched(target: Any, patch: Any) -> Any:
-    """A JSON merge patch."""
+def _merge_patch(target: Any, patch: Any) -> Any:
+    """Apply a JSON merge patch."""
     if not isinstance(patch, dict):
         return patch
     target = target if isinstance(target, dict) else {}
-    merged = {**target, **{key: _patched(target.get(key), value) for key, value in patch.items()}}
+    merged = {**target, **{key: _merge_patch(target.get(key), value) for key, value in patch.items()}}
     return {key: value for key, value in merged.items() if key not in patch or patch[key] is not None}
 
 

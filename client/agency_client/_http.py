@@ -1,4 +1,4 @@
-"""Requests to the server: where they go, how they are repeated, and what a refusal says."""
+"""The HTTP layer: the server's URL and token, timeouts, retries and error messages."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from ._errors import stated_wait
+from ._errors import retry_after_seconds
 from ._exceptions import Refused, Unreachable
 from ._io import IO
 from ._json import dumps
@@ -19,14 +19,15 @@ from ._types import Json
 
 logger = logging.getLogger("agency_client")
 
-FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 15.0
-ANSWER_SECONDS = 30.0
-CONNECT_SECONDS = 10.0
-SHORTEST_PATIENCE = 5.0
+INITIAL_BACKOFF_SECONDS = 0.25
+MAX_BACKOFF_SECONDS = 15.0
+READ_TIMEOUT_SECONDS = 30.0
+CONNECT_TIMEOUT_SECONDS = 10.0
+MIN_TIMEOUT_SECONDS = 5.0
 
 
 def server_url(url: str | None) -> str:
+    """Validate `url` (default: `AGENCY_URL`) and return it without a trailing slash or `/api/v1`."""
     text = str(url or os.environ.get("AGENCY_URL", "")).strip()
     if not text:
         raise ValueError("Agency's address is missing: pass `url`, or set AGENCY_URL.")
@@ -43,6 +44,7 @@ def server_url(url: str | None) -> str:
 
 
 def bearer_token(token: str | None) -> str:
+    """Validate `token` (default: `AGENCY_TOKEN`) and return it without a "Bearer " prefix."""
     text = (token or os.environ.get("AGENCY_TOKEN", "")).strip().removeprefix("Bearer ")
     if not text:
         raise ValueError("The token is missing: pass `token`, or set AGENCY_TOKEN. `agency token create` makes one.")
@@ -60,20 +62,20 @@ class Http:
 
     async def get(self, path: str, *, retry_seconds: float | None = None, **params: Any) -> Json:
         seconds = self.retry_seconds if retry_seconds is None else retry_seconds
-        return await self._send(self._request("GET", path, seconds, params=params), seconds)
+        return await self._send(self._build_request("GET", path, seconds, params=params), seconds)
 
     async def post(self, path: str, body: Json, key: str | None = None) -> Json:
-        request = self._request("POST", path, self.retry_seconds, content=dumps(body))
+        request = self._build_request("POST", path, self.retry_seconds, content=dumps(body))
         request.headers.update({"Content-Type": "application/json", "Idempotency-Key": key or uuid.uuid4().hex})
         return await self._send(request, self.retry_seconds)
 
-    def _request(
+    def _build_request(
         self, method: str, path: str, seconds: float, params: Json | None = None, content: bytes | None = None
     ) -> httpx.Request:
-        patience = max(seconds, SHORTEST_PATIENCE)
+        max_timeout = max(seconds, MIN_TIMEOUT_SECONDS)
         wait = (params or {}).get("wait", 0)
-        read = max(min(patience, wait + ANSWER_SECONDS), wait + SHORTEST_PATIENCE)
-        timeout = httpx.Timeout(read, connect=min(patience, CONNECT_SECONDS))
+        read_timeout = max(min(max_timeout, wait + READ_TIMEOUT_SECONDS), wait + MIN_TIMEOUT_SECONDS)
+        timeout = httpx.Timeout(read_timeout, connect=min(max_timeout, CONNECT_TIMEOUT_SECONDS))
         return httpx.Request(
             method,
             f"{self.url}/api/v1{path}",
@@ -84,29 +86,31 @@ class Http:
         )
 
     async def _send(self, request: httpx.Request, seconds: float) -> Json:
-        """Repeat the request, with the same idempotency key, until it is answered or the time is up."""
-        deadline, ceiling = time.monotonic() + seconds, FIRST_PAUSE
+        """Send the request, retrying with backoff and the same idempotency key for up to `seconds`."""
+        deadline = time.monotonic() + seconds
+        backoff = INITIAL_BACKOFF_SECONDS
         while True:
-            pause = random.uniform(ceiling / 2, ceiling)
+            delay = random.uniform(backoff / 2, backoff)
             try:
                 response = await self.io.send(request)
             except httpx.RequestError as error:
-                trouble = f"{type(error).__name__}: {error}"
-                if "CERTIFICATE_VERIFY_FAILED" in trouble or "WRONG_VERSION_NUMBER" in trouble:
-                    raise Unreachable(f"No secure connection to Agency at {self.url} ({trouble}).") from error
+                failure = f"{type(error).__name__}: {error}"
+                if "CERTIFICATE_VERIFY_FAILED" in failure or "WRONG_VERSION_NUMBER" in failure:
+                    raise Unreachable(f"No secure connection to Agency at {self.url} ({failure}).") from error
             else:
                 if not (response.is_server_error or response.status_code in (408, 429)):
-                    return self._read(response)
-                trouble = f"HTTP {response.status_code}"
-                pause = max(pause, stated_wait(response.headers) or 0)
-            if (left := deadline - time.monotonic()) <= 0:
-                raise Unreachable(f"Agency at {self.url} didn't answer ({trouble}).")
-            pause = min(pause, LONGEST_PAUSE, left)
-            logger.warning("Agency at %s didn't answer (%s). Trying again in %.1f s.", self.url, trouble, pause)
-            await self.io.sleep(pause)
-            ceiling = min(ceiling * 2, LONGEST_PAUSE)
+                    return self._parse_response(response)
+                failure = f"HTTP {response.status_code}"
+                delay = max(delay, retry_after_seconds(response.headers) or 0)
+            if (remaining := deadline - time.monotonic()) <= 0:
+                raise Unreachable(f"Agency at {self.url} didn't answer ({failure}).")
+            delay = min(delay, MAX_BACKOFF_SECONDS, remaining)
+            logger.warning("Agency at %s didn't answer (%s). Trying again in %.1f s.", self.url, failure, delay)
+            await self.io.sleep(delay)
+            backoff = min(backoff * 2, MAX_BACKOFF_SECONDS)
 
-    def _read(self, response: httpx.Response) -> Json:
+    def _parse_response(self, response: httpx.Response) -> Json:
+        """Return the JSON object of a successful response. Raise `Refused` for anything else."""
         try:
             body = response.json()
         except ValueError:
@@ -115,10 +119,10 @@ class Http:
             return body
         problem = body if isinstance(body, dict) else {}
         status = response.status_code
-        raise Refused(f"Agency at {self.url} answered {status}: {_explain(response, problem)}", status, problem)
+        raise Refused(f"Agency at {self.url} answered {status}: {_error_message(response, problem)}", status, problem)
 
 
-def _explain(response: httpx.Response, problem: Json) -> str:
+def _error_message(response: httpx.Response, problem: Json) -> str:
     if response.status_code == 401:
         return "the token is wrong or revoked. Check `token` or AGENCY_TOKEN."
     if response.has_redirect_location:
@@ -129,10 +133,11 @@ def _explain(response: httpx.Response, problem: Json) -> str:
         return "this is not the API's JSON. Check the address."
     detail = str(problem.get("detail") or problem.get("title") or problem)
     errors = [error for error in problem.get("errors") or () if isinstance(error, dict)]
-    places = "; ".join(_place(error, detail) for error in errors)
-    return f"{detail} ({places})" if places else detail
+    field_errors = "; ".join(_field_error(error, detail) for error in errors)
+    return f"{detail} ({field_errors})" if field_errors else detail
 
 
-def _place(error: Json, detail: str) -> str:
-    pointer, fault = error.get("pointer"), str(error.get("detail"))
-    return f"at {pointer}" if fault in detail else f"at {pointer}: {fault}"
+def _field_error(error: Json, detail: str) -> str:
+    pointer = error.get("pointer")
+    message = str(error.get("detail"))
+    return f"at {pointer}" if message in detail else f"at {pointer}: {message}"

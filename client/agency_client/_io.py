@@ -1,10 +1,10 @@
 """The only code that differs between `Agency` and `AsyncAgency`.
 
-All logic is written once, as coroutines over an `IO`. `BlockingIO` never suspends, so `finish` runs such a coroutine
-to its end without an event loop.
+All logic is written once, as coroutines that use an `IO`. `BlockingIO` never suspends, so `run_sync` can run those
+coroutines to completion without an event loop.
 
-Each request has a connection of its own. That leaves nothing to close, and nothing tied to a thread, an event loop or
-the parent of a fork.
+Each request opens its own connection, so there is nothing to close and nothing tied to a thread, an event loop or the
+parent of a forked process.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ import httpx
 
 T = TypeVar("T")
 
-_ssl_context = cache(httpx.create_ssl_context)  # Loading the certificates is the slow part of making a client.
+_ssl_context = cache(httpx.create_ssl_context)  # Loading the certificates is the slow part of creating a client.
 
 
 class IO(Protocol):
@@ -30,7 +30,7 @@ class IO(Protocol):
 
 
 class NeedsAsync(TypeError):
-    """A mistake in the calling code, as opposed to a failure of the user's function."""
+    """An async function was passed to the blocking client. A usage error, not a failure of that function."""
 
 
 class BlockingIO:
@@ -60,18 +60,19 @@ class AsyncIO:
     async def call(self, function: Callable[[Any], Any], argument: Any) -> Any:
         if inspect.iscoroutinefunction(function):
             return await function(argument)
-        value = await asyncio.to_thread(lambda: finish(_as_coroutine(function, argument)))
+        value = await asyncio.to_thread(lambda: run_sync(_as_coroutine(function, argument)))
         return await value if inspect.isawaitable(value) else value
 
 
 async def _as_coroutine(function: Callable[[Any], Any], argument: Any) -> Any:
-    # Turns a StopIteration into a RuntimeError. A future can't hold the former, and its waiter would hang.
+    # A coroutine turns StopIteration into RuntimeError. A future can't hold StopIteration, so awaiting it would hang.
     return function(argument)
 
 
-def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine that never suspends, and return its result."""
     try:
         coroutine.send(None)
-    except StopIteration as end:
-        return cast(T, end.value)
+    except StopIteration as stop:
+        return cast(T, stop.value)
     raise RuntimeError("A blocking call tried to suspend.")

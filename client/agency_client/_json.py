@@ -1,4 +1,4 @@
-"""Python values to JSON, and back to what they were."""
+"""Encode Python values as JSON, and restore their types afterwards."""
 
 import base64
 import copy
@@ -16,13 +16,13 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-MAX_DEPTH = 90  # The server refuses a nesting of 100.
-MAX_BITS = 14_000  # Python writes no integer of over 4,300 decimal digits.
+MAX_DEPTH = 90  # The server rejects JSON that is nested 100 deep.
+MAX_BITS = 14_000  # Python won't format an integer of more than 4,300 decimal digits.
 SEQUENCES = (list, tuple, deque)
 
 
 def dumps(document: Any) -> bytes:
-    # backslashreplace writes half a surrogate pair as its JSON escape.
+    # backslashreplace writes a lone surrogate as its JSON escape.
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
 
 
@@ -31,7 +31,7 @@ def digest(*documents: Any) -> str:
 
 
 def encode(value: Any, parents: tuple[int, ...] = ()) -> Any:
-    """Any value as JSON data. It never fails: a report must not be lost to one odd value."""
+    """Convert any value to JSON data. Never raises, so that one unusual value can't prevent a report."""
     if isinstance(value, Enum):
         return encode(value.value, parents)
     if isinstance(value, int) and value.bit_length() > MAX_BITS:
@@ -52,7 +52,7 @@ def encode(value: Any, parents: tuple[int, ...] = ()) -> Any:
 
 def _encode_object(value: Any, parents: tuple[int, ...]) -> Any:
     if (members := _members(value)) is not None:
-        return {_key(key): encode(member, parents) for key, member in members.items()}
+        return {_encode_key(key): encode(member, parents) for key, member in members.items()}
     if isinstance(value, SEQUENCES):
         return [encode(item, parents) for item in value]
     if isinstance(value, Set):
@@ -62,15 +62,16 @@ def _encode_object(value: Any, parents: tuple[int, ...]) -> Any:
     if isinstance(value, timedelta):
         return value.total_seconds()
     if isinstance(value, bytes | bytearray | memoryview):
-        return _text(bytes(value))
-    if hasattr(value, "tolist"):  # NumPy and its kin.
+        return _bytes_to_text(bytes(value))
+    if hasattr(value, "tolist"):  # NumPy arrays and similar types.
         return encode(value.tolist(), parents)
     text = str(value)
-    # The default text holds an address, which would make the same brief look new after a restart.
+    # The default repr contains a memory address, which would make the same brief look different after a restart.
     return f"<{type(value).__name__}>" if text == object.__repr__(value) else text
 
 
 def _members(value: Any) -> Mapping[Any, Any] | None:
+    """Return the contents of a mapping, dataclass or pydantic model by name. None for any other value."""
     if isinstance(value, Mapping):
         return value
     if isinstance(value, type):
@@ -83,12 +84,12 @@ def _members(value: Any) -> Mapping[Any, Any] | None:
     return None
 
 
-def _key(key: Any) -> str:
+def _encode_key(key: Any) -> str:
     encoded = encode(key)
     return encoded if isinstance(encoded, str) else dumps(encoded).decode()
 
 
-def _text(data: bytes) -> str:
+def _bytes_to_text(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -96,10 +97,10 @@ def _text(data: bytes) -> str:
 
 
 def restore(document: Any, like: Any) -> Any:
-    """`document` in the types of `like`, the value that it was encoded from before any edits."""
+    """Convert `document` back to the types of `like`, the value that it was encoded from before any edits."""
     if isinstance(document, dict):
         if isinstance(like, Mapping):
-            keys = {_key(key): key for key in like}
+            keys = {_encode_key(key): key for key in like}
             return {keys.get(key, key): restore(item, like.get(keys.get(key, key))) for key, item in document.items()}
         if _members(like) is not None:
             return _restore_record(document, like)
@@ -113,7 +114,7 @@ def restore(document: Any, like: Any) -> Any:
 
 
 def _restore_record(document: dict[str, Any], like: Any) -> Any:
-    """A copy of a dataclass or a pydantic model. Keys that it has no field for are left out."""
+    """Copy a dataclass or pydantic model with the document's values. Keys that match no field are dropped."""
     changes = {
         name: restore(document[name], getattr(like, name, None)) if name in document else _default(like, name)
         for name in _members(like) or ()
@@ -122,15 +123,20 @@ def _restore_record(document: dict[str, Any], like: Any) -> Any:
         return like.model_copy(update=changes)
     record = copy.copy(like)
     for name, value in changes.items():
-        object.__setattr__(record, name, value)  # Unlike replace(), this suits frozen, init=False and InitVar alike.
+        # Unlike replace(), this works for init=False fields and InitVars as well as frozen classes.
+        object.__setattr__(record, name, value)
     return record
 
 
 def _default(record: Any, name: str) -> Any:
-    """The value of a field that was removed from the brief."""
+    """Return the default for a field that was removed from the brief, or None if it has no default."""
     if not dataclasses.is_dataclass(record):
-        known = type(record).model_fields.get(name)
-        return None if known is None or known.is_required() else known.get_default(call_default_factory=True)
+        model_field = type(record).model_fields.get(name)
+        return (
+            None
+            if model_field is None or model_field.is_required()
+            else model_field.get_default(call_default_factory=True)
+        )
     field = record.__dataclass_fields__[name]
     if field.default_factory is not dataclasses.MISSING:
         return field.default_factory()
@@ -138,18 +144,22 @@ def _default(record: Any, name: str) -> Any:
 
 
 def _restore_items(document: list[Any], like: Any) -> list[Any]:
-    """Unchanged items are found wherever they moved to; the others take the type of their neighbours."""
+    """Restore the types of a list's items.
+
+    An unchanged item is matched by value, even if it moved. Any other item takes the type of the original at its
+    index or, past the end, the type that all the originals share.
+    """
     originals = list(like)
     unchanged = {dumps(encode(item)): item for item in originals}
-    uniform = originals[0] if len({type(item) for item in originals}) == 1 else None
+    example = originals[0] if len({type(item) for item in originals}) == 1 else None
     return [
-        restore(item, unchanged.get(dumps(item), originals[index] if index < len(originals) else uniform))
+        restore(item, unchanged.get(dumps(item), originals[index] if index < len(originals) else example))
         for index, item in enumerate(document)
     ]
 
 
 def _convert(document: Any, like: Any) -> Any:
-    """An edited value in the type of the old one."""
+    """Convert an edited value to the type of the original."""
     kind = type(like)
     if isinstance(document, list) and isinstance(like, (*SEQUENCES, Set)):
         return getattr(kind, "_make", kind)(_restore_items(document, like))
@@ -162,5 +172,5 @@ def _convert(document: Any, like: Any) -> Any:
     if isinstance(like, Decimal | UUID | PurePath) and isinstance(document, str | int | float):
         return kind(str(document))
     if isinstance(like, bytes) and isinstance(document, str):
-        return document.encode() if _text(like).encode() == like else base64.b64decode(document, validate=True)
+        return document.encode() if _bytes_to_text(like).encode() == like else base64.b64decode(document, validate=True)
     return copy.deepcopy(document)

@@ -1,6 +1,7 @@
-"""An MCP server through which any agent can ask a person.
+"""An MCP server that lets any agent ask a person.
 
-Some callers give a tool 5 seconds, so one tool files and another checks with a short wait.
+Some MCP clients time out a tool call after 5 seconds, so one tool creates the escalation and another polls for the
+decision with a short wait.
 """
 
 import uuid
@@ -12,13 +13,13 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from ._adapting import answer
+from ._adapting import resolved_value
 from ._agency import AsyncAgency
 from ._escalation import AsyncEscalation
 from ._exceptions import AgencyError, Unreachable, WaitTimeout, Withdrawn
 from ._types import Decision, Json, Severity
 
-LONGEST_WAIT = 50
+MAX_WAIT_SECONDS = 50
 INSTRUCTIONS = (
     "Reach a person when you are stuck, unsure, or about to do something risky. Call ask_person or request_approval "
     "once, then call check_answer with the id until the state is no longer open. People may take minutes or hours."
@@ -29,9 +30,11 @@ EscalationId = Annotated[str, Field(description="The id that ask_person or reque
 
 
 class Tools:
+    """The MCP tools. Their docstrings and argument descriptions are sent to the model."""
+
     def __init__(self, agency: AsyncAgency) -> None:
         self.agency = agency
-        self.task_id = f"mcp-{uuid.uuid4().hex[:16]}"  # Lets a repeated call find what the first one filed.
+        self.task_id = f"mcp-{uuid.uuid4().hex[:16]}"  # Lets a repeated call find the first call's escalation.
 
     async def ask_person(
         self,
@@ -46,7 +49,7 @@ class Tools:
             escalation = await self.agency.ask(
                 question, brief=task or None, task_id=self.task_id, severity=severity, result_schema=schema
             )
-        return _filed(escalation)
+        return _escalation_result(escalation)
 
     async def request_approval(
         self,
@@ -61,29 +64,29 @@ class Tools:
             escalation = await self.agency.request_approval(
                 name, args, question=reason, brief=task or None, task_id=self.task_id, severity=severity
             )
-        return _filed(escalation)
+        return _escalation_result(escalation)
 
     async def check_answer(
         self,
         id: EscalationId,
-        wait_seconds: Annotated[float, Field(description=f"How long to wait for it, at most {LONGEST_WAIT}.")] = 3,
+        wait_seconds: Annotated[float, Field(description=f"How long to wait for it, at most {MAX_WAIT_SECONDS}.")] = 3,
     ) -> Json:
         """Check whether a person has answered. While the state is open, call this again; don't ask again."""
         with _as_tool_error():
             try:
-                decision = await self.agency._awaiting.wait(id, None, min(max(wait_seconds, 0), LONGEST_WAIT))
+                decision = await self.agency._async_core.wait(id, None, min(max(wait_seconds, 0), MAX_WAIT_SECONDS))
             except WaitTimeout as timeout:
                 if isinstance(timeout.__cause__, Unreachable):
                     raise
                 return {"id": id, "state": "open", "next": "Nobody has answered yet. Call check_answer again."}
             except Withdrawn:
                 return {"id": id, "state": "withdrawn"}
-        return {"id": id, "state": "decided", **_outcome(decision), "message": decision.message}
+        return {"id": id, "state": "decided", **_decision_result(decision), "message": decision.message}
 
     async def withdraw(self, id: EscalationId) -> Json:
         """Take back a question or a request that no longer needs an answer."""
         with _as_tool_error():
-            await self.agency._awaiting.withdraw(id)
+            await self.agency._async_core.withdraw(id)
         return {"id": id, "state": "withdrawn"}
 
 
@@ -95,21 +98,25 @@ def build_server(agency: AsyncAgency) -> MCPServer[Any]:
     return server
 
 
-def _filed(escalation: AsyncEscalation) -> Json:
+def _escalation_result(escalation: AsyncEscalation) -> Json:
     return {"id": escalation.id, "state": escalation.state, "url": escalation.url, "next": "Call check_answer."}
 
 
-def _outcome(decision: Decision) -> Json:
+def _decision_result(decision: Decision) -> Json:
     if decision.approved:
         return {"outcome": "approved", "args": decision.args, "next": "Go ahead, with exactly these args."}
     if decision.action == "resolve":
-        return {"outcome": "answered", "answer": answer(decision), "next": "Use this answer in place of any action."}
+        return {
+            "outcome": "answered",
+            "answer": resolved_value(decision),
+            "next": "Use this answer in place of any action.",
+        }
     return {"outcome": "rejected", "next": "Don't go ahead. Follow the message."}
 
 
 @contextmanager
 def _as_tool_error() -> Iterator[None]:
-    """The model sees the text of a ToolError, and of no other exception."""
+    """Re-raise client errors as `ToolError`, the only exception whose message the model sees."""
     try:
         yield
     except (AgencyError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""A supervisor's loop."""
+"""The supervisor's inbox and polling loop."""
 
 import math
 import time
@@ -15,53 +15,59 @@ from ._types import Decision, Json
 
 
 async def inbox(core: Core, wait: float) -> list[Json]:
-    """The waiting escalations, each with its attempts."""
+    """Fetch each escalation in the inbox in full, with its attempts."""
     found = []
     for item in (await core.http.get("/inbox", wait=wait))["items"]:
-        with _unless_gone():
-            found.append(await core.escalation(item["id"]))
+        with _ignore_if_gone():
+            found.append(await core.get_escalation(item["id"]))
     return found
 
 
 async def supervise(
-    core: Core, decide: Callable[[Any], Any], wrap: type[BaseEscalation], timeout: float | None
+    core: Core, decide: Callable[[Any], Any], escalation_class: type[BaseEscalation], timeout: float | None
 ) -> None:
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
     while True:
-        left = max(deadline - time.monotonic(), 0)
-        patience = max(left, core.http.retry_seconds)
-        waiting = await core.http.get("/inbox", retry_seconds=patience, wait=round(min(left, POLL_SECONDS), 3))
+        remaining = max(deadline - time.monotonic(), 0)
+        retry_seconds = max(remaining, core.http.retry_seconds)
+        waiting = await core.http.get(
+            "/inbox", retry_seconds=retry_seconds, wait=round(min(remaining, POLL_SECONDS), 3)
+        )
         for item in waiting["items"]:
-            with _unless_gone():
-                escalation = wrap(core, await core.escalation(item["id"]))
-                if not await _decided(core, decide, escalation):
+            with _ignore_if_gone():
+                escalation = escalation_class(core, await core.get_escalation(item["id"]))
+                if not await _try_to_decide(core, decide, escalation):
                     await core.pass_up(escalation.id)
         if time.monotonic() >= deadline:
             return
 
 
-async def _decided(core: Core, decide: Callable[[Any], Any], escalation: BaseEscalation) -> bool:
+async def _try_to_decide(core: Core, decide: Callable[[Any], Any], escalation: BaseEscalation) -> bool:
+    """Call `decide` and submit its decision. Return False if the escalation should be passed up instead."""
     try:
         decision = await core.http.io.call(decide, escalation)
         if decision is None:
             return False
         if not isinstance(decision, Decision):
             raise TypeError(f"A supervisor returns a Decision or None, not {type(decision).__name__}.")
-        with _unless_gone():
+        with _ignore_if_gone():
             await core.decide(escalation.id, decision)
     except NeedsAsync:
         raise
-    except Exception:  # A broken supervisor must not stand between a failure and the people.
+    except Exception:  # A broken supervisor must not keep an escalation from reaching a person.
         logger.exception("Couldn't decide escalation %s, so it goes up.", escalation.id)
         return False
     return True
 
 
 @contextmanager
-def _unless_gone() -> Iterator[None]:
-    """At any moment an operator may decide an escalation, its agent withdraw it, or its time here run out."""
+def _ignore_if_gone() -> Iterator[None]:
+    """Ignore a 404 or 409 for an escalation that has left the inbox.
+
+    At any moment an operator may decide it, its agent may withdraw it, or the supervisor's time may expire.
+    """
     try:
         yield
-    except Refused as refusal:
-        if refusal.status_code not in (404, 409):
+    except Refused as error:
+        if error.status_code not in (404, 409):
             raise

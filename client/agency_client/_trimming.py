@@ -1,4 +1,4 @@
-"""Make a report fit, rather than lose it."""
+"""Trim an oversized report so that the server accepts it."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ NOTICE_BYTES = 300
 
 
 def shorten(text: str, limit: int) -> str:
-    """Keep both ends: a traceback or a log says most there."""
+    """Cut the middle out of a long text. The start and end of a traceback or log are the most informative parts."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -21,8 +21,9 @@ def shorten(text: str, limit: int) -> str:
 
 
 def fit(report: Json, limit: int) -> tuple[Json, list[str]]:
-    """The report within `limit` bytes, and a warning for each field that was trimmed. The brief never is."""
-    report, warnings = dict(report), []
+    """Trim a report to `limit` bytes. Return it with a warning for each trimmed field. The brief is never trimmed."""
+    report = dict(report)
+    warnings = []
     if len(report.get("attempts", ())) > MAX_ATTEMPTS:
         report["attempts"] = report["attempts"][-MAX_ATTEMPTS:]
         warnings.append(f"attempts: trimmed to the latest {MAX_ATTEMPTS}.")
@@ -45,23 +46,24 @@ def _size(document: Json, name: str) -> int:
     return len(dumps(document[name]))
 
 
-def _fit_transcript(transcript: Any, room: int) -> Any:
-    if len(dumps(transcript)) <= room:
+def _fit_transcript(transcript: Any, max_bytes: int) -> Any:
+    if len(dumps(transcript)) <= max_bytes:
         return transcript
     if isinstance(transcript, list):
-        return _fit_messages(transcript, room)
+        return _fit_messages(transcript, max_bytes)
     if isinstance(transcript, dict) and (lists := [key for key in transcript if isinstance(transcript[key], list)]):
         name = max(lists, key=lambda key: _size(transcript, key))
-        rest = _shrink({**transcript, name: []}, room // 4)
-        return {**rest, name: _fit_messages(transcript[name], room - len(dumps(rest)))}
-    return _shrink(transcript, room)
+        rest = _shrink({**transcript, name: []}, max_bytes // 4)
+        return {**rest, name: _fit_messages(transcript[name], max_bytes - len(dumps(rest)))}
+    return _shrink(transcript, max_bytes)
 
 
-def _fit_messages(messages: list[Any], room: int) -> list[Any]:
-    """Long texts lose their middle; then the oldest messages go, but for the opening ones."""
-    messages = [_shrink(_cut(message, MAX_MESSAGE_TEXT), room // 4) for message in messages]
+def _fit_messages(messages: list[Any], max_bytes: int) -> list[Any]:
+    """Shorten long texts, then drop the oldest messages after the opening ones until the rest fit."""
+    messages = [_shrink(_truncate(message, MAX_MESSAGE_TEXT), max_bytes // 4) for message in messages]
     sizes = [len(dumps(message)) + 1 for message in messages]
-    excess, end = sum(sizes) - room, OPENING_MESSAGES
+    excess = sum(sizes) - max_bytes
+    end = OPENING_MESSAGES
     while excess > 0 and end < len(messages):
         excess -= sizes[end]
         end += 1
@@ -71,21 +73,26 @@ def _fit_messages(messages: list[Any], room: int) -> list[Any]:
     return [*messages[:OPENING_MESSAGES], notice, *messages[end:]]
 
 
-def _shrink(document: Any, room: int) -> Any:
-    """Cut texts, lists and objects ever shorter until the document fits."""
-    length, smaller = room // 2, document
-    while len(dumps(smaller)) > room and length > 16:
-        smaller = _cut(document, length, length // 4)
+def _shrink(document: Any, max_bytes: int) -> Any:
+    """Truncate strings, lists and objects progressively until the document fits."""
+    length = max_bytes // 2
+    smaller = document
+    while len(dumps(smaller)) > max_bytes and length > 16:
+        smaller = _truncate(document, length, length // 4)
         length //= 4
     return smaller
 
 
-def _cut(document: Any, length: int, count: int | None = None) -> Any:
+def _truncate(document: Any, length: int, count: int | None = None) -> Any:
+    """Shorten every string to `length`.
+
+    With `count`, also keep only a list's last `count` items, and an object's first `count` keys and its `status`.
+    """
     if isinstance(document, str):
         return shorten(document, length)
     if isinstance(document, list):
-        return [_cut(item, length, count) for item in (document[-count:] if count else document)]
+        return [_truncate(item, length, count) for item in (document[-count:] if count else document)]
     if isinstance(document, dict):
         kept = [key for index, key in enumerate(document) if not count or index < count or key == "status"]
-        return {key: _cut(document[key], length, count) for key in kept}
+        return {key: _truncate(document[key], length, count) for key in kept}
     return document

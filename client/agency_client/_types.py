@@ -1,4 +1,4 @@
-"""The values that go to the server and come back."""
+"""The data types sent to and received from the server."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ VerdictAction = Literal[
 
 @dataclass(frozen=True)
 class Handoff:
-    """Give the brief to another agent of the queue."""
+    """The part of a resubmit that gives the task to another agent in the queue, with an optional `payload` for it."""
 
     agent: str
     payload: Any = None
@@ -33,7 +33,18 @@ class Handoff:
 
 @dataclass(frozen=True)
 class Decision:
-    """The answer to an escalation. A supervisor makes one with `resolve`, `resubmit` or `abort`."""
+    """The decision on an escalation. To make one, use `Decision.resolve`, `Decision.resubmit` or `Decision.abort`.
+
+    Attributes:
+        action: "resolve", "resubmit" or "abort".
+        message: The decider's message to the agent.
+        result: For a resolve, the task's result or the answer to the question.
+        brief: For a resubmit, the brief to run next.
+        handoff: For a resubmit, the agent that takes over the task, if any.
+        patch: For a resubmit that you send, a JSON merge patch to apply to the brief.
+        decided_by: Who decided. Set by the server.
+        decided_at: When it was decided. Set by the server.
+    """
 
     action: Action
     message: str | None = None
@@ -46,6 +57,7 @@ class Decision:
 
     @classmethod
     def resolve(cls, result: Any = None, *, message: str | None = None) -> Self:
+        """Make a decision that ends the task with `result`, or answers the question."""
         return cls("resolve", message, result)
 
     @classmethod
@@ -57,27 +69,49 @@ class Decision:
         message: str | None = None,
         handoff: Handoff | None = None,
     ) -> Self:
+        """Make a decision that runs the task again.
+
+        To change the brief, pass a new `brief` or a JSON merge `patch`. To give the task to another agent, pass
+        `handoff`.
+        """
         return cls("resubmit", message, brief=brief, patch=patch, handoff=handoff)
 
     @classmethod
     def abort(cls, message: str) -> Self:
+        """Make a decision that stops the task, with `message` as the reason."""
         return cls("abort", message)
 
     @property
     def approved(self) -> bool:
-        """For an approval: whether the call may be made."""
+        """For an approval request, whether the call was approved."""
         return self.action == "resubmit"
 
     @property
     def args(self) -> Any:
-        """For an approval: the arguments to make the call with, edits included. None unless it was approved."""
+        """For an approval request, the arguments to make the call with, including any edits. None unless approved."""
         call = self.brief.get("call") if self.approved and isinstance(self.brief, Mapping) else None
         return call.get("args") if isinstance(call, Mapping) else None
 
 
 @dataclass(frozen=True)
 class Verdict(Generic[BriefT, EscalationT]):
-    """Triage's answer to one attempt."""
+    """Triage's verdict on one attempt, as returned by `handle`.
+
+    Attributes:
+        action: What to do next: "complete", "continue", "stop", "retry", "retry_with_modification",
+            "salvage_and_retry", "skip_operation" or "escalate".
+        reason: Why triage chose that action.
+        task_id: The task's id.
+        attempt: The attempt's number within the task.
+        failure_type: How triage classified the attempt's outcome.
+        error_class: How triage classified the error, if there was one.
+        retry_delay_seconds: How long to wait before retrying.
+        modification_suggestion: What to change in the next attempt.
+        amended_brief: The brief to retry with.
+        salvaged_result: What a partial attempt completed.
+        escalation: The escalation to wait on, if the action is "escalate".
+        warnings: Warnings about the report, such as fields that were trimmed.
+    """
 
     action: VerdictAction
     reason: str
@@ -95,18 +129,23 @@ class Verdict(Generic[BriefT, EscalationT]):
 
 @dataclass(frozen=True)
 class Done(Generic[BriefT]):
-    """How a run ended."""
+    """The outcome of a `run` that succeeded or was resolved.
+
+    Attributes:
+        result: What `work` last returned, or the `result` of the decision that resolved the task.
+        brief: The latest version of the brief.
+        task_id: The task's id.
+        decision: The decision that resolved the task, or None if `work` succeeded.
+    """
 
     result: Any
-    """What `work` last returned, or the result of the resolve."""
     brief: BriefT
     task_id: str
     decision: Decision | None = None
-    """The resolve, when one ended the run."""
 
 
 class ReportFields(TypedDict, total=False):
-    """What any report may carry beside its brief, result and error."""
+    """The optional fields of any report, besides its brief, result and error."""
 
     task_id: str | int | None
     operation: str | Mapping[str, Any] | None
@@ -122,7 +161,7 @@ class ReportFields(TypedDict, total=False):
 
 
 class EscalationFields(ReportFields, total=False):
-    """What a direct request for a decision may carry too."""
+    """The additional fields that `escalate`, `ask` and `request_approval` accept."""
 
     key: str | None
     attempts: Sequence[Mapping[str, Any]] | None

@@ -1,4 +1,4 @@
-"""Fakes for your own tests: the real client over an in-memory server, with no network and no waiting."""
+"""Fakes for your own tests: the real client with an in-memory server, so there is no network and no waiting."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -20,7 +20,7 @@ class _InMemory:
         self.delays = delays
 
     async def send(self, request: httpx.Request) -> httpx.Response:
-        return self.server.answer(request)
+        return self.server.respond(request)
 
     async def sleep(self, seconds: float) -> None:
         self.delays.append(seconds)
@@ -43,25 +43,38 @@ class _Fake(Client):
         local_modules: Modules = (),
         api_modules: Modules = (),
     ) -> None:
-        """
+        """Script the fake's decisions and verdicts. It doesn't run triage: a successful attempt always completes.
+
         Args:
-            decisions: Given in turn to each escalation that is waited for. Waiting for one more fails the test.
-            verdicts: Given in turn to each failed attempt, as an action or a verdict's fields. After them, `escalate`.
+            decisions: Used in order, one for each escalation that is waited for. Waiting when none is left fails
+                the test.
+            verdicts: Used in order, one for each failed attempt. Each is an action or a dict of verdict fields.
+                When none is left, the verdict is "escalate".
+            local_modules: As for `Agency`.
+            api_modules: As for `Agency`.
         """
         self._server = FakeServer(decisions, verdicts)
         self.reports = self._server.reports
-        """The body of each report, in order."""
         self.delays: list[float] = []
-        """The seconds that `run` would have waited."""
         super().__init__("http://agency.invalid", "fake", local_modules=local_modules, api_modules=api_modules)
 
-    def _ios(self) -> tuple[IO, IO]:
+    def _make_ios(self) -> tuple[IO, IO]:
         return _BlockingInMemory(self._server, self.delays), _AsyncInMemory(self._server, self.delays)
 
 
 class FakeAgency(_Fake, Agency):
-    """Stands in for `Agency`."""
+    """An in-memory replacement for `Agency`, with scripted decisions and verdicts.
+
+    Attributes:
+        reports: The body of each report, in order.
+        delays: The retry delays that `run` would have slept for, in seconds.
+    """
 
 
 class FakeAsyncAgency(_Fake, AsyncAgency):
-    """Stands in for `AsyncAgency`."""
+    """An in-memory replacement for `AsyncAgency`, with scripted decisions and verdicts.
+
+    Attributes:
+        reports: The body of each report, in order.
+        delays: The retry delays that `run` would have slept for, in seconds.
+    """
