@@ -1,12 +1,12 @@
-// Leaves empty filters out of the address, so that it is short enough to share.
+// Omit empty filters from the URL, to keep it short enough to share.
 document.addEventListener("formdata", ({ target, formData }) => {
   if (!target.matches("[data-tidy]")) return;
   for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
 });
 
-// Paper has no folds.
+// Expand collapsed sections while printing.
 addEventListener("beforeprint", () => {
   const closed = document.querySelectorAll(".as-decided details:not([open])");
-  for (const fold of closed) fold.open = true;
-  addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
+  for (const details of closed) details.open = true;
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
 });

@@ -1,4 +1,5 @@
-// The decision bar: focus, Ctrl+Enter, drafts, and starting from a suggestion. It all works without this too.
+// Enhances the decision bar with focus handling, Ctrl+Enter, drafts and prefilling from a suggestion.
+// The forms also work without JavaScript.
 import * as drafts from "./drafts.js";
 
 const currentBar = () => document.getElementById("decision-bar");
@@ -17,20 +18,20 @@ function prepare() {
   const started = bar.querySelector(".decision[data-started]");
   for (const decision of bar.querySelectorAll(".decision")) {
     const values = draft.forms[decision.dataset.action];
-    // What the server has filled in is newer than any draft.
-    if (decision === started) keep(decision);
+    // Values filled in by the server are newer than any draft.
+    if (decision === started) saveDraft(decision);
     else if (values) drafts.restore(decision.querySelector("form"), values);
     if (values) markDraft(decision);
   }
   const resumed = started ?? bar.querySelector(`.decision[data-action="${draft.open}"]`);
   if (!resumed) return;
   resumed.open = true;
-  // Passing over a case with j or k must not drop the cursor into its draft.
+  // Don't focus a restored draft: it would capture the keys of someone moving through cases with j and k.
   if (started) focus(started);
   setTimeout(() => preview(resumed));
 }
 
-function keep(decision) {
+function saveDraft(decision) {
   drafts.change(currentBar(), (draft) => {
     draft.forms[decision.dataset.action] = drafts.capture(decision.querySelector("form"));
     draft.open = decision.dataset.action;
@@ -90,7 +91,7 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     load(prefill.href);
   } else if (event.target.closest(".decision > summary")) {
-    // At once rather than on "toggle", or the first letters typed after the key would be lost.
+    // Open it now instead of on "toggle", or the first characters typed after the shortcut would be lost.
     event.preventDefault();
     if (decision.open && event.isTrusted) close(decision);
     else open(decision);
@@ -104,8 +105,8 @@ document.addEventListener("click", (event) => {
 document.addEventListener("keydown", (event) => {
   const decision = currentBar()?.querySelector(".decision[open]");
   if (!decision || event.isComposing || document.querySelector("dialog[open]")) return;
-  const elsewhere = event.target.form && !decision.contains(event.target);
-  if (elsewhere) return;
+  const inOtherForm = event.target.form && !decision.contains(event.target);
+  if (inOtherForm) return;
   if (event.key === "Escape") {
     close(decision);
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
@@ -114,7 +115,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-document.addEventListener("input", ({ target }) => target.closest(".decision") && keep(target.closest(".decision")));
+document.addEventListener("input", ({ target }) => target.closest(".decision") && saveDraft(target.closest(".decision")));
 document.addEventListener("agency:decided", ({ detail }) => drafts.forget(detail.id), { capture: true });
 document.addEventListener("htmx:afterSwap", prepare);
 document.addEventListener("htmx:afterSettle", prepare);

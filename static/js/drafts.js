@@ -1,5 +1,5 @@
-// What was typed into a decision form, kept for this tab. Values stay the strings that were typed:
-// parsing a brief here would round its long numbers.
+// Saves drafts of the decision forms in this tab's sessionStorage. Values are stored as the strings that were typed,
+// because parsing a brief here would round its large numbers.
 
 const keyOf = (bar) => `agency:draft:${bar.dataset.escalation}`;
 const fieldsOf = (form) => [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
@@ -20,7 +20,7 @@ export function change(bar, edit) {
     if (Object.keys(draft.forms).length) sessionStorage.setItem(keyOf(bar), JSON.stringify(draft));
     else sessionStorage.removeItem(keyOf(bar));
   } catch {
-    // The storage is full or switched off: the form still works.
+    // Storage is full or disabled. The form still works without drafts.
   }
 }
 

@@ -1,8 +1,8 @@
-// Keeps relative times true, and gives each its exact time in the viewer's zone.
+// Keeps relative times up to date, and shows the exact time in the viewer's time zone as a tooltip.
 
 const UNITS = [["y", 365 * 86400], ["d", 86400], ["h", 3600], ["m", 60]];
 const { timeZone, now } = document.documentElement.dataset;
-// Ages are told by the server's clock: a laptop's may be minutes off.
+// Compute ages from the server's clock, because the browser's may be minutes off.
 const skew = Date.parse(now) - Date.now() || 0;
 
 function exactFormat(zone) {
@@ -13,7 +13,7 @@ function exactFormat(zone) {
   }
 }
 
-// UTC is what the server uses for someone who chose no zone, and then the browser knows better.
+// The server sends UTC for a user who hasn't chosen a time zone, so use the browser's zone in that case.
 const exact = exactFormat(timeZone === "UTC" ? undefined : timeZone);
 
 function relative(moment) {

@@ -1,4 +1,4 @@
-// Small behaviours that markup asks for: copying, confirming, printing, menus and narrow tables.
+// Small behaviours enabled by markup: copy and print buttons, confirmations, menus and table labels on narrow screens.
 
 async function copy(button) {
   const source = button.dataset.copy
@@ -10,7 +10,7 @@ async function copy(button) {
     await navigator.clipboard.writeText(source.value ?? source.textContent);
     label.textContent = "Copied";
   } catch {
-    // A page served over plain HTTP has no clipboard.
+    // The Clipboard API is unavailable on pages served over plain HTTP.
     getSelection().selectAllChildren(source);
     label.textContent = document.execCommand("copy") ? "Copied" : "Selected";
   }

@@ -1,26 +1,28 @@
-// The keys. Most belong to an element, which names its own in `data-key`.
+// Keyboard shortcuts. Most activate an element, which declares its key in `data-key`.
 
 import * as list from "./list.js";
 import { arrival, currentRow, move } from "./moving.js";
 
-const TYPING = "textarea, select, input:not([type=checkbox], [type=radio]), [contenteditable]";
-const OPENS_A_FIELD = ["r", "e", "a", "m"];
-const OF_A_CASE = [...OPENS_A_FIELD, "c", "s", "i"];
+const TEXT_INPUTS = "textarea, select, input:not([type=checkbox], [type=radio]), [contenteditable]";
+// Shortcuts that focus a text field.
+const FIELD_KEYS = ["r", "e", "a", "m"];
+// Shortcuts that act on the open case.
+const CASE_KEYS = [...FIELD_KEYS, "c", "s", "i"];
 const help = document.getElementById("keys");
 
-const OWN = {
+const GLOBAL_SHORTCUTS = {
   j: () => move(1),
   k: () => move(-1),
-  x: () => (list.loading() ? list.loading().then(OWN.x) : list.tickOf(currentRow())?.click()),
+  x: () => (list.loading() ? list.loading().then(GLOBAL_SHORTCUTS.x) : list.tickOf(currentRow())?.click()),
   "?": () => help.showModal(),
 };
 
-function owner(key) {
+function elementForKey(key) {
   return [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === key && element.checkVisibility());
 }
 
-function press(element) {
-  if (element?.matches(TYPING)) return element.focus();
+function activate(element) {
+  if (element?.matches(TEXT_INPUTS)) return element.focus();
   element?.click();
   if (element?.matches(".menu[open] > summary")) element.parentElement.querySelector("select, button")?.focus();
 }
@@ -34,19 +36,19 @@ function stepThroughMenu(event) {
   return true;
 }
 
-function whileTyping({ key, target, ctrlKey, metaKey }) {
+function handleKeyInField({ key, target, ctrlKey, metaKey }) {
   if (key === "Enter" && (ctrlKey || metaKey) && target.form?.id === "comment-form") target.form.requestSubmit();
   if (key === "Escape" && target.matches("#comment_text, [type=search]")) target.blur();
 }
 
 /**
- * A key pressed while a case is on its way is meant for that case, and so is the text typed after it.
- * Ctrl+Enter is dropped, with all that follows it: nobody may decide a case that they haven't seen.
+ * Defers a shortcut pressed while a case is loading, and any text typed after it, until that case is shown.
+ * Ctrl+Enter and everything after it is dropped, so that nobody decides a case that they haven't seen.
  */
-async function pressOnArrival(key) {
+async function activateAfterLoad(key) {
   const typed = [];
   let ended = false;
-  const hold = (event) => {
+  const bufferKey = (event) => {
     const command = event.ctrlKey || event.metaKey;
     if (command && event.key !== "Enter") return;
     event.preventDefault();
@@ -54,35 +56,35 @@ async function pressOnArrival(key) {
     ended ||= command || event.key === "Escape";
     if (!ended) typed.push(event.key);
   };
-  if (OPENS_A_FIELD.includes(key)) addEventListener("keydown", hold, { capture: true });
-  const arrived = await arrival();
-  removeEventListener("keydown", hold, { capture: true });
-  if (!arrived) return;
-  press(owner(key));
-  typed.forEach(retype);
+  if (FIELD_KEYS.includes(key)) addEventListener("keydown", bufferKey, { capture: true });
+  const loaded = await arrival();
+  removeEventListener("keydown", bufferKey, { capture: true });
+  if (!loaded) return;
+  activate(elementForKey(key));
+  typed.forEach(replayKey);
 }
 
-function retype(key) {
-  if (!document.activeElement.matches(TYPING)) return;
+function replayKey(key) {
+  if (!document.activeElement.matches(TEXT_INPUTS)) return;
   if (key === "Backspace") document.execCommand("delete");
   else if (key === "Enter") document.execCommand("insertLineBreak");
   else if ([...key].length === 1) document.execCommand("insertText", false, key);
 }
 
-// While a case is on its way, the form on the screen belongs to the one being left.
+// Block Ctrl+Enter while a case is loading: the form on screen still belongs to the previous case.
 addEventListener("keydown", (event) => {
   if (arrival() && event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.stopPropagation();
 }, { capture: true });
 
 document.addEventListener("keydown", (event) => {
   const { key } = event;
-  if (event.target.matches(TYPING)) return whileTyping(event);
+  if (event.target.matches(TEXT_INPUTS)) return handleKeyInField(event);
   if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if (document.querySelector("dialog[open]") || stepThroughMenu(event)) return;
   if (event.repeat && key !== "j" && key !== "k") return;
-  if (Object.hasOwn(OWN, key)) OWN[key]();
-  else if (arrival() && OF_A_CASE.includes(key)) pressOnArrival(key);
-  else if (owner(key)) press(owner(key));
+  if (Object.hasOwn(GLOBAL_SHORTCUTS, key)) GLOBAL_SHORTCUTS[key]();
+  else if (arrival() && CASE_KEYS.includes(key)) activateAfterLoad(key);
+  else if (elementForKey(key)) activate(elementForKey(key));
   else return;
   event.preventDefault();
 });

@@ -1,29 +1,29 @@
-// The queue's rows. While someone is using them they hold still: new rows join at the end, and closed ones
-// stay, struck out. The list is sorted again once it is left alone.
+// The case list. Rows don't move while someone is using it: new rows are appended, and closed ones stay, struck out.
+// The list is sorted again once it is idle.
 
 import { get, holdsSelection, parse, remember, update, updateParts } from "./live.js";
 
-const POINTER_REST_MS = 8000;
-// Claims lapse and PostgreSQL may commit events out of order, so now and then the list is read regardless.
-const FULL_READ_MS = 60_000;
+const POINTER_IDLE_MS = 8000;
+// Claims expire and PostgreSQL may commit events out of order, so reload periodically even without new events.
+const FULL_REFRESH_MS = 60_000;
 
-const queue = document.getElementById("queue");
+const listPane = document.getElementById("queue");
 const list = document.getElementById("list");
-const holder = document.getElementById("rows");
+const rowContainer = document.getElementById("rows");
 const sortButton = document.getElementById("sort");
 
-let wanted = rows().map((row) => row.dataset.row);
-let pointedAt = -Infinity;
-let readAt = performance.now();
-let latestRead = 0;
-let behind = false;
-let firstRead = null;
+let serverOrder = rows().map((row) => row.dataset.row);
+let pointerMovedAt = -Infinity;
+let refreshedAt = performance.now();
+let latestRequestId = 0;
+let hasStaleRows = false;
+let initialLoad = null;
 
-/** While the first rows are on their way, a promise of them. */
-export const loading = () => firstRead;
+/** Returns a promise while the initial rows are loading, otherwise null. */
+export const loading = () => initialLoad;
 
 export function rows() {
-  return [...holder.children];
+  return [...rowContainer.children];
 }
 
 export const present = () => rows().filter((row) => !row.matches(".gone"));
@@ -33,85 +33,88 @@ export const openCount = () => Number(list.dataset.open);
 export const tickOf = (row) => row?.querySelector("input");
 
 function inUse() {
-  return performance.now() - pointedAt < POINTER_REST_MS
-    || holder.querySelector(":checked")
-    || holdsSelection(holder)
+  return performance.now() - pointerMovedAt < POINTER_IDLE_MS
+    || rowContainer.querySelector(":checked")
+    || holdsSelection(rowContainer)
     || document.activeElement.matches("textarea");
 }
 
-function merge(freshRows, restart) {
+function merge(freshRows, reset) {
   const shown = new Map(rows().map((row) => [row.dataset.row, row]));
-  wanted = freshRows.map((row) => row.dataset.row);
-  behind = false;
+  serverOrder = freshRows.map((row) => row.dataset.row);
+  hasStaleRows = false;
   for (const fresh of freshRows) {
     const old = shown.get(fresh.dataset.row);
     if (!old) {
       remember([fresh]);
-      holder.append(fresh);
-    } else if (tickOf(old)?.checked || (holdsSelection(old) && !restart)) {
-      // A ticked incident goes on standing for the members that it had when it was ticked.
-      behind = true;
+      rowContainer.append(fresh);
+    } else if (tickOf(old)?.checked || (holdsSelection(old) && !reset)) {
+      // Don't update it yet: a checked incident must keep the members that it had when it was checked.
+      hasStaleRows = true;
     } else {
       update(old, fresh);
     }
   }
-  for (const row of rows()) row.classList.toggle("gone", !wanted.includes(row.dataset.row));
+  for (const row of rows()) row.classList.toggle("gone", !serverOrder.includes(row.dataset.row));
 }
 
 function sort() {
   const shown = new Map(rows().map((row) => [row.dataset.row, row]));
   const focused = document.activeElement;
-  holder.querySelectorAll(".gone").forEach((row) => row.remove());
-  wanted.filter((key) => shown.has(key)).forEach((key, index) => {
-    if (holder.children[index] !== shown.get(key)) holder.insertBefore(shown.get(key), holder.children[index]);
+  rowContainer.querySelectorAll(".gone").forEach((row) => row.remove());
+  serverOrder.filter((key) => shown.has(key)).forEach((key, index) => {
+    if (rowContainer.children[index] !== shown.get(key)) rowContainer.insertBefore(shown.get(key), rowContainer.children[index]);
   });
   if (focused !== document.activeElement) focused.focus({ preventScroll: true });
   sortButton.hidden = true;
-  countTicks();
+  updateCheckedCount();
 }
 
-/** Resolves to whether there was news. `search` starts afresh with other filters; `force` reads even with no news. */
+/**
+ * Polls the case list, and resolves to whether anything changed.
+ * `search` reloads it with different filters. `force` reloads it even if there are no new events.
+ */
 export async function refresh({ search, force = false } = {}) {
-  const restart = search !== undefined;
-  if (restart) list.dataset.query = search;
-  const url = new URL(queue.dataset.url + query(), location);
-  const due = performance.now() - readAt > FULL_READ_MS || (behind && !inUse());
-  if (!restart && !force && !due) url.searchParams.set("seen", list.dataset.seen);
-  const read = url.searchParams.has("seen") ? latestRead : ++latestRead;
+  const reset = search !== undefined;
+  if (reset) list.dataset.query = search;
+  const url = new URL(listPane.dataset.url + query(), location);
+  const due = performance.now() - refreshedAt > FULL_REFRESH_MS || (hasStaleRows && !inUse());
+  if (!reset && !force && !due) url.searchParams.set("seen", list.dataset.seen);
+  const requestId = url.searchParams.has("seen") ? latestRequestId : ++latestRequestId;
   const response = await get(url);
   const html = await response.text();
-  if (read !== latestRead && isRead()) return true;
+  if (requestId !== latestRequestId && isRead()) return true;
   if (response.status === 204) {
     list.dataset.seen = response.headers.get("Agency-Seen");
   } else {
     const content = parse(html);
-    readAt = performance.now();
+    refreshedAt = performance.now();
     Object.assign(list.dataset, content.getElementById("list").dataset);
     updateParts(content);
-    merge([...content.getElementById("rows").children], restart);
+    merge([...content.getElementById("rows").children], reset);
   }
-  if (restart || !inUse()) sort();
-  else sortButton.hidden = present().every((row, index) => row.dataset.row === wanted[index]);
+  if (reset || !inUse()) sort();
+  else sortButton.hidden = present().every((row, index) => row.dataset.row === serverOrder[index]);
   return response.status !== 204;
 }
 
 export function drop(row) {
   row.remove();
-  countTicks();
+  updateCheckedCount();
 }
 
-function countTicks() {
+function updateCheckedCount() {
   const ticked = rows().filter((row) => tickOf(row)?.checked);
   const cases = ticked.reduce((sum, row) => sum + Number(row.dataset.count), 0);
   document.getElementById("ticked-count").textContent = cases ? `${cases.toLocaleString("en")} ticked` : "";
 }
 
-remember(queue.querySelectorAll("[data-live], [data-row]"));
-countTicks();
-// A case's own page comes without the rows.
-if (!isRead()) firstRead = refresh({ search: location.search }).catch(() => {}).finally(() => (firstRead = null));
-holder.addEventListener("pointermove", () => (pointedAt = performance.now()));
-holder.addEventListener("pointerleave", () => (pointedAt = -Infinity));
-holder.addEventListener("change", countTicks);
+remember(listPane.querySelectorAll("[data-live], [data-row]"));
+updateCheckedCount();
+// A case's page is served without the rows, so fetch them now.
+if (!isRead()) initialLoad = refresh({ search: location.search }).catch(() => {}).finally(() => (initialLoad = null));
+rowContainer.addEventListener("pointermove", () => (pointerMovedAt = performance.now()));
+rowContainer.addEventListener("pointerleave", () => (pointerMovedAt = -Infinity));
+rowContainer.addEventListener("change", updateCheckedCount);
 sortButton.addEventListener("click", sort);
-document.getElementById("ticked").addEventListener("reset", () => setTimeout(countTicks));
+document.getElementById("ticked").addEventListener("reset", () => setTimeout(updateCheckedCount));

@@ -1,10 +1,10 @@
-// Fetching parts of the page, and putting them in without disturbing whoever is using it.
+// Fetches page fragments and swaps them in without disturbing the user's focus, selection or open menus.
 
-const PATIENCE_MS = 15_000;
-const sources = new WeakMap();
+const TIMEOUT_MS = 15_000;
+const serverHtml = new WeakMap();
 
-/** The answer, unless the login has ended: then the page reloads, to the login form. */
-export async function get(url, { target = "", signal = AbortSignal.timeout(PATIENCE_MS) } = {}) {
+/** Fetches a fragment and throws on an error. If the session has expired, reloads the page to show the login form. */
+export async function get(url, { target = "", signal = AbortSignal.timeout(TIMEOUT_MS) } = {}) {
   const response = await fetch(url, { signal, headers: { "HX-Request": "true", "HX-Target": target } });
   if (response.headers.has("HX-Refresh")) location.reload();
   if (!response.ok || response.headers.has("HX-Refresh")) throw new Error(`The server answered ${response.status}.`);
@@ -12,17 +12,17 @@ export async function get(url, { target = "", signal = AbortSignal.timeout(PATIE
 }
 
 export function parse(html) {
-  const holder = document.createElement("template");
-  holder.innerHTML = html;
-  return holder.content;
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content;
 }
 
-// A CSRF token and a relative time differ from answer to answer without anything having changed.
-const essence = (element) => element.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|data-relative="">[^<]*/g, "");
+// Strip CSRF tokens and relative times, which differ between responses even when nothing has changed.
+const comparableHtml = (element) => element.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|data-relative="">[^<]*/g, "");
 
-/** Notes what the server sent, before scripts and people alter it. */
+/** Records each element's HTML as the server sent it, before scripts or the user change it. */
 export function remember(elements) {
-  for (const element of elements) sources.set(element, essence(element));
+  for (const element of elements) serverHtml.set(element, comparableHtml(element));
 }
 
 export function holdsSelection(element) {
@@ -30,9 +30,9 @@ export function holdsSelection(element) {
   return !selection.isCollapsed && selection.containsNode(element, true);
 }
 
-/** Replaces `old` only if the server now says something else, and keeps the focus where it was. */
+/** Replaces `old` only if the server's HTML has changed, and preserves the focus. */
 export function update(old, fresh) {
-  if (sources.get(old) === essence(fresh)) return old;
+  if (serverHtml.get(old) === comparableHtml(fresh)) return old;
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   remember([fresh]);
   old.replaceWith(fresh);
@@ -41,7 +41,7 @@ export function update(old, fresh) {
   return fresh;
 }
 
-/** Updates each `data-live` element, but for one with selected text or an open menu. */
+/** Updates each `data-live` element, unless it contains selected text or an open menu. */
 export function updateParts(content) {
   for (const fresh of content.querySelectorAll("[data-live]")) {
     const old = document.getElementById(fresh.id);

@@ -1,4 +1,4 @@
-// The desk: joins the list and the case to clicks, filters, decisions and the clock.
+// The desk's entry point: connects the case list and the case pane to clicks, filters, decisions and polling.
 
 import "./keys.js";
 import * as list from "./list.js";
@@ -7,7 +7,7 @@ import * as pane from "./pane.js";
 
 const POLL_MS = 4000;
 const HIDDEN_POLL_MS = 30_000;
-const TYPING_PAUSE_MS = 250;
+const FILTER_DEBOUNCE_MS = 250;
 const filters = document.getElementById("filters");
 const offline = document.getElementById("offline");
 
@@ -17,10 +17,10 @@ let filterTimer;
 async function refresh(options) {
   clearTimeout(pollTimer);
   try {
-    const news = await list.refresh(options);
+    const changed = await list.refresh(options);
     moving.fillEmptyPane();
     moving.mark();
-    await pane.refresh(news);
+    await pane.refresh(changed);
     offline.hidden = true;
   } catch {
     offline.hidden = false;
@@ -38,7 +38,7 @@ async function applyFilters() {
 
 filters.addEventListener("input", () => {
   clearTimeout(filterTimer);
-  filterTimer = setTimeout(applyFilters, TYPING_PAUSE_MS);
+  filterTimer = setTimeout(applyFilters, FILTER_DEBOUNCE_MS);
 });
 
 filters.addEventListener("submit", async (event) => {

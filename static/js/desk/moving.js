@@ -1,19 +1,19 @@
-// Which case is open: it is marked in the list, and named in the address and the tab's title.
+// Navigation between cases. The open case is highlighted in the case list, and shown in the URL and the tab's title.
 
 import * as list from "./list.js";
 import * as pane from "./pane.js";
 
 const sideBySide = matchMedia("(width >= 56rem)");
-// Where the open case's row last stood, so that moving goes on from there once it has left the list.
+// The last index of the open case's row, so that navigation continues from there after the row is removed.
 let lastIndex = 0;
-let underWay = null;
+let pendingLoad = null;
 
-/** While a case is on its way, a promise of whether it arrived. */
-export const arrival = () => underWay;
+/** While a case is loading, returns a promise of whether it loaded. Otherwise returns null. */
+export const arrival = () => pendingLoad;
 
 function track(promise) {
-  underWay = promise;
-  return promise.finally(() => underWay === promise && (underWay = null));
+  pendingLoad = promise;
+  return promise.finally(() => pendingLoad === promise && (pendingLoad = null));
 }
 
 export function currentRow() {
@@ -29,7 +29,7 @@ export function mark() {
   document.title = `${list.openCount() ? `(${list.openCount()}) ` : ""}${name} · Agency`;
 }
 
-function go(path) {
+function pushUrl(path) {
   if (location.pathname !== path) history.pushState(null, "", path + list.query());
 }
 
@@ -37,29 +37,29 @@ async function show(id, quietly) {
   const loading = pane.open(id);
   mark();
   currentRow()?.scrollIntoView({ block: "nearest" });
-  const arrived = await loading;
-  if (arrived && !quietly) enter(id);
+  const loaded = await loading;
+  if (loaded && !quietly) enter(id);
   mark();
-  return arrived;
+  return loaded;
 }
 
 function enter(id) {
-  go(`/escalations/${id}/`);
+  pushUrl(`/escalations/${id}/`);
   pane.focus();
   mark();
 }
 
-/** `quietly` leaves the address and the focus alone. */
+/** Opens a case. With `quietly`, the URL and the focus don't change. */
 export const open = (id, { quietly = false } = {}) => track(show(id, quietly));
-export const pick = (id) => (id === pane.current() && !underWay ? enter(id) : open(id));
+export const pick = (id) => (id === pane.current() && !pendingLoad ? enter(id) : open(id));
 
 export function close() {
   pane.close();
-  go("/");
+  pushUrl("/");
   mark();
 }
 
-/** Where there is room, the most urgent case is shown without being asked for. */
+/** Opens the most urgent case if none is open and the screen is wide enough for both panes. */
 export function fillEmptyPane() {
   const [first] = list.present();
   if (first && sideBySide.matches && !pane.current()) open(first.dataset.case, { quietly: true });
@@ -84,18 +84,19 @@ export const moveOnFrom = async (id) => pane.current() === id && track(showNextA
 async function showNextAfter(id) {
   await list.loading();
   const row = currentRow();
-  // An incident's row stays, for its next member.
-  const staysOn = row?.dataset.count > 1 ? row.dataset.row : null;
-  if (staysOn) await list.refresh({ force: true }).catch(() => {});
+  // Keep an incident's row while it has other members, and open the next of them.
+  const incidentKey = row?.dataset.count > 1 ? row.dataset.row : null;
+  if (incidentKey) await list.refresh({ force: true }).catch(() => {});
   if (pane.current() !== id) return false;
-  const rest = list.present().find((each) => each.dataset.row === staysOn && each.dataset.case !== id);
-  const next = rest ?? neighbour(1) ?? neighbour(-1);
-  if (row && !rest) list.drop(row);
+  const nextMember = list.present().find((each) => each.dataset.row === incidentKey && each.dataset.case !== id);
+  const next = nextMember ?? neighbour(1) ?? neighbour(-1);
+  if (row && !nextMember) list.drop(row);
   if (next) return show(next.dataset.case, false);
   close();
   return false;
 }
 
+/** Shows the case that the URL names, after the browser's Back or Forward. */
 export function followAddress() {
   const id = location.pathname.match(/^\/escalations\/([^/]+)\/$/)?.[1];
   if (location.search !== list.query()) return location.reload();

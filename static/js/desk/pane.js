@@ -1,4 +1,4 @@
-// The case in the right pane: opening one, and keeping its live parts true. Its forms are never touched.
+// The case pane: opens a case and keeps its `data-live` parts up to date. A refresh never touches its forms.
 
 import { get, parse, remember, updateParts } from "./live.js";
 
@@ -7,12 +7,12 @@ const pane = document.getElementById("case");
 const commentDrafts = new Map();
 
 let opening = null;
-let latestRead = 0;
+let latestRequestId = 0;
 
 const head = () => document.getElementById("case-head")?.dataset;
 const commentBox = () => document.getElementById("comment_text");
 
-/** The case that is shown, or on its way. */
+/** Returns the id of the case that is loading, or else of the one that is shown. */
 export const current = () => opening?.id ?? head()?.case;
 export const incident = () => (opening ? undefined : head()?.incident);
 export const title = () => head()?.title;
@@ -46,7 +46,7 @@ function stopOpening() {
   pane.ariaBusy = null;
 }
 
-/** Resolves to whether it is now shown: a later call overtakes an earlier one. */
+/** Loads a case, and resolves to whether it is now shown. A later call cancels an earlier one. */
 export function open(id) {
   stopOpening();
   const request = new AbortController();
@@ -60,13 +60,13 @@ export function close() {
   show(document.getElementById("no-case").innerHTML);
 }
 
-/** An agent's waiting makes no event, so an open case is read even when there is no news. */
-export async function refresh(news) {
+/** Refreshes the case. An agent's polling creates no event, so an open case is fetched even if the list is unchanged. */
+export async function refresh(listChanged) {
   const shown = head();
-  if (!shown || (!news && (document.hidden || pane.querySelector("[data-closed]")))) return;
-  const read = ++latestRead;
+  if (!shown || (!listChanged && (document.hidden || pane.querySelector("[data-closed]")))) return;
+  const requestId = ++latestRequestId;
   const html = await (await get(shown.url)).text();
-  if (read === latestRead && head() === shown) updateParts(parse(html));
+  if (requestId === latestRequestId && head() === shown) updateParts(parse(html));
 }
 
 remember(pane.querySelectorAll("[data-live]"));
