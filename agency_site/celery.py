@@ -32,7 +32,7 @@ def schedule_duties(sender: Celery, **_: Any) -> None:
     import django
 
     django.setup()
-    from escalations.duties.registry import DUTIES
+    from escalations.duties import DUTIES
 
     sender.conf.beat_schedule = {
         name: {"task": "agency.run_duty", "args": [name], "schedule": duty.every_seconds, "options": {"expires": 300}}

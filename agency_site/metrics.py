@@ -16,8 +16,8 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 
 from escalations import clock
-from escalations.api.problems import problem
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
+from escalations.lib.api import problem
 from escalations.models import Escalation, Heartbeat, Queue, Severity, State
 from escalations.models.escalations import WAITING_GRACE
 from escalations.models.oncall import Message

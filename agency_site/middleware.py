@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from agency_site.logs import requests
 from agency_site.logs.requests import PROBES
-from escalations.api.problems import problem
+from escalations.lib.api import problem
 
 logger = logging.getLogger(__name__)
 

@@ -57,7 +57,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "agency_site.middleware.PageLoginMiddleware",
-    "escalations.web.access.member_middleware",
+    "escalations.accounts.middleware.member_middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
 ]
@@ -75,12 +75,12 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "escalations.web.access.member_context",
+                "escalations.accounts.middleware.member_context",
             ],
         },
     },
 ]
-FORM_RENDERER = "escalations.web.forms.Renderer"
+FORM_RENDERER = "escalations.lib.forms.Renderer"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.

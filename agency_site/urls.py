@@ -8,7 +8,7 @@ urlpatterns = [
     path("healthz", views.health),
     path("readyz", views.readiness),
     path("metrics", metrics.show),
-    path("", include("escalations.web.urls")),
+    path("", include("escalations.urls")),
 ]
 
 handler404 = views.not_found

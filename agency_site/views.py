@@ -7,7 +7,7 @@ from django.views import defaults
 from django.views.decorators.http import require_safe
 
 from agency_site.middleware import DATABASE_AWAY, database_away, is_api
-from escalations.api.problems import problem
+from escalations.lib.api import problem
 from escalations.models import Queue
 
 

@@ -4,7 +4,7 @@ import threading
 
 from celery import shared_task
 
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 
 _running = {name: threading.Lock() for name in DUTIES}
 

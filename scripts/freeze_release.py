@@ -50,23 +50,25 @@ def fill():
     from django.test import Client
 
     from escalations import clock
-    from escalations.actions import advisor, sealing, tallying
-    from escalations.duties.registry import DUTIES
+    from escalations.advisor.actions import record_problem, take_lease
+    from escalations.audit.actions import seal
+    from escalations.audit.queries import chain
+    from escalations.duties import DUTIES
+    from escalations.insights import rollups
     from escalations.management.base import migrate
     from escalations.models import Escalation, Token
-    from escalations.queries import chain, counting
     from tests.support.everything import make_everything
 
     migrate()
     made = make_everything("https://advisor.invalid/v1")
     made.agent.record.tokens.update(digest=Token.digest_of(TOKEN))
     Client().post("/login/", {"username": "operator", "password": "wrong"})
-    advisor.take_lease(made.advisor)
-    advisor.record_problem(made.advisor, Escalation.objects.get(public_id=made.open["id"]), "Off.", may_pass=False)
-    with patch.object(counting, "BLOCK", 2), clock.set_to(clock.now() + timedelta(minutes=1)):
-        tallying.keep_up()  # Real blocks would take thousands of rows.
+    take_lease(made.advisor)
+    record_problem(made.advisor, Escalation.objects.get(public_id=made.open["id"]), "Off.", may_pass=False)
+    with patch.object(rollups, "BLOCK", 2), clock.set_to(clock.now() + timedelta(minutes=1)):
+        rollups.keep_up()  # Real blocks would take thousands of rows.
     DUTIES["deadlines"].run()
-    sealing.seal()
+    seal()
     made.other_agent.escalate()  # Leaves work for the duties: unsealed, unindexed and not yet paged.
     facts = {"secret_key": SECRET_KEY, "token": TOKEN, "head": str(chain.head()), "open": made.open}
     return facts, Client().get("/api/v1/openapi.json").json()

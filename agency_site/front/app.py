@@ -19,9 +19,11 @@ from agency_site.front.bridge import Answer, Bridge, Exchange, Message, Receive,
 from agency_site.front.listener import RECHECK_SECONDS, Listener
 from agency_site.front.parked import ParkedPolls
 from agency_site.logs.requests import PROBES, Trace
-from escalations.actions import wakeups
-from escalations.api import parking, problems
-from escalations.duties import threads
+from escalations import duties
+from escalations.api import problems
+from escalations.events import wakeups
+from escalations.lib import api as lib_api
+from escalations.lib import long_poll
 
 _POLL = re.compile(r"/api/v1/(?:escalations/([^/]+)/decision|inbox)/?")
 
@@ -56,14 +58,14 @@ class Front:
         return await bridge.ask(exchange, body)
 
     async def _long_poll(self, exchange: Exchange, topic: str) -> Answer | None:
-        poll, started = parking.Poll(), time.monotonic()
+        poll, started = long_poll.Poll(), time.monotonic()
         # Subscribe before the first look, or a decision could slip in between the two.
         with self._parked.subscribe(topic) as alarm:
             hang_up = asyncio.ensure_future(exchange.receive())
             hang_up.add_done_callback(lambda _: alarm.set())
             try:
                 while True:
-                    answer = await self._api.ask(exchange, b"", **{parking.ENVIRON_KEY: poll})
+                    answer = await self._api.ask(exchange, b"", **{long_poll.ENVIRON_KEY: poll})
                     if not poll.park_seconds or poll.hung_up or self._stopping.is_set():
                         return answer
                     if self._parked.by_token[poll.token_id] >= settings.MAX_PARKED_POLLS:
@@ -74,7 +76,7 @@ class Front:
                     if unchanged or self._stopping.is_set():
                         return answer  # "Still open": the agent polls again, here or elsewhere.
                     alarm.clear()
-                    poll = parking.Poll(waited=time.monotonic() - started, hung_up=hang_up.done())
+                    poll = long_poll.Poll(waited=time.monotonic() - started, hung_up=hang_up.done())
             finally:
                 hang_up.cancel()
 
@@ -97,7 +99,7 @@ class Front:
         wakeups.listeners.append(wake)
         Listener(wake, wake_all, self._parked.topics, self._stopping).start()
         if not settings.BROKER_URL:
-            threads.start(self._stopping)
+            duties.start(self._stopping)
         self._answer_polls_on_signals(loop)
         _stop_with_parent()
         await send({"type": "lifespan.startup.complete"})
@@ -151,4 +153,4 @@ def _too_many_polls() -> Answer:
     detail = (
         f"This token already has its limit of {settings.MAX_PARKED_POLLS:,.0f} waiting polls (AGENCY_MAX_PARKED_POLLS)."
     )
-    return Answer.of(problems.problem(429, detail, retry_after=5))
+    return Answer.of(lib_api.problem(429, detail, retry_after=5))

@@ -10,9 +10,9 @@ import psycopg
 from django.db import Error, close_old_connections, connection
 from django.db.models import Max
 
-from escalations.actions import wakeups
+from escalations.cases.queries import closed_among
+from escalations.events import wakeups
 from escalations.models import Event
-from escalations.queries.escalations import closed_among
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ import psycopg
 from django import db
 
 from agency_site.logs import requests
-from escalations.documents.redaction import redact_text
+from escalations.lib.redaction import redact_text
 
 # These speak of the machine, not of data.
 _QUOTABLE = (db.OperationalError, db.InterfaceError, psycopg.OperationalError, sqlite3.OperationalError)

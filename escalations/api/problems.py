@@ -1,6 +1,5 @@
 """Every refusal as an RFC 9457 problem."""
 
-from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
@@ -8,21 +7,13 @@ from django.core.exceptions import ObjectDoesNotExist, PermissionDenied, Request
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja.errors import AuthenticationError, ValidationError
 
-from escalations.actions import deadlines
-from escalations.actions.closing import NotOpen
-from escalations.api import presenting
-from escalations.api.http import answer
-from escalations.api.rate_limit import TooManyRequests
+from escalations.accounts.authentication import TooManyRequests
+from escalations.cases import serializers
+from escalations.cases.actions import deadlines
+from escalations.cases.actions.closing import NotOpen
+from escalations.lib.api import problem
+from escalations.lib.exceptions import Fault, Invalid, Unreadable
 from escalations.models import Escalation
-from escalations.refusals import Fault, Invalid, Unreadable
-
-
-def problem(status: int, detail: str, *, retry_after: int | None = None, **more: Any) -> HttpResponse:
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **more}
-    response = answer(body, status, "application/problem+json")
-    if retry_after is not None:
-        response["Retry-After"] = retry_after
-    return response
 
 
 def too_large() -> HttpResponse:
@@ -66,7 +57,7 @@ def _unprocessable(invalid: Invalid) -> HttpResponse:
 def _conflict(request: Any, stale: Escalation) -> HttpResponse:
     # Read again: if it was the deadline that won, its decision may have been rolled back with the refused request.
     escalation = deadlines.settle(Escalation.objects.get(pk=stale.pk))
-    standing = presenting.standing(escalation, request.auth.caller)
+    standing = serializers.standing(escalation, request.auth.caller)
     detail = "The agent has withdrawn this escalation."
     if decision := standing["decision"]:
         detail = f"This escalation is already decided: {decision['action']}, by {decision['decided_by']['name']}."

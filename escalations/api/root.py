@@ -6,8 +6,14 @@ from django.http import Http404
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
-from escalations.api import escalation, escalations, events, incidents, problems, schemas, supervisors
-from escalations.api.auth import Bearer
+from escalations.accounts.authentication import Bearer
+from escalations.api import problems
+from escalations.audit import api as audit_api
+from escalations.batches import api as batch_api
+from escalations.cases import api as case_api
+from escalations.incidents import api as incident_api
+from escalations.intake import api as intake_api
+from escalations.lib import openapi
 
 _PROBLEMS = {
     400: "The body isn't JSON.",
@@ -27,7 +33,7 @@ class Api(NinjaAPI):
 
     def get_openapi_schema(self, **options: Any) -> Any:
         document = super().get_openapi_schema(**options)
-        document["components"]["schemas"] |= schemas.shared_definitions()
+        document["components"]["schemas"] |= openapi.shared_definitions()
         content = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
         for path in document["paths"].values():
             for method, operation in path.items():
@@ -50,7 +56,14 @@ api = Api(
     docs=Swagger(settings={"validatorUrl": None}),  # The validator's badge would come from another site.
     urls_namespace="api",
 )
-for module in (escalations, escalation, supervisors, incidents, events):
-    api.add_router("", module.router)
+for router in (
+    intake_api.router,
+    case_api.router,
+    intake_api.supervisors_router,
+    incident_api.router,
+    batch_api.router,
+    audit_api.router,
+):
+    api.add_router("", router)
 for kind in (Exception, Http404, AuthenticationError, ValidationError):
     api.add_exception_handler(kind, problems.from_exception)

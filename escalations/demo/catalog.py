@@ -1,6 +1,6 @@
 """The jobs of the agents that look after the catalogue and study the market."""
 
-from escalations.demo import transcripts
+from escalations.demo import jobs
 from escalations.demo.jobs import Job, Json
 
 _LABELS = {"team": "catalog"}
@@ -31,7 +31,7 @@ def half_translated(number: int) -> Job:
     task = f"Translate the care guide for range {number} into four languages"
     done, files = ["German", "French", "Spanish"], ["guides/de.md", "guides/fr.md", "guides/es.md"]
     blocker = "The Polish safety warnings need approved wording, and the glossary has none"
-    steps: list[transcripts.Step] = [
+    steps: list[jobs.Step] = [
         ("", "glossary.read", {"language": "es"}, {"terms": 212, "safety_warnings": 9}),
         ("", "guides.save", {"path": "guides/es.md"}, {"saved": True, "words": 1840}),
         ("Spanish is saved. Polish is next.", "glossary.read", {"language": "pl"}, {"terms": 64, "safety_warnings": 0}),
@@ -48,7 +48,7 @@ def half_translated(number: int) -> Job:
             {"result": {"status": "partial", "completed": done[:2], "artifacts": files[:2]}, "cost_usd": 0.62},
             {
                 "result": {"status": "blocked", "blockers": [blocker], "completed": done, "artifacts": files},
-                "transcript": transcripts.langchain(task, steps, f"{blocker}. I won't make it up."),
+                "transcript": jobs.langchain(task, steps, f"{blocker}. I won't make it up."),
                 "cost_usd": 0.34,
             },
         ],

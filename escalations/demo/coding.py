@@ -1,6 +1,6 @@
 """The jobs of the agent that changes the shop's code."""
 
-from escalations.demo import transcripts
+from escalations.demo import jobs
 from escalations.demo.jobs import Job, Json
 
 _CRITERIA = ["VAT is rounded once per order", "The checkout tests pass", "Issued invoices keep their totals"]
@@ -44,12 +44,12 @@ _SUMMARY = "The rounding fix also changes reprints. May I edit shop/invoices?"
 _TEST = {"command": "pytest tests/checkout"}
 
 
-def _edit(words: str, old: str, new: str) -> transcripts.Step:
+def _edit(words: str, old: str, new: str) -> jobs.Step:
     return words, "edit_file", {"path": "shop/checkout/totals.py", "old": old, "new": new}, "Edited 1 line."
 
 
 def _transcript(task: str) -> Json:
-    return transcripts.anthropic(
+    return jobs.anthropic(
         "You fix bugs in the shop's repository. Make the smallest change that works, and never edit a test.",
         task,
         [

@@ -1,18 +1,23 @@
 """Four weeks of the shop's life, up to the cases that are open now."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db import transaction
 
 from escalations import clock
-from escalations.demo import catalog, coding, finance, pages
+from escalations.demo import catalog, coding, finance
 from escalations.demo.jobs import Job
 from escalations.demo.live import Waiting
-from escalations.demo.scenes import Cast
-from escalations.demo.stage import Stage
+from escalations.demo.scenes import Cast, Stage
 from escalations.demo.team import Team, set_up_team
+from escalations.events import actions as event_actions
+from escalations.models import Actor, Escalation, Severity, User
+from escalations.models.oncall import Channel, Message
+from escalations.oncall.actions import planning
+from escalations.oncall.content import Purpose
 
 DAYS = 28
 STORM_SIZE = 300
@@ -40,7 +45,7 @@ def write_history() -> tuple[Team, list[Waiting]]:
     stage = Stage()
     _add_past(stage, cast, now)
     _add_present(stage, cast, now)
-    with pages.reachable([cast.team.visitor, *cast.team.colleagues]):
+    with reachable([cast.team.visitor, *cast.team.colleagues]):
         stage.play(now)
     return cast.team, cast.waiting
 
@@ -80,3 +85,22 @@ def _add_present(stage: Stage, cast: Cast, now: datetime) -> None:
         stage.add(ago(55 - 3 * step), cast.left_open(job) if job.tries else cast.finished(job))
     for step in range(STORM_SIZE):
         stage.add(ago(6 - 5 * step / STORM_SIZE), cast.left_open(catalog.spent_credit(5000 + step)))
+
+
+@contextmanager
+def reachable(people: Iterable[User]) -> Iterator[None]:
+    channels = [Channel.objects.create(user=person, kind="email", name="Email").pk for person in people]
+    yield
+    Channel.objects.filter(pk__in=channels).update(state=Channel.State.REMOVED)
+
+
+def page_about(escalation: Escalation) -> None:
+    """Follows the demo's policy, and writes each message down as delivered."""
+    if escalation.severity < Severity.HIGH:
+        return
+    planning.plan(escalation.queue_id)
+    owed = Message.objects.filter(state=Message.State.PENDING)
+    for message in owed.filter(purpose=Purpose.PAGE).select_related("escalation", "channel__user"):
+        told = {"channel": message.channel.public_name, "person": str(message.channel.user)}
+        event_actions.record("escalation.paged", Actor.system(), message.escalation, **told)
+    owed.update(state=Message.State.SENT, content=None, tries=1, tried_at=clock.now())

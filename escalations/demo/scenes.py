@@ -1,22 +1,45 @@
-"""What agents and operators did in the past, each step through the action that the API or a page would call."""
+"""Plays scenes side by side on a clock of its own, so that the audit log comes out in the order of time."""
 
+import heapq
+import itertools
 import random
-from collections.abc import Generator
-from datetime import timedelta
+from collections.abc import Generator, Iterator
+from datetime import datetime, timedelta
 
 from escalations import clock
-from escalations.actions import deadlines, deciding, reporting, routing, rule_keeping, together, waiting
-from escalations.actions.batches import control, progress
-from escalations.demo import pages
+from escalations.batches.actions import control, progress
+from escalations.cases.actions import claims, comments, deadlines, deciding, polling
+from escalations.cases.decision_templates import SharedChoice
+from escalations.cases.decisions import read_choice
+from escalations.demo import history
 from escalations.demo.jobs import Job, Json
 from escalations.demo.live import Waiting
-from escalations.demo.stage import Scene
 from escalations.demo.team import Team
+from escalations.intake.actions import reports, routing
+from escalations.intake.parsing.reports import read_escalation, read_report
 from escalations.models import Actor, Decision, Escalation, Outcome, User, Via
 from escalations.models.advisor import Suggestion
-from escalations.reports import filing
-from escalations.reports.choices import read_choice
-from escalations.reports.shared_choices import SharedChoice
+from escalations.rules import actions as rule_actions
+
+# A scene acts, and yields the seconds until it acts again.
+Scene = Iterator[float]
+
+
+class Stage:
+    def __init__(self) -> None:
+        self._due: list[tuple[datetime, int, Scene]] = []
+        self._order = itertools.count()
+
+    def add(self, at: datetime, scene: Scene) -> None:
+        heapq.heappush(self._due, (at, next(self._order), scene))
+
+    def play(self, until: datetime) -> None:
+        while self._due and self._due[0][0] <= until:
+            at, _, scene = heapq.heappop(self._due)
+            with clock.set_to(at):
+                pause = next(scene, None)
+            if pause is not None:
+                self.add(at + timedelta(seconds=pause), scene)
 
 
 class Cast:
@@ -35,9 +58,9 @@ class Cast:
         """Ends in an escalation, or else in success."""
         agent, brief = self.team.agents[job.agent], brief or job.brief
         if job.ask:
-            return reporting.file_escalation(agent, filing.read_escalation(job.report(brief, job.ask))).escalation
+            return reports.file_escalation(agent, read_escalation(job.report(brief, job.ask))).escalation
         for failure in job.tries:
-            triaged = reporting.report_attempt(agent, filing.read_report(job.report(brief, failure)))
+            triaged = reports.report_attempt(agent, read_report(job.report(brief, failure)))
             if triaged.escalation:
                 return triaged.escalation
             brief = dict(triaged.verdict.amended_brief or brief)
@@ -46,7 +69,7 @@ class Cast:
         return None
 
     def succeed(self, job: Job, brief: Json) -> None:
-        reporting.report_attempt(self.team.agents[job.agent], filing.read_report(job.success(brief)))
+        reports.report_attempt(self.team.agents[job.agent], read_report(job.success(brief)))
 
     def finished(self, job: Job) -> Scene:
         """From the first try to the end, however many decisions that takes."""
@@ -69,25 +92,25 @@ class Cast:
         if escalation.waiting_on:
             yield 40
             routing.pass_up(escalation, escalation.waiting_on)
-        pages.page_about(escalation)
+        history.page_about(escalation)
         if job.advice:
             Suggestion.objects.create(escalation=escalation, model="the demo’s script", final=True, **job.advice)
         if snoozed_for:
             yield 600
-            together.snooze(escalation, clock.now() + snoozed_for, self.on_shift())
+            claims.snooze(escalation, clock.now() + snoozed_for, self.on_shift())
         if assigned_to:
             yield 300
-            together.assign(escalation, assigned_to, self.on_shift())
+            claims.assign(escalation, assigned_to, self.on_shift())
         if claimed_by:
             yield 120
-            together.claim(escalation, claimed_by)
+            claims.claim(escalation, claimed_by)
             yield 45
-            together.comment(escalation, job.comment, claimed_by)
+            comments.comment(escalation, job.comment, claimed_by)
 
     def made_into_rule(self, job: Job) -> Scene:
         yield from self.finished(job)
         escalation = Escalation.objects.get(task__name=job.task_id)
-        rule_keeping.make_rule(escalation, self.team.colleagues[-1], rule_keeping.Terms(days=30))
+        rule_actions.make_rule(escalation, self.team.colleagues[-1], rule_actions.Terms(days=30))
 
     def outage(self, jobs: list[Job], message: str) -> Scene:
         """Many fail from one cause, and get one decision, tried on canaries first."""
@@ -120,15 +143,15 @@ class Cast:
             yield (escalation.deadline_at + timedelta(seconds=1) - clock.now()).total_seconds()
             deadlines.settle(escalation)
             return
-        pages.page_about(escalation)
+        history.page_about(escalation)
         yield min(self.chance.lognormvariate(6.6, 0.9) / escalation.severity * 2, 5400)
         person = self.on_shift()
-        together.claim(escalation, person)
+        claims.claim(escalation, person)
         yield self.chance.uniform(40, 400)
         if job.comment and self.chance.random() < 0.4:
-            together.comment(escalation, job.comment, person)
+            comments.comment(escalation, job.comment, person)
         self.decide(escalation, self.chance.choice(job.decisions), Actor.operator(person), Via.PAGE)
-        pages.page_about(escalation)
+        history.page_about(escalation)
 
     def decide(self, escalation: Escalation, decision: Json, actor: Actor, via: str) -> Decision:
         return deciding.decide(deciding.propose(escalation, read_choice(decision)), actor, via)
@@ -136,7 +159,7 @@ class Cast:
     def obey(self, job: Job, escalation: Escalation, seconds: float = 90) -> Generator[float, None, Escalation | None]:
         yield 1
         decision = Decision.objects.select_related("escalation", "brief").get(escalation=escalation)
-        waiting.note_fetched(decision.escalation, self.team.agents[job.agent])
+        polling.note_fetched(decision.escalation, self.team.agents[job.agent])
         if not job.goes_on_after(decision.action):
             return None
         yield self.chance.uniform(seconds / 3, seconds)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import time, timedelta
 
 from escalations import clock
-from escalations.actions import agents, users
-from escalations.actions.oncall.policies import StepPlan, save_policy
-from escalations.actions.oncall.schedules import save_schedule
+from escalations.accounts.actions import agents, users
 from escalations.models import Actor, Agent, Queue, Role, Severity, User
 from escalations.models.oncall import Policy, Schedule
+from escalations.oncall.actions.policies import StepPlan, save_policy
+from escalations.oncall.actions.schedules import save_schedule
 
 _AGENTS = {
     **dict.fromkeys(("catalog-agent", "code-fixer", "ledger-sync", "support-agent", "research-lead")),

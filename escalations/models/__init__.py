@@ -1,6 +1,6 @@
 """Tables and their constraints. The core is named here; a feature's own tables are imported from its module."""
 
-from escalations.models import advisor, audit, comments, incidents, invitations, oncall
+from escalations.models import advisor, audit, incidents, insights, oncall, retention, search
 from escalations.models.agents import Agent, Token
 from escalations.models.decisions import Action, Decision, Via
 from escalations.models.escalations import Escalation, Kind, Outcome, Severity, State
@@ -36,8 +36,9 @@ __all__ = [
     "Via",
     "advisor",
     "audit",
-    "comments",
     "incidents",
-    "invitations",
+    "insights",
     "oncall",
+    "retention",
+    "search",
 ]

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from escalations import clock
-from escalations.documents import codec
+from escalations.lib.json import codec
 from escalations.models.escalations import Escalation
 from escalations.models.fields import DocumentField, PlainTextField
 from escalations.models.tasks import BriefRevision

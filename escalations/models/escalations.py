@@ -15,6 +15,23 @@ from escalations.models.tasks import BriefRevision, Task
 
 # An agent between two polls is still waiting.
 WAITING_GRACE = timedelta(seconds=15)
+_LISTED_BY = [
+    "queue",
+    "fingerprint",
+    "waiting_on",
+    "severity",
+    "created_at",
+    "deadline_at",
+    "snoozed_until",
+    "claim_expires_at",
+    "claimed_by",
+    "assigned_to",
+    "agent",
+    "kind",
+    "reason",
+    "state",
+    "id",
+]
 
 
 class State(models.TextChoices):
@@ -47,23 +64,6 @@ def new_public_id() -> str:
 
 
 _OPEN = Q(state=State.OPEN)
-_LISTED_BY = [
-    "queue",
-    "fingerprint",
-    "waiting_on",
-    "severity",
-    "created_at",
-    "deadline_at",
-    "snoozed_until",
-    "claim_expires_at",
-    "claimed_by",
-    "assigned_to",
-    "agent",
-    "kind",
-    "reason",
-    "state",
-    "id",
-]
 
 
 class Escalation(models.Model):
@@ -157,3 +157,10 @@ class Escalation(models.Model):
     @property
     def agent_is_waiting(self) -> bool:
         return self.is_open and self.waiting_until is not None and self.waiting_until + WAITING_GRACE > clock.now()
+
+
+class Comment(models.Model):
+    escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="comments")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    text = PlainTextField()
+    created_at = models.DateTimeField(default=clock.now)

@@ -7,8 +7,8 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.db import models
 from django.utils.crypto import salted_hmac
 
-from escalations.documents import codec
-from escalations.documents.text import storable
+from escalations.lib.json import codec
+from escalations.lib.text import storable
 
 if TYPE_CHECKING:
     _Text = models.TextField[str, str]

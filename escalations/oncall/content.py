@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from escalations.documents.text import clip
+from escalations.lib.text import clip, printable
 
 
 class Purpose(StrEnum):
@@ -75,8 +75,3 @@ class Envelope:
     target: str = field(repr=False)
     secret: str = field(default="", repr=False)
     thread: str = ""  # Shared by the messages about one alert.
-
-
-def printable(text: str) -> str:
-    """Without line ends and control characters, which in a header would start another."""
-    return " ".join("".join(char if char.isprintable() else " " for char in text).split())

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 
-from escalations.documents import codec
-from escalations.documents.text import storable
+from escalations.lib.json import codec
+from escalations.lib.text import storable
 
 MAX_DEPTH = 6
 MAX_KEY = 120

@@ -4,9 +4,9 @@ from urllib.parse import urlencode
 
 from django import template
 
+from escalations.accounts.access import Member
 from escalations.models import Action, Escalation, Role
 from escalations.models.advisor import Suggestion
-from escalations.queries.access import Member
 
 register = template.Library()
 

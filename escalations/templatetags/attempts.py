@@ -2,9 +2,9 @@ from typing import Any
 
 from django import template
 
+from escalations.desk.attempts.timeline import build_timeline
+from escalations.desk.queries.tasks import attempt_totals
 from escalations.models import Escalation, Task
-from escalations.queries.timeline import attempt_totals
-from escalations.web.attempts.timeline import build_timeline
 
 register = template.Library()
 

@@ -6,12 +6,12 @@ from typing import Any
 from django import template
 from django.utils import timezone
 
-from escalations.documents.codec import as_text
-from escalations.documents.text import clip, storable
+from escalations.desk.views import as_decided
+from escalations.events.sentences import SENTENCES, VARIANTS
+from escalations.lib.json.codec import as_text
+from escalations.lib.json.fields import as_time
+from escalations.lib.text import clip, storable
 from escalations.models import Escalation, Event, Kind, Via
-from escalations.reports.fields import as_time
-from escalations.templatetags._sentences import SENTENCES, VARIANTS
-from escalations.web.audit import as_decided
 
 register = template.Library()
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from django import template
 
-from escalations.documents import diff
-from escalations.documents.redaction import redact
+from escalations.accounts.access import Member
+from escalations.desk.forms.decision_bar import bar_context
+from escalations.desk.queries import case
+from escalations.lib.json import diff
+from escalations.lib.redaction import redact
 from escalations.models import Escalation, Role
-from escalations.queries import briefs
-from escalations.queries.access import Member
-from escalations.web.deciding.bar import bar_context
 
 register = template.Library()
 
@@ -30,4 +30,4 @@ def brief_diff(old: dict[str, Any], new: dict[str, Any], most: int = 40) -> dict
 @register.simple_tag
 def brief_revisions(escalation: Escalation) -> list[Any]:
     """Pairs of a revision and the next, newest first."""
-    return list(pairwise(briefs.latest_revisions(escalation)))[::-1]
+    return list(pairwise(case.latest_revisions(escalation)))[::-1]

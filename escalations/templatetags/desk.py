@@ -3,9 +3,9 @@
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
+from escalations.desk.summary import headline
 from escalations.models import Escalation, Kind
 from escalations.triage.reasons import REASONS
-from escalations.web.desk.summary import headline
 
 register = template.Library()
 register.filter("headline", headline)

@@ -4,9 +4,9 @@ from typing import Any
 
 from django import template
 
+from escalations.accounts.access import Member
 from escalations.models import Escalation
-from escalations.queries.access import Member
-from escalations.queries.oncall import messages, schedules
+from escalations.oncall.queries import messages, schedules
 
 register = template.Library()
 

@@ -8,9 +8,9 @@ from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from escalations.desk.conversation import ON_CASE_PAGE, Conversation
+from escalations.desk.queries.case import transcript_of
 from escalations.models import Escalation
-from escalations.queries.transcripts import transcript_of
-from escalations.web.transcripts.conversation import ON_CASE_PAGE, Conversation
 
 register = template.Library()
 

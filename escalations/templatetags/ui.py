@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
-from escalations.documents import codec
-from escalations.documents.text import storable
+from escalations.lib.json import codec
+from escalations.lib.text import storable
 from escalations.templatetags._icons import ICONS
 from escalations.templatetags._readable import Renderer
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from escalations.documents.text import one_line, storable
+from escalations.lib.text import one_line, storable
 from escalations.triage.quoting import quote
 from escalations.triage.reasons import explain_reason
 from escalations.triage.situation import Situation

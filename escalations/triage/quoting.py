@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from escalations.documents.redaction import redact, redact_text
-from escalations.documents.text import one_line
+from escalations.lib.redaction import redact, redact_text
+from escalations.lib.text import one_line
 
 ITEMS_QUOTED = 3
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from escalations.documents.text import one_line
+from escalations.lib.text import one_line
 from escalations.triage.quoting import count, quote, sentence
 from escalations.triage.reasons import advice_for
 from escalations.triage.results import SALVAGEABLE

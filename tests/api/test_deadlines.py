@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.models import Decision
 from tests.support.callers import FAILURE, case_path
 from tests.support.documents import pointers

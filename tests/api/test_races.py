@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 from django.db import IntegrityError, transaction
 
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.models import Attempt, Decision, Escalation, Event
 from tests.support.callers import FAILURE, at_once
 

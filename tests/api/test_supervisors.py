@@ -6,9 +6,9 @@ import pytest
 import time_machine
 
 from escalations import clock
-from escalations.actions.oncall.channels import add_channel
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.models import Actor
+from escalations.oncall.actions.channels import add_channel
 from tests.oncall.standins import WebhookStandIn
 from tests.oncall.stories import StoryClock
 from tests.support.callers import at_once, case_path

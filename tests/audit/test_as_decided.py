@@ -1,6 +1,6 @@
-from escalations.actions import deciding
+from escalations.cases.actions import deciding
+from escalations.cases.decisions import Choice
 from escalations.models import Actor, Escalation, Membership, User, Via
-from escalations.reports.choices import Choice
 from tests.support.callers import case_path
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12

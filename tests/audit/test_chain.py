@@ -6,10 +6,13 @@ from django.core.management import CommandError
 from django.db import connection
 
 from escalations import clock
-from escalations.actions import events, sealing
-from escalations.duties.registry import DUTIES
-from escalations.models import Actor, BriefRevision, Decision, Escalation, Event, signatures
-from escalations.models.audit import ERASED, ChainEnd, Seal
+from escalations.audit import actions as audit_actions
+from escalations.duties import DUTIES
+from escalations.events import actions as event_actions
+from escalations.events import signatures
+from escalations.models import Actor, BriefRevision, Decision, Escalation, Event
+from escalations.models.audit import ChainEnd, Seal
+from escalations.models.retention import ERASED
 from tests.support.callers import at_once, case_path
 from tests.support.triggers import without_triggers
 
@@ -48,7 +51,7 @@ def test_an_untouched_log_is_intact_with_or_without_its_latest_seals(log, agent,
         0,
         "The log is intact. Events: 5 sealed, and 1 signed but not sealed yet.",
     )
-    sealing.seal()
+    audit_actions.seal()
     assert verify("--head", output)[1].startswith("The log is intact. Events: 6 sealed.\nIt passes through")
 
 
@@ -60,7 +63,7 @@ def test_the_chain_is_the_same_on_either_database_and_in_every_version(db, setti
     settings.SECRET_KEY = "a fixed key"
     at = datetime(2026, 3, 1, 9, 30, 0, 120, tzinfo=UTC)
     Event.objects.create(pk=7, type="a.b", at=at, actor_type="user", actor_id=2**40, actor_name="é\0", data={"n": 1.5})
-    sealing.seal()
+    audit_actions.seal()
     assert Seal.objects.get().digest == "fe2bff4b5a20300176da73379555ecbb88da0bd07595c56a44c4409b6d8e7fea"
 
 
@@ -97,7 +100,7 @@ def test_removing_its_seal_too_hides_nothing(log, verify):
 def test_an_inserted_event_is_named_before_and_after_the_sealer_gets_to_it(log, verify):
     forged = Event.objects.create(type="member.added", actor_type="user", actor_name="admin")
     assert f"Event {forged.pk} was inserted" in failure(verify)
-    sealing.seal()
+    audit_actions.seal()
     assert f"Event {forged.pk} was inserted" in failure(verify)
 
 
@@ -105,7 +108,7 @@ def test_a_copy_of_a_real_event_is_named(log, verify):
     copy = Event.objects.get(pk=log["decision.fetched"])
     copy.pk = None
     copy.save()
-    sealing.seal()
+    audit_actions.seal()
     assert f"Event {copy.pk} was inserted: it is a copy of event {log['decision.fetched']}." in failure(verify)
 
 
@@ -118,7 +121,7 @@ def test_an_end_that_was_cut_off_is_named_and_stays_so_as_the_log_goes_on(log, a
     for _ in range(3):
         assert f"Event {pk} was removed, with its seal, from the end of the chain." in failure(verify)
         agent.escalate()
-        sealing.seal()
+        audit_actions.seal()
 
 
 @pytest.mark.parametrize("cover", ["DELETE FROM escalations_chainend", "UPDATE escalations_chainend SET position = 4"])
@@ -127,27 +130,27 @@ def test_a_cut_cannot_be_covered_without_the_key(log, agent, verify, cover):
     sql(cover)
     assert "end" in failure(verify)
     agent.escalate()
-    sealing.seal()
+    audit_actions.seal()
     assert "end" in failure(verify)
 
 
 def test_the_sealer_does_not_mend_a_chain_from_which_an_event_was_taken(log, verify):
     sql(f"DELETE FROM escalations_event WHERE id = {log['token.created']}", "DELETE FROM escalations_seal")
-    sealing.seal()
+    audit_actions.seal()
     assert f"The chain once ended at event {log['decision.fetched']}" in failure(verify)
 
 
 def test_only_a_kept_head_shows_that_an_older_copy_was_restored(log, agent, verify):
     older_end = ChainEnd.objects.get()
-    event = events.record("user.logged_out", Actor.system(), None)
-    sealing.seal()
+    event = event_actions.record("user.logged_out", Actor.system(), None)
+    audit_actions.seal()
     kept = head_in(verify()[1])
     cut_off(event.pk)
     older_end.save()
     assert verify()[0] == 0
     assert "the events at its end were removed" in failure(verify, "--head", kept)
     agent.escalate()
-    sealing.seal()
+    audit_actions.seal()
     assert "differs from the head that you kept" in failure(verify, "--head", kept)
 
 
@@ -209,9 +212,9 @@ def test_another_secret_key_is_told_from_tampering(log, verify, settings):
 
 def test_after_a_key_is_lost_the_later_events_can_still_be_checked(log, agent, verify, settings):
     settings.SECRET_KEY = "another"
-    events.record("secret_key.adopted", Actor.command(), None)
+    event_actions.record("secret_key.adopted", Actor.command(), None)
     agent.escalate()
-    sealing.seal()
+    audit_actions.seal()
     assert "--since-new-key" in failure(verify)
     status, output = verify("--since-new-key")
     assert (status, "the first 5 events" in output, "Events: 2 sealed" in output) == (0, True, True)
@@ -239,20 +242,20 @@ def test_events_that_commit_late_are_sealed_all_the_same(agent, verify, behind, 
 
 @pytest.mark.django_db(transaction=True)
 def test_sealers_and_checks_may_run_beside_reports(agent, verify, monkeypatch):
-    monkeypatch.setattr(sealing, "_BATCH", 2)
+    monkeypatch.setattr(audit_actions, "_BATCH", 2)
 
     def often(call):
         return lambda: [call() for _ in range(12)]
 
-    *_, checks = at_once(often(agent.escalate), often(sealing.seal), often(sealing.seal), often(verify))
+    *_, checks = at_once(often(agent.escalate), often(audit_actions.seal), often(audit_actions.seal), often(verify))
     assert {status for status, _ in checks} == {0}
-    sealing.seal()
+    audit_actions.seal()
     assert verify()[1].startswith(f"The log is intact. Events: {Event.objects.count()} sealed.")
 
 
 def test_the_page_checks_a_long_log_in_slices_and_names_the_fault(log, auditor, verify, monkeypatch):
-    monkeypatch.setattr("escalations.queries.verification._STEP", 2)
-    monkeypatch.setattr("escalations.web.audit.events._SLICE_SECONDS", 0)
+    monkeypatch.setattr("escalations.audit.queries.verification._STEP", 2)
+    monkeypatch.setattr("escalations.audit.views.events._SLICE_SECONDS", 0)
 
     def check(**query):
         pages = [auditor.page("/events/verify/", **query)]

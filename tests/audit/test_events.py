@@ -5,9 +5,9 @@ import pytest
 from django.test import Client
 
 import escalations
-from escalations.actions import events
+from escalations.events import actions as event_actions
+from escalations.events.sentences import SENTENCES, VARIANTS
 from escalations.models import Actor, Event
-from escalations.templatetags._sentences import SENTENCES, VARIANTS
 from escalations.templatetags.audit import event_sentence
 from tests.support.callers import PASSWORD
 
@@ -85,15 +85,20 @@ def test_the_page_shows_sentences_and_leads_to_each_event(agent, operator):
 
 
 def test_an_event_of_an_unknown_type_or_shape_still_reads(queue):
-    unknown = events.record("gadget.powered_up", Actor.system(), queue, volts=5)
+    unknown = event_actions.record("gadget.powered_up", Actor.system(), queue, volts=5)
     assert event_sentence(unknown) == "Agency powered up the gadget (volts: 5)"
     assert (
-        event_sentence(events.record("escalation.assigned", Actor.system(), queue)) == "Agency assigned the escalation"
+        event_sentence(event_actions.record("escalation.assigned", Actor.system(), queue))
+        == "Agency assigned the escalation"
     )
 
 
 def test_every_type_that_an_action_records_has_a_sentence():
-    source = "".join(path.read_text() for path in (Path(escalations.__file__).parent / "actions").rglob("*.py"))
+    source = "".join(
+        path.read_text()
+        for path in Path(escalations.__file__).parent.rglob("*.py")
+        if "actions" in str(path) or path.name == "export.py"
+    )
     recorded = set(re.findall(r'"([a-z_]+\.[a-z_]+)"', source))  # Many reach `record` through a helper.
     assert len(recorded) > 60
     assert recorded - set(SENTENCES) - {type for type, _, _ in VARIANTS} == set()

@@ -6,8 +6,8 @@ import tracemalloc
 import pytest
 from django.core.management import CommandError
 
+from escalations.audit import export
 from escalations.models import Escalation, Event
-from escalations.queries import exports
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
 
@@ -92,11 +92,11 @@ def test_bad_input_is_refused_before_anything_is_written(auditor, command):
 
 
 def test_memory_does_not_grow_with_the_export(agent, monkeypatch):
-    monkeypatch.setattr(exports, "_AT_ONCE", 2)
+    monkeypatch.setattr(export, "_AT_ONCE", 2)
     for _ in range(40):
         agent.escalate(brief={"task": "Load", "rows": "x" * 100_000})
     tracemalloc.start()
-    size = sum(map(len, exports.lines(Escalation.objects.all(), "jsonl", "")))
+    size = sum(map(len, export.lines(Escalation.objects.all(), "jsonl", "")))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < size / 2

@@ -3,8 +3,8 @@ from dataclasses import fields
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from escalations.cases.filters import Filters
 from escalations.models import Membership
-from escalations.queries.filters import Filters
 from tests.support.callers import case_path, html
 
 
@@ -51,7 +51,7 @@ def test_each_filter_narrows_the_page(agent, operator):
 
 
 def test_the_cases_of_several_queues_are_merged_by_time(agent, make_agent, auditor, other_queue, monkeypatch):
-    monkeypatch.setattr("escalations.web.audit.history._PAGE_SIZE", 2)
+    monkeypatch.setattr("escalations.audit.views.history._PAGE_SIZE", 2)
     Membership.objects.create(user=auditor.record, queue=other_queue, role="auditor")
     elsewhere = make_agent("elsewhere", other_queue)
     for number, each in enumerate([agent, elsewhere, elsewhere, agent, elsewhere]):

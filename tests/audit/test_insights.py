@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from escalations import clock
-from escalations.actions import sealing
-from escalations.duties.registry import DUTIES
-from escalations.models.audit import Tally
-from escalations.queries import counting
+from escalations.audit import actions as audit_actions
+from escalations.duties import DUTIES
+from escalations.insights import rollups
+from escalations.models.insights import Tally
 from tests.support.callers import case_path
 
 REVOKED, ODD = "401 Unauthorized: the API key was revoked", "It went oddly"
@@ -48,10 +48,10 @@ def history(agent, make_agent, operator, other_queue):
 
 @pytest.fixture(params=["afresh", "tallied"])
 def insights(request, history, operator, monkeypatch):
-    monkeypatch.setattr(counting, "BLOCK", 2 if request.param == "tallied" else 10**6)
+    monkeypatch.setattr(rollups, "BLOCK", 2 if request.param == "tallied" else 10**6)
 
     def read(**query):
-        sealing.seal()
+        audit_actions.seal()
         DUTIES["tallies"].run()
         assert Tally.objects.exists() == (request.param == "tallied")
         return operator.page("/insights/", **query)
@@ -129,7 +129,7 @@ def test_the_period_is_chosen_by_its_length_or_its_dates(insights):
 
 def test_the_page_says_when_the_tallies_are_far_behind(history, operator, monkeypatch):
     assert "still being counted" not in operator.page("/insights/").text()
-    monkeypatch.setattr("escalations.queries.insights._MOST_AFRESH", 2)
+    monkeypatch.setattr("escalations.insights.queries._MOST_AFRESH", 2)
     assert "still being counted" in operator.page("/insights/").text()
 
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from escalations.actions import search_index
-from escalations.documents import words
-from escalations.duties.registry import DUTIES
-from escalations.models.audit import SearchDocument, StaleDocument
-from escalations.queries import search
+from escalations.duties import DUTIES
+from escalations.models.search import SearchDocument, StaleDocument
+from escalations.search import actions as search_actions
+from escalations.search import queries as search_queries
+from escalations.search import texts, words
 from tests.support.callers import at_once, case_path
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
@@ -63,7 +63,7 @@ QUERIES = {
 
 def found(caller, query, **filters):
     read = [each["task_id"] for each in caller.listed(q=query, **filters)]
-    with mock.patch.object(search, "by_reading", search.by_index):
+    with mock.patch.object(search_queries, "by_reading", search_queries.by_index):
         assert [each["task_id"] for each in caller.listed(q=query, **filters)] == read, query
     return read
 
@@ -149,8 +149,8 @@ def test_an_earlier_rounds_errors_belong_to_its_own_case(agent, operator):
 
 @pytest.mark.parametrize("few", [2, 5, 100])
 def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, monkeypatch, few):
-    monkeypatch.setattr(search, "FEW", few)
-    monkeypatch.setattr("escalations.web.audit.history._PAGE_SIZE", 2)
+    monkeypatch.setattr(search_queries, "FEW", few)
+    monkeypatch.setattr("escalations.audit.views.history._PAGE_SIZE", 2)
     wanted = [0, 1, 2, 7, 10, 11, 12]
     for number in range(14):
         agent.escalate(task_id=f"t{number}", summary="A heron" if number in wanted else "A stork")
@@ -165,7 +165,7 @@ def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, mon
 
 @pytest.mark.parametrize("few", [2, 100])
 def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agent, operator, monkeypatch, few):
-    monkeypatch.setattr(search, "FEW", few)
+    monkeypatch.setattr(search_queries, "FEW", few)
     filed = [
         agent.escalate(task_id=f"t{number}", summary="A heron" if number < 6 else "A stork") for number in range(9)
     ]
@@ -177,14 +177,14 @@ def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agen
 
 @pytest.mark.parametrize(("word", "count"), [("stork", 11), ("heron", 1), ("pelican", 0)])
 def test_a_long_queue_is_searched_alike_for_a_common_word_and_a_rare_one(agent, operator, monkeypatch, word, count):
-    monkeypatch.setattr(search, "FEW", 2)
+    monkeypatch.setattr(search_queries, "FEW", 2)
     for number in range(12):
         agent.escalate(task_id=f"t{number}", summary="A stork" if number else "A heron")
     assert len(operator.page("/", q=word).css(".queue-row")) == count
 
 
 def test_a_backlog_that_a_search_leaves_is_the_dutys(agent, operator, monkeypatch):
-    monkeypatch.setattr(search_index, "_BATCH", 1)
+    monkeypatch.setattr(search_actions, "_BATCH", 1)
     for number in range(5):
         agent.escalate(task_id=number)
     assert [each["task_id"] for each in operator.listed(q="revoked")] == ["4", "3", "2"]
@@ -212,17 +212,17 @@ def test_a_task_id_that_holds_a_secret_is_found_as_its_agent_spells_it(agent, ad
 
 def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, monkeypatch):
     escalation = agent.escalate(task_id="one")
-    read = search_index.texts_of
+    read = texts.texts_of
 
     def read_then_be_overtaken(ids):
         texts = read(ids)
         monkeypatch.undo()
         operator.decide(escalation, "abort", message="Use the mirror")
-        search_index.index_all()
+        search_actions.index_all()
         return texts
 
-    monkeypatch.setattr(search_index, "texts_of", read_then_be_overtaken)
-    search_index.index_all()
+    monkeypatch.setattr(search_actions, "texts_of", read_then_be_overtaken)
+    search_actions.index_all()
     assert found(operator, "mirror") == ["one"]
 
 
@@ -230,6 +230,6 @@ def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, mon
 def test_indexers_may_run_at_once(agent, operator):
     for number in range(10):
         agent.escalate(task_id=number)
-    at_once(*[search_index.index_all] * 3)
+    at_once(*[search_actions.index_all] * 3)
     assert not StaleDocument.objects.exists()
     assert len(found(operator, "revoked")) == 10

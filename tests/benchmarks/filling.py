@@ -2,11 +2,14 @@
 
 from django.db import connection
 
-from escalations.actions import deciding, reporting, search_index, tallying
+from escalations.cases.actions import deciding
+from escalations.cases.decisions import Choice
+from escalations.insights import rollups
+from escalations.intake.actions import reports
+from escalations.intake.parsing.reports import read_escalation
 from escalations.models import Actor, Agent, Attempt, BriefRevision, Decision, Escalation, Task, User
-from escalations.models.audit import SearchDocument
-from escalations.reports import filing
-from escalations.reports.choices import Choice
+from escalations.models.search import SearchDocument
+from escalations.search import actions as search_actions
 
 OPEN = 10_000
 
@@ -19,9 +22,9 @@ def fill(total):
         "labels": {"env": "prod"},
     }
     agent, user = Agent.objects.get(name="ledger-bot"), User.objects.get(username="operator")
-    first = reporting.file_escalation(agent, filing.read_escalation(report | {"cost_usd": 0.02})).escalation
+    first = reports.file_escalation(agent, read_escalation(report | {"cost_usd": 0.02})).escalation
     deciding.decide(deciding.propose(first, Choice("abort", message="Rotate it")), Actor.operator(user), "page")
-    search_index.index_all()
+    search_actions.index_all()
 
     step, age = total // OPEN, f"({total} - n) * {365 * 86400 / total} + 86400"
     is_open, incident = f"n % {step} = 0", f"n / {step} % 5"
@@ -51,7 +54,7 @@ def fill(total):
                 cursor.execute(f"SELECT setval('{model._meta.db_table}_id_seq', {total})")
             cursor.execute("VACUUM ANALYZE")
             cursor.execute("CHECKPOINT")  # Or writing all this out would go on beside the measuring.
-    tallying.keep_up()
+    rollups.keep_up()
 
 
 def _copy(model, total, where="TRUE", **columns):

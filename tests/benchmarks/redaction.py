@@ -3,8 +3,8 @@
 import json
 import time
 
-from escalations.documents.redaction import redact
-from escalations.documents.redaction.patterns import PATTERNS
+from escalations.lib.redaction import redact
+from escalations.lib.redaction.patterns import PATTERNS
 
 MB = 1_000_000
 TRACEBACK = (

@@ -10,7 +10,7 @@ from .people import Operator
 
 AGENTS = """
 import json
-from escalations.actions.tokens import create_token
+from escalations.accounts.actions.tokens import create_token
 from escalations.models import Actor, Agent, Queue
 
 queue = Queue.objects.get()

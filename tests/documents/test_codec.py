@@ -1,6 +1,6 @@
 import pytest
 
-from escalations.documents import codec
+from escalations.lib.json import codec
 
 
 @pytest.mark.parametrize("depth", [0, 1, 4, 5, 6, 40])

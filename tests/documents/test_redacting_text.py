@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from escalations.documents.redaction import MASK, redact, redact_text
+from escalations.lib.redaction import MASK, redact, redact_text
 
 # Keys are put together here, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5F6g7H8i9J0" * 2

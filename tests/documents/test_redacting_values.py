@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from escalations.documents.redaction import MASK, redact
+from escalations.lib.redaction import MASK, redact
 
 
 @pytest.mark.parametrize(

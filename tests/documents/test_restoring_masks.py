@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from escalations.documents.redaction import MASK as M
-from escalations.documents.redaction import UntraceableMask, redact, restore_masked
+from escalations.lib.redaction import MASK, UntraceableMask, redact, restore_masked
 
 ONE, TWO = "ghp_" + "a1" * 18, "ghp_" + "b2" * 18
 
@@ -20,26 +19,30 @@ SERVERS = [server("eu", "one"), server("us", "two")]
 @pytest.mark.parametrize(
     ("original", "edited", "expected"),
     [
-        ({"password": 7, "n": 1}, {"password": M, "n": 2}, {"password": 7, "n": 2}),
+        ({"password": 7, "n": 1}, {"password": MASK, "n": 2}, {"password": 7, "n": 2}),
         ({"password": "old"}, {"password": "new"}, {"password": "new"}),
         ({"password": "a", "n": 1}, {"n": 1}, {"n": 1}),
-        ({"password": "a"}, {"db_password": M}, {"db_password": "a"}),
-        ({ONE: 1, TWO: 2}, {f"(2) {M}": 3}, {TWO: 3}),
-        (SERVERS, [server("us", M), server("eu", M)], SERVERS[::-1]),
-        (SERVERS, ["new", server("us", M)], ["new", SERVERS[1]]),
-        (SERVERS, [server("us", M, port=1)], [server("us", "two", port=1)]),
-        (SERVERS, [server("asia", M), server("us", M)], [server("asia", "one"), SERVERS[1]]),
-        (SERVERS, [server("us", M, n=1), server("eu", M, n=2)], [server("us", "two", n=1), server("eu", "one", n=2)]),
-        ([ONE, TWO], ["new", M, M], ["new", ONE, TWO]),
-        ([ONE, TWO], [f"use {M}", M], [f"use {ONE}", TWO]),
-        (f"Use {ONE} once", f"Please use {M}, twice", f"Please use {ONE}, twice"),
-        (f"a {ONE} b {TWO}", f"c {M} d {M}", f"c {ONE} d {TWO}"),
-        ("password=one token=two", f"token={M} password={M}", "token=two password=one"),
-        ("password=one token=two", f"only token={M}", "only token=two"),
-        ("password=one token=two", f"password=new token={M}", "password=new token=two"),
-        ("pg://u:one@eu pg://u:two@us", f"pg://u:{M}@us", "pg://u:two@us"),
-        (f"was {M}, is {ONE}", f"It was {M}, is {M}", f"It was {M}, is {ONE}"),
-        (f"was {M}", f"is {M}", f"is {M}"),
+        ({"password": "a"}, {"db_password": MASK}, {"db_password": "a"}),
+        ({ONE: 1, TWO: 2}, {f"(2) {MASK}": 3}, {TWO: 3}),
+        (SERVERS, [server("us", MASK), server("eu", MASK)], SERVERS[::-1]),
+        (SERVERS, ["new", server("us", MASK)], ["new", SERVERS[1]]),
+        (SERVERS, [server("us", MASK, port=1)], [server("us", "two", port=1)]),
+        (SERVERS, [server("asia", MASK), server("us", MASK)], [server("asia", "one"), SERVERS[1]]),
+        (
+            SERVERS,
+            [server("us", MASK, n=1), server("eu", MASK, n=2)],
+            [server("us", "two", n=1), server("eu", "one", n=2)],
+        ),
+        ([ONE, TWO], ["new", MASK, MASK], ["new", ONE, TWO]),
+        ([ONE, TWO], [f"use {MASK}", MASK], [f"use {ONE}", TWO]),
+        (f"Use {ONE} once", f"Please use {MASK}, twice", f"Please use {ONE}, twice"),
+        (f"a {ONE} b {TWO}", f"c {MASK} d {MASK}", f"c {ONE} d {TWO}"),
+        ("password=one token=two", f"token={MASK} password={MASK}", "token=two password=one"),
+        ("password=one token=two", f"only token={MASK}", "only token=two"),
+        ("password=one token=two", f"password=new token={MASK}", "password=new token=two"),
+        ("pg://u:one@eu pg://u:two@us", f"pg://u:{MASK}@us", "pg://u:two@us"),
+        (f"was {MASK}, is {ONE}", f"It was {MASK}, is {MASK}", f"It was {MASK}, is {ONE}"),
+        (f"was {MASK}", f"is {MASK}", f"is {MASK}"),
     ],
 )
 def test_an_edit_keeps_the_secrets_whose_masks_still_stand(original, edited, expected):
@@ -49,13 +52,13 @@ def test_an_edit_keeps_the_secrets_whose_masks_still_stand(original, edited, exp
 @pytest.mark.parametrize(
     ("original", "edited", "pointer"),
     [
-        ({"a": 1}, {"a": 1, "b/c": [M]}, "/b~1c/0"),
-        ({"password": "a"}, {"password": M, "token": M}, "/token"),
-        ({"keys": [ONE, TWO]}, {"keys": [M]}, "/keys/0"),
-        (SERVERS, [server("asia", M)], "/0/password"),
-        ({"a": f"keys: {ONE} and {TWO}"}, {"a": f"keys: {M}"}, "/a"),
-        ({"a": f"use {ONE}"}, {"a": f"use {M} or {M}"}, "/a"),
-        ({"a": ONE}, {"a": {"b": M}}, "/a/b"),
+        ({"a": 1}, {"a": 1, "b/c": [MASK]}, "/b~1c/0"),
+        ({"password": "a"}, {"password": MASK, "token": MASK}, "/token"),
+        ({"keys": [ONE, TWO]}, {"keys": [MASK]}, "/keys/0"),
+        (SERVERS, [server("asia", MASK)], "/0/password"),
+        ({"a": f"keys: {ONE} and {TWO}"}, {"a": f"keys: {MASK}"}, "/a"),
+        ({"a": f"use {ONE}"}, {"a": f"use {MASK} or {MASK}"}, "/a"),
+        ({"a": ONE}, {"a": {"b": MASK}}, "/a/b"),
     ],
 )
 def test_a_mask_that_could_be_several_secrets_or_none_is_refused(original, edited, pointer):
@@ -67,11 +70,11 @@ def test_a_mask_that_could_be_several_secrets_or_none_is_refused(original, edite
 @pytest.mark.parametrize(
     ("original", "edited", "pointer"),
     [
-        ({"password": "one"}, {"note": M}, "/note"),
-        ({"a": "password=one"}, {"a": f"say {M}"}, "/a"),
-        ({"a": "password='one two'"}, {"a": f"password={M}"}, "/a"),
-        ({"name": "API_KEY", "value": "one"}, {"name": "note", "value": M}, "/value"),
-        (["--password", "one"], ["--title", M], "/1"),
+        ({"password": "one"}, {"note": MASK}, "/note"),
+        ({"a": "password=one"}, {"a": f"say {MASK}"}, "/a"),
+        ({"a": "password='one two'"}, {"a": f"password={MASK}"}, "/a"),
+        ({"name": "API_KEY", "value": "one"}, {"name": "note", "value": MASK}, "/value"),
+        (["--password", "one"], ["--title", MASK], "/1"),
     ],
 )
 def test_a_secret_is_never_put_where_it_would_show(original, edited, pointer):
@@ -81,7 +84,7 @@ def test_a_secret_is_never_put_where_it_would_show(original, edited, pointer):
 
 
 WORDS = st.sampled_from(
-    [ONE, TWO, M, "password", "pwd=a", "pwd=b", "name", "value", "--token", "Cookie", "", "\0", "x"]
+    [ONE, TWO, MASK, "password", "pwd=a", "pwd=b", "name", "value", "--token", "Cookie", "", "\0", "x"]
 )
 DOCUMENTS = st.recursive(
     WORDS | st.sampled_from([None, True, 1, 1.0]),

@@ -7,10 +7,10 @@ import time_machine
 from django.db import connection
 
 from escalations import clock
-from escalations.actions.advisor import LEASE, take_lease
-from escalations.duties import completions
-from escalations.duties.completions import NoAnswer
-from escalations.duties.registry import DUTIES
+from escalations.advisor import completions
+from escalations.advisor.actions import LEASE, take_lease
+from escalations.advisor.completions import NoAnswer
+from escalations.duties import DUTIES
 from escalations.models import Event
 from escalations.models.advisor import Advisor, Suggestion
 from tests.support.advisors import ADVICE, KEY, SETTINGS, ModelStandIn, configure
@@ -240,7 +240,7 @@ def test_the_key_is_encrypted_never_shown_and_kept_until_removed(admin, model):
 
 def test_a_trial_gives_up_on_a_slow_model_and_refuses_a_second_trial_meanwhile(admin, model, monkeypatch):
     configure(admin, model)
-    monkeypatch.setattr("escalations.web.tasks.advisor.TRIAL_SECONDS", 0.1)
+    monkeypatch.setattr("escalations.advisor.views.TRIAL_SECONDS", 0.1)
     released = threading.Event()
     model.meanwhile = lambda: released.wait(5)
 
@@ -253,7 +253,7 @@ def test_a_trial_gives_up_on_a_slow_model_and_refuses_a_second_trial_meanwhile(a
         second.append(admin.pages.post(f"{SETTINGS}try/").text)
         raise NoAnswer("Down.")
 
-    monkeypatch.setattr("escalations.web.tasks.advisor.consult", consult_during_another_trial)
+    monkeypatch.setattr("escalations.advisor.views.consult", consult_during_another_trial)
     assert "Down." in admin.pages.post(f"{SETTINGS}try/").text
     assert "Another trial is still waiting" in second[0]
 

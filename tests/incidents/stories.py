@@ -1,6 +1,6 @@
 """Steps that the stories of batches and rules share."""
 
-from escalations.duties.batches import carry_on
+from escalations.batches.duties import carry_on
 from escalations.models.incidents import Rule
 from tests.support.callers import FAILURE, case_path
 

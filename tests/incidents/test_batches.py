@@ -1,6 +1,6 @@
 import pytest
 
-from escalations.actions.batches import progress
+from escalations.batches.actions import progress
 from escalations.models import Decision, Event, Membership
 from escalations.models.incidents import Batch
 from tests.incidents.stories import after_duty, ids, post_batch, start, storm

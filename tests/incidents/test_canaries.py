@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from escalations.duties.batches import carry_on
+from escalations.batches.duties import carry_on
 from escalations.models import Decision, Event
 from tests.incidents.stories import after_duty, canaries_of, fail_again, ids, standing, start, storm, succeed, text
 from tests.support.callers import at_once, case_path

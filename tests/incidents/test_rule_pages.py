@@ -1,6 +1,6 @@
-from escalations.actions.erasing import erase_task
 from escalations.models import Actor, Task
 from escalations.models.incidents import Rule
+from escalations.retention.actions import erase_task
 from tests.incidents.stories import fail_again, save_rule, storm, succeed, text
 from tests.support.callers import case_path, html
 

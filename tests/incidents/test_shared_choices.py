@@ -1,11 +1,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from escalations.documents import codec
-from escalations.documents.patch import merge_patch
-from escalations.documents.redaction import redact
-from escalations.reports.choices import Choice
-from escalations.reports.shared_choices import SharedChoice, generalise
+from escalations.cases.decision_templates import SharedChoice, generalise
+from escalations.cases.decisions import Choice
+from escalations.lib.json import codec
+from escalations.lib.json.patch import merge_patch
+from escalations.lib.redaction import redact
 
 KEYS = st.sampled_from(["password", "name", "value", "constraints", "context", "Authorization"])
 LEAVES = st.sampled_from(["api_key", "plain", "postgres://app:s3cr3t-word@db", "--password", "", "[REDACTED]", 7, True])

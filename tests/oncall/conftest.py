@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from escalations.actions.oncall import channels
 from escalations.models import Actor
+from escalations.oncall.actions import channels
 from tests.oncall.standins import HttpStandIn, MailServer, PagerDutyStandIn, SlackStandIn, WebhookStandIn
 from tests.oncall.stories import StoryClock
 

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from escalations import clock
-from escalations.duties.oncall import page
 from escalations.models import Escalation, Severity, Task
 from escalations.models.oncall import Channel, Cue, Paging, Policy, Schedule
-from escalations.queries.oncall.messages import sendable
+from escalations.oncall.duties import page
+from escalations.oncall.queries.messages import sendable
 from tests.support.callers import case_path
 
 

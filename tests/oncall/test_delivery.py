@@ -6,11 +6,11 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from escalations.actions.oncall.delivery import Lease
-from escalations.duties.oncall import page
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.models import Event
 from escalations.models.oncall import Message, Paging
+from escalations.oncall.actions.delivery import Lease
+from escalations.oncall.duties import page
 from tests.oncall.stories import claim
 from tests.support.callers import at_once, case_path
 from tests.support.servers import eventually

@@ -1,7 +1,7 @@
 """Erasing a task takes its words out of unsent messages, and loses no page."""
 
-from escalations.actions.erasing import erase_task
 from escalations.models import Actor, Task
+from escalations.retention.actions import erase_task
 
 DOWN = (503, "upstream is down", {})
 

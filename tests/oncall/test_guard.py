@@ -10,8 +10,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from escalations.oncall import guard, http
-from escalations.oncall.failures import Undelivered
+from escalations.lib.outbound import guard, http
+from escalations.lib.outbound.errors import Undelivered
 from tests.oncall.envelopes import send
 from tests.oncall.standins import HttpStandIn
 

@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfoNotFoundError
 import pytest
 from django.db import connection
 
-from escalations.actions import paging
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.models import Membership, Severity
 from escalations.models.oncall import Schedule
+from escalations.oncall.actions import paging
 from tests.oncall.stories import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from escalations.oncall import http
-from escalations.oncall.failures import Gone, InvalidTarget, Rejected, Undelivered, read_retry_after
+from escalations.lib.outbound import http
+from escalations.lib.outbound.errors import Gone, InvalidTarget, Rejected, Undelivered, read_retry_after
 from escalations.oncall.senders import SENDERS
 from tests.oncall.envelopes import LINK, send
 

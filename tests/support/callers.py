@@ -9,9 +9,9 @@ from django.db import connections
 from django.test import Client
 from selectolax.lexbor import LexborHTMLParser
 
-from escalations.actions.tokens import create_token
+from escalations.accounts.actions.tokens import create_token
+from escalations.desk import throttle
 from escalations.models import Actor, Agent, Membership, Queue, User
-from escalations.web.desk import allowance
 from tests.support.calls import FAILURE as FAILURE
 from tests.support.calls import PASSWORD, Calls
 
@@ -66,7 +66,7 @@ def at_once(*calls):
 
 @pytest.fixture(autouse=True)
 def _fresh_allowance(monkeypatch):
-    monkeypatch.setattr(allowance, "refreshes", allowance.Allowance())
+    monkeypatch.setattr(throttle, "refreshes", throttle.Allowance())
 
 
 @pytest.fixture

@@ -4,10 +4,16 @@ from datetime import time, timedelta
 from types import SimpleNamespace
 
 from escalations import clock
-from escalations.actions import advisor, erasing, invitations, rule_keeping, sealing, search_index, together
-from escalations.actions.oncall import channels, planning, policies, schedules
+from escalations.accounts.actions import invitations
+from escalations.advisor import actions as advisor_actions
+from escalations.audit import actions as audit_actions
+from escalations.cases.actions import comments
 from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, User
 from escalations.models.oncall import Policy, Schedule
+from escalations.oncall.actions import channels, planning, policies, schedules
+from escalations.retention import actions as retention_actions
+from escalations.rules import actions as rule_actions
+from escalations.search import actions as search_actions
 from tests.support.callers import Caller
 from tests.support.calls import FAILURE, PASSWORD
 
@@ -25,8 +31,8 @@ def make_everything(advisor_url):
     _add_settings(made, advisor_url)
     _add_cases(made)
     planning.plan(queue.pk)
-    search_index.index_all()
-    sealing.seal()
+    search_actions.index_all()
+    audit_actions.seal()
     return made
 
 
@@ -51,8 +57,10 @@ def _add_settings(made, advisor_url):
     schedules.add_override(made.schedule, person, now, now + timedelta(days=1), actor)
     made.policy = Policy(queue=queue, severity=1)
     policies.save_policy(made.policy, [policies.StepPlan([person], [made.schedule], [made.channel], 5)], actor)
-    made.advisor = advisor.configure_advisor(queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK)
-    erasing.set_retention(queue, actor, 36_500)
+    made.advisor = advisor_actions.configure_advisor(
+        queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK
+    )
+    retention_actions.set_retention(queue, actor, 36_500)
 
 
 def _add_cases(made):
@@ -63,11 +71,11 @@ def _add_cases(made):
     operator.decide(made.decided, patch={"context": "Use the mirror"}, message=MARK)
     agent.poll(made.decided)
     agent.attempt("decided", timeout["brief"], result={"status": "done"})
-    made.rule = rule_keeping.make_rule(_record_of(made.decided), operator.record, rule_keeping.Terms())
+    made.rule = rule_actions.make_rule(_record_of(made.decided), operator.record, rule_actions.Terms())
     agent.escalate(task_id="by-rule", **timeout)
 
     operator.decide(agent.escalate(task_id="erased"), "abort", message="Stop")
-    erasing.erase_task(Task.objects.get(name="erased"), Actor.command())
+    retention_actions.erase_task(Task.objects.get(name="erased"), Actor.command())
 
     ids = [agent.escalate(task_id=f"batched-{number}", brief=BRIEF)["id"] for number in range(3)]
     batch = {"escalation_ids": ids, "decision": {"action": "resubmit"}, "canary": 1}
@@ -76,7 +84,7 @@ def _add_cases(made):
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]
     made.open = agent.post("/escalations", FAILURE | report, key="first").json()
-    together.comment(_record_of(made.open), f"Ask the {MARK} team", operator.record)
+    comments.comment(_record_of(made.open), f"Ask the {MARK} team", operator.record)
 
 
 def _record_of(escalation):

@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 _SEED = f"""
 import json
 from django.contrib.auth.hashers import make_password
-from escalations.actions.tokens import create_token
+from escalations.accounts.actions.tokens import create_token
 from escalations.management.base import migrate
 from escalations.models import *
 

@@ -4,9 +4,9 @@ from tests.support.servers import eventually
 COUNT = 600
 STORM = f"""
 from django.db import transaction
-from escalations.actions.reporting import file_escalation
+from escalations.intake.actions.reports import file_escalation
 from escalations.models import Agent
-from escalations.reports.filing import read_escalation
+from escalations.intake.parsing.reports import read_escalation
 
 agent, report = Agent.objects.get(name="ledger-bot"), {{"brief": "Sync the ledger", "error": "401 Unauthorized"}}
 with transaction.atomic():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from escalations.documents import codec
+from escalations.lib.json import codec
 from escalations.templatetags import ui
 
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)

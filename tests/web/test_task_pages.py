@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from escalations.desk.views import tasks as desk_tasks
 from escalations.models import Task
-from escalations.web.tasks import browsing
 from tests.support.callers import case_path
 from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT
 
@@ -69,7 +69,7 @@ def test_a_bad_filter_is_named(operator, query, complaint):
 
 
 def test_paging_keeps_the_filter_and_shows_each_task_once(agent, operator, monkeypatch):
-    monkeypatch.setattr(browsing, "PAGE_SIZE", 2)
+    monkeypatch.setattr(desk_tasks, "PAGE_SIZE", 2)
     agent.attempt("done", result={"status": "done"})
     for name in "abcd":
         agent.attempt(name)
@@ -118,7 +118,7 @@ def test_a_task_links_to_its_escalations_with_their_outcomes(agent, operator):
 
 
 def test_a_task_with_many_escalations_links_to_the_rest(agent, operator, monkeypatch):
-    monkeypatch.setattr(browsing, "ESCALATIONS_SHOWN", 1)
+    monkeypatch.setattr(desk_tasks, "ESCALATIONS_SHOWN", 1)
     older = agent.escalate(task_id="a&b")
     operator.decide(older)
     agent.escalate(task_id="a&b")
@@ -183,7 +183,7 @@ def test_orphans_and_cycles_each_show_once(agent, operator):
 
 
 def test_a_long_run_says_that_it_is_cut(agent, operator, monkeypatch):
-    monkeypatch.setattr(browsing, "RUN_SIZE", 2)
+    monkeypatch.setattr(desk_tasks, "RUN_SIZE", 2)
     for name in "abc":
         begin(agent, name)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from escalations.actions import triage_settings
+from escalations.intake.actions import triage_settings
 from escalations.models import Event
 from tests.support.callers import html
 from tests.triage.stories import AMBIGUOUS, TRANSIENT, VALIDATION

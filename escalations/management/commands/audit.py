@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from escalations.audit.queries import chain, verification
+from escalations.audit.queries.chain import Head
 from escalations.management.base import AgencyCommand
 from escalations.management.progress import Progress
-from escalations.queries import chain, verification
-from escalations.queries.chain import Head
 
 
 class Command(AgencyCommand):

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from escalations import clock
-from escalations.management.backups import archive
+from escalations.management import backups
 from escalations.management.base import AgencyCommand, known_migrations, migrate, require_own_key
 
 
@@ -26,7 +26,7 @@ class Command(AgencyCommand):
         file = Path(path)
         if file.is_dir() or path.endswith("/"):
             file /= f"agency-{clock.now():%Y%m%d-%H%M%S}.zip"
-        if file.exists() and not (file.is_file() and archive.is_backup(file)):
+        if file.exists() and not (file.is_file() and backups.is_backup(file)):
             raise CommandError(f"{file} exists, and isn't an earlier backup. Choose another name.")
-        archive.write(file)
+        backups.write(file)
         return str(file)

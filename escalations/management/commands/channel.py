@@ -4,9 +4,9 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from escalations.actions.oncall.channels import add_channel
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.models import Actor
+from escalations.oncall.actions.channels import add_channel
 from escalations.oncall.senders import SENDERS
 
 

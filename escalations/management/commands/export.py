@@ -7,11 +7,11 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from escalations.actions.exporting import start_export
+from escalations.audit import export
+from escalations.audit.export import start_export
+from escalations.cases.filters import Filters
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.management.progress import Progress
-from escalations.queries import exports
-from escalations.queries.filters import Filters
 
 _HELP = {
     "q": 'words or "a phrase" to search for',
@@ -33,7 +33,7 @@ class Command(AgencyCommand):
     help = "Write escalations to stdout, newest first, with their secrets masked."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--format", type=str.lower, choices=exports.FORMATS, default="csv", help="default: csv")
+        parser.add_argument("--format", type=str.lower, choices=export.FORMATS, default="csv", help="default: csv")
         for name in (field.name for field in fields(Filters)):
             flags = ["-q", "--q"] if name == "q" else [f"--{name.replace('_', '-')}"]
             parser.add_argument(*flags, help=_HELP.get(name))
@@ -49,8 +49,8 @@ class Command(AgencyCommand):
             with Progress("Exported") as progress:
                 watched = progress.is_watched and not self.stdout.isatty()
                 total = escalations.count() if watched else 0
-                self.stdout.write(exports.header(format), ending="")
-                for done, line in enumerate(exports.lines(escalations, format, settings.BASE_URL), 1):
+                self.stdout.write(export.header(format), ending="")
+                for done, line in enumerate(export.lines(escalations, format, settings.BASE_URL), 1):
                     self.stdout.write(line, ending="")
                     if watched:
                         progress.show(done, total)

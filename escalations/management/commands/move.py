@@ -12,7 +12,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
-from escalations.management.backups import archive
+from escalations.management import backups
 from escalations.management.base import AgencyCommand, folder_lock
 
 
@@ -37,7 +37,7 @@ class Command(AgencyCommand):
             raise CommandError("URL must look like postgres://user:password@host:5432/name.")
         with TemporaryDirectory(dir=settings.DATA_DIR, prefix="moving-") as folder:
             backup = Path(folder, "backup.zip")
-            archive.write(backup)
+            backups.write(backup)
             # In a process of its own, since the settings name one database for good.
             target = {"DATABASE_URL": url, "AGENCY_DATA_DIR": folder, "AGENCY_SECRET_KEY": settings.SECRET_KEY}
             restore = subprocess.run([sys.executable, sys.argv[0], "restore", backup], env=os.environ | target)

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from escalations.actions.queues import create_queue
+from escalations.accounts.actions.members import create_queue
 from escalations.management.base import AgencyCommand
 from escalations.models import Actor
 

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser, call_command
 
 from escalations import clock
-from escalations.management.backups import archive
+from escalations.management import backups
 from escalations.management.base import AgencyCommand, only_migrator
 
 
@@ -19,7 +19,7 @@ class Command(AgencyCommand):
         """The backup says which tables to make, and which key to use."""
 
     def handle(self, *_: Any, file: Path, **__: Any) -> None:
-        with only_migrator(), archive.read(file) as backup:
+        with only_migrator(), backups.read(file) as backup:
             backup.require_room()
             _use_key(backup.secret_key)
             backup.load()
@@ -36,6 +36,6 @@ def _use_key(key: str) -> None:
     # Another database may be used with the key that was here.
     former = path.with_name(f"{path.name}.replaced-{clock.now():%Y%m%d-%H%M%S}")
     for target, content in ((former, settings.SECRET_KEY), (path, key)):
-        with archive.whole_or_not_at_all(target) as file:
+        with backups.whole_or_not_at_all(target) as file:
             file.write(content.encode())
     settings.SECRET_KEY = key

@@ -2,11 +2,11 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from escalations.actions.agents import create_agent_token
-from escalations.actions.tokens import create_token
+from escalations.accounts.actions.agents import create_agent_token
+from escalations.accounts.actions.tokens import create_token
+from escalations.accounts.queries import user_named
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.models import Actor, User
-from escalations.queries.accounts import user_named
 
 
 class Command(AgencyCommand):

@@ -7,12 +7,12 @@ from django.contrib.auth.tokens import default_token_generator
 from django.core.management import CommandError, CommandParser
 from django.urls import reverse
 
-from escalations.actions import logins, members, users
-from escalations.actions.names import clean_user_name
-from escalations.documents.text import storable
+from escalations.accounts.actions import members, users
+from escalations.accounts.names import clean_user_name
+from escalations.accounts.queries import user_named
+from escalations.lib.text import storable
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.models import Actor, Queue, Role, User
-from escalations.queries.accounts import user_named
 
 
 class Command(AgencyCommand):
@@ -38,7 +38,7 @@ class Command(AgencyCommand):
             raise CommandError(f"There is no user named {name!r}.")
         if verb == "password":
             return _set_password(user, options["password_stdin"])
-        return f"Unlocked {user}." if logins.unlock(user, Actor.command()) else f"{user} was not locked out."
+        return f"Unlocked {user}." if users.unlock(user, Actor.command()) else f"{user} was not locked out."
 
 
 def _create(name: str, queue: Queue, role: str, from_stdin: bool) -> str:

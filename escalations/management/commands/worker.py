@@ -8,7 +8,7 @@ from django.core.management import CommandError
 from django.db import connection
 from django.utils.module_loading import import_string
 
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.management.base import AgencyCommand
 
 

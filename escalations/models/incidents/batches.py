@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from escalations.models.escalations import Escalation
 from escalations.models.fields import PlainTextField
-from escalations.models.incidents.choices import HeldChoice
+from escalations.models.incidents.decision_templates import HeldChoice
 from escalations.models.queues import Queue
 
 

@@ -6,7 +6,7 @@ from escalations import clock
 from escalations.models.agents import Agent
 from escalations.models.escalations import Escalation
 from escalations.models.fields import PlainTextField
-from escalations.models.incidents.choices import HeldChoice
+from escalations.models.incidents.decision_templates import HeldChoice
 from escalations.models.queues import Queue
 
 

@@ -5,8 +5,7 @@ along its Policy. Each Channel that should know gets a Notice, and notices leave
 """
 
 from escalations.models.oncall.channels import Channel
-from escalations.models.oncall.messages import Message, Notice
-from escalations.models.oncall.pagings import Cue, Paging
+from escalations.models.oncall.messages import Cue, Message, Notice, Paging
 from escalations.models.oncall.policies import Policy, Step
 from escalations.models.oncall.schedules import Override, Schedule, Turn
 

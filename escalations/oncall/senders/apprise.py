@@ -5,10 +5,10 @@ from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
-from escalations.documents.text import clip
-from escalations.oncall import guard
-from escalations.oncall.content import Envelope, printable
-from escalations.oncall.failures import InvalidTarget, Undelivered
+from escalations.lib.outbound import guard
+from escalations.lib.outbound.errors import InvalidTarget, Undelivered
+from escalations.lib.text import clip, printable
+from escalations.oncall.content import Envelope
 from escalations.oncall.senders.base import Sender
 
 # These act on the server itself, and these options name files on it.

@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import validate_email
 
-from escalations.documents.text import clip
-from escalations.oncall.content import Envelope, printable
-from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
+from escalations.lib.outbound.errors import InvalidTarget, Rejected, Undelivered
+from escalations.lib.text import clip, printable
+from escalations.oncall.content import Envelope
 from escalations.oncall.senders.base import Sender
 
 TIMEOUT_SECONDS = 10

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.conf import settings
 
-from escalations.documents.text import clip
-from escalations.oncall import http
-from escalations.oncall.content import Envelope, Purpose, printable
-from escalations.oncall.failures import InvalidTarget, Rejected, Undelivered
+from escalations.lib.outbound import http
+from escalations.lib.outbound.errors import InvalidTarget, Rejected, Undelivered
+from escalations.lib.text import clip, printable
+from escalations.oncall.content import Envelope, Purpose
 from escalations.oncall.senders.base import Sender
 
 SUMMARY_LIMIT = 1024

@@ -4,9 +4,10 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from escalations.oncall import http
-from escalations.oncall.content import Content, Envelope, printable
-from escalations.oncall.failures import Gone, Rejected, Undelivered
+from escalations.lib.outbound import http
+from escalations.lib.outbound.errors import Gone, Rejected, Undelivered
+from escalations.lib.text import printable
+from escalations.oncall.content import Content, Envelope
 from escalations.oncall.senders.base import Sender
 
 HEADER_LIMIT = 150

@@ -6,9 +6,9 @@ from typing import Any
 
 from standardwebhooks.webhooks import Webhook
 
-from escalations.oncall import http
+from escalations.lib.outbound import http
+from escalations.lib.outbound.errors import Gone, Undelivered
 from escalations.oncall.content import Envelope, Purpose
-from escalations.oncall.failures import Gone, Undelivered
 from escalations.oncall.senders.base import Sender
 
 

@@ -6,9 +6,9 @@ import time_machine
 from django.test import Client
 
 from escalations import clock
-from escalations.actions.invitations import make_setup_link
+from escalations.accounts.actions.invitations import make_setup_link
 from escalations.models import Event, User
-from escalations.models.invitations import Invitation
+from escalations.models.queues import Invitation
 from tests.support.accounts import can_log_in, event_types, log_in, new_password, roles, shown
 from tests.support.callers import at_once, html
 

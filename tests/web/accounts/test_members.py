@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from escalations import clock
 from escalations.models import Escalation, Event, Membership, Queue, Token
-from escalations.models.invitations import Invitation
+from escalations.models.queues import Invitation
 from tests.support.accounts import event_types, events, roles
 from tests.support.callers import at_once, html
 

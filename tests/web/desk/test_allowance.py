@@ -1,13 +1,13 @@
 from types import SimpleNamespace
 
-from escalations.web.desk import allowance
+from escalations.desk import throttle
 
 
 def test_when_refreshes_have_had_their_share_a_tab_gets_its_news_at_a_later_look(agent, operator, monkeypatch):
     clock = SimpleNamespace(now=100, monotonic=lambda: clock.now)
-    monkeypatch.setattr(allowance, "time", clock)
+    monkeypatch.setattr(throttle, "time", clock)
     agent.escalate()
-    with allowance.refreshes.spending():
+    with throttle.refreshes.spending():
         clock.now += 1
 
     put_off = operator.pages.get("/desk/live/?seen=0")

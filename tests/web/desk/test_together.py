@@ -5,7 +5,7 @@ import time_machine
 from django.core.management import call_command
 
 from escalations import clock
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES
 from escalations.models import Escalation, Event
 from tests.support.callers import at_once, case_path, html
 from tests.support.desk import act, alone, status, titles, words

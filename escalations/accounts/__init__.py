@@ -1,0 +1,1 @@
+"""Users, queues, members, agents, tokens and access."""

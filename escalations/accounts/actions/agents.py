@@ -1,0 +1,62 @@
+"""Registering agents, and arranging them under supervisors."""
+
+from django.db import transaction
+
+from escalations.accounts.actions import members, tokens
+from escalations.accounts.names import clean_name
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, Agent, Queue
+
+
+@transaction.atomic
+def create_agent_token(queue: Queue, name: str, actor: Actor, supervisor: str | None = None) -> tuple[Agent, str]:
+    """Registers the agent if it is new. Without `supervisor` it keeps the one that it has."""
+    agent = register_agent(queue, name, actor)
+    if supervisor is not None:
+        set_supervisor(agent, _agent_named(queue, supervisor.strip()), actor)
+    return agent, tokens.create_token(agent, actor)
+
+
+@transaction.atomic
+def register_agent(queue: Queue, name: str, actor: Actor) -> Agent:
+    agent, is_new = Agent.objects.get_or_create(queue=queue, name=clean_name(name))
+    if is_new:
+        event_actions.record("agent.registered", actor, queue, agent=agent.name)
+    return agent
+
+
+@transaction.atomic
+def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None:
+    """What already waits on the former supervisor stays there until it is passed up or times out."""
+    members.lock_queue(agent.queue)
+    agents = Agent.objects.filter(queue_id=agent.queue_id).in_bulk()
+    if supervisor:
+        _check_chain(agent, supervisor, agents)
+    former = agents.get(agents[agent.pk].supervisor_id)
+    if former != supervisor:
+        agent.supervisor = supervisor
+        agent.save(update_fields=["supervisor"])
+        change = {"from": former and former.name, "to": supervisor and supervisor.name}
+        event_actions.record("agent.supervisor_changed", actor, agent.queue, agent=agent.name, **change)
+
+
+def _check_chain(agent: Agent, supervisor: Agent, agents: dict[int | None, Agent]) -> None:
+    if supervisor.pk not in agents:
+        raise Invalid.at("/supervisor", "A supervisor must be an agent of the same queue.")
+    chain = [agent.name]
+    above: Agent | None = agents[supervisor.pk]
+    while above:
+        chain.append(above.name)
+        if above == agent:
+            raise Invalid.at("/supervisor", f"That would make a cycle of supervisors: {' → '.join(chain)}.")
+        above = agents.get(above.supervisor_id)
+
+
+def _agent_named(queue: Queue, name: str) -> Agent:
+    if agent := queue.agents.filter(name=name).first():
+        return agent
+    known = ", ".join(queue.agents.order_by("name").values_list("name", flat=True)[:50])
+    raise Invalid.at(
+        "/supervisor", f"{queue} has no agent named “{name}”: create the supervisor's token first. Its agents: {known}."
+    )

@@ -1,0 +1,67 @@
+"""Invitations by link, and the link that sets up the first admin. Only a link's digest is stored."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.urls import reverse
+
+from escalations import clock
+from escalations.accounts.access import Member
+from escalations.accounts.actions import members, users
+from escalations.accounts.queries import has_admin, why_unusable
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, Queue, Role, Token, User
+from escalations.models.queues import Invitation
+
+LIFETIME = timedelta(days=7)
+
+
+@transaction.atomic
+def make_setup_link() -> str | None:
+    """The path of a one-time link that sets up the first admin, while there is none."""
+    if has_admin():
+        return None
+    return reverse("setup", args=[_create(Queue.objects.earliest("pk"), Role.ADMIN, "", None)])
+
+
+@transaction.atomic
+def invite(queue: Queue, role: str, label: str, admin: User) -> str:
+    """The path of the link, which can't be had again."""
+    members.lock_queue(queue)
+    Member(admin).require(Role.ADMIN, queue.pk)  # They may have stepped down while this waited for the lock.
+    return reverse("invitation", args=[_create(queue, role, label, admin)])
+
+
+@transaction.atomic
+def accept_invitation(invitation: Invitation, user: User) -> None:
+    """`user` may be a draft. A role is only ever raised."""
+    queue, role = invitation.queue, Role(invitation.role)
+    members.lock_queue(queue)
+    invitation.refresh_from_db(fields=["accepted_at", "revoked_at"])
+    if reason := why_unusable(invitation):
+        raise Invalid.at("", reason)
+    if user.pk is None:
+        users.create_user(user, queue, role)
+    elif Member(user).has(role, queue.pk):
+        raise Invalid.at("", f"You already have this role in {queue}, or a higher one. The link is still unused.")
+    else:
+        members.set_role(queue, user, role, Actor.user(user))
+    Invitation.objects.filter(pk=invitation.pk).update(accepted_at=clock.now())
+    event_actions.record("invitation.accepted", Actor.user(user), queue, invitation=invitation.pk, role=role.value)
+
+
+def _create(queue: Queue, role: str, label: str, admin: User | None) -> str:
+    secret = secrets.token_urlsafe(32)
+    invitation = Invitation.objects.create(
+        queue=queue,
+        role=role,
+        label=label,
+        digest=Token.digest_of(secret),
+        created_by=admin,
+        expires_at=clock.now() + LIFETIME,
+    )
+    actor = Actor.user(admin) if admin else Actor.system()
+    event_actions.record("invitation.created", actor, queue, invitation=invitation.pk, role=role)
+    return secret

@@ -1,0 +1,99 @@
+"""Who belongs to a queue, and in which role."""
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+
+from escalations import clock
+from escalations.accounts.names import clean_queue_name
+from escalations.accounts.queries import pending_invitations
+from escalations.cases.actions import closing
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, Escalation, Membership, Queue, Role, State, User
+from escalations.models.queues import Invitation
+from escalations.oncall.actions import cancellation
+
+
+def lock_queue(queue: Queue) -> None:
+    """Changes to its members, invitations and supervisors take turns, since each checks the others' rows."""
+    Queue.objects.select_for_update(no_key=True).only("pk").get(pk=queue.pk)
+
+
+@transaction.atomic
+def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool = True) -> None:
+    lock_queue(queue)
+    membership = Membership.objects.filter(queue=queue, user=user).first()
+    if membership is None:
+        if not may_add:
+            raise Invalid.at("", f"{user} is no longer a member of {queue}.")
+        Membership.objects.create(queue=queue, user=user, role=role)
+        event_actions.record("member.added", actor, queue, user=user.username, user_id=user.pk, role=role)
+    elif membership.role != role:
+        _step_down(membership, role, actor)
+        change = {"from": membership.role, "to": role}
+        Membership.objects.filter(pk=membership.pk).update(role=role)
+        event_actions.record("member.role_changed", actor, queue, user=user.username, user_id=user.pk, **change)
+
+
+@transaction.atomic
+def remove_member(queue: Queue, user: User, actor: Actor) -> None:
+    lock_queue(queue)
+    if membership := Membership.objects.filter(queue=queue, user=user).first():
+        membership.delete()
+        _step_down(membership, None, actor)
+        cancellation.stop_telling(user, queue)
+        event_actions.record("member.removed", actor, queue, user=user.username, user_id=user.pk, role=membership.role)
+
+
+@transaction.atomic
+def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
+    """False when it was used or revoked first."""
+    lock_queue(invitation.queue)
+    revoked = pending_invitations(invitation.queue).filter(pk=invitation.pk).update(revoked_at=clock.now())
+    if revoked:
+        event_actions.record(
+            "invitation.revoked", actor, invitation.queue, invitation=invitation.pk, role=invitation.role
+        )
+    return bool(revoked)
+
+
+def _step_down(membership: Membership, role: str | None, actor: Actor) -> None:
+    """Gives up whatever the new role, or none, doesn't allow."""
+    queue, user = membership.queue, membership.user
+    if membership.role == Role.ADMIN:
+        if not queue.memberships.filter(role=Role.ADMIN).exclude(user=user).exists():
+            raise Invalid.at("", f"{user} is the last admin of {queue}. Make someone else an admin first.")
+        # Or they could let themselves back in with a link of their own.
+        for invitation in pending_invitations(queue).filter(created_by=user):
+            revoke_invitation(invitation, actor)
+    if role in (None, Role.AUDITOR):
+        held = Escalation.objects.filter(Q(claimed_by=user) | Q(assigned_to=user), queue=queue, state=State.OPEN)
+        for escalation in held.order_by("task_id").only("task_id"):
+            _take_from(user, closing.lock(escalation), actor)
+
+
+def _take_from(user: User, escalation: Escalation, actor: Actor) -> None:
+    if escalation.is_open and escalation.claimed_by_id == user.pk:
+        escalation.claimed_by = escalation.claim_expires_at = None
+        escalation.save(update_fields=["claimed_by", "claim_expires_at"])
+        event_actions.record("escalation.released", actor, escalation, holder=user.username)
+    if escalation.is_open and escalation.assigned_to_id == user.pk:
+        escalation.assigned_to = None
+        escalation.save(update_fields=["assigned_to"])
+        event_actions.record("escalation.assigned", actor, escalation, to=None)
+
+
+@transaction.atomic
+def create_queue(name: str, actor: Actor, admin: User | None = None) -> Queue:
+    name = clean_queue_name(name)
+    taken = Invalid.at("/name", f"There is already a queue named “{name}”.")
+    if Queue.objects.filter(name__iexact=name).exists():
+        raise taken
+    try:
+        queue = Queue.objects.create(name=name)
+    except IntegrityError:
+        raise taken from None
+    event_actions.record("queue.created", actor, queue, name=name)
+    if admin:
+        set_role(queue, admin, Role.ADMIN, actor)
+    return queue

@@ -1,0 +1,38 @@
+"""API tokens."""
+
+from datetime import timedelta
+
+from django.db import transaction
+
+from escalations import clock
+from escalations.events import actions as event_actions
+from escalations.models import Actor, Agent, Token, User
+
+_USE_IS_NOTED_EVERY = timedelta(minutes=1)
+
+
+@transaction.atomic
+def create_token(holder: Agent | User, actor: Actor) -> str:
+    """The token itself, which is not stored and can't be had again."""
+    secret = Token.new_secret()
+    agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
+    token = Token.objects.create(agent=agent, user=user, digest=Token.digest_of(secret), hint=secret[-4:])
+    event_actions.record("token.created", actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
+    return secret
+
+
+@transaction.atomic
+def revoke_token(token: Token, actor: Actor) -> None:
+    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
+        subject = token.agent.queue if token.agent else token.user
+        event_actions.record("token.revoked", actor, subject, token=token.pk, holder=str(token.agent or token.user))
+
+
+def note_use(token: Token) -> None:
+    """To the minute, so that an agent's requests don't queue up at one row."""
+    now = clock.now()
+    if token.last_used_at is None or now - token.last_used_at >= _USE_IS_NOTED_EVERY:
+        with transaction.atomic():
+            Token.objects.filter(pk=token.pk).update(last_used_at=now)
+            if token.agent_id:
+                Agent.objects.filter(pk=token.agent_id).update(last_seen_at=now)

@@ -1,0 +1,91 @@
+"""People's accounts. Hashing a password is slow on purpose, so it happens before the transaction."""
+
+from axes.models import AccessAttempt
+from django.contrib import auth
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest
+
+from escalations.accounts.actions import members
+from escalations.accounts.names import clean_user_name
+from escalations.accounts.queries import user_named
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, Queue, User
+
+
+def draft_user(name: str, password: str | None) -> User:
+    """Not yet saved. Without a password nobody can log in as them."""
+    user = User(username=clean_user_name(name))
+    user.set_password(password)
+    return user
+
+
+@transaction.atomic
+def create_user(draft: User, queue: Queue, role: str, actor: Actor | None = None) -> User:
+    """Without an actor, the person acts for themselves."""
+    _save_under_free_name(draft)
+    actor = actor or Actor.user(draft)
+    event_actions.record("user.created", actor, queue, user=draft.username, user_id=draft.pk)
+    members.set_role(queue, draft, role, actor)
+    return draft
+
+
+@transaction.atomic
+def rename_user(user: User, name: str) -> None:
+    """Past decisions and events keep the name that they were made under."""
+    renamed = User.objects.get(pk=user.pk)
+    before, renamed.username = renamed.username, clean_user_name(name)
+    if renamed.username != before:
+        _save_under_free_name(renamed, ["username"])
+        event_actions.record("user.renamed", Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
+
+
+def set_password(user: User, password: str, actor: Actor) -> None:
+    """It ends their sessions, their password links and any lockout."""
+    before = user.password
+    user.set_password(password)
+    with transaction.atomic():
+        if not User.objects.filter(pk=user.pk, password=before).update(password=user.password):
+            raise Invalid.at("", "The password was changed by another request a moment ago.")
+        event_actions.record("user.password_changed", actor, user, user=user.username, user_id=user.pk)
+        unlock(user, actor)
+
+
+def _save_under_free_name(user: User, fields: list[str] | None = None) -> None:
+    taken = Invalid.at("/username", f"The name “{user.username}” is taken.")
+    if (holder := user_named(user.username)) and holder.pk != user.pk:
+        raise taken
+    try:
+        user.save(update_fields=fields)
+    except IntegrityError:
+        raise taken from None
+
+
+@transaction.atomic
+def log_in(request: HttpRequest, user: User) -> None:
+    auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+    event_actions.record("user.logged_in", Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
+
+
+@transaction.atomic
+def log_out(request: HttpRequest, user: User) -> None:
+    auth.logout(request)
+    event_actions.record("user.logged_out", Actor.user(user), user)
+
+
+@transaction.atomic
+def note_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
+    """A name that is nobody's isn't kept: it is often a password in the wrong field."""
+    data = {"user": user and user.username, "user_id": user and user.pk, "address": request.META.get("REMOTE_ADDR")}
+    event_actions.record("user.login_failed", Actor.system(), user, **data)
+    if locked_out:
+        event_actions.record("user.locked_out", Actor.system(), user, **data)
+
+
+@transaction.atomic
+def unlock(user: User, actor: Actor, queue: Queue | None = None) -> bool:
+    """Whether there were failed logins to forget."""
+    forgotten, _ = AccessAttempt.objects.filter(username=user.username).delete()
+    if forgotten:
+        event_actions.record("user.unlocked", actor, queue or user, user=user.username, user_id=user.pk)
+    return bool(forgotten)

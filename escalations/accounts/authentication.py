@@ -1,0 +1,73 @@
+"""Bearer tokens on the API, and each token's rate limit."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
+from escalations.accounts.access import Caller, Member, live_token
+from escalations.accounts.actions import tokens
+from escalations.lib.long_poll import Poll
+from escalations.models import Agent, Token
+
+_BURST_SECONDS = 30
+_buckets: dict[str, tuple[float, float]] = {}
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True, slots=True)
+class Credential:
+    token: Token
+    caller: Caller
+
+
+class Request(HttpRequest):
+    auth: Credential
+
+
+def agent_of(request: Request) -> Agent:
+    if not isinstance(request.auth.caller, Agent):
+        raise PermissionDenied("This call needs an agent's token.")
+    return request.auth.caller
+
+
+def member_of(request: Request) -> Member:
+    if not isinstance(request.auth.caller, Member):
+        raise PermissionDenied("This call needs a person's token.")
+    return request.auth.caller
+
+
+class Bearer(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Credential | None:
+        found = live_token(token.strip())
+        if found is None:
+            return None
+        poll = Poll.of(request)
+        poll.token_id = found.pk
+        if poll.is_first_look:
+            spend(found.digest)
+        tokens.note_use(found)
+        if found.agent:
+            return Credential(found, found.agent)
+        return Credential(found, Member(found.user)) if found.user else None
+
+
+class TooManyRequests(Exception):
+    pass
+
+
+def spend(token_digest: str) -> None:
+    rate = settings.RATE_LIMIT
+    if not rate:
+        return
+    with _lock:
+        now, full = time.monotonic(), rate * _BURST_SECONDS
+        left, then = _buckets.get(token_digest, (full, now))
+        left = min(full, left + (now - then) * rate)
+        _buckets[token_digest] = (left - 1 if left >= 1 else left, now)
+    if left < 1:
+        raise TooManyRequests(f"This token is over its limit of {rate:g} requests a second (AGENCY_RATE_LIMIT).")

@@ -1,0 +1,109 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth import password_validation
+from django.contrib.auth.forms import AuthenticationForm, UsernameField
+
+from escalations.accounts.middleware import PageRequest
+from escalations.accounts.names import MAX_LENGTH
+from escalations.accounts.queries import user_named
+from escalations.lib.forms import submitted
+from escalations.models import Agent, Role, User
+
+
+def _password(label: str, autocomplete: str = "new-password", help_text: str = "") -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": autocomplete})
+    return forms.CharField(label=label, strip=False, widget=widget, help_text=help_text)
+
+
+class LoginForm(AuthenticationForm):
+    username = UsernameField(label="User name", widget=forms.TextInput({"autofocus": True}))
+    error_messages = {**AuthenticationForm.error_messages, "invalid_login": "The user name or password is wrong."}
+    named: User | None = None
+
+    def clean_username(self) -> str:
+        """One spelling for each name, or each spelling would get tries of its own."""
+        name: str = self.cleaned_data["username"]
+        self.named = user_named(name)
+        return self.named.username if self.named else name.lower()
+
+
+class NewPasswordForm(forms.Form):
+    new_password1 = _password("New password", help_text="At least 8 characters, and not a common one.")
+    new_password2 = _password("New password again")
+
+    def __init__(self, data: Any, user: User | None = None) -> None:
+        super().__init__(data)
+        self.user = user
+
+    def clean_new_password1(self) -> str:
+        password: str = self.cleaned_data["new_password1"]
+        password_validation.validate_password(password, self.user or User(username=self.data.get("username", "")))
+        return password
+
+    def clean_new_password2(self) -> None:
+        if self.cleaned_data["new_password2"] != self.data.get("new_password1"):
+            raise forms.ValidationError("The two passwords differ.")
+
+    @property
+    def password(self) -> str:
+        return str(self.cleaned_data["new_password1"])
+
+
+class PasswordChangeForm(NewPasswordForm):
+    old_password = _password("Current password", "current-password")
+    field_order = ["old_password"]
+
+    def clean_old_password(self) -> None:
+        if not (self.user and self.user.check_password(self.cleaned_data["old_password"])):
+            raise forms.ValidationError("This isn't your current password.")
+
+
+class SignUpForm(NewPasswordForm):
+    username = UsernameField(label="User name", max_length=MAX_LENGTH, widget=forms.TextInput({"autofocus": True}))
+    new_password1 = _password("Password", help_text="At least 8 characters, and not a common one.")
+    new_password2 = _password("Password again")
+    field_order = ["username"]
+
+
+class RenameForm(forms.Form):
+    username = UsernameField(
+        label="User name",
+        max_length=MAX_LENGTH,
+        help_text="You log in with it. What you have done so far keeps the name that you had then.",
+    )
+
+
+class QueueForm(forms.Form):
+    name = forms.CharField(max_length=MAX_LENGTH, help_text="You become its admin. The name can't be changed.")
+
+
+class AgentForm(forms.Form):
+    name = forms.CharField(
+        label="Agent's name",
+        max_length=MAX_LENGTH,
+        help_text="A new name registers an agent. A known one gets one more token.",
+        widget=forms.TextInput({"placeholder": "billing-bot", "autocapitalize": "none", "autocomplete": "off"}),
+    )
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(choices=Role.choices, initial=Role.OPERATOR)
+
+
+class InvitationForm(RoleForm):
+    label = forms.CharField(
+        label="For (optional)", max_length=MAX_LENGTH, required=False, help_text="A reminder that only admins see."
+    )
+
+
+class SupervisorForm(forms.Form):
+    def __init__(self, request: PageRequest, agent: Agent) -> None:
+        super().__init__(submitted(request), initial={"supervisor": agent.supervisor_id})
+        self.fields["supervisor"] = forms.ModelChoiceField(
+            agent.queue.agents.exclude(pk=agent.pk).order_by("name"),
+            required=False,
+            empty_label="None: straight to the people",
+            help_text="It gets this agent's failures and questions first. Approvals always go to the people.",
+            error_messages={"invalid_choice": "A supervisor must be another agent of the same queue."},
+        )

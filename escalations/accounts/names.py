@@ -1,0 +1,33 @@
+"""The names that people give to queues, agents and themselves."""
+
+import re
+import unicodedata
+
+from escalations.lib.exceptions import Invalid
+
+MAX_LENGTH = 100
+
+
+def clean_name(name: str, pointer: str = "/name") -> str:
+    name = name.strip()
+    if not name:
+        raise Invalid.at(pointer, "A name is needed.")
+    if len(name) > MAX_LENGTH:
+        raise Invalid.at(pointer, f"A name can have up to {MAX_LENGTH} characters.")
+    if not name.isprintable():
+        raise Invalid.at(pointer, "A name can't hold line breaks or other characters that don't print.")
+    return name
+
+
+def clean_queue_name(name: str) -> str:
+    name = clean_name(name)
+    if "/" in name or name in (".", ".."):
+        raise Invalid.at("/name", "A queue's name is part of its pages' addresses: it can't hold “/” or be only dots.")
+    return name
+
+
+def clean_user_name(name: str) -> str:
+    name = clean_name(unicodedata.normalize("NFKC", name), "/username")  # As the login form reads it.
+    if not re.fullmatch(r"[\w.@+-]+", name):
+        raise Invalid.at("/username", "A user name can hold letters, digits and . @ + - _ but no spaces.")
+    return name

@@ -1,0 +1,109 @@
+"""People, invitations, agents and tokens."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from axes.models import AccessAttempt
+from django.conf import settings
+from django.db.models import Count, Prefetch, Q, QuerySet, Sum
+from django.utils import timezone
+
+from escalations import clock
+from escalations.accounts.access import Member
+from escalations.lib.text import storable
+from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User
+from escalations.models.queues import Invitation
+
+
+def user_named(name: str) -> User | None:
+    """In any letter case, since phones capitalise what is typed."""
+    name = storable(name)
+    return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
+
+
+def has_admin() -> bool:
+    return Membership.objects.filter(role=Role.ADMIN).exists()
+
+
+def memberships_of(queue: Queue) -> QuerySet[Membership]:
+    return queue.memberships.select_related("user").order_by("user__username")
+
+
+def locked_out_names(queue: Queue) -> set[str]:
+    """The members who are locked out at some address."""
+    recent = AccessAttempt.objects.filter(
+        username__in=queue.memberships.values("user__username"),
+        attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME,
+    )
+    totals = recent.values("username", "ip_address").annotate(failures=Sum("failures_since_start"))
+    return {total["username"] for total in totals.filter(failures__gte=settings.AXES_FAILURE_LIMIT)}
+
+
+def pending_invitations(queue: Queue) -> QuerySet[Invitation]:
+    unused = queue.invitations.filter(accepted_at=None, revoked_at=None, expires_at__gt=clock.now())
+    return unused.exclude(created_by=None).order_by("-pk")
+
+
+def find_invitation(secret: str) -> Invitation | None:
+    return Invitation.objects.select_related("queue", "created_by").filter(digest=Token.digest_of(secret)).first()
+
+
+def why_unusable(invitation: Invitation) -> str | None:
+    if invitation.is_setup and has_admin():
+        return "Agency already has an admin. Log in, or ask them for an invitation."
+    way_on = "Restart the server for a new one." if invitation.is_setup else "Ask an admin for a new one."
+    if invitation.accepted_at:
+        return f"This link has been used. {way_on}"
+    if invitation.revoked_at:
+        return f"This link was revoked. {way_on}"
+    if invitation.expires_at <= clock.now():
+        return f"This link has expired. {way_on}"
+    return None
+
+
+def live_tokens() -> QuerySet[Token]:
+    return Token.objects.filter(revoked_at=None).order_by("-pk")
+
+
+def agents_with_tokens(queue: Queue) -> QuerySet[Agent]:
+    tokens = Prefetch("tokens", live_tokens(), to_attr="live_tokens")
+    return queue.agents.select_related("supervisor").prefetch_related(tokens).order_by("name")
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """An agent at its place in the hierarchy."""
+
+    agent: Agent
+    supervisor: Agent | None
+    depth: int
+    open_count: int
+    inbox_count: int
+
+    @property
+    def branch(self) -> str:
+        return "\N{NO-BREAK SPACE}" * 2 * (self.depth - 1) + "└\N{NO-BREAK SPACE}"
+
+
+def hierarchies(member: Member) -> dict[Queue, list[Placed]]:
+    """Each queue's agents, every supervisor followed by those below it."""
+    below: dict[tuple[int, int | None], list[Agent]] = defaultdict(list)
+    for agent in Agent.objects.filter(queue_id__in=member.queue_ids).order_by("-name"):
+        below[agent.queue_id, agent.supervisor_id].append(agent)
+    opened = Escalation.objects.filter(queue_id__in=member.queue_ids, state=State.OPEN)
+    own = dict(opened.values_list("agent").annotate(Count("pk")))
+    inbox = dict(opened.filter(waiting_on_until__isnull=False).values_list("waiting_on").annotate(Count("pk")))
+
+    placed: dict[Queue, list[Placed]] = {queue: [] for queue in member.queues}
+    for queue, rows in placed.items():
+        pending: list[tuple[Agent, Agent | None, int]] = [(agent, None, 0) for agent in below[queue.pk, None]]
+        while pending:
+            agent, supervisor, depth = pending.pop()
+            rows.append(Placed(agent, supervisor, depth, own.get(agent.pk, 0), inbox.get(agent.pk, 0)))
+            pending += [(each, agent, depth + 1) for each in below[queue.pk, agent.pk]]
+    return placed
+
+
+def operators_of(queue_id: int) -> QuerySet[User]:
+    deciders = Q(memberships__queue_id=queue_id, memberships__role__in=[Role.OPERATOR, Role.ADMIN])
+    return User.objects.filter(deciders, is_active=True).order_by("username")

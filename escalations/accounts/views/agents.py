@@ -1,0 +1,59 @@
+"""Agents: the hierarchy for every member; tokens and supervisors for admins."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from escalations.accounts import queries
+from escalations.accounts.actions import agents, tokens
+from escalations.accounts.forms import AgentForm, SupervisorForm
+from escalations.accounts.middleware import PageRequest
+from escalations.lib.forms import refusals_on, render_form, submitted
+from escalations.lib.links import base_url
+from escalations.models import Actor, Role, Token
+
+_CURL = """curl %s/api/v1/escalations \\
+  -H "Authorization: Bearer %s" \\
+  -H "Content-Type: application/json" \\
+  -d '{"brief": "Send the March invoices", "error": "401 Unauthorized"}'"""
+
+
+@require_safe
+def hierarchy(request: PageRequest) -> HttpResponse:
+    context = {
+        "hierarchies": queries.hierarchies(request.member).items(),
+        "administered": request.member.queue_ids_as(Role.ADMIN),
+    }
+    return render(request, "accounts/agents.html", context)
+
+
+def queue_agents(request: PageRequest, name: str) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    form, holder, secret = AgentForm(submitted(request)), None, None
+    if form.is_valid():
+        with refusals_on(form):
+            holder, secret = agents.create_agent_token(queue, form.cleaned_data["name"], Actor.user(request.user))
+            form = AgentForm()
+    context = {"queue": queue, "holder": holder, "secret": secret, "curl": _CURL % (base_url(request), secret)}
+    return render_form(request, "accounts/queue_agents.html", form, agents=queries.agents_with_tokens(queue), **context)
+
+
+def supervisor(request: PageRequest, name: str, agent_id: int) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    agent = get_object_or_404(queue.agents, pk=agent_id)
+    form = SupervisorForm(request, agent)
+    if form.is_valid():
+        with refusals_on(form):
+            agents.set_supervisor(agent, form.cleaned_data["supervisor"], Actor.user(request.user))
+            messages.success(request, f"{agent} now escalates to {form.cleaned_data['supervisor'] or 'the people'}.")
+            return redirect("queue-agents", name)
+    return render_form(request, "accounts/supervisor.html", form, queue=queue, agent=agent)
+
+
+@require_POST
+def revoke_token(request: PageRequest, name: str, token_id: int) -> HttpResponse:
+    token = get_object_or_404(Token, pk=token_id, agent__queue=request.member.queue(name, Role.ADMIN))
+    tokens.revoke_token(token, Actor.user(request.user))
+    messages.success(request, f"The token of {token.agent} that ends in {token.hint} is revoked.")
+    return redirect("queue-agents", name)

@@ -1,0 +1,93 @@
+"""Logging in and out."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.tokens import default_token_generator
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from escalations.accounts.actions import invitations, users
+from escalations.accounts.forms import LoginForm, NewPasswordForm, SignUpForm
+from escalations.accounts.queries import find_invitation, has_admin, why_unusable
+from escalations.lib.forms import refusals_on, render_form, submitted
+from escalations.models import Actor, User
+
+
+class Login(LoginView):
+    template_name = "accounts/login.html"
+    authentication_form = LoginForm
+    http_method_names = ["get", "head", "post"]
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return super().get_context_data(has_admin=has_admin(), **context)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        users.log_in(self.request, form.get_user())
+        return redirect(self.get_success_url())
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        # django-axes leaves both on the request. It counts no try that is made during a lockout.
+        locked_out = getattr(self.request, "axes_locked_out", False)
+        if getattr(self.request, "axes_failures_since_start", None):
+            users.note_failed_login(self.request, form.named, locked_out=locked_out)
+        if not locked_out:
+            return super().form_invalid(form)
+        seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
+        context = self.get_context_data(form=form, lockout_minutes=seconds // 60)
+        return self.render_to_response(context, status=429, headers={"Retry-After": seconds})
+
+
+@login_not_required
+@require_http_methods(["GET", "HEAD", "POST"])
+def logout(request: HttpRequest) -> HttpResponse:
+    if isinstance(request.user, User):
+        if request.method != "POST":
+            return render(request, "accounts/logout.html")
+        users.log_out(request, request.user)
+        messages.success(request, "You are logged out.")
+    return redirect("login")
+
+
+@login_not_required
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation = find_invitation(secret)
+    if invitation is None:
+        return _dead_link(request, "This link is unknown. Check that all of it was copied.", 404)
+    if reason := why_unusable(invitation):
+        return _dead_link(request, reason)
+
+    known = request.user if isinstance(request.user, User) else None
+    form = forms.Form(submitted(request)) if known else SignUpForm(submitted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            user = known or users.draft_user(form.cleaned_data["username"], form.cleaned_data["new_password1"])
+            invitations.accept_invitation(invitation, user)
+            if not known:
+                users.log_in(request, user)
+            messages.success(request, f"You are an {invitation.role} of {invitation.queue}.")
+            return redirect("/")
+    return render_form(request, "accounts/join.html", form, invitation=invitation)
+
+
+@login_not_required
+def choose_password(request: HttpRequest, user_id: int, secret: str) -> HttpResponse:
+    user = User.objects.filter(pk=user_id, is_active=True).first()
+    if user is None or not default_token_generator.check_token(user, secret):
+        return _dead_link(request, "This link has been used or has expired. Ask for a new one.")
+    form = NewPasswordForm(submitted(request), user)
+    if form.is_valid():
+        with refusals_on(form):
+            users.set_password(user, form.password, Actor.user(user))
+            users.log_in(request, user)
+            return redirect("/")
+    return render_form(request, "accounts/choose_password.html", form, person=user)
+
+
+def _dead_link(request: HttpRequest, reason: str, status: int = 410) -> HttpResponse:
+    return render(request, "accounts/dead_link.html", {"reason": reason}, status=status)

@@ -1,0 +1,52 @@
+"""A person's own name, password and tokens."""
+
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from escalations.accounts.actions import tokens, users
+from escalations.accounts.forms import PasswordChangeForm, RenameForm
+from escalations.accounts.middleware import PageRequest
+from escalations.accounts.queries import live_tokens
+from escalations.lib.forms import refusals_on, render_form, submitted
+from escalations.lib.links import base_url
+from escalations.models import Actor, Token
+
+
+def profile(request: PageRequest) -> HttpResponse:
+    form = RenameForm(submitted(request), initial={"username": request.user.username})
+    if form.is_valid():
+        with refusals_on(form):
+            users.rename_user(request.user, form.cleaned_data["username"])
+            messages.success(request, "Your name is saved.")
+            return redirect("profile")
+    return render_form(request, "accounts/profile.html", form)
+
+
+def change_password(request: PageRequest) -> HttpResponse:
+    form = PasswordChangeForm(submitted(request), request.user)
+    if form.is_valid():
+        with refusals_on(form):
+            users.set_password(request.user, form.password, Actor.user(request.user))
+            update_session_auth_hash(request, request.user)
+            messages.success(request, "Your password is changed, and your other sessions are logged out.")
+            return redirect("profile")
+    return render_form(request, "accounts/password.html", form)
+
+
+def my_tokens(request: PageRequest) -> HttpResponse:
+    # A new token is shown in the answer to the POST: to carry it over a redirect would mean storing it.
+    secret = tokens.create_token(request.user, Actor.user(request.user)) if request.method == "POST" else None
+    curl = f'curl "{base_url(request)}/api/v1/escalations?state=open" \\\n  -H "Authorization: Bearer {secret}"'
+    context = {"tokens": live_tokens().filter(user=request.user), "secret": secret, "curl": curl}
+    return render(request, "accounts/my_tokens.html", context)
+
+
+@require_POST
+def revoke_my_token(request: PageRequest, token_id: int) -> HttpResponse:
+    token = get_object_or_404(Token, pk=token_id, user=request.user)
+    tokens.revoke_token(token, Actor.user(request.user))
+    messages.success(request, f"The token that ends in {token.hint} is revoked.")
+    return redirect("my-tokens")

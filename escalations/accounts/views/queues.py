@@ -1,0 +1,100 @@
+"""A person's queues, and each queue's members and invitations."""
+
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from escalations.accounts import queries
+from escalations.accounts.actions import invitations, members, users
+from escalations.accounts.actions.members import create_queue
+from escalations.accounts.forms import InvitationForm, QueueForm, RoleForm
+from escalations.accounts.middleware import PageRequest
+from escalations.lib.exceptions import Invalid
+from escalations.lib.forms import refusals_as_messages, refusals_on, render_form, submitted
+from escalations.lib.links import base_url
+from escalations.models import Actor, Queue, Role, User
+
+
+def queues(request: PageRequest) -> HttpResponse:
+    form = QueueForm(submitted(request))
+    if form.is_bound and not request.member.is_admin:
+        raise PermissionDenied("Only an admin may create a queue.")
+    if form.is_valid():
+        with refusals_on(form):
+            queue = create_queue(form.cleaned_data["name"], Actor.user(request.user), admin=request.user)
+            messages.success(request, f"The queue {queue} is ready. Invite its people, and give its agents tokens.")
+            return redirect("queue-members", queue.name)
+    # The side navigation leads into the settings of one queue, so it starts on the first that they can change.
+    first = next((each.queue for each in request.member.memberships if each.role == Role.ADMIN), None)
+    return render_form(request, "accounts/queues.html", form, queue=first)
+
+
+def queue_members(request: PageRequest, name: str) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    form, link = InvitationForm(submitted(request)), None
+    if form.is_valid():
+        path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
+        form, link = InvitationForm(), base_url(request) + path
+    return render_form(
+        request,
+        "accounts/members.html",
+        form,
+        queue=queue,
+        link=link,
+        days=invitations.LIFETIME.days,
+        roles=Role.choices,
+        memberships=queries.memberships_of(queue),
+        locked_out=queries.locked_out_names(queue),
+        invitations=queries.pending_invitations(queue).select_related("created_by"),
+    )
+
+
+@require_POST
+def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
+    queue, user = _member(request, name, user_id)
+    form = RoleForm(request.POST)
+    with refusals_as_messages(request):
+        if not form.is_valid():
+            raise Invalid.at("/role", f"A role is one of: {', '.join(Role.values)}.")
+        role = form.cleaned_data["role"]
+        members.set_role(queue, user, role, Actor.user(request.user), may_add=False)
+        messages.success(request, f"{user} is now an {role}.")
+        if user == request.user and role != Role.ADMIN:
+            return redirect("queues")
+    return redirect("queue-members", name)
+
+
+@require_POST
+def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
+    queue, user = _member(request, name, user_id)
+    with refusals_as_messages(request):
+        members.remove_member(queue, user, Actor.user(request.user))
+        messages.success(request, f"{user} is no longer a member of {queue}.")
+        if user == request.user:
+            return redirect("queues")
+    return redirect("queue-members", name)
+
+
+@require_POST
+def unlock_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
+    queue, user = _member(request, name, user_id)
+    users.unlock(user, Actor.user(request.user), queue)
+    messages.success(request, f"{user} can log in again.")
+    return redirect("queue-members", name)
+
+
+@require_POST
+def revoke_invitation(request: PageRequest, name: str, invitation_id: int) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    if members.revoke_invitation(get_object_or_404(queue.invitations, pk=invitation_id), Actor.user(request.user)):
+        messages.success(request, "The invitation is revoked.")
+    else:
+        messages.error(request, "The invitation was already used, revoked or expired. Check the list of members.")
+    return redirect("queue-members", name)
+
+
+def _member(request: PageRequest, name: str, user_id: int) -> tuple[Queue, User]:
+    queue = request.member.queue(name, Role.ADMIN)
+    return queue, get_object_or_404(User, pk=user_id, memberships__queue=queue)

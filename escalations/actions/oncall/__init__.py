@@ -1,1 +1,0 @@
-"""Setting on-call up, and the duties that page and deliver."""

@@ -1,0 +1,1 @@
+"""Optional advice from a language model."""

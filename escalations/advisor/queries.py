@@ -1,0 +1,44 @@
+"""What the advisor reads."""
+
+from django.db.models import Count, F
+
+from escalations import triage
+from escalations.cases.briefs import read_count
+from escalations.lib.json.fields import Fields
+from escalations.models import Escalation, Kind, Queue, State
+from escalations.triage.situation import Situation
+from escalations.triage.types import EarlierFailure, Report, Round
+
+ADVISED_PER_INCIDENT = 3
+
+
+def next_to_advise(queue: Queue) -> Escalation | None:
+    """The most pressing open failure that is owed advice. A storm of one error costs only a few calls."""
+    failures = Escalation.objects.filter(queue=queue, state=State.OPEN, kind=Kind.FAILURE)
+    advised = failures.filter(suggestion__final=True).exclude(fingerprint="").values("fingerprint")
+    covered = advised.annotate(advised=Count("pk")).filter(advised__gte=ADVISED_PER_INCIDENT).values("fingerprint")
+    owed = failures.exclude(suggestion__final=True).exclude(fingerprint__in=covered)
+    # Second tries come last, so that a case on which the model chokes holds up no other.
+    return owed.order_by(F("suggestion__tries").asc(nulls_first=True), "-severity", "created_at").first()
+
+
+def situation_of(escalation: Escalation) -> Situation:
+    """The attempt that opened an escalation, beside the round before it."""
+    task, queue, brief = escalation.task, escalation.queue, escalation.brief.content
+    filed = task.attempts.filter(escalation=escalation, created_at__lte=escalation.created_at)
+    attempt = filed.exclude(failure_type="").order_by("-number").first()
+    earlier = task.attempts.filter(round=task.round, failed=True).order_by("number")
+    earlier = earlier.filter(number__lt=attempt.number) if attempt else earlier.filter(escalation=None)
+    counts = Fields(brief)
+    report = Report(
+        brief=brief,
+        result=attempt.result if attempt else None,
+        error=attempt.error if attempt else None,
+        operation=attempt.operation if attempt else None,
+        evidence=(attempt and attempt.evidence) or {},
+        retry_budget=read_count(counts, "retry_budget", 3),
+        retry_count=read_count(counts, "retry_count", 0),
+    )
+    failures = tuple(EarlierFailure(*row) for row in earlier.values_list("operation_name", "signature", "headline"))
+    round = Round(failures, task.round_cost_usd)
+    return Situation(report, triage.assess(report, queue.error_lines), round, queue.limits)

@@ -1,0 +1,63 @@
+"""The page on which an admin sets up a queue's model advisor."""
+
+import threading
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+
+from escalations import triage
+from escalations.accounts.middleware import PageRequest
+from escalations.advisor.actions import configure_advisor
+from escalations.advisor.completions import NoAnswer, consult
+from escalations.advisor.forms import AdvisorForm
+from escalations.models import Actor, Queue, Role
+from escalations.models.advisor import Advisor
+from escalations.triage.advice import STEPS, UnusableAnswer
+from escalations.triage.situation import Situation
+from escalations.triage.types import Limits, Report, Round
+
+SAMPLE = Report(
+    brief={"task": "Summarise last quarter's support tickets"},
+    operation={"name": "chat"},
+    error={"message": "This model's maximum context length is 8192 tokens, but the messages hold 31044 tokens."},
+)
+
+# A trial holds one of the few threads that serve pages, so it is short, and a process runs one at a time.
+TRIAL_SECONDS = 20.0
+_trial = threading.Lock()
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def edit(request: PageRequest, name: str) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    advisor = Advisor.objects.filter(queue=queue).first() or Advisor(queue=queue)
+    form = AdvisorForm(request.POST if request.method == "POST" else None, advisor)
+    if not form.is_valid():
+        return _page(request, queue, form)
+    advisor = configure_advisor(queue, Actor.user(request.user), **form.cleaned_data)
+    messages.success(request, f"Saved. The advisor is {'on' if advisor.enabled else 'off'}.")
+    return redirect("queue-advisor", queue.name)
+
+
+@require_POST
+def try_sample(request: PageRequest, name: str) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    advisor = get_object_or_404(Advisor, queue=queue)
+    form = AdvisorForm(None, advisor)
+    situation = Situation(SAMPLE, triage.assess(SAMPLE), Round(), Limits())
+    if not _trial.acquire(blocking=False):
+        return _page(request, queue, form, problem="Another trial is still waiting for its answer. Try again shortly.")
+    try:
+        advice = consult(advisor, situation, "requested", seconds=TRIAL_SECONDS)
+    except (NoAnswer, UnusableAnswer) as error:
+        return _page(request, queue, form, problem=str(error))
+    finally:
+        _trial.release()
+    return _page(request, queue, form, advice=advice, step_label=STEPS[advice.step])
+
+
+def _page(request: PageRequest, queue: Queue, form: AdvisorForm, **trial: object) -> HttpResponse:
+    context = {"queue": queue, "advisor": form.saved, "form": form, "sample": SAMPLE, **trial}
+    return render(request, "advisor/settings.html", context, status=422 if form.errors else 200)

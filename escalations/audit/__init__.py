@@ -1,0 +1,1 @@
+"""The event log and its verification, History, and export."""

@@ -1,0 +1,81 @@
+"""Seals events into the chain, in the order in which their transactions are seen to commit."""
+
+from django.db import IntegrityError, transaction
+from django.db.models import Exists, Max, OuterRef, QuerySet
+
+from escalations.audit.queries import chain
+from escalations.events import actions as event_actions
+from escalations.events import signatures
+from escalations.models import Actor, Event
+from escalations.models.audit import ChainEnd, Seal
+
+_BATCH = 1_000
+# On PostgreSQL an event can commit after others with higher ids. `seal_stragglers` finds one that is later still.
+_LOOK_BACK = 5_000
+
+
+def seal() -> None:
+    start = (Seal.objects.aggregate(last=Max("event"))["last"] or 0) - _LOOK_BACK
+    # One transaction, such as the claim of a huge incident, can hold more events than that.
+    while start > 0 and _unsealed().filter(pk__gt=start - _BATCH, pk__lte=start).exists():
+        start -= _BATCH
+    _seal_after(start)
+
+
+def seal_stragglers() -> None:
+    _seal_after(0)
+
+
+def _seal_after(event_id: int) -> None:
+    while True:
+        # The head is read first: if another sealer moves it meanwhile, the positions below collide with its own.
+        head = chain.head()
+        if not (events := chain.stored(_unsealed().filter(pk__gt=event_id).order_by("pk")[:_BATCH])):
+            return
+        seals, digest = [], head.digest
+        for position, event in enumerate(events, head.position + 1):
+            digest = signatures.link(digest, position, *event)
+            seals.append(Seal(position=position, event_id=event.pk, digest=digest))
+        try:
+            with transaction.atomic():
+                Seal.objects.bulk_create(seals)
+                _move_end(head, seals[-1], events)
+        except IntegrityError:
+            return
+        if len(events) < _BATCH:
+            return
+        event_id = events[-1].pk
+
+
+def _unsealed() -> QuerySet[Event]:
+    return Event.objects.filter(~Exists(Seal.objects.filter(event=OuterRef("pk"))))
+
+
+def _move_end(head: chain.Head, last: Seal, events: list[chain.StoredEvent]) -> None:
+    """Only from where it rightly stood, or sealing on would cover up a cut. A new secret key starts afresh."""
+    signature = signatures.end(last.position, last.digest)
+    end = {"position": last.position, "event_id": last.event_id, "signature": signature}
+    if ChainEnd.objects.filter(signature=signatures.end(head.position, head.digest)).update(**end):
+        return
+    standing = ChainEnd.objects.first()
+    if standing is None and head.position == 0:
+        ChainEnd.objects.create(pk=1, **end)
+    elif standing and signatures.is_from_another_key(standing.signature) and any(map(chain.adopts_this_key, events)):
+        ChainEnd.objects.update(**end)
+
+
+def is_the_databases_own() -> bool:
+    newest = Event.objects.order_by("-pk").values_list("signature", flat=True).first()
+    return not (newest and signatures.is_from_another_key(newest))
+
+
+@transaction.atomic
+def adopt() -> None:
+    """From now on the database is used with this process's key."""
+    event_actions.record("secret_key.adopted", Actor.command(), None)
+
+
+def adopt_if_first() -> None:
+    """So that a second machine with a key of its own is noticed before either has written anything."""
+    if not Event.objects.exists():
+        adopt()

@@ -1,0 +1,43 @@
+"""The audit log."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from escalations.accounts.authentication import Request, member_of
+from escalations.audit import schemas
+from escalations.audit.queries import events
+from escalations.cases import queries as case_queries
+from escalations.cases.actions import deadlines
+from escalations.lib.api import answer, page_size
+from escalations.models import Event
+
+router = Router(tags=["Events"])
+
+
+@router.get("/events", response=schemas.EventList)
+def list_events(
+    request: Request, wanted: Query[schemas.EventFilters], limit: int = 100, cursor: str = ""
+) -> HttpResponse:
+    """The events of the member's queues, and of the people in them."""
+    member, filters = member_of(request), events.EventFilters.read(wanted.model_dump())
+    if filters.escalation_id:
+        deadlines.settle(case_queries.find_state(member, filters.escalation_id))
+    page = events.page(member, filters, cursor, page_size(limit))
+    return answer({"items": [_present(event) for event in page.items], "next_cursor": page.next_cursor})
+
+
+def _present(event: Event) -> dict[str, Any]:
+    actor_id = None if event.actor_id is None else str(event.actor_id)
+    return {
+        "id": str(event.pk),
+        "type": event.type,
+        "at": event.at,
+        "actor": {"type": event.actor_type, "id": actor_id, "name": event.actor_name},
+        "queue": event.queue.name if event.queue else None,
+        "task_id": event.task.name if event.task else None,
+        "escalation_id": event.escalation.public_id if event.escalation else None,
+        "user": event.user.username if event.user else None,
+        "data": event.data,
+    }

@@ -1,0 +1,136 @@
+"""Escalations as CSV or JSON Lines: a few at a time, with their secrets masked."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from escalations.accounts.access import Member
+from escalations.cases.actions import deadlines
+from escalations.cases.filters import Filters, matching
+from escalations.events import actions as event_actions
+from escalations.lib.json import codec
+from escalations.lib.redaction import redact
+from escalations.lib.text import clip, storable
+from escalations.models import Actor, Decision, Escalation, Queue, State
+from escalations.search import actions as search_actions
+
+FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
+_COLUMNS = (
+    *("id", "url", "created_at", "queue", "agent", "task_id", "kind", "state", "severity", "reason", "error_class"),
+    *("fingerprint", "summary", "question", "labels", "attempt_count", "first_claimed_at", "closed_at", "action"),
+    *("decided_by", "decided_by_type", "decided_by_id", "via", "decided_at", "last_attempt_seen", "message", "note"),
+    *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff"),
+)
+_AT_ONCE = 50
+_MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
+
+
+def start_export(member: Member | None, filters: Filters, format: str) -> QuerySet[Escalation]:
+    """Log the export in each queue that it reads, and give what it holds. With no member it is the command line's."""
+    # What was searched for may be a task's content, which the log could never give up.
+    chosen = asdict(filters) | {"q": filters.q and f"sha256:{codec.digest(filters.q)[:16]}"}
+    noted = {
+        name: clip(value, 200) if isinstance(value, str) else value
+        for name, value in redact(chosen).items()
+        if value is not None
+    }
+    actor = Actor.user(member.user) if member else Actor.command()
+    with transaction.atomic():
+        for queue in member.queues if member else Queue.objects.all():
+            if filters.queue in (None, queue.name):
+                event_actions.record("queue.exported", actor, queue, format=format, filters=noted)
+    deadlines.settle_all()
+    if filters.q:
+        search_actions.index_all()  # An export misses nothing, however long the backlog.
+    return matching(member, filters)
+
+
+def header(format: str) -> str:
+    return _csv_line(_COLUMNS) if format == "csv" else ""
+
+
+def lines(escalations: QuerySet[Escalation], format: str, base_url: str) -> Iterator[str]:
+    ids = escalations.order_by("-created_at", "-pk").values_list("pk", flat=True).iterator()
+    whole = Escalation.objects.select_related("queue", "agent", "task", "brief", "decision__brief")
+    whole = whole.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
+    while some := list(islice(ids, _AT_ONCE)):
+        for escalation in whole.filter(pk__in=some):
+            record = _record(escalation, base_url)
+            yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
+
+
+def _record(escalation: Escalation, base_url: str) -> dict[str, Any]:
+    return {
+        "id": escalation.public_id,
+        "url": base_url + escalation.get_absolute_url(),
+        "created_at": escalation.created_at,
+        "queue": escalation.queue.name,
+        "agent": escalation.agent.name,
+        "task_id": escalation.task.name,
+        "kind": escalation.kind,
+        "state": escalation.state,
+        "severity": escalation.get_severity_display(),
+        "reason": escalation.reason,
+        "error_class": escalation.error_class or None,
+        "fingerprint": escalation.fingerprint or None,
+        "summary": escalation.summary,
+        "question": escalation.question or None,
+        "labels": escalation.labels,
+        "attempt_count": escalation.task.attempt_count,
+        "first_claimed_at": escalation.first_claimed_at,
+        "closed_at": escalation.closed_at,
+        "fetched_at": escalation.fetched_at,
+        "outcome": escalation.outcome or None,
+        "brief": redact(escalation.brief.content),
+        "decision": _decision(escalation.decision) if escalation.state == State.DECIDED else None,
+    }
+
+
+def _decision(decision: Decision) -> dict[str, Any]:
+    who = None if decision.decided_by_id is None else str(decision.decided_by_id)
+    return {
+        "action": decision.action,
+        "decided_by": {"type": decision.decided_by_type, "id": who, "name": decision.decided_by_name},
+        "via": decision.via,
+        "decided_at": decision.decided_at,
+        "last_attempt_seen": decision.last_attempt_seen,
+        "message": redact(decision.message) or None,
+        "note": decision.note or None,
+        "result": redact(decision.result),
+        "brief": redact(decision.brief.content) if decision.brief else None,
+        "handoff": redact(decision.handoff),
+    }
+
+
+def _json_line(record: dict[str, Any]) -> str:
+    """Some readers end a line at these three characters too."""
+    line = codec.dumps(record)
+    return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
+
+
+def _cells(record: dict[str, Any]) -> Iterator[str]:
+    flat = (record["decision"] or {}) | record
+    if decision := record["decision"]:
+        who = decision["decided_by"]
+        flat |= {"decided_by": who["name"], "decided_by_type": who["type"], "decided_by_id": who["id"]}
+        flat["decided_brief"] = decision["brief"]
+    for column in _COLUMNS:
+        value = flat.get(column)
+        text = "" if value is None else codec.rfc3339(value) if isinstance(value, datetime) else codec.as_text(value)
+        yield ("'" if _FORMULA.match(text) else "") + storable(clip(text, _MAX_CELL))
+
+
+def _csv_line(cells: Iterable[str]) -> str:
+    line = io.StringIO()
+    # Quoted throughout, or a spreadsheet that splits at semicolons would find a formula inside a cell.
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
+    return line.getvalue()

@@ -1,0 +1,65 @@
+"""The chain and its events, exactly as they are stored."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
+
+from escalations.events.signatures import CHAIN_START, Facts, is_signed
+from escalations.lib.exceptions import Invalid
+from escalations.models import Event
+from escalations.models.audit import Seal
+
+_ADOPTED = "secret_key.adopted"
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """A point in the chain. Its digest vouches for every event up to there."""
+
+    position: int = 0
+    digest: str = CHAIN_START
+
+    def __str__(self) -> str:
+        return f"{self.position}:{self.digest}"
+
+    @classmethod
+    def read(cls, text: str) -> "Head":
+        """Also from the whole line or report in which it was printed."""
+        if not (found := re.search(r"\b([0-9]{1,18}):([0-9a-f]{64})\b", text.lower())):
+            raise Invalid.at("/head", "A head is a number, a colon and 64 hexadecimal digits, as a check printed it.")
+        return cls(int(found[1]), found[2])
+
+
+class StoredEvent(NamedTuple):
+    pk: int
+    facts: Facts
+    signature: str
+
+
+def head() -> Head:
+    last = Seal.objects.order_by("-position").values_list("position", "digest").first()
+    return Head(*last) if last else Head()
+
+
+def before_this_key() -> Head:
+    """Where the chain stood when the present secret key took over from a lost one."""
+    for event in filter(adopts_this_key, stored(Event.objects.filter(type=_ADOPTED).order_by("pk"))):
+        if seal := Seal.objects.filter(event=event.pk).first():
+            before = Seal.objects.filter(position=seal.position - 1).values_list("position", "digest").first()
+            return Head(*before) if before else Head()
+    return Head()
+
+
+def adopts_this_key(event: StoredEvent) -> bool:
+    return event.facts.type == _ADOPTED and is_signed(event.facts, event.signature)
+
+
+def stored(events: QuerySet[Event]) -> list[StoredEvent]:
+    rows = events.annotate(data_text=Cast("data", TextField()))
+    return [
+        StoredEvent(pk, Facts._make(facts), signature)
+        for pk, signature, *facts in rows.values_list("pk", "signature", *Facts._fields)
+    ]

@@ -1,0 +1,1 @@
+"""One decision for many escalations now."""

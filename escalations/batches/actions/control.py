@@ -1,0 +1,158 @@
+"""Starting, releasing and stopping a batch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from escalations import clock
+from escalations.batches.parsing import MAX_SIZE
+from escalations.cases.decision_templates import SharedChoice
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.lib.json import codec
+from escalations.lib.redaction import redact_text
+from escalations.lib.text import clip
+from escalations.models import Action, Actor, Agent, Escalation, Kind, Outcome, Queue, State, User
+from escalations.models.incidents import Batch, BatchMember, Skip
+from escalations.oncall.actions import paging
+
+
+class Ended(Exception):
+    """The batch was stopped, or finished, meanwhile."""
+
+    def __init__(self, batch: Batch) -> None:
+        super().__init__(f"This batch is already {batch.state}.")
+        self.batch = batch
+
+
+def create_batch(escalations: QuerySet[Escalation], shared: SharedChoice, user: User, *, canary: int = 0) -> Batch:
+    """Fixes who is in it, and decides nobody yet: `progress.advance` does. The user may decide each of them."""
+    if canary and shared.choice.action != Action.RESUBMIT:
+        raise Invalid.at("/canary", "Only a resubmit can be tried on canaries first.")
+    rows = list(escalations.order_by("pk").values_list("pk", "queue_id", "kind", "state", "task__attempt_count"))
+    if not 0 < len(rows) <= MAX_SIZE:
+        raise Invalid.at("/escalation_ids", f"A batch takes from 1 to {MAX_SIZE:,} escalations.")
+    queue_ids = {queue_id for _, queue_id, *_ in rows}
+    if shared.choice.handoff:
+        _check_handoff(shared.choice.handoff["agent"], queue_ids)
+    shared = replace(shared, choice=replace(shared.choice, note=redact_text(shared.choice.note)))
+    batch = Batch(
+        author=user,
+        action=shared.choice.action,
+        content=shared.to_json(),
+        masked_content=masked_for(escalations, shared).to_json(),
+        size=len(rows),
+        canary_count=canary,
+        state=Batch.State.TRYING if canary else Batch.State.RELEASING,
+    )
+    members = [_member(batch, pk, kind, state, attempts) for pk, _, kind, state, attempts in rows]
+    with transaction.atomic():
+        batch.save()
+        batch.queues.set(queue_ids)
+        BatchMember.objects.bulk_create(members, batch_size=2_000)
+        data = {"action": batch.action, "size": batch.size, "canaries": canary}
+        record("batch.started", Actor.operator(user), batch, **data, content_digest=codec.digest(batch.content))
+    return batch
+
+
+def masked_for(escalations: QuerySet[Escalation], shared: SharedChoice) -> SharedChoice:
+    briefs = escalations.exclude(kind=Kind.APPROVAL).order_by("pk").values_list("brief__content", flat=True)
+    return shared.masked((briefs.first() if shared.choice.patch else None) or {})
+
+
+def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
+    """Without waiting for the canaries. Releasing twice is no fault."""
+    with transaction.atomic():
+        batch = lock(batch)
+        if batch.state == Batch.State.STOPPED:
+            if not (despite_failure and batch.stopped_by_canary):
+                raise Ended(batch)
+            _reopen(batch)
+        if batch.state == Batch.State.TRYING:
+            begin_release(batch, Actor.operator(user))
+    return batch
+
+
+def stop(batch: Batch, user: User) -> Batch:
+    """What remains stays open. Stopping twice is no fault."""
+    with transaction.atomic():
+        batch = lock(batch)
+        if batch.state == Batch.State.DONE:
+            raise Ended(batch)
+        if batch.is_running:
+            halt(batch, Batch.Stop.OPERATOR, Actor.operator(user))
+    return batch
+
+
+def dismiss(batches: QuerySet[Batch], user: User) -> None:
+    """The author has seen that these need them."""
+    Batch.objects.filter(pk__in=batches.values("pk"), author=user, needs_author=True).update(needs_author=False)
+
+
+def lock(batch: Batch) -> Batch:
+    return Batch.objects.select_for_update(no_key=True, of=["self"]).select_related("author").get(pk=batch.pk)
+
+
+# The steps below expect the batch's lock to be held.
+
+
+def begin_release(batch: Batch, actor: Actor) -> None:
+    batch.state, batch.needs_author = Batch.State.RELEASING, False
+    batch.save(update_fields=["state", "needs_author"])
+    record("batch.released", actor, batch, canaries_worked=actor.type == "system")
+
+
+def halt(batch: Batch, reason: Batch.Stop, actor: Actor) -> None:
+    batch.stop_reason = reason
+    _end(batch, Batch.State.STOPPED, actor)
+    record("batch.stopped", actor, batch, reason=reason.value)
+
+
+def finish(batch: Batch) -> None:
+    _end(batch, Batch.State.DONE, Actor.system())
+    decided = batch.members.filter(state=BatchMember.State.DECIDED).count()
+    record("batch.finished", Actor.system(), batch, decided=decided, skipped=batch.size - decided)
+
+
+def tell_author(batch: Batch, subject: str) -> None:
+    batch.needs_author = True
+    batch.save(update_fields=["needs_author"])
+    paging.tell_person(batch.author, _queues(batch)[0], subject, batch.get_absolute_url())
+
+
+def record(event_type: str, actor: Actor, batch: Batch, **data: object) -> None:
+    for queue in _queues(batch):
+        event_actions.record(event_type, actor, queue, batch=batch.public_id, **data)
+
+
+def _queues(batch: Batch) -> Sequence[Queue]:
+    return list(batch.queues.order_by("name"))
+
+
+def _reopen(batch: Batch) -> None:
+    batch.failures_accepted = batch.members.filter(is_canary=True, escalation__outcome=Outcome.FAILED).count()
+    batch.state, batch.stop_reason, batch.ended_at, batch.ended_by_name = Batch.State.TRYING, "", None, ""
+    batch.wave_size = batch.wave_left = 0
+    batch.save()
+
+
+def _check_handoff(name: str, queue_ids: set[int]) -> None:
+    """A name that is misspelt would have every member skipped."""
+    agents = Agent.objects.filter(queue_id__in=queue_ids)
+    if not agents.filter(name=name).exists():
+        known = ", ".join(agents.order_by("name").values_list("name", flat=True)[:200])
+        raise Invalid.at("/decision/handoff/agent", f"No agent is named {clip(name, 100)!r}. The agents: {known}.")
+
+
+def _end(batch: Batch, state: Batch.State, actor: Actor) -> None:
+    batch.state, batch.ended_at, batch.ended_by_name, batch.needs_author = state, clock.now(), actor.name, False
+    batch.save(update_fields=["state", "stop_reason", "ended_at", "ended_by_name", "needs_author"])
+
+
+def _member(batch: Batch, escalation_id: int, kind: str, state: str, attempts: int) -> BatchMember:
+    member = BatchMember(batch=batch, escalation_id=escalation_id, last_attempt_seen=attempts)
+    if kind == Kind.APPROVAL or state != State.OPEN:
+        member.state, member.skip_reason = BatchMember.State.SKIPPED, Skip(kind if state == State.OPEN else state)
+    return member

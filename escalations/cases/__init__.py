@@ -1,0 +1,1 @@
+"""An escalation's life: locking, deciding, claims, comments, deadlines and filters."""

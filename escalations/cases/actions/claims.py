@@ -1,0 +1,110 @@
+"""Working together on an escalation. A claim, an assignment and a snooze each cover its whole incident."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from escalations import clock
+from escalations.cases import queries
+from escalations.cases.actions import closing
+from escalations.events import actions as event_actions
+from escalations.lib.json import codec
+from escalations.models import Actor, Escalation, Severity, State, Task, User
+
+_UNCLAIMED = {"claimed_by": None, "claim_expires_at": None}
+
+
+def claim(escalation: Escalation, user: User) -> None:
+    """Also renews one's own claim, and takes over another's."""
+    now = clock.now()
+    until = now + timedelta(minutes=escalation.queue.claim_minutes)
+    with _open_incident(escalation) as members:
+        members.filter(first_claimed_at=None).update(first_claimed_at=now)
+        changes = {"claimed_by": user, "claim_expires_at": until}
+        _change(members, changes, "escalation.claimed", Actor.operator(user), until=codec.rfc3339(until))
+
+
+def release(escalation: Escalation, user: User) -> None:
+    """Only one's own claim: a page that is out of date mustn't drop a colleague's."""
+    with _open_incident(escalation) as members:
+        _change(members.filter(claimed_by=user), _UNCLAIMED, "escalation.released", Actor.operator(user))
+
+
+def assign(escalation: Escalation, colleague: User | None, user: User) -> None:
+    with _open_incident(escalation) as members:
+        name = colleague.username if colleague else None
+        others = members.exclude(assigned_to=colleague)
+        _change(others, {"assigned_to": colleague}, "escalation.assigned", Actor.operator(user), to=name)
+
+
+def snooze(escalation: Escalation, until: datetime, user: User) -> None:
+    with _open_incident(escalation) as members:
+        actor = Actor.operator(user)
+        _change(members, {"snoozed_until": until}, "escalation.snoozed", actor, until=codec.rfc3339(until))
+
+
+def unsnooze(escalation: Escalation, user: User) -> None:
+    with _open_incident(escalation) as members:
+        snoozed = members.exclude(snoozed_until=None)
+        _change(snoozed, {"snoozed_until": None}, "escalation.unsnoozed", Actor.operator(user))
+
+
+def change_severity(escalation: Escalation, severity: Severity, user: User) -> None:
+    with transaction.atomic():
+        escalation = closing.lock(escalation)
+        if escalation.is_open and escalation.severity != severity:
+            way = {"from": Severity(escalation.severity).label, "to": severity.label}
+            escalation.severity = severity
+            escalation.save(update_fields=["severity"])
+            event_actions.record("escalation.severity_changed", Actor.operator(user), escalation, **way)
+    if not escalation.is_open:
+        raise closing.NotOpen(escalation)
+
+
+def lapse_claims() -> None:
+    _expire("claim_expires_at", _UNCLAIMED, "escalation.claim_lapsed")
+
+
+def end_snoozes() -> None:
+    _expire("snoozed_until", {"snoozed_until": None}, "escalation.unsnoozed")
+
+
+def _expire(timer: str, changes: dict[str, Any], event_type: str) -> None:
+    due = Escalation.objects.filter(state=State.OPEN, **{f"{timer}__lte": clock.now()})
+    while first := due.order_by(timer).first():
+        with transaction.atomic():
+            _change(_lock_incident(first) & due, changes, event_type, Actor.system())
+
+
+@contextmanager
+def _open_incident(escalation: Escalation) -> Iterator[QuerySet[Escalation]]:
+    with transaction.atomic():
+        members = _lock_incident(escalation)
+        escalation = closing.lock(escalation)
+        if escalation.is_open:
+            yield members
+            return
+    # Raised outside the transaction, so that a deadline which the lock applied stands.
+    raise closing.NotOpen(escalation)
+
+
+def _lock_incident(escalation: Escalation) -> QuerySet[Escalation]:
+    members = queries.incident_of(escalation)
+    tasks = Task.objects.filter(pk__in=members.values("task_id")).order_by("pk")
+    list(tasks.select_for_update(no_key=True).values_list("pk"))
+    return members
+
+
+def _change(members: QuerySet[Escalation], changes: dict[str, Any], event_type: str, actor: Actor, **data: Any) -> None:
+    """Each member gets its event. What an event owes, such as pausing the paging, is owed once for them all."""
+    changed = list(members.order_by("pk").values_list("pk", "task_id"))
+    if not changed:
+        return
+    (first, _), *rest = changed
+    members.filter(pk__lte=changed[-1][0]).update(**changes)
+    told = event_actions.record(event_type, actor, Escalation.objects.get(pk=first), **data)
+    event_actions.record_copies(told, rest)

@@ -1,0 +1,111 @@
+"""The steps that every way of closing an escalation shares. All but `lock` expect the lock to be held."""
+
+from typing import Any
+
+from escalations import clock
+from escalations.cases.actions.revisions import keep_revision
+from escalations.cases.decisions import Choice
+from escalations.events import actions as event_actions
+from escalations.lib import prepared_sql
+from escalations.models import (
+    Action,
+    Actor,
+    BriefRevision,
+    Decision,
+    Escalation,
+    Kind,
+    Outcome,
+    State,
+    Task,
+    TaskState,
+    Via,
+)
+
+_TASK_STATE_AFTER: dict[str, str] = {Action.RESOLVE: TaskState.RESOLVED, Action.ABORT: TaskState.ABORTED}
+
+
+class NotOpen(Exception):
+    """The escalation was decided or withdrawn meanwhile."""
+
+    def __init__(self, escalation: Escalation) -> None:
+        super().__init__(f"This escalation is already {escalation.state}.")
+        self.escalation = escalation
+
+
+def lock(escalation: Escalation) -> Escalation:
+    """Lock its task until the transaction ends, and give the escalation as it now is, its deadline applied."""
+    [task] = prepared_sql.select(Task, "id = %s", escalation.task_id, lock=True)
+    [current] = prepared_sql.select(Escalation, "id = %s", escalation.pk)
+    current.task = task
+    for name in ("queue", "agent", "brief"):  # These never change, so what the caller has loaded still holds.
+        if getattr(Escalation, name).is_cached(escalation):
+            setattr(current, name, getattr(escalation, name))
+    apply_deadline(current)
+    return current
+
+
+def apply_deadline(escalation: Escalation) -> None:
+    if escalation.is_overdue:
+        record_decision(escalation, Choice(**escalation.on_timeout), None, Actor.deadline(), Via.DEADLINE)
+
+
+def record_decision(
+    escalation: Escalation,
+    choice: Choice,
+    brief: dict[str, Any] | None,
+    actor: Actor,
+    via: str,
+    last_attempt_seen: int | None = None,
+) -> Decision:
+    task = escalation.task
+    decision = Decision(
+        escalation=escalation,
+        action=choice.action,
+        message=choice.message,
+        note=choice.note,
+        result=choice.result,
+        brief=None if brief is None else keep_revision(task, brief, BriefRevision.Source.DECISION),
+        handoff=choice.handoff,
+        decided_by_type=actor.type,
+        decided_by_id=actor.id,
+        decided_by_name=actor.name,
+        via=via,
+        last_attempt_seen=task.attempt_count
+        if last_attempt_seen is None
+        else min(last_attempt_seen, task.attempt_count),
+    )
+    prepared_sql.insert(decision)
+    # After an abort there is no next attempt that could say whether it worked.
+    if choice.action != Action.ABORT:
+        escalation.outcome, task.awaits_outcome = Outcome.PENDING, True
+    _close(escalation, State.DECIDED, _TASK_STATE_AFTER.get(choice.action, TaskState.RUNNING))
+    event_actions.record(
+        "escalation.decided",
+        actor,
+        escalation,
+        action=decision.action,
+        via=str(via),
+        last_attempt_seen=decision.last_attempt_seen,
+        content_digest=decision.content_digest(),
+        brief_digest=decision.brief.digest if decision.brief else None,
+    )
+    if choice.handoff:
+        handoff = {"from": escalation.agent.name, "to": choice.handoff["agent"]}
+        event_actions.record("escalation.handed_off", actor, escalation, **handoff)
+    return decision
+
+
+def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> None:
+    _close(escalation, State.WITHDRAWN, TaskState.RUNNING)
+    event_actions.record("escalation.withdrawn", Actor.agent(escalation.agent), escalation, recovered=recovered)
+
+
+def _close(escalation: Escalation, state: str, task_state: str) -> None:
+    escalation.state, escalation.closed_at = state, clock.now()
+    prepared_sql.update(escalation, "state", "closed_at", "outcome")
+    task = escalation.task
+    if escalation.kind == Kind.FAILURE:
+        task.state = task_state
+        task.start_round()
+    task.updated_at = clock.now()
+    prepared_sql.update(task, "state", "round", "round_cost_usd", "awaits_outcome", "updated_at")

@@ -1,0 +1,70 @@
+"""What Agency reads in a brief, and what an amendment may do to one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from escalations.lib.exceptions import Invalid
+from escalations.lib.json.codec import as_text, canonical
+from escalations.lib.json.fields import Fields, as_number
+from escalations.lib.json.patch import merge_patch
+from escalations.lib.redaction import UntraceableMask, redact, restore_masked
+
+LOCKED_KEYS = ("goal_anchor", "brief_id")
+NEEDS_GOAL = "is required, or else a `goal`"
+
+
+def goal_of(brief: Mapping[str, Any]) -> str:
+    goals = (as_text(brief[key]).strip() for key in ("task", "goal") if brief.get(key))
+    return next(filter(None, goals), "")
+
+
+def amend(
+    original: dict[str, Any],
+    *,
+    brief: dict[str, Any] | None = None,
+    patch: dict[str, Any] | None = None,
+    editable: bool = True,
+    approval: bool = False,
+) -> dict[str, Any]:
+    """The brief that a resubmit carries. Whoever edits has seen only the masked one."""
+    pointer = "/brief" if patch is None else "/patch"
+    if patch is not None:
+        brief = merge_patch(redact(original), patch)
+    if brief is None:
+        return _with_fresh_count(original)
+    try:
+        amended = _with_fresh_count(restore_masked(brief, original))
+    except UntraceableMask as error:
+        raise Invalid.at(pointer + error.pointer, str(error)) from None
+    _check_amendment(_with_fresh_count(original), amended, pointer, editable=editable, approval=approval)
+    return amended
+
+
+def _with_fresh_count(brief: dict[str, Any]) -> dict[str, Any]:
+    return brief | {"retry_count": 0} if "retry_count" in brief else brief
+
+
+def _check_amendment(old: dict[str, Any], new: dict[str, Any], pointer: str, *, editable: bool, approval: bool) -> None:
+    if not editable and canonical(old) != canonical(new):
+        raise Invalid.at(pointer, "The agent forbids amending this brief. It can only go back unchanged.")
+    for key in LOCKED_KEYS:
+        if canonical(old.get(key)) != canonical(new.get(key)):
+            raise Invalid.at(f"{pointer}/{key}", f"The brief's `{key}` can't be changed or removed.")
+    if not goal_of(new):
+        raise Invalid.at(f"{pointer}/task", f"The brief's `task` {NEEDS_GOAL}.")
+    if approval:
+        without_args = {"call": {"args": None}}
+        if canonical(merge_patch(old, without_args)) != canonical(merge_patch(new, without_args)):
+            raise Invalid.at(pointer, "In an approval only `call.args` can be edited.")
+        if isinstance(old["call"].get("args"), dict) and not isinstance(new["call"].get("args"), dict):
+            raise Invalid.at(f"{pointer}/call/args", "The call's `args` must stay an object.")
+
+
+def read_count(brief: Fields, name: str, default: int) -> int:
+    if brief.get(name) is None:
+        return default
+    number = as_number(brief.get(name))
+    if number is not None and number >= 0 and number.is_integer():
+        return min(int(number), 10**9)
+    brief.warn(name, f"is not a whole number of 0 or more, and was read as {default}")
+    return default

@@ -1,0 +1,89 @@
+"""A page of filtered escalations, newest first."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from escalations.accounts.access import Caller, Member
+from escalations.cases.filters import Filters, matching
+from escalations.cases.queries import without_bulk
+from escalations.lib import pagination
+from escalations.lib.text import storable
+from escalations.models import Escalation, State
+from escalations.search import queries as search_queries
+
+
+def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> pagination.Page[Escalation]:
+    """Newest first, and without the bulk."""
+    escalations = matching(caller, replace(filters, q=None))
+    if (few := _few_ids(filters)) is not None:
+        parts = [search_queries.among(few, escalations)]
+    else:
+        parts = [escalations.filter(part) for part in _parts(caller)]
+    if filters.q:
+        ids = _search(escalations, parts, filters, isinstance(caller, Member), cursor, limit + 1)
+    elif len(parts) == 1:
+        return pagination.newest_first(without_bulk(parts[0]), cursor, limit)
+    else:
+        ids, _ = _latest(parts, cursor, limit + 1)
+    return pagination.newest_first(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
+
+
+def _few_ids(filters: Filters) -> list[int] | None:
+    """Those that pass a filter with an index of its own, if they are so few that a walk by time would be long."""
+    indexed = [
+        filters.task_id and Q(task__name=filters.task_id),
+        filters.fingerprint and Q(fingerprint=filters.fingerprint),
+        filters.incident and Q(fingerprint=storable(filters.incident).partition("-")[2]),
+        filters.decided_by and Q(decision__decided_by_name=filters.decided_by),
+        filters.agent and Q(agent__name=filters.agent),
+        filters.state == State.OPEN and Q(state=State.OPEN),
+    ]
+    for condition in indexed:
+        if isinstance(condition, Q):
+            ids = list(Escalation.objects.filter(condition).values_list("pk", flat=True)[: search_queries.FEW + 1])
+            if len(ids) <= search_queries.FEW:
+                return ids
+    return None
+
+
+def _parts(caller: Caller) -> list[Q]:
+    """What the caller sees, in parts that each have an index."""
+    if isinstance(caller, Member):
+        return [Q(queue=queue_id) for queue_id in caller.queue_ids]
+    waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=caller, waiting_on_until__isnull=False)
+    return [Q(agent=caller), Q(pk__in=waiting.values("pk"))]
+
+
+def _search(
+    whole: QuerySet[Escalation],
+    parts: list[QuerySet[Escalation]],
+    filters: Filters,
+    with_notes: bool,
+    cursor: str | None,
+    count: int,
+) -> list[int]:
+    """The cheapest way that fills the page: the latest few cases, then the latest few matches, then every match."""
+    search_queries.starting.send(None)
+    query = filters.q or ""
+    ids, more = _latest(parts, cursor, search_queries.FEW)
+    ids, _ = _latest(
+        [search_queries.by_reading(Escalation.objects.filter(pk__in=ids), query, with_notes=with_notes)], None, count
+    )
+    if len(ids) == count or not more:
+        return ids
+    until = pagination.decode(cursor)[0] if cursor else filters.until
+    matches = search_queries.latest_matches(query, with_notes=with_notes, until=until)
+    ids, _ = _latest([search_queries.among(matches, whole)], cursor, count)
+    if len(ids) == count or len(matches) < search_queries.FEW:
+        return ids
+    return _latest([search_queries.by_index(whole, query, with_notes=with_notes)], cursor, count)[0]
+
+
+def _latest(parts: list[QuerySet[Escalation]], cursor: str | None, count: int) -> tuple[list[int], bool]:
+    """The ids of the newest after the cursor, and whether there are more."""
+    keys: list[Any] = [part.values_list("created_at", "pk", named=True) for part in parts]
+    pages = [pagination.newest_first(rows, cursor, count) for rows in keys]
+    rows = sorted({row for each in pages for row in each.items}, reverse=True)
+    return [row.pk for row in rows[:count]], len(rows) > count or any(each.next_cursor for each in pages)

@@ -1,0 +1,115 @@
+"""One escalation, and what belongs to it."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db import connection
+from django.db.models import Q, QuerySet
+from django.http import Http404
+
+from escalations import clock
+from escalations.accounts.access import Caller, is_own, visible_escalations
+from escalations.accounts.middleware import PageRequest
+from escalations.cases.actions import deadlines
+from escalations.lib import prepared_sql
+from escalations.models import Agent, Attempt, BriefRevision, Decision, Escalation, Role, State, User
+
+LATEST_ATTEMPTS = 100
+INBOX_SIZE = 100
+_WHOLE = ("queue", "agent", "task", "brief", "decision__brief")
+
+
+def case_for(request: PageRequest, public_id: str, role: Role = Role.AUDITOR) -> Escalation:
+    """With its queue, agent, task, brief and decision, and its deadline applied."""
+    try:
+        escalation = find(request.member, public_id)
+    except Escalation.DoesNotExist:
+        raise Http404 from None
+    request.member.require(role, escalation.queue_id)
+    return deadlines.settle(escalation)
+
+
+def find(caller: Caller, public_id: str) -> Escalation:
+    """Raises `DoesNotExist` alike for one that isn't there and one that isn't the caller's to see."""
+    return visible_escalations(caller).select_related(*_WHOLE).get(public_id=public_id)
+
+
+def find_state(caller: Caller, public_id: str) -> Escalation:
+    """For a poll: the row, with its decision if it has one."""
+    found = prepared_sql.select(Escalation, "public_id = %s", public_id)
+    if not (found and is_own(escalation := found[0], caller)):
+        return visible_escalations(caller).get(public_id=public_id)
+    if escalation.state == State.DECIDED:
+        [escalation.decision] = prepared_sql.select(Decision, "escalation_id = %s", escalation.pk)
+        if brief_id := escalation.decision.brief_id:
+            [escalation.decision.brief] = prepared_sql.select(BriefRevision, "id = %s", brief_id)
+    return escalation
+
+
+def closed_among(public_ids: list[str]) -> list[str]:
+    """There can be tens of thousands, so they go as one value."""
+    ids = json.dumps([each for each in public_ids if each.isidentifier()])  # They come straight from URLs.
+    if connection.vendor == "sqlite":
+        among = "IN (SELECT value FROM json_each(%s))"
+    else:
+        among = "= ANY (ARRAY(SELECT json_array_elements_text(%s::json)))"
+    sql = f"SELECT public_id FROM escalations_escalation WHERE public_id {among} AND state <> 'open'"
+    return [public_id for (public_id,) in prepared_sql.execute(sql, [ids])]
+
+
+def find_to_decide(caller: Caller, public_id: str) -> Escalation:
+    """A supervisor also finds one that closed while it had it, and so learns who was quicker."""
+    if not isinstance(caller, Agent):
+        return find(caller, public_id)
+    return Escalation.objects.select_related(*_WHOLE).get(Q(agent=caller) | Q(waiting_on=caller), public_id=public_id)
+
+
+def inbox(supervisor: Agent) -> QuerySet[Escalation]:
+    waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=supervisor, waiting_on_until__isnull=False)
+    return waiting.select_related(*_WHOLE).order_by("-severity", "created_at", "id")
+
+
+def attempts_of(escalation: Escalation, *, before: int | None = None, limit: int = LATEST_ATTEMPTS) -> list[Attempt]:
+    """The task's latest attempts, oldest first."""
+    attempts = Attempt.objects.filter(task_id=escalation.task_id)
+    if before is not None:
+        attempts = attempts.filter(number__lt=before)
+    return list(attempts.order_by("-number")[:limit])[::-1]
+
+
+def without_bulk(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+    """For a list: what a row shows, without any column that can be megabytes long."""
+    return escalations.select_related("queue", "agent", "task", "decision").defer(
+        "result_schema", "on_timeout", "extra", "queue__error_lines", "decision__result", "decision__handoff"
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    user: User
+    until: datetime
+
+
+def incident_of(escalation: Escalation) -> QuerySet[Escalation]:
+    """The open escalations with its fingerprint. Without one, or while a supervisor has it, it stands alone."""
+    if escalation.fingerprint and not escalation.waiting_on_id:
+        alike = Q(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, waiting_on=None)
+    else:
+        alike = Q(pk=escalation.pk)
+    return Escalation.objects.filter(alike, state=State.OPEN)
+
+
+def claim_on(escalation: Escalation) -> Claim | None:
+    """Its incident's claim, which also covers members that arrived after it was made."""
+    claimed = incident_of(escalation).filter(claim_expires_at__gt=clock.now())
+    held = next(iter(claimed.select_related("claimed_by").only("claimed_by", "claim_expires_at")[:1]), None)
+    return Claim(held.claimed_by, held.claim_expires_at) if held and held.claimed_by and held.claim_expires_at else None
+
+
+def is_snoozed(escalation: Escalation) -> bool:
+    """Until its time is up, or another failure joins its incident."""
+    now, until = clock.now(), escalation.snoozed_until
+    if not escalation.is_open or until is None or until <= now:
+        return False
+    return not incident_of(escalation).exclude(snoozed_until__gt=now).exists()

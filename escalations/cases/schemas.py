@@ -1,0 +1,152 @@
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Field, Schema
+
+from escalations.lib.openapi import Object, Problem
+from escalations.triage.types import VerdictAction
+
+Action = Literal["resolve", "resubmit", "abort"]
+State = Literal["open", "decided", "withdrawn"]
+
+
+class DecidedBy(Schema):
+    type: str = Field(description="`operator`, `supervisor`, `rule` or `deadline`.")
+    name: str
+
+
+class Handoff(Schema):
+    agent: str = Field(description="Another agent of the queue, which gets the brief and the payload.")
+    payload: Any = None
+
+
+class DecisionHeading(Schema):
+    action: Action
+    message: str | None
+    decided_by: DecidedBy
+    decided_at: datetime
+
+
+class Decision(DecisionHeading):
+    result: Any = Field(description="With a resolve.")
+    brief: Object | None = Field(description="With a resubmit: the whole new brief.")
+    handoff: Handoff | None
+    note: str | None = Field(None, description="Only people get this.")
+
+
+class Standing(Schema):
+    state: State
+    decision: Decision | None
+
+
+class Conflict(Problem, Standing):
+    pass
+
+
+class EscalationHeading(Schema):
+    id: str
+    url: str = Field(description="Its page.")
+    state: State
+    task_id: str
+    agent: str
+    queue: str
+    kind: str = Field(description="`failure`, `question` or `approval`.")
+    reason: str = Field(description="Why triage escalated it, or `requested`.")
+    severity: str
+    summary: str
+    question: str | None
+    labels: dict[str, str]
+    error_class: str | None
+    fingerprint: str | None
+    allowed_actions: list[Action]
+    editable: bool
+    attempt_count: int = Field(description="How many attempts its task has.")
+    deadline_at: datetime | None
+    created_at: datetime
+    last_waited_at: datetime | None
+    fetched_at: datetime | None = Field(description="When its agent first got the decision.")
+    outcome: str | None = Field(description="`pending`, `worked` or `failed`.")
+
+
+class Escalation(EscalationHeading):
+    explanation: str = Field(description="The server's account, in a few lines.")
+    brief: Object
+    result_schema: Object | bool | None
+    extra: Object = Field(description="The report's unknown fields.")
+    decision: Decision | None
+    warnings: list[str]
+
+
+class ListedEscalation(EscalationHeading):
+    decision: DecisionHeading | None
+
+
+class EscalationList(Schema):
+    items: list[ListedEscalation]
+    next_cursor: str | None
+
+
+class PastVerdict(Schema):
+    action: VerdictAction
+    line: int
+    reason: str
+
+
+class Attempt(Schema):
+    number: int
+    round: int
+    at: datetime
+    result: Object | None
+    error: Object | None
+    operation: Object | None
+    evidence: dict[str, bool] | None
+    confidence: float | None
+    cost_usd: float | None
+    failure_type: str | None
+    error_class: str | None
+    fingerprint: str | None
+    verdict: PastVerdict | None
+    extra: Object
+
+
+class AttemptList(Schema):
+    items: list[Attempt]
+    earlier_attempts_url: str | None
+
+
+class EscalationDetail(Escalation):
+    attempts: list[Attempt]
+    earlier_attempts_url: str | None
+
+
+class Choice(Schema):
+    model_config = {"json_schema_extra": {"examples": [{"action": "resubmit", "patch": {"task": "Try the mirror"}}]}}
+
+    action: Action
+    message: str | None = Field(None, description="For the agent. An abort needs one.")
+    note: str | None = Field(None, description="For people. It never goes to the agent.")
+    result: Any = Field(None, description="With a resolve.")
+    brief: Object | None = Field(None, description="With a resubmit: the whole new brief.")
+    patch: Object | None = Field(None, description="With a resubmit, in place of `brief`: a JSON merge patch.")
+    handoff: Handoff | None = None
+
+
+class ListFilters(Schema):
+    q: str = Field("", description="Words to search for.")
+    state: str = Field("", description="`open`, `decided` or `withdrawn`.")
+    task_id: str = ""
+    agent: str = ""
+    queue: str = ""
+    kind: str = Field("", description="`failure`, `question` or `approval`.")
+    incident: str = Field("", description="An incident's id.")
+    action: str = Field("", description="`resolve`, `resubmit` or `abort`.")
+    decided_by: str = Field("", description="A name.")
+    decided_by_type: str = Field("", description="`operator`, `supervisor`, `rule` or `deadline`.")
+    via: str = Field("", description="`page`, `api`, `batch`, `rule` or `deadline`.")
+    outcome: str = Field("", description="`pending`, `worked` or `failed`.")
+    reason: str = Field("", description="Why triage escalated it, or `requested`.")
+    error_class: str = ""
+    fingerprint: str = ""
+    severity: str = Field("", description="`low`, `normal`, `high` or `critical`.")
+    since: str = Field("", description="A time, or a date in UTC.")
+    until: str = Field("", description="A time, or a date in UTC, which is included.")

@@ -1,0 +1,113 @@
+"""Records as the API shows them to one caller."""
+
+from typing import Any
+
+from escalations.accounts.access import Caller, Member, is_own
+from escalations.accounts.authentication import Request
+from escalations.lib.links import absolute
+from escalations.lib.redaction import redact, redact_schema
+from escalations.lib.text import clip
+from escalations.models import Attempt, Decision, Escalation, State
+
+_LISTED_TEXT = 500
+
+
+def escalation(request: Request, record: Escalation, warnings: list[str] | None = None) -> dict[str, Any]:
+    caller = request.auth.caller
+    own = is_own(record, caller)
+    return _heading(request, record) | {
+        "explanation": record.explanation,
+        "brief": _masked(record.brief.content, unless=own),
+        "result_schema": record.result_schema if own else redact_schema(record.result_schema),
+        "extra": record.extra or {},
+        "decision": standing(record, caller)["decision"],
+        "warnings": warnings or [],
+    }
+
+
+def list_item(request: Request, record: Escalation) -> dict[str, Any]:
+    item = _heading(request, record)
+    item["summary"] = clip(record.summary, _LISTED_TEXT)
+    item["question"] = clip(record.question, _LISTED_TEXT) or None
+    item["decision"] = None
+    if record.state == State.DECIDED:
+        message = _masked(record.decision.message, unless=is_own(record, request.auth.caller))
+        item["decision"] = _decision_heading(record.decision) | {"message": clip(message, _LISTED_TEXT) or None}
+    return item
+
+
+def standing(record: Escalation, caller: Caller) -> dict[str, Any]:
+    decided = record.state == State.DECIDED
+    return {"state": record.state, "decision": decision(record, caller) if decided else None}
+
+
+def decision(record: Escalation, caller: Caller) -> dict[str, Any]:
+    made, own = record.decision, is_own(record, caller)
+    shown = _decision_heading(made) | {
+        "message": _masked(made.message, unless=own) or None,
+        "result": _masked(made.result, unless=own),
+        "brief": _masked(made.brief.content, unless=own) if made.brief else None,
+        "handoff": _masked(made.handoff, unless=own),
+    }
+    if isinstance(caller, Member):
+        shown["note"] = made.note or None
+    return shown
+
+
+def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:
+    verdict = {"action": record.verdict, "line": record.verdict_line, "reason": record.verdict_reason}
+    return {
+        "number": record.number,
+        "round": record.round,
+        "at": record.at,
+        "result": _masked(record.result, unless=own),
+        "error": record.error,
+        "operation": record.operation,
+        "evidence": record.evidence,
+        "confidence": record.confidence,
+        "cost_usd": record.cost_usd,
+        "failure_type": record.failure_type or None,
+        "error_class": record.error_class or None,
+        "fingerprint": record.fingerprint or None,
+        "verdict": verdict if record.verdict else None,
+        "extra": record.extra or {},
+    }
+
+
+def _heading(request: Request, record: Escalation) -> dict[str, Any]:
+    return {
+        "id": record.public_id,
+        "url": absolute(request, record.get_absolute_url()),
+        "state": record.state,
+        "task_id": record.task.name,
+        "agent": record.agent.name,
+        "queue": record.queue.name,
+        "kind": record.kind,
+        "reason": record.reason,
+        "severity": record.get_severity_display(),
+        "summary": record.summary,
+        "question": record.question or None,
+        "labels": record.labels,
+        "error_class": record.error_class or None,
+        "fingerprint": record.fingerprint or None,
+        "allowed_actions": record.allowed_actions,
+        "editable": record.editable,
+        "attempt_count": record.task.attempt_count,
+        "deadline_at": record.deadline_at,
+        "created_at": record.created_at,
+        "last_waited_at": record.last_waited_at,
+        "fetched_at": record.fetched_at,
+        "outcome": record.outcome or None,
+    }
+
+
+def _decision_heading(made: Decision) -> dict[str, Any]:
+    return {
+        "action": made.action,
+        "decided_by": {"type": made.decided_by_type, "name": made.decided_by_name},
+        "decided_at": made.decided_at,
+    }
+
+
+def _masked(value: Any, *, unless: bool) -> Any:
+    return value if unless else redact(value)

@@ -1,0 +1,1 @@
+"""The operator's pages: the case list, the case, decision forms, attempts and tasks."""

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from escalations.accounts.access import Member
+from escalations.lib.text import storable
+from escalations.models import Agent, TaskState
+
+
+class TaskFilters(forms.Form):
+    q = forms.CharField(
+        label="Search",
+        required=False,
+        widget=forms.SearchInput(attrs={"placeholder": "Task id, run id or words of the goal"}),
+    )
+    state = forms.ChoiceField(required=False, choices=[("", "Any"), *TaskState.choices])
+    escalated = forms.ChoiceField(required=False, choices=[("", "Any"), ("never", "Never"), ("ever", "At least once")])
+    agent = forms.ChoiceField(required=False)
+    queue = forms.ChoiceField(required=False)
+    run = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
+    cursor = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
+
+    def __init__(self, query: QueryDict, member: Member) -> None:
+        super().__init__({name: storable(query.get(name, "")) for name in query})
+        agents = Agent.objects.filter(queue_id__in=member.queue_ids).order_by("name").values_list("name", flat=True)
+        fields: dict[str, Any] = self.fields
+        fields["agent"].choices = [("", "Any"), *((name, name) for name in agents.distinct())]
+        fields["queue"].choices = [("", "Any"), *((queue.name, queue.name) for queue in member.queues)]

@@ -1,0 +1,156 @@
+"""The queue's rows: most urgent first, then oldest, with the open failures of one fingerprint as one."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
+
+from escalations.desk.queries.case_list import Desk, Narrowing, View
+from escalations.incidents.queries import own_headline
+from escalations.lib import pagination
+from escalations.lib.exceptions import Invalid
+from escalations.models import Escalation, Severity
+
+PAGE_SIZE = 30
+BARS = 16
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(microseconds=1)
+_SHOWN = (
+    *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "explanation"),
+    *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
+    *("queue", "agent", "task__name", "task__attempt_count"),
+)
+
+
+@dataclass(slots=True)
+class Row:
+    escalation: Escalation
+    """The row's own, or an incident's oldest."""
+    queue: str
+    agent: str
+    level: int
+    deadline_at: datetime | None
+    incident_id: str = ""
+    claimed_by: str = ""
+    count: int = 1
+    last_at: datetime | None = None
+    last_pk: int = 0
+    agents: Counter[str] = field(default_factory=Counter)
+    arrivals: list[int] = field(default_factory=lambda: [0] * BARS)
+
+    @property
+    def severity(self) -> str:
+        return str(Severity(self.level).label)
+
+    @property
+    def busiest_agent(self) -> str:
+        return self.agents.most_common(1)[0][0] if self.agents else self.agent
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    items: list[Row]
+    next_cursor: str | None
+
+
+class _SpansSince(Func):
+    """In which of `BARS` even spans from `start` to `end` an escalation arrived."""
+
+    template = "floor((date_part('epoch', %(expressions)s) - %(start)f) / %(span)f)::integer"
+    output_field = IntegerField()
+
+    def __init__(self, start: datetime, end: datetime) -> None:
+        super().__init__("created_at", start=start.timestamp(), span=max((end - start).total_seconds(), 1) / BARS)
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "CAST(((julianday(%(expressions)s) - 2440587.5) * 86400 - %(start)f) / %(span)f AS integer)"
+        return self.as_sql(compiler, connection, template=template, **extra)
+
+
+def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
+    matching = desk.matching(view, narrowing)
+    if view == View.DECIDED:
+        page = pagination.newest_first(
+            _for_a_row(matching, "decision__action").select_related("decision"), cursor, PAGE_SIZE, by="closed_at"
+        )
+        return Rows([Row(each, *_names(desk, each), each.severity, None) for each in page.items], page.next_cursor)
+    grouped = view in (View.OPEN, View.MINE, View.UNCLAIMED, View.SNOOZED) and not narrowing.splits_incidents
+    groups = list(_after(_groups(matching, grouped), cursor)[: PAGE_SIZE + 1])
+    shown = groups[:PAGE_SIZE]
+    escalations = _for_a_row(Escalation.objects.all())
+    if any(group["count"] > 1 for group in shown):
+        escalations = escalations.annotate(headline=own_headline())
+    oldest = escalations.in_bulk([group["first_pk"] for group in shown])
+    rows = [_row(desk, oldest[group["first_pk"]], group, grouped) for group in shown]
+    _add_arrivals(desk, [row for row in rows if row.count > 1], matching)
+    return Rows(rows, _cursor(shown[-1]) if len(groups) > PAGE_SIZE else None)
+
+
+def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
+    alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk"))) if grouped else F("pk")
+    groups = matching.values("queue_id", "fingerprint", alone=alone).annotate(
+        count=Count("pk"),
+        level=Max("severity"),
+        first_at=Min("created_at"),
+        last_at=Max("created_at"),
+        first_pk=Min("pk"),
+        last_pk=Max("pk"),
+        due_at=Min("deadline_at"),
+    )
+    return groups.order_by("-level", "first_at", "first_pk")
+
+
+def _for_a_row(escalations: QuerySet[Escalation], *more: str) -> QuerySet[Escalation]:
+    return escalations.select_related("task", "claimed_by", "assigned_to").only(*_SHOWN, *more)
+
+
+def _names(desk: Desk, escalation: Escalation) -> tuple[str, str]:
+    """Of its queue and its agent. Two more joins would take the database longer to plan than to run."""
+    queue = next(each for each in desk.member.queues if each.pk == escalation.queue_id)
+    return queue.name, desk.agents.get(escalation.agent_id, "")
+
+
+def _row(desk: Desk, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
+    row = Row(escalation, *_names(desk, escalation), group["level"], group["due_at"])
+    row.count, row.last_at, row.last_pk = group["count"], group["last_at"], group["last_pk"]
+    if escalation.is_claimed and escalation.claimed_by:
+        row.claimed_by = escalation.claimed_by.username
+    if escalation.fingerprint and not escalation.waiting_on_id:
+        row.claimed_by = desk.incident_claims.get((escalation.queue_id, escalation.fingerprint), "")
+        row.incident_id = f"{escalation.queue_id}-{escalation.fingerprint}" if grouped else ""
+    return row
+
+
+def _add_arrivals(desk: Desk, incidents: list[Row], matching: QuerySet[Escalation]) -> None:
+    """Counts each incident's members by agent, and in even spans from its first arrival to now."""
+    if not incidents:
+        return
+    rows = {(row.escalation.queue_id, row.escalation.fingerprint): row for row in incidents}
+    members = matching.filter(fingerprint__in={fingerprint for _, fingerprint in rows}, waiting_on=None)
+    spans = (
+        When(fingerprint=fingerprint, queue_id=queue_id, then=_SpansSince(row.escalation.created_at, desk.now))
+        for (queue_id, fingerprint), row in rows.items()
+    )
+    counted = members.values_list("queue_id", "fingerprint", "agent_id", Case(*spans)).annotate(Count("pk"))
+    for queue_id, fingerprint, agent_id, span, count in counted:
+        if row := rows.get((queue_id, fingerprint)):
+            row.agents[desk.agents.get(agent_id, "")] += count
+            row.arrivals[max(0, min(BARS - 1, span))] += count
+
+
+def _cursor(group: dict[str, Any]) -> str:
+    return f"{group['level']}.{(group['first_at'] - _EPOCH) // _TICK}.{group['first_pk']}"
+
+
+def _after(groups: QuerySet[Escalation, dict[str, Any]], cursor: str) -> QuerySet[Escalation, dict[str, Any]]:
+    if not cursor:
+        return groups
+    try:
+        level, ticks, pk = map(int, cursor.split("."))
+        moment = _EPOCH + ticks * _TICK
+    except (ValueError, OverflowError):
+        raise Invalid.at("/cursor", "That page of the queue doesn't exist.") from None
+    later = Q(first_at__gt=moment) | Q(first_at=moment, first_pk__gt=pk)
+    return groups.filter(Q(level__lt=level) | (Q(level=level) & later))

@@ -1,0 +1,52 @@
+from urllib.parse import quote, unquote
+
+from django.urls import include, path, register_converter
+
+from escalations.desk.views import as_decided, attempts, case, case_list, claims, decisions, tasks, transcripts
+
+
+class RunIdConverter:
+    """A run's id is any text: escaped once more, a line end or `..` in it survives the trip through a URL."""
+
+    regex = ".+"
+
+    def to_python(self, value: str) -> str:
+        return unquote(value)
+
+    def to_url(self, value: str) -> str:
+        return value.replace(".", "%2E") if value in (".", "..") else quote(value, safe=":@+=,")
+
+
+register_converter(RunIdConverter, "run_id")
+
+_OF_A_CASE = [
+    path("", case.case, name="case"),
+    path("live/", case.case_live, name="case-live"),
+    path("claim/", claims.claim, name="case-claim"),
+    path("release/", claims.release, name="case-release"),
+    path("assign/", claims.assign, name="case-assign"),
+    path("snooze/", claims.snooze, name="case-snooze"),
+    path("unsnooze/", claims.unsnooze, name="case-unsnooze"),
+    path("severity/", claims.change_severity, name="case-severity"),
+    path("comment/", claims.comment, name="case-comment"),
+    path("decide/", decisions.decide, name="decide"),
+    path("decide/preview/", decisions.preview, name="decide-preview"),
+    path("brief.json", decisions.brief_as_json, name="brief-json"),
+    path("as-decided/", as_decided.show, name="as-decided"),
+]
+
+urlpatterns = [
+    path("", case_list.queue, name="desk"),
+    path("desk/live/", case_list.queue_live, name="desk-live"),
+    path("escalations/<str:public_id>/", include(_OF_A_CASE)),
+    path("tasks/", tasks.task_list, name="tasks"),
+    path("tasks/<int:pk>/", tasks.task_detail, name="task"),
+    path("runs/<run_id:run_id>/", tasks.run_tree, name="run"),
+    path("transcripts/<int:pk>/", transcripts.show, name="transcript"),
+    path("transcripts/<int:pk>/download/", transcripts.download, name="transcript-download"),
+    path("transcripts/<int:pk>/parts/<int:position>/", transcripts.whole_part, name="transcript-part"),
+    path("tasks/<int:pk>/attempts/", attempts.timeline, name="attempts"),
+    path("tasks/<int:pk>/attempts/<int:number>/", attempts.show, name="attempt"),
+    path("tasks/<int:pk>/attempts/<int:number>/error/", attempts.whole_error, name="attempt-error"),
+    path("tasks/<int:pk>/attempts/<int:number>/download/", attempts.download, name="attempt-download"),
+]

@@ -1,0 +1,60 @@
+"""A closed case on one page, as whoever decided it saw it."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from escalations.accounts.middleware import PageRequest
+from escalations.cases.queries import case_for
+from escalations.desk.attempts.timeline import build_timeline
+from escalations.desk.queries import case
+from escalations.lib.redaction import redact
+from escalations.models import Action, Escalation, Kind, State
+
+_VERBS: dict[str, str] = {Action.RESOLVE: "Resolved", Action.RESUBMIT: "Resubmitted", Action.ABORT: "Aborted"}
+_APPROVAL_VERBS: dict[str, str] = {Action.RESOLVE: "Answered", Action.RESUBMIT: "Approved", Action.ABORT: "Rejected"}
+
+
+@require_safe
+def show(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation = case_for(request, public_id)
+    if escalation.is_open:
+        return redirect(escalation)
+    last = case.last_attempt_shown(escalation)
+    context = {
+        "escalation": escalation,
+        "task": escalation.task,
+        "brief": redact(escalation.brief.content),
+        "timeline": build_timeline(escalation.task, last, opened=last),
+        "events": case.events_of(escalation),
+    }
+    return render(request, "audit/as_decided.html", context)
+
+
+def verb_of(escalation: Escalation) -> str:
+    if escalation.state != State.DECIDED:
+        return escalation.state.capitalize()
+    return (_APPROVAL_VERBS if escalation.kind == Kind.APPROVAL else _VERBS)[escalation.decision.action]
+
+
+def closing_of(escalation: Escalation) -> dict[str, Any]:
+    context: dict[str, Any] = {"escalation": escalation, "verb": verb_of(escalation)}
+    if erasure := case.erasure_of(escalation):
+        if erasure.event and erasure.event.at >= escalation.created_at:
+            context["erased"] = erasure.event
+        elif erasure.trimmed_before and erasure.trimmed_before > escalation.created_at:
+            context["trimmed_before"] = erasure.trimmed_before
+    if escalation.state != State.DECIDED:
+        return context | {"withdrawal": escalation.events.filter(type__startswith="escalation.withdrawn").first()}
+    decision = escalation.decision
+    return context | {
+        "decision": decision,
+        "decider": case.decider_now(escalation),
+        "took": decision.decided_at - escalation.created_at,
+        "unseen": case.attempts_by_closing(escalation) - decision.last_attempt_seen,
+        "message": redact(decision.message),
+        "result": redact(decision.result),
+        "handoff": redact(decision.handoff),
+    }

@@ -1,0 +1,59 @@
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_safe
+from django.views.decorators.vary import vary_on_headers
+
+from escalations.accounts.middleware import PageRequest
+from escalations.desk.attempts.details import GENEROUS, Details
+from escalations.desk.attempts.timeline import build_timeline
+from escalations.desk.queries import tasks
+from escalations.desk.views.transcripts import json_download, requested_end, wants_fragment
+from escalations.lib.redaction import redact
+from escalations.models import Attempt, Task
+from escalations.transcripts.text import clean
+
+
+@require_safe
+@vary_on_headers("HX-Request")
+def timeline(request: PageRequest, pk: int) -> HttpResponse:
+    task, end = _task(request, pk), requested_end(request)
+    entries = build_timeline(task, end or task.attempt_count, opened=None if end else task.attempt_count)
+    context = {"task": task, "timeline": entries}
+    if wants_fragment(request):
+        return render(request, "attempts/_entries.html", context)
+    return render(request, "attempts/attempts.html", context | {"totals": tasks.attempt_totals(task)})
+
+
+@require_safe
+def show(request: PageRequest, pk: int, number: int) -> HttpResponse:
+    task = _task(request, pk)
+    attempt = _attempt(task, number)
+    context = {"task": task, "attempt": attempt, "details": Details(attempt, GENEROUS)}
+    context["transcript_id"] = tasks.transcript_ids(task, [number]).get(number)
+    return render(request, "attempts/attempt.html", context)
+
+
+@require_safe
+def whole_error(request: PageRequest, pk: int, number: int) -> HttpResponse:
+    error = _attempt(_task(request, pk), number).error or {}
+    text = "\n\n".join(error[key] for key in ("message", "traceback") if error.get(key))
+    return HttpResponse(clean(text), content_type="text/plain; charset=utf-8")
+
+
+@require_safe
+def download(request: PageRequest, pk: int, number: int) -> HttpResponse:
+    attempt = _attempt(_task(request, pk), number)
+    fields = ("number", "at", "verdict", "error", "operation", "evidence", "confidence", "cost_usd", "extra")
+    document = {name: getattr(attempt, name) for name in fields}
+    document |= {"result": redact(attempt.result), "brief": redact(attempt.brief.content)}
+    return json_download(document, f"attempt-{pk}-{number}")
+
+
+def _task(request: PageRequest, pk: int) -> Task:
+    return get_object_or_404(Task, pk=pk, queue_id__in=request.member.queue_ids)
+
+
+def _attempt(task: Task, number: int) -> Attempt:
+    if not 1 <= number <= task.attempt_count:
+        raise Http404
+    return get_object_or_404(task.attempts.select_related("brief"), number=number)

@@ -1,0 +1,102 @@
+"""Claiming, assigning, snoozing, commenting and changing the severity."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from escalations import clock
+from escalations.accounts import queries as account_queries
+from escalations.accounts.middleware import PageRequest
+from escalations.cases.actions import claims, comments
+from escalations.cases.actions.closing import NotOpen
+from escalations.cases.queries import case_for
+from escalations.desk.forms.case import SNOOZES, CommentForm
+from escalations.desk.views.case import case_context
+from escalations.desk.views.case_list import frame_context
+from escalations.lib.exceptions import Invalid
+from escalations.models import Escalation, Role, Severity
+
+_CHANGED = "agency:changed"
+
+
+def _act(change: Callable[[PageRequest, Escalation], None]) -> Callable[[PageRequest, str], HttpResponse]:
+    """Makes a view of a change to a case. With htmx the page then refreshes its live parts; without, it reloads."""
+
+    @require_POST
+    def view(request: PageRequest, public_id: str) -> HttpResponse:
+        escalation, status = case_for(request, public_id, Role.OPERATOR), 200
+        try:
+            change(request, escalation)
+        except (Invalid, NotOpen) as refusal:
+            messages.error(request, str(refusal))
+            status = 409 if isinstance(refusal, NotOpen) else 422
+        if not request.htmx:
+            return redirect(escalation)
+        return trigger_client_event(render(request, "components/toasts_oob.html", status=status), _CHANGED)
+
+    return view
+
+
+@_act
+def claim(request: PageRequest, escalation: Escalation) -> None:
+    claims.claim(escalation, request.user)
+
+
+@_act
+def release(request: PageRequest, escalation: Escalation) -> None:
+    claims.release(escalation, request.user)
+
+
+@_act
+def assign(request: PageRequest, escalation: Escalation) -> None:
+    name = request.POST.get("to", "")
+    colleague = next(
+        (user for user in account_queries.operators_of(escalation.queue_id) if user.username == name), None
+    )
+    if name and not colleague:
+        raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
+    claims.assign(escalation, colleague, request.user)
+
+
+@_act
+def snooze(request: PageRequest, escalation: Escalation) -> None:
+    minutes = next((each for each in SNOOZES if str(each) == request.POST.get("minutes")), None)
+    if minutes is None:
+        raise Invalid.at("/minutes", f"Snooze for one of: {', '.join(SNOOZES.values())}.")
+    until = clock.now() + timedelta(minutes=minutes)
+    claims.snooze(escalation, until, request.user)
+    if escalation.deadline_at and escalation.deadline_at < until:
+        messages.warning(request, f"Snoozed for {SNOOZES[minutes]}, but its deadline falls before then.")
+
+
+@_act
+def unsnooze(request: PageRequest, escalation: Escalation) -> None:
+    claims.unsnooze(escalation, request.user)
+
+
+@_act
+def change_severity(request: PageRequest, escalation: Escalation) -> None:
+    name = request.POST.get("severity", "")
+    if name not in Severity.labels:
+        raise Invalid.at("/severity", "A severity is low, normal, high or critical.")
+    claims.change_severity(escalation, Severity[name.upper()], request.user)
+
+
+@require_POST
+def comment(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation, form, status = case_for(request, public_id, Role.OPERATOR), CommentForm(request.POST), 422
+    if form.is_valid():
+        comments.comment(escalation, form.cleaned_data["text"], request.user)
+        if not request.htmx:
+            return redirect(f"{escalation.get_absolute_url()}#history")
+        form, status = CommentForm(), 200
+    context = {"escalation": escalation, "comment_form": form}
+    if request.htmx:
+        return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED)
+    page = frame_context(request) | case_context(request, escalation) | context
+    return render(request, "desk/desk.html", page, status=status)

@@ -1,1 +1,0 @@
-"""Pure functions over the JSON documents that agents send."""

@@ -1,0 +1,83 @@
+"""The background jobs, and the threads that run them inside `agency serve` when there is no broker."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from django.db import InterfaceError, OperationalError, close_old_connections
+
+from escalations import clock
+from escalations.advisor import duties as advisor_duties
+from escalations.audit import actions as audit_actions
+from escalations.batches import duties as batch_duties
+from escalations.cases.actions import claims, deadlines
+from escalations.insights import rollups
+from escalations.intake.actions import routing
+from escalations.models import Heartbeat
+from escalations.oncall import duties as oncall_duties
+from escalations.oncall.actions import delivery
+from escalations.oncall.queries.messages import PAGING_DUTY
+from escalations.retention import actions as retention_actions
+from escalations.search import actions as search_actions
+
+_BEAT_SECONDS = 10
+
+logger = logging.getLogger("escalations.duties.threads")  # Released name: log filters may match it.
+
+
+@dataclass(slots=True)
+class Duty:
+    """Its work finds what is due from rows, is cheap when nothing is, and is safe to run in two processes at once."""
+
+    name: str
+    work: Callable[[], object]
+    every_seconds: float
+    _last_beat: float | None = field(default=None, init=False)
+
+    def run(self) -> None:
+        self.work()
+        if self._last_beat is None or time.monotonic() - self._last_beat >= _BEAT_SECONDS:
+            beat = Heartbeat(duty=self.name, at=clock.now())
+            Heartbeat.objects.bulk_create([beat], update_conflicts=True, unique_fields=["duty"], update_fields=["at"])
+            self._last_beat = time.monotonic()
+
+
+DUTIES = {
+    duty.name: duty
+    for duty in (
+        Duty("deadlines", deadlines.settle_all, every_seconds=1),
+        Duty("supervisor-timeouts", routing.pass_up_unanswered, every_seconds=1),
+        Duty("claims", claims.lapse_claims, every_seconds=2),
+        Duty("snoozes", claims.end_snoozes, every_seconds=2),
+        Duty(PAGING_DUTY, oncall_duties.page, every_seconds=0.5),
+        Duty("delivery-log", delivery.prune, every_seconds=3600),
+        Duty("batches", batch_duties.carry_on, every_seconds=1),
+        Duty("sealing", audit_actions.seal, every_seconds=2),
+        Duty("sealing-stragglers", audit_actions.seal_stragglers, every_seconds=3600),
+        Duty("search-index", search_actions.index_all, every_seconds=1),
+        Duty("tallies", rollups.keep_up, every_seconds=15),
+        Duty("retention", retention_actions.apply_retention, every_seconds=60),
+        Duty("advisor", advisor_duties.advise, every_seconds=3),
+    )
+}
+
+
+def start(stopping: threading.Event) -> None:
+    """A thread for each, so that a slow one delays no other."""
+    for duty in DUTIES.values():
+        threading.Thread(target=_repeat, args=(duty, stopping), name=f"duty-{duty.name}", daemon=True).start()
+
+
+def _repeat(duty: Duty, stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        try:
+            duty.run()
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("The duty %s waits for the database: %s", duty.name, error)
+        except Exception:
+            logger.exception("The duty %s failed", duty.name)
+        finally:
+            close_old_connections()  # Gives a pooled connection back.
+        stopping.wait(duty.every_seconds)

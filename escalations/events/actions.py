@@ -1,0 +1,36 @@
+"""Writes the audit log, and with each event whatever it owes."""
+
+from typing import Any
+
+from escalations.events import signatures, wakeups
+from escalations.lib import prepared_sql
+from escalations.models import Actor, Escalation, Event, Queue, Task, User
+from escalations.oncall.actions import paging
+from escalations.search import actions as search_actions
+
+
+def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any) -> Event:
+    """Call it inside the action's transaction, after the change itself."""
+    event = Event(type=type, actor_type=actor.type, actor_id=actor.id, actor_name=actor.name, data=data)
+    if isinstance(subject, Escalation):
+        event.escalation, event.task_id, event.queue_id = subject, subject.task_id, subject.queue_id
+    elif isinstance(subject, Task):
+        event.task, event.queue_id = subject, subject.queue_id
+    elif isinstance(subject, User):
+        event.user = subject
+    else:
+        event.queue = subject
+    prepared_sql.insert(signatures.sign_event(event))
+    if isinstance(subject, Escalation):
+        wakeups.follow(type, subject.public_id)
+        search_actions.follow(event)
+        paging.follow(event)
+    return event
+
+
+def record_copies(event: Event, subjects: list[tuple[int, int]]) -> None:
+    """Record the same event for the rest of an incident, given as (escalation id, task id) pairs."""
+    names = ("type", "at", "queue_id", "actor_type", "actor_id", "actor_name", "data")
+    shared = {name: getattr(event, name) for name in names}
+    copies = (Event(**shared, escalation_id=pk, task_id=task_id) for pk, task_id in subjects)
+    paging.follow_alike(event, Event.objects.bulk_create(map(signatures.sign_event, copies)))

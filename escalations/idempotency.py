@@ -1,0 +1,96 @@
+"""Does a POST at most once for each `Idempotency-Key`."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+
+from escalations.accounts.authentication import Request
+from escalations.lib import prepared_sql
+from escalations.lib.exceptions import Invalid, Unreadable
+from escalations.lib.json import codec, parsing
+from escalations.models import Escalation, IdempotencyRecord
+
+MAX_KEY = 1_000
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    scope: str
+    request_digest: str
+
+    @classmethod
+    def of(cls, key: str, caller: str, path: str, body: Any) -> "Key":
+        # An agent that retries may have a longer transcript by then.
+        if isinstance(body, dict):
+            body = {name: value for name, value in body.items() if name != "transcript"}
+        return cls(codec.digest([caller, path, key]), hashlib.sha256(codec.canonical(body).encode()).hexdigest())
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What a POST answered, apart from its escalation's current state."""
+
+    status: int
+    answer: dict[str, Any] = field(default_factory=dict)
+    escalation: Escalation | None = None
+    task_id: int | None = None
+
+
+def recall(key: Key | None) -> Receipt | None:
+    record = IdempotencyRecord.objects.filter(scope=key.scope).first() if key else None
+    return _repeat(record, key) if record and key else None
+
+
+def once(key: Key | None, act: Callable[[], Receipt]) -> Receipt:
+    if key is None:
+        return act()
+    with transaction.atomic():
+        # The key goes in first: a twin that arrives meanwhile waits at its unique index, then finds this answer.
+        record = IdempotencyRecord(scope=key.scope, request_digest=key.request_digest)
+        if not prepared_sql.insert(record, unless_taken=True):
+            return _repeat(IdempotencyRecord.objects.get(scope=key.scope), key)
+        receipt = act()
+        record.status, record.answer, record.escalation = receipt.status, receipt.answer, receipt.escalation
+        record.task_id = receipt.escalation.task_id if receipt.escalation else receipt.task_id
+        prepared_sql.update(record, "status", "answer", "escalation", "task")
+        return receipt
+
+
+def _repeat(record: IdempotencyRecord, key: Key) -> Receipt:
+    if record.request_digest != key.request_digest:
+        raise Invalid.at(
+            "", "This Idempotency-Key was already used with another body. Use a new key for a new request."
+        )
+    return Receipt(record.status, record.answer, record.escalation, record.task_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    value: Any
+    warnings: list[str]
+    key: Key | None
+
+
+def read_body(request: Request, *, optional: bool = False, finite: bool = False) -> Body:
+    """As JSON whatever the content type says, since `curl -d` calls it a form."""
+    if request.body.strip():
+        value, warnings = parsing.read_bytes(request.body, finite=finite)
+    elif optional:
+        value, warnings = {}, []
+    else:
+        raise Unreadable("The body is empty. Send a JSON object.")
+    return Body(value, warnings, _read_key(request, value))
+
+
+def _read_key(request: Request, body: Any) -> Key | None:
+    key = request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip()
+    if len(key) > 1 and key[0] == key[-1] == '"':
+        key = key[1:-1]
+    if len(key) > MAX_KEY:
+        raise Invalid.at("", f"The Idempotency-Key is over the limit of {MAX_KEY:,} characters.")
+    token = request.auth.token
+    caller = f"agent {token.agent_id}" if token.agent_id else f"user {token.user_id}"
+    return Key.of(key, caller, request.path_info, body) if key else None

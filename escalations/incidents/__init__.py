@@ -1,0 +1,1 @@
+"""A queue's open failures that share a fingerprint."""

@@ -1,0 +1,35 @@
+from dataclasses import asdict
+from datetime import datetime
+
+from django.http import HttpResponse
+from ninja import Field, Router, Schema
+
+from escalations.accounts.authentication import Request, member_of
+from escalations.cases.actions import deadlines
+from escalations.incidents import queries
+from escalations.lib.api import answer, page_size
+
+router = Router(tags=["Incidents and batches"])
+
+
+class Incident(Schema):
+    id: str = Field(description="Give it as `incident` to `GET /escalations` to list the members.")
+    queue: str
+    summary: str
+    open_count: int
+    first_at: datetime
+    last_at: datetime
+
+
+class IncidentList(Schema):
+    items: list[Incident]
+    next_cursor: str | None
+
+
+@router.get("/incidents", response=IncidentList)
+def list_incidents(request: Request, limit: int = 50, cursor: str = "") -> HttpResponse:
+    """The open failures of each fingerprint as one item, the incident that began last first."""
+    member, limit = member_of(request), page_size(limit)
+    deadlines.settle_all()
+    items, next_cursor = queries.newest_first(member, cursor, limit)
+    return answer({"items": [asdict(item) for item in items], "next_cursor": next_cursor})

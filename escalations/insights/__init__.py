@@ -1,0 +1,1 @@
+"""Charts and figures over a period."""

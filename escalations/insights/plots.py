@@ -1,0 +1,170 @@
+"""A period's figures as the page draws them, each with the address of the cases behind it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from escalations.insights.queries import Figures
+from escalations.models import Action, Kind, Outcome, State
+
+_MOST_BARS = 10
+_MOST_COLUMNS = 92
+_HEIGHT = 120
+_TOWERING = 4
+_ENDS = {
+    "operator": "Decided by a person",
+    "rule": "Decided by a rule",
+    "supervisor": "Decided by a supervisor",
+    "deadline": "Decided by its deadline",
+    State.WITHDRAWN: "Withdrawn by its agent",
+    State.OPEN: "Still open",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    label: str
+    value: float
+    share: float
+    url: str
+
+    @property
+    def width(self) -> str:
+        return f"{max(self.share * 100, 0.5):.1f}%"
+
+
+@dataclass(frozen=True, slots=True)
+class Plots:
+    figures: Figures
+    first: date
+    last: date
+    queue: str
+    spans_queues: bool
+
+    def url(self, **filters: object) -> str:
+        chosen = {"queue": self.queue, "since": self.first, "until": self.last} | filters
+        return f"{reverse('history')}?{urlencode({name: value for name, value in chosen.items() if value})}"
+
+    def total(self) -> int:
+        return self.figures.counts["end"].total()
+
+    def without_a_person(self) -> dict[str, Any]:
+        ends = self.figures.counts["end"]
+        closed = ends.total() - ends[State.OPEN]
+        return _fraction(closed - ends["operator"], closed, self.url(without_person="true"))
+
+    def answered_by_triage(self) -> dict[str, Any]:
+        failed = self.figures.counts["failed"]
+        return _fraction(failed["answered"], failed.total(), reverse("tasks"))
+
+    def ambiguous(self) -> dict[str, Any]:
+        classes = self.figures.counts["class"]
+        return _fraction(classes["ambiguous"], classes.total(), self.url(kind=Kind.FAILURE, error_class="ambiguous"))
+
+    def time_to_claim(self) -> dict[str, Any]:
+        return self._times("claim", self.url(claimed="true"))
+
+    def time_to_decide(self) -> dict[str, Any]:
+        return self._times("decide", self.url(decided_by_type="operator"))
+
+    def cost(self) -> float:
+        return self.figures.counts["microdollars"].total() / 1e6
+
+    def by_end(self) -> list[Bar]:
+        def describe(end: str) -> tuple[str, str]:
+            return _ENDS.get(end, end), self.url(state=end) if end in State.values else self.url(decided_by_type=end)
+
+        return self._bars("end", describe)
+
+    def by_reason(self) -> list[Bar]:
+        return self._bars("reason", lambda code: (_worded(code), self.url(kind=Kind.FAILURE, reason=code)))
+
+    def by_class(self) -> list[Bar]:
+        return self._bars("class", lambda code: (_worded(code), self.url(kind=Kind.FAILURE, error_class=code)))
+
+    def by_agent(self) -> list[Bar]:
+        return self._bars("agent", self._agent)
+
+    def cost_by_agent(self) -> list[Bar]:
+        return self._bars("microdollars", self._agent, unit=1_000_000)
+
+    def outcomes(self) -> list[dict[str, Any]]:
+        counts = self.figures.counts["outcome"]
+        rows = []
+        for action in (Action.RESUBMIT, Action.RESOLVE):
+            parts = {
+                outcome: {"count": counts[f"{action} {outcome}"], "url": self.url(action=action, outcome=outcome)}
+                for outcome in Outcome.values
+            }
+            worked, failed = counts[f"{action} {Outcome.WORKED}"], counts[f"{action} {Outcome.FAILED}"]
+            rows.append({"action": action, **parts, **_fraction(worked, worked + failed, self.url(action=action))})
+        return rows
+
+    def aborts(self) -> dict[str, Any]:
+        return {"count": self.figures.counts["outcome"][f"{Action.ABORT} "], "url": self.url(action=Action.ABORT)}
+
+    def causes(self) -> list[dict[str, Any]]:
+        return [{"cause": each, "url": self.url(fingerprint=each.fingerprint)} for each in self.figures.causes]
+
+    def over_time(self) -> dict[str, Any]:
+        """A column for each day, or for each week or more of a long period."""
+        days = (self.last - self.first).days + 1
+        span = 1 if days <= _MOST_COLUMNS else 7 * math.ceil(days / _MOST_COLUMNS / 7)
+        ends: list[Counter[str]] = [Counter() for _ in range(math.ceil(days / span))]
+        for day, counts in self.figures.ends_by_day.items():
+            ends[(day - self.first).days // span].update(counts)
+        # One storm would flatten every other day, so a column that towers over them is drawn cut.
+        totals = sorted(counts.total() for counts in ends if counts.total())
+        usual = totals[(len(totals) - 1) * 2 // 3]
+        most = max(total for total in totals if total <= usual * _TOWERING)
+        columns = [self._column(index, len(ends), span, each, most) for index, each in enumerate(ends) if each.total()]
+        return {"columns": columns, "most": most, "span": span}
+
+    def _column(self, index: int, of: int, span: int, ends: Counter[str], most: int) -> dict[str, Any]:
+        first = self.first + timedelta(days=index * span)
+        last = min(first + timedelta(days=span - 1), self.last)
+        by_person, still_open = ends["operator"], ends[State.OPEN]
+        counts = {"person": by_person, "automatic": ends.total() - by_person - still_open, "open": still_open}
+        parts, top = [], float(_HEIGHT)
+        for name, count in counts.items():
+            top -= (height := count / max(most, ends.total()) * _HEIGHT)
+            parts.append({"name": name, "y": f"{top:.1f}", "height": f"{height:.1f}"})
+        place: dict[str, Any] = {"x": f"{(index + 0.12) / of:.2%}", "width": f"{0.76 / of:.2%}", "parts": parts}
+        if ends.total() > most:
+            place |= {"cut_at": f"{(index + 0.5) / of:.2%}", "total": ends.total()}
+        return {"first": first, "last": last, "url": self.url(since=first, until=last), **counts, **place}
+
+    def _times(self, name: str, url: str) -> dict[str, Any]:
+        median, ninetieth = (self.figures.percentile(name, share) for share in (0.5, 0.9))
+        return {"median": median, "ninetieth": ninetieth, "count": self.figures.counts[name].total(), "url": url}
+
+    def _agent(self, pk: str) -> tuple[str, str]:
+        agent = self.figures.agents[pk]
+        if not self.spans_queues:
+            return agent.name, self.url(kind=Kind.FAILURE, agent=agent.name)
+        url = self.url(kind=Kind.FAILURE, agent=agent.name, queue=agent.queue.name)
+        return f"{agent.name} ({agent.queue.name})", url
+
+    def _bars(self, name: str, describe: Callable[[str], tuple[str, str]], unit: int = 1) -> list[Bar]:
+        counts = +self.figures.counts[name]
+        ranked = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+        shown = [(*describe(key), count) for key, count in ranked[:_MOST_BARS]]
+        if rest := ranked[_MOST_BARS:]:
+            shown.append((f"{len(rest):,} more", self.url(kind=Kind.FAILURE), sum(count for _, count in rest)))
+        return [
+            Bar(label, count if unit == 1 else count / unit, count / counts.total(), url) for label, url, count in shown
+        ]
+
+
+def _fraction(part: int, whole: int, url: str) -> dict[str, Any]:
+    return {"part": part, "whole": whole, "share": part / whole if whole else None, "url": url}
+
+
+def _worded(code: str) -> str:
+    return code.replace("_", " ").capitalize()

@@ -1,0 +1,155 @@
+"""Counts a range of escalations or attempts by queue and day. Counts add up, so the insights can be kept in blocks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from escalations import clock
+from escalations.audit.queries import chain
+from escalations.models import Attempt, Escalation, Kind, State
+from escalations.models.audit import Seal
+from escalations.models.insights import Tally, TallyProgress
+
+BLOCK = 2_500
+# By what is counted, such as "reason", then by its value. "example" holds each cause's latest escalation instead.
+Counts = defaultdict[str, Counter[str]]
+ByDay = dict[tuple[int, date], Counts]
+
+_CAUSES_KEPT = 100
+_ROUNDING = ((60, 1), (600, 5), (7_200, 60), (86_400, 900), (10 * 86_400, 3 * 3_600))
+
+_CHANGES_COUNTS = [f"escalation.{verb}" for verb in ("opened", "claimed", "decided", "withdrawn")] + [
+    "decision.outcome"
+]
+_SEALS_AT_ONCE = 20_000
+# By then, a transaction that took one of a block's ids has committed.
+_SETTLED = timedelta(seconds=20)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    rows: QuerySet[Any]
+    count: Callable[[QuerySet[Any]], ByDay]
+
+
+def no_counts() -> Counts:
+    return defaultdict(Counter)
+
+
+def _count_escalations(escalations: QuerySet[Escalation]) -> ByDay:
+    days: ByDay = defaultdict(no_counts)
+    columns = ("pk", "queue", "agent", "kind", "reason", "error_class", "fingerprint", "state", "outcome")
+    times = ("created_at", "first_claimed_at", "closed_at")
+    for row in escalations.values_list(*columns, *times, "decision__action", "decision__decided_by_type", named=True):
+        counts, decider = days[row.queue, row.created_at.date()], row.decision__decided_by_type
+        counts["end"][decider if row.state == State.DECIDED and decider else row.state] += 1
+        if row.first_claimed_at:
+            counts["claim"][_rounded(row.first_claimed_at - row.created_at)] += 1
+        if decider == "operator" and row.closed_at:
+            counts["decide"][_rounded(row.closed_at - row.created_at)] += 1
+        if decider:
+            counts["outcome"][f"{row.decision__action} {row.outcome}"] += 1
+        if row.kind == Kind.FAILURE:
+            _count_failure(counts, row)
+    for counts in days.values():
+        counts["cause"] = Counter(dict(counts["cause"].most_common(_CAUSES_KEPT)))
+        counts["example"] = Counter({cause: counts["example"][cause] for cause in counts["cause"]})
+    return days
+
+
+def _count_failure(counts: Counts, row: Any) -> None:
+    counts["reason"][row.reason] += 1
+    counts["agent"][str(row.agent)] += 1
+    if row.error_class:
+        counts["class"][row.error_class] += 1
+    if row.fingerprint:
+        counts["cause"][row.fingerprint] += 1
+        counts["example"][row.fingerprint] = max(counts["example"][row.fingerprint], row.pk)
+
+
+def _count_attempts(attempts: QuerySet[Attempt]) -> ByDay:
+    days: ByDay = defaultdict(no_counts)
+    failed = attempts.filter(failed=True).values_list(
+        "task__queue", "task__agent", "created_at", "escalation", "cost_usd"
+    )
+    for queue, agent, created_at, escalation, cost in failed:
+        counts = days[queue, created_at.date()]
+        counts["failed"]["escalated" if escalation else "answered"] += 1
+        if cost:
+            counts["microdollars"][str(agent)] += round(cost * 1_000_000)
+    return days
+
+
+def _rounded(span: timedelta) -> str:
+    """Seconds, the coarser the longer, so that a day's times are a few hundred counts at most."""
+    seconds = max(span.total_seconds(), 0)
+    step = next((step for below, step in _ROUNDING if seconds < below), 86_400)
+    return str(round(seconds / step) * step)
+
+
+ESCALATIONS = Source("escalations", Escalation.objects.all(), _count_escalations)
+ATTEMPTS = Source("attempts", Attempt.objects.all(), _count_attempts)
+
+
+def keep_up() -> None:
+    while _recount_changed():
+        pass
+    for source in (ESCALATIONS, ATTEMPTS):
+        while _count_next_block(source):
+            pass
+
+
+def _count_next_block(source: Source) -> bool:
+    progress = TallyProgress.objects.filter(source=source.name).first()
+    block = progress.blocks if progress else 0
+    beyond = source.rows.filter(pk__gte=(block + 1) * BLOCK).order_by("pk")
+    filled_at = beyond.values_list("created_at", flat=True).first()
+    if filled_at is None or filled_at > clock.now() - _SETTLED:
+        return False
+    if progress is None:
+        start = {"seal_position": chain.head().position}
+        progress, _ = TallyProgress.objects.get_or_create(source=source.name, defaults=start)
+        return True
+    return _store(source, [block], progress, blocks=block + 1)
+
+
+def _recount_changed() -> bool:
+    """Follows the seals rather than the events, as only they are numbered in the order of committing."""
+    if not (progress := TallyProgress.objects.filter(source=ESCALATIONS.name).first()):
+        return False
+    through = min(chain.head().position, progress.seal_position + _SEALS_AT_ONCE)
+    if through <= progress.seal_position:
+        return False
+    seals = Seal.objects.filter(position__gt=progress.seal_position, position__lte=through)
+    changed = {
+        escalation // BLOCK
+        for type, escalation in seals.values_list("event__type", "event__escalation")
+        if escalation and type in _CHANGES_COUNTS
+    }
+    return _store(ESCALATIONS, [block for block in changed if block < progress.blocks], progress, seal_position=through)
+
+
+def _store(source: Source, recount: Collection[int], progress: TallyProgress, **advance: int) -> bool:
+    """Unless another process has moved on meanwhile, whose counts may be newer."""
+    tallies = [
+        Tally(source=source.name, block=block, queue_id=queue, day=day, counts=counts)
+        for block in recount
+        for (queue, day), counts in source.count(
+            source.rows.filter(pk__gte=block * BLOCK, pk__lt=(block + 1) * BLOCK)
+        ).items()
+    ]
+    with transaction.atomic():
+        unmoved = TallyProgress.objects.filter(
+            pk=progress.pk, blocks=progress.blocks, seal_position=progress.seal_position
+        )
+        if not unmoved.update(**advance):
+            return False
+        Tally.objects.filter(source=source.name, block__in=recount).delete()
+        Tally.objects.bulk_create(tallies)
+    return True

@@ -1,0 +1,46 @@
+"""The insights page: a period, and its figures."""
+
+from datetime import date, timedelta
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from escalations import clock
+from escalations.accounts.middleware import PageRequest
+from escalations.audit.forms import PERIOD, queue_control
+from escalations.cases.filters import Filters
+from escalations.insights import queries
+from escalations.insights.plots import Plots
+from escalations.lib.exceptions import Invalid
+
+_PRESETS = {1: "Today", 7: "7 days", 30: "30 days", 90: "90 days", 365: "A year"}
+_DEFAULT_DAYS = 30
+
+
+@require_safe
+def show(request: PageRequest) -> HttpResponse:
+    member, values, queue = request.member, request.GET.dict(), request.GET.get("queue", "")
+    queue_ids = [member.queue(queue).pk] if queue else member.queue_ids
+    try:
+        first, last = _period(values)
+    except Invalid as invalid:
+        context: dict[str, Any] = {"faults": invalid.faults}
+    else:
+        values |= {"since": first.isoformat(), "until": last.isoformat()}
+        plots = Plots(queries.of_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)
+        context = {"plots": plots, "days": (last - first).days + 1 if last == clock.now().date() else None}
+    context["presets"] = _PRESETS.items()
+    context["controls"] = [control.filled(values) for control in [*queue_control(member, values), *PERIOD]]
+    return render(request, "audit/insights.html", context, status=422 if "faults" in context else 200)
+
+
+def _period(values: dict[str, str]) -> tuple[date, date]:
+    dates = Filters.read({name: values.get(name) for name in ("since", "until")})
+    days = next((days for days in _PRESETS if str(days) == values.get("days")), _DEFAULT_DAYS)
+    last = (dates.until or clock.now()).date()
+    first = dates.since.date() if dates.since else last - timedelta(days=days - 1)
+    if first > last:
+        raise Invalid.at("/since", "The period must begin before it ends.")
+    return first, last

@@ -1,0 +1,1 @@
+"""What happens when an agent reports: parsing, triage, routing to supervisors, and outcomes."""

@@ -1,0 +1,45 @@
+"""An admin's changes to how a queue triages."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, Queue
+
+MOST_ERROR_LINES = 100
+
+
+@transaction.atomic
+def change_limits(queue: Queue, actor: Actor, limits: Mapping[str, float | None]) -> None:
+    queue = _locked(queue)
+    changes = {name: [getattr(queue, name), value] for name, value in limits.items() if getattr(queue, name) != value}
+    if changes:
+        Queue.objects.filter(pk=queue.pk).update(**limits)
+        event_actions.record("queue.limits_changed", actor, queue, changes=changes)
+
+
+@transaction.atomic
+def add_error_line(queue: Queue, actor: Actor, text: str, error_class: str) -> None:
+    """The new line goes first, so that it holds over older ones, and replaces any with the same text."""
+    queue = _locked(queue)
+    others = [line for line in queue.error_lines if line[0].casefold() != text.casefold()]
+    if len(others) >= MOST_ERROR_LINES:
+        raise Invalid.at("/text", f"A queue can have {MOST_ERROR_LINES} lines. Remove one first.")
+    queue.error_lines = [[text, error_class], *others]
+    queue.save(update_fields=["error_lines"])
+    event_actions.record("queue.error_line_added", actor, queue, error_class=error_class)
+
+
+@transaction.atomic
+def remove_error_line(queue: Queue, actor: Actor, text: str) -> None:
+    queue = _locked(queue)
+    if line := next((line for line in queue.error_lines if line[0] == text), None):
+        queue.error_lines.remove(line)
+        queue.save(update_fields=["error_lines"])
+        event_actions.record("queue.error_line_removed", actor, queue, error_class=line[1])
+
+
+def _locked(queue: Queue) -> Queue:
+    return Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)

@@ -1,0 +1,101 @@
+"""The plain form of each body. The readers in `intake.parsing` accept more."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from ninja import Field, Schema
+
+from escalations.cases.schemas import Action, Escalation
+from escalations.lib.openapi import Object
+from escalations.triage.types import VerdictAction
+
+
+class Inbox(Schema):
+    items: list[Escalation]
+
+
+class Verdict(Schema):
+    action: VerdictAction
+    task_id: str
+    attempt: int = Field(description="This attempt's number in its task, from 1.")
+    failure_type: str | None
+    error_class: str | None
+    line: int = Field(description="The line of the verdict table that fitted.")
+    reason: str
+    retry_delay_seconds: int
+    modification_suggestion: str | None
+    amended_brief: Object | None
+    salvaged_result: Any
+    escalation: Escalation | None
+    warnings: list[str]
+
+
+class Error(Schema):
+    message: str | None = None
+    type: str | None = None
+    status_code: int | None = None
+    code: str | int | None = None
+    retry_after_seconds: float | None = None
+    traceback: str | None = None
+    phase: Literal["api", "tool", "local", "shutdown"] | None = None
+
+
+class Operation(Schema):
+    name: str | None = None
+    args: Any = None
+    effect: Literal["read", "write", "destructive"] = "read"
+    idempotent: bool = False
+    has_alternative: bool = False
+
+
+class Evidence(Schema):
+    tests: bool | None = None
+    artifacts: bool | None = None
+    review: bool | None = None
+
+
+class Try(Schema):
+    result: Object | None = Field(None, description="Any object. Triage reads `status`, `blockers` and a few more.")
+    error: Error | str | None = None
+    operation: Operation | str | None = None
+    cost_usd: float | None = Field(None, ge=0)
+
+
+class EarlierAttempt(Try):
+    at: datetime | None = None
+
+
+class Fallback(Schema):
+    action: Literal["abort", "resolve"] = "abort"
+    message: str | None = None
+    result: Any = None
+
+
+class Report(Try):
+    model_config = {
+        "json_schema_extra": {
+            "examples": [
+                {"task_id": "ledger", "brief": {"task": "Sync the ledger"}, "error": "503 Service Unavailable"}
+            ]
+        }
+    }
+
+    task_id: str | int | None = Field(None, description="Up to 200 characters. By default `brief.brief_id`.")
+    brief: Object | str = Field(description="What the task asks for. It needs a `task` or a `goal`.")
+    evidence: Evidence | None = None
+    confidence: float | None = Field(None, ge=0, le=1)
+    transcript: Any = Field(None, description="Messages, as the agent's framework writes them.")
+    severity: Literal["low", "normal", "high", "critical"] = "normal"
+    labels: dict[str, str] | None = None
+    summary: str | None = Field(None, description="The agent's words for the operator.")
+    timeout_seconds: float | None = Field(None, gt=0)
+    on_timeout: Fallback | None = None
+
+
+class EscalationReport(Report):
+    attempts: list[EarlierAttempt] | None = Field(None, max_length=500, description="Earlier tries, oldest first.")
+    kind: Literal["failure", "question", "approval"] = "failure"
+    question: str | None = None
+    allowed_actions: list[Action] | None = Field(None, description="Abort is always allowed.")
+    editable: bool = True
+    result_schema: Object | None = Field(None, description="A JSON Schema that a resolve's `result` must meet.")

@@ -1,0 +1,47 @@
+"""What the form views share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from escalations.lib.exceptions import Invalid
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+def submitted(request: HttpRequest) -> Any:
+    """The data to bind a form to. An empty POST is still a submission."""
+    return request.POST if request.method == "POST" else None
+
+
+def render_form(request: HttpRequest, template: str, form: forms.BaseForm, **context: Any) -> HttpResponse:
+    return render(request, template, {"form": form, **context}, status=422 if form.errors else 200)
+
+
+@contextmanager
+def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+    """An action's refusal ends the block and shows at the field that it names."""
+    try:
+        yield
+    except Invalid as invalid:
+        for fault in invalid.faults:
+            field = fault.pointer.removeprefix("/")
+            form.add_error(field if field in form.fields else None, fault.detail)
+
+
+@contextmanager
+def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+    """For a button, which has no form to come back to."""
+    try:
+        yield
+    except Invalid as invalid:
+        messages.error(request, str(invalid))

@@ -1,0 +1,84 @@
+"""What changed from one document to another, value by value, for people to read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from os.path import commonprefix
+from typing import Any
+
+from escalations.lib.json.codec import canonical, dumps
+from escalations.lib.text import clip, storable
+
+_ABSENT = object()
+_SHOWN = 1_500
+_CONTEXT = 200
+_MAX_MATCHED = 300  # Matching is quadratic.
+_WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    text: str
+    changed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """An added value has no `old`, and a removed one no `new`."""
+
+    path: str
+    old: list[Piece]
+    new: list[Piece]
+
+
+def changes(old: Any, new: Any, path: str = "") -> Iterator[Change]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in old | new:
+            inner = storable(clip(f"{path}.{key}" if path else key, 200))
+            yield from changes(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
+    elif old is _ABSENT or new is _ABSENT:
+        yield Change(path, _whole(old), _whole(new))
+    elif canonical(old) == canonical(new):
+        return
+    elif isinstance(old, list) and isinstance(new, list):
+        yield from _list_changes(old, new, path)
+    elif isinstance(old, str) and isinstance(new, str):
+        yield Change(path, *_by_word(old, new))
+    else:
+        # As JSON, so that 3 and "3" look different.
+        yield Change(path, _whole(dumps(old)), _whole(dumps(new)))
+
+
+def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
+    for tag, old_start, old_end, new_start, new_end in _blocks([*map(canonical, old)], [*map(canonical, new)]):
+        if tag == "equal":
+            continue
+        for offset in range(max(old_end - old_start, new_end - new_start)):
+            before = old[old_start + offset] if old_start + offset < old_end else _ABSENT
+            after = new[new_start + offset] if new_start + offset < new_end else _ABSENT
+            yield from changes(before, after, f"{path}[{(old_start if after is _ABSENT else new_start) + offset}]")
+
+
+def _blocks(old: list[str], new: list[str]) -> list[Any]:
+    if max(len(old), len(new)) > _MAX_MATCHED:
+        return [("replace", 0, len(old), 0, len(new))]
+    return SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+
+
+def _by_word(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+    # A change at the end of a long text must not be clipped out of sight.
+    if (skip := len(commonprefix([old, new])) - _CONTEXT) > 0:  # noqa: RUF071 (text, not paths)
+        old, new = f"…{old[skip:]}", f"…{new[skip:]}"
+    before, after = (_WORD.findall(storable(clip(text, _SHOWN))) for text in (old, new))
+    blocks = _blocks(before, after)
+    return (
+        [Piece("".join(before[start:end]), tag != "equal") for tag, start, end, _, _ in blocks],
+        [Piece("".join(after[start:end]), tag != "equal") for tag, _, _, start, end in blocks],
+    )
+
+
+def _whole(value: Any) -> list[Piece]:
+    if value is _ABSENT:
+        return []
+    return [Piece(storable(clip(value if isinstance(value, str) and value else dumps(value), _SHOWN)))]

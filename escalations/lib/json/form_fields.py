@@ -1,0 +1,185 @@
+"""Form fields for one JSON value each. An untouched field gives back the very value that it showed."""
+
+from typing import Any
+
+from django import forms
+
+from escalations.lib.exceptions import Invalid, Unreadable
+from escalations.lib.json import codec, parsing
+from escalations.lib.redaction import redact
+from escalations.lib.text import storable
+
+MAX_EDITABLE = 100_000
+
+
+class _Absent:
+    pass
+
+
+ABSENT = _Absent()
+
+
+def textarea(rows: int = 2, **attrs: Any) -> forms.Textarea:
+    return forms.Textarea({"rows": rows, **attrs})
+
+
+def read_json(text: str) -> Any:
+    try:
+        return parsing.read_text(text, finite=True)[0]
+    except (Unreadable, Invalid) as error:
+        raise forms.ValidationError(str(error)) from None
+
+
+class ValueField(forms.Field):
+    """Edits any value as JSON."""
+
+    def __init__(self, original: Any = ABSENT, **options: Any) -> None:
+        self.original = original
+        options.setdefault("widget", self.make_widget())
+        super().__init__(required=False, initial=self.show(original), **options)
+
+    @staticmethod
+    def fits(value: Any) -> bool:
+        return len(codec.dumps(value)) <= MAX_EDITABLE
+
+    def make_widget(self) -> forms.Widget:
+        return textarea(min(self.show(self.original).count("\n") + 2, 14), spellcheck="false", **{"class": "mono"})
+
+    def spell(self, value: Any) -> str:
+        return codec.dumps(value, indent=2)
+
+    def read(self, text: str) -> Any:
+        return read_json(text) if text.strip() else ABSENT
+
+    def show(self, value: Any) -> str:
+        return "" if value is ABSENT else _as_browsers_do(self.spell(value))
+
+    def clean(self, value: str | None) -> Any:
+        if value is None or (text := _as_browsers_do(value)) == self.show(self.original):
+            return self.original
+        return self.read(text)
+
+
+class TextField(ValueField):
+    @staticmethod
+    def fits(value: Any) -> bool:
+        # HTML can't carry NUL or half a surrogate pair, so such a string is edited as JSON.
+        return isinstance(value, str) and len(value) <= MAX_EDITABLE and storable(value) == value
+
+    def make_widget(self) -> forms.Widget:
+        return textarea(min(sum(len(line) // 90 + 1 for line in self.show(self.original).split("\n")), 10))
+
+    def spell(self, value: Any) -> str:
+        return str(value)
+
+    def read(self, text: str) -> Any:
+        return text.replace("\n", "\r\n") if "\r\n" in str(self.original) else text
+
+
+class LinesField(TextField):
+    @staticmethod
+    def fits(value: Any) -> bool:
+        return (
+            isinstance(value, list)
+            and all(isinstance(line, str) and line.strip() and "\n" not in line and "\r" not in line for line in value)
+            and TextField.fits("".join(value))
+        )
+
+    def make_widget(self) -> forms.Widget:
+        return textarea(min(self.show(self.original).count("\n") + 2, 8), placeholder="One to a line")
+
+    def spell(self, value: Any) -> str:
+        return "\n".join(value)
+
+    def read(self, text: str) -> Any:
+        return [line for line in text.split("\n") if line.strip()]
+
+
+class NumberField(ValueField):
+    @staticmethod
+    def fits(value: Any) -> bool:
+        return isinstance(value, int | float) and not isinstance(value, bool)
+
+    def make_widget(self) -> forms.Widget:
+        # Not type=number: a browser would round a long one.
+        return forms.TextInput({"inputmode": "decimal", "autocomplete": "off", "class": "short"})
+
+    def read(self, text: str) -> Any:
+        try:
+            number = super().read(text)
+        except forms.ValidationError:
+            number = None
+        if number is ABSENT or self.fits(number):
+            return number
+        raise forms.ValidationError("Enter a number such as 1250 or 19.90, without separators or units.")
+
+
+class CountField(NumberField):
+    def read(self, text: str) -> Any:
+        count = super().read(text)
+        if count is ABSENT or (isinstance(count, int) and count >= 0):
+            return count
+        raise forms.ValidationError("Enter a whole number, 0 or more.")
+
+
+class OptionField(ValueField):
+    """One of a few values. Each travels as its JSON, masked."""
+
+    def __init__(self, original: Any = ABSENT, *, among: list[Any], **options: Any) -> None:
+        self.among = among
+        super().__init__(original, **options)
+
+    def make_widget(self) -> forms.Widget:
+        choices = [(self.spell(value), storable(_name(redact(value)))) for value in self.among]
+        return forms.Select({"class": "short"}, [("", "–"), *choices] if self.original is ABSENT else choices)
+
+    def spell(self, value: Any) -> str:
+        return codec.dumps(redact(value))
+
+    def read(self, text: str) -> Any:
+        meant = {codec.dumps(value): value for value in self.among if self.spell(value) == text}
+        if len(meant) > 1:
+            raise forms.ValidationError("Several options look alike once masked. Resolve it over the API instead.")
+        return next(iter(meant.values())) if meant else super().read(text)
+
+
+class FreeField(ValueField):
+    """JSON if it is that, and otherwise the text as typed."""
+
+    def make_widget(self) -> forms.Widget:
+        return textarea(3)
+
+    def spell(self, value: Any) -> str:
+        reads_back = TextField.fits(value) and not _looks_like_json(value)
+        return str(value) if reads_back else super().spell(value)
+
+    def read(self, text: str) -> Any:
+        return super().read(text) if _looks_like_json(text) or not text.strip() else text
+
+
+def field_for(value: Any, **options: Any) -> ValueField:
+    """The field that keeps this value's type."""
+    if isinstance(value, bool):
+        return OptionField(value, among=[True, False], **options)
+    kind = next((kind for kind in (TextField, NumberField) if kind.fits(value)), ValueField)
+    return kind(value, **options)
+
+
+def _name(value: Any) -> str:
+    return ("Yes" if value else "No") if isinstance(value, bool) else codec.as_text(value)
+
+
+def _looks_like_json(text: str) -> bool:
+    """A broken object or list is a slip to point out, not words to send."""
+    if text.lstrip().startswith(("{", "[")):
+        return True
+    try:
+        read_json(text)
+    except forms.ValidationError:
+        return False
+    return True
+
+
+def _as_browsers_do(text: str) -> str:
+    """A browser changes every line end in a field, touched or not."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,73 @@
+"""Checks an agent's JSON Schema, and results against it, in bounded time and memory.
+
+A schema is a small program: a pattern can backtrack for years, and references can multiply. So all but small,
+plain ones run in a child process that the kernel stops.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+from functools import lru_cache
+from typing import Any
+
+from escalations.lib.exceptions import Fault
+from escalations.lib.json import schema_runner
+from escalations.lib.redaction import redact_text
+
+MAX_SCHEMA = 100_000
+_SMALL = 4_000
+_COSTLY = re.compile(r'"(\$\w*[rR]ef|pattern\w*|uniqueItems|unevaluated\w*)"')
+_children = threading.BoundedSemaphore(2)
+
+
+class _TooCostly(Exception):
+    pass
+
+
+def problem_with(schema: Any) -> str:
+    """What makes the schema unusable, as the end of a sentence; empty when it is fine."""
+    if not isinstance(schema, dict | bool):
+        return "must be a JSON Schema: an object"
+    text = json.dumps(schema)
+    if len(text) > MAX_SCHEMA:
+        return f"is over the limit of {MAX_SCHEMA:,} characters"
+    try:
+        return next((detail for _, detail in _run(text, None)), "")
+    except _TooCostly:
+        return "takes too much time or memory to check"
+
+
+def faults_in(result: Any, schema: Any) -> list[Fault]:
+    try:
+        faults = _run(json.dumps(schema), json.dumps(result))
+    except _TooCostly:
+        return [Fault("", "Checking this result against the agent's `result_schema` takes too much time or memory.")]
+    return [Fault(pointer, redact_text(detail)) for pointer, detail in faults]  # They quote the schema.
+
+
+def _run(schema: str, result: str | None) -> list[tuple[str, str]]:
+    if len(result or "") > _SMALL:
+        return _run_in_child(schema, result)
+    return _run_remembered(schema, result)
+
+
+# An agent sends the same schema again and again, and a batch the same result.
+@lru_cache(maxsize=128)
+def _run_remembered(schema: str, result: str | None) -> list[tuple[str, str]]:
+    if len(schema) * max(len(result or ""), 50) > _SMALL * 100 or _COSTLY.search(schema):
+        return _run_in_child(schema, result)
+    return schema_runner.run(schema, result)
+
+
+def _run_in_child(schema: str, result: str | None) -> list[tuple[str, str]]:
+    command = [sys.executable, "-P", schema_runner.__file__]
+    try:
+        with _children:
+            child = subprocess.run(
+                command, input=json.dumps([schema, result]), capture_output=True, text=True, timeout=20, check=True
+            )
+    except subprocess.SubprocessError:
+        raise _TooCostly from None
+    return [(pointer, detail) for pointer, detail in json.loads(child.stdout)]

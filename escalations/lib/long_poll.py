@@ -1,0 +1,37 @@
+"""How a view asks the ASGI front to park a long poll. The view itself never waits."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+
+from escalations.lib.exceptions import Invalid
+
+ENVIRON_KEY = "agency.poll"
+MAX_WAIT_SECONDS = 60
+
+
+@dataclass(slots=True)
+class Poll:
+    """Shared between the front and the view, through the WSGI environment."""
+
+    # From the front.
+    waited: float = 0
+    hung_up: bool = False
+    # From the view: hold this answer back, and ask again when woken or after so many seconds.
+    park_seconds: float = 0
+    is_final: bool = False  # Unless it is woken, this answer will still be true by then.
+    token_id: int = 0
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Poll":
+        poll: Poll = request.META.get(ENVIRON_KEY) or cls()
+        return poll
+
+    @property
+    def is_first_look(self) -> bool:
+        return self.waited == 0
+
+    def seconds_left(self, wait: float) -> float:
+        if not wait >= 0:  # Also refuses NaN.
+            raise Invalid.at("/wait", f"`wait` must be a number of seconds, from 0 to {MAX_WAIT_SECONDS}.")
+        return max(0, min(wait, MAX_WAIT_SECONDS) - self.waited)

@@ -1,0 +1,150 @@
+"""One guarded POST. It follows no redirect and uses no proxy: either would lead past the guard.
+
+This uses httpcore, the layer under httpx, because it lets us choose the address, and doesn't log the secret URL.
+"""
+
+import re
+import ssl
+import time
+from base64 import b64encode
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any
+
+import httpcore
+import httpx
+
+from escalations.lib.outbound import guard
+from escalations.lib.outbound.errors import InvalidTarget, Undelivered, read_retry_after
+from escalations.lib.text import printable
+
+CONNECT_SECONDS = 5.0
+TOTAL_SECONDS = 15.0
+REFUSAL_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    text: str
+    retry_after: timedelta | None
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def failure(self, kind: type[Undelivered] = Undelivered) -> Undelivered:
+        detail = "redirects are not followed" if 300 <= self.status < 400 else printable(self.text)
+        return kind(f"HTTP {self.status}: {detail}".removesuffix(": "), retry_after=self.retry_after)
+
+
+def clean_url(text: str) -> str:
+    try:
+        url = httpx.URL(text)
+        usable = (
+            url.scheme in ("http", "https")
+            and re.fullmatch(rb"[\w.:-]+", url.raw_host)
+            and url.host  # Raises if it only looks like Punycode.
+            and 0 < (url.port or 80) < 65536
+        )
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    if not usable or any(char.isspace() for char in text):
+        raise InvalidTarget("Give a whole URL that starts with https:// or http://.")
+    guard.refuse_if_plainly_private(url.host)
+    return text
+
+
+def host_of(url: str) -> str:
+    return httpx.URL(url).netloc.decode()
+
+
+def post(
+    target: str,
+    body: bytes,
+    headers: dict[str, str] | None = None,
+    *,
+    seconds: float | None = None,
+    read_bytes: int = 0,
+) -> Answer:
+    """Without `read_bytes`, only the start of a refusal's body is read."""
+    url = httpx.URL(target)
+    headers = {"Host": host_of(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
+    if url.userinfo:
+        headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
+    where = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+    try:
+        with (
+            httpcore.ConnectionPool(
+                ssl_context=_tls(), network_backend=_GuardedBackend(seconds or TOTAL_SECONDS)
+            ) as pool,
+            pool.stream("POST", where, headers=list(headers.items()), content=body) as response,
+        ):
+            return _read(response, read_bytes)
+    except guard.PrivateAddress as error:
+        raise Undelivered(str(error)) from None
+    except httpcore.TimeoutException:
+        raise Undelivered(f"{url.host} didn't answer in time.") from None
+    except (httpcore.NetworkError, httpcore.ProtocolError, OSError, UnicodeError) as error:
+        raise Undelivered(f"Couldn't reach {url.host}: {error}") from None
+
+
+def _read(response: httpcore.Response, read_bytes: int) -> Answer:
+    limit = read_bytes or (0 if response.status < 300 else REFUSAL_BYTES)
+    start, chunks = b"", iter(response.iter_stream())
+    while len(start) < limit and (chunk := next(chunks, None)) is not None:
+        start += chunk
+    retry_after = read_retry_after(httpx.Headers(response.headers).get("retry-after", ""), datetime.now(UTC))
+    return Answer(response.status, start[:limit].decode(errors="replace"), retry_after)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class _GuardedBackend(httpcore.NetworkBackend):
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore.NetworkStream:
+        deadline = time.monotonic() + self._seconds
+        *others, last = guard.permitted_addresses(host)
+        for address in others[:2]:
+            try:
+                return self._connect(address, port, deadline)
+            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+                continue
+        return self._connect(last, port, deadline)
+
+    def _connect(self, address: guard.Address, port: int, deadline: float) -> httpcore.NetworkStream:
+        return _TimedStream(httpcore.SyncBackend().connect_tcp(str(address), port, CONNECT_SECONDS), deadline)
+
+
+class _TimedStream(httpcore.NetworkStream):
+    """One deadline for the whole exchange. A timeout for each read would let a trickle go on for ever."""
+
+    def __init__(self, stream: httpcore.NetworkStream, deadline: float) -> None:
+        self._stream = stream
+        self._deadline = deadline
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return self._stream.read(max_bytes, self._time_left())
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        self._stream.write(buffer, self._time_left())
+
+    def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore.NetworkStream:
+        self._stream = self._stream.start_tls(ssl_context, server_hostname, self._time_left())
+        return self
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def _time_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise httpcore.ReadTimeout
+        return left

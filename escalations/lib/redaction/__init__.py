@@ -1,0 +1,18 @@
+"""Masks secrets in an agent's text and documents, and puts them back after an operator's edit."""
+
+from .echoes import mask_echoes, secrets_in
+from .restoring import UntraceableMask, restore_masked
+from .text import MASK, redact_id, redact_text
+from .values import redact, redact_schema
+
+__all__ = [
+    "MASK",
+    "UntraceableMask",
+    "mask_echoes",
+    "redact",
+    "redact_id",
+    "redact_schema",
+    "redact_text",
+    "restore_masked",
+    "secrets_in",
+]

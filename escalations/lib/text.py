@@ -1,0 +1,23 @@
+"""Plain text that any database column, page or header can hold."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without line ends and control characters, which in a header would start another."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and UTF-8 has no spelling for half a surrogate pair."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def one_line(text: str, length: int) -> str:
+    return clip(" ".join(text[: length * 20].split()), length)

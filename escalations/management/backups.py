@@ -1,0 +1,212 @@
+"""Rows out of a database and into one, exactly as stored: nothing is decrypted, parsed or signed anew."""
+
+import io
+import json
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+from uuid import UUID
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+
+from escalations import clock
+from escalations.management.base import known_migrations
+from escalations.management.progress import Progress
+
+Migration = tuple[str, str]
+
+_ROWS_PER_FETCH = 100  # A row can be 10 MiB.
+
+_FORMAT = 1
+_MANIFEST, _KEY = "agency-backup.json", "secret-key"
+
+
+def models_at(loader: MigrationLoader, migrations: Iterable[Migration]) -> list[type[Model]]:
+    """The tables as those migrations left them, which needn't be as this version's code has them."""
+    models = loader.project_state(list(migrations)).apps.get_models(include_auto_created=True)
+    return [model for model in models if model._meta.managed and not model._meta.proxy]
+
+
+def columns_of(model: type[Model]) -> list[str]:
+    return [str(field.column) for field in model._meta.concrete_fields]
+
+
+def any_has_rows() -> bool:
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names(cursor):
+            if table.startswith("escalations_") and not table.startswith("escalations_search"):
+                cursor.execute(f"SELECT 1 FROM {_quoted([table])} LIMIT 1")
+                if cursor.fetchone():
+                    return True
+    return False
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Every read inside sees the same moment, and no writer has to wait."""
+    if connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN DEFERRED")  # `atomic` would take the write lock.
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def read_rows(model: type[Model]) -> Iterator[Sequence[Any]]:
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(f"SELECT {_quoted(columns_of(model))} FROM {_quoted([model._meta.db_table])}")
+        while rows := cursor.fetchmany(_ROWS_PER_FETCH):
+            yield from rows
+
+
+def spell(value: object) -> str:
+    """What JSON has no type for, as Django stores it in SQLite. PostgreSQL reads that too."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return str(value.astimezone(UTC).replace(tzinfo=None))
+    return value.hex if isinstance(value, UUID) else str(value)
+
+
+@contextmanager
+def filling(models: list[type[Model]]) -> Iterator[None]:
+    """All or nothing, with the tables in any order."""
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        yield
+        connection.check_constraints()
+        with connection.cursor() as cursor:
+            for statement in connection.ops.sequence_reset_sql(no_style(), models):
+                cursor.execute(statement)
+            if connection.vendor == "postgresql":
+                cursor.execute(f"ANALYZE {_quoted(model._meta.db_table for model in models)}")
+
+
+def write_rows(model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    target = f"{_quoted([model._meta.db_table])} ({_quoted(columns)})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "sqlite":
+            insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            cursor.executemany(insert, rows)  # type: ignore[arg-type]  # It takes any iterable.
+            return
+        with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(connection.ops.quote_name(name) for name in names)
+
+
+def write(path: Path) -> None:
+    with (
+        whole_or_not_at_all(path) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
+        snapshot(),
+        Progress("Tables saved:") as progress,
+    ):
+        loader = known_migrations().loader
+        migrations = sorted(set(loader.applied_migrations) & set(loader.graph.nodes))
+        manifest = {"format": _FORMAT, "at": clock.now().isoformat(), "migrations": migrations}
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+        archive.writestr(_KEY, settings.SECRET_KEY)
+        models = models_at(loader, migrations)
+        for done, model in enumerate(models, 1):
+            _write_table(archive, model)
+            progress.show(done, len(models))
+
+
+def _write_table(archive: ZipFile, model: type[Model]) -> None:
+    encode = json.JSONEncoder(default=spell, separators=(",", ":")).encode
+    with io.TextIOWrapper(archive.open(_entry(model), "w", force_zip64=True), "ascii") as lines:
+        lines.write(f"{encode(columns_of(model))}\n")
+        lines.writelines(f"{encode(row)}\n" for row in read_rows(model))
+
+
+class Backup:
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        manifest = json.loads(archive.read(_MANIFEST))
+        self._migrations = {(app, name) for app, name in manifest["migrations"]}
+        self._executor = MigrationExecutor(connection)
+        if manifest["format"] != _FORMAT or self._migrations - set(self._executor.loader.graph.nodes):
+            raise CommandError("A newer version of Agency made this backup. Upgrade, then restore it.")
+        self.at: str = manifest["at"]
+        self.secret_key = archive.read(_KEY).decode()
+
+    def require_room(self) -> None:
+        if any_has_rows() or set(self._executor.loader.applied_migrations) - self._migrations:
+            raise CommandError(
+                "This database is in use already, and a restore never overwrites one. Point AGENCY_DATA_DIR at a new "
+                "folder, or DATABASE_URL at a new database, and restore before anything else is run on it."
+            )
+
+    def load(self) -> None:
+        """Into the tables as they were at the time. Migrating them onwards is for the caller."""
+        self._executor.migrate(None, plan=self._plan())
+        models = models_at(self._executor.loader, self._migrations)
+        with filling(models), Progress("Tables restored:") as progress:
+            for done, model in enumerate(models, 1):
+                with io.TextIOWrapper(self._archive.open(_entry(model)), "ascii") as lines:
+                    rows = map(json.loads, lines)
+                    write_rows(model, next(rows), rows)
+                progress.show(done, len(models))
+
+    def _plan(self) -> list[Any]:
+        plan = self._executor.migration_plan(self._executor.loader.graph.leaf_nodes())
+        return [(step, backwards) for step, backwards in plan if (step.app_label, step.name) in self._migrations]
+
+
+@contextmanager
+def read(path: Path) -> Iterator[Backup]:
+    try:
+        with ZipFile(path) as archive:
+            if archive.testzip():
+                raise BadZipFile
+            yield Backup(archive)
+    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError):
+        raise CommandError(f"{path} is damaged, or isn't a backup that `agency backup` made.") from None
+    except OSError as error:
+        raise CommandError(f"Can't restore {path}: {error}") from None
+
+
+def is_backup(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return _MANIFEST in archive.namelist()
+    except (BadZipFile, OSError):
+        return False
+
+
+@contextmanager
+def whole_or_not_at_all(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that gets its name once all of it is on disk."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".agency-") as folder:
+            draft = Path(folder, "draft")
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise CommandError(f"Can't write {path}: {error.strerror}.") from None
+
+
+def _entry(model: type[Model]) -> str:
+    return f"tables/{model._meta.db_table}.jsonl"

@@ -1,0 +1,30 @@
+from functools import cached_property
+
+from django.db import models
+
+from escalations import clock
+from escalations.cases.decision_templates import SharedChoice
+from escalations.models.decisions import Action
+from escalations.models.fields import DocumentField
+from escalations.models.queues import User
+
+
+class HeldChoice(models.Model):
+    """A person's choice, kept so that it can be made for many escalations."""
+
+    author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    action = models.CharField(max_length=10, choices=Action)
+    content = DocumentField()  # Stored whole, secrets included: only ever for deciding.
+    masked_content = DocumentField()
+    created_at = models.DateTimeField(default=clock.now)
+
+    class Meta:
+        abstract = True
+
+    @cached_property
+    def shared(self) -> SharedChoice:
+        return SharedChoice.from_json(self.content)
+
+    @cached_property
+    def shown(self) -> SharedChoice:
+        return SharedChoice.from_json(self.masked_content)

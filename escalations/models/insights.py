@@ -1,0 +1,25 @@
+"""The counts behind the insights."""
+
+from django.db import models
+
+from escalations.models.fields import DocumentField
+from escalations.models.queues import Queue
+
+
+class Tally(models.Model):
+    """The counts of one block of escalations or attempts, for one queue and day."""
+
+    source = models.CharField(max_length=12)
+    block = models.PositiveIntegerField()
+    queue = models.ForeignKey(Queue, models.CASCADE, db_index=False, related_name="+")
+    day = models.DateField()
+    counts = DocumentField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "block", "queue", "day"], name="tally_once")]
+
+
+class TallyProgress(models.Model):
+    source = models.CharField(max_length=12, primary_key=True)
+    blocks = models.PositiveIntegerField(default=0)  # All before this one have their tallies.
+    seal_position = models.BigIntegerField(default=0)  # They reflect the events up to here.

@@ -1,0 +1,79 @@
+"""Adding, testing and removing channels. A channel's owner is a queue or a person."""
+
+from datetime import timedelta
+
+from django.db import transaction
+
+from escalations import clock
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.lib.links import link
+from escalations.lib.outbound.errors import InvalidTarget
+from escalations.models import Actor, Queue, User
+from escalations.models.oncall import Channel, Message
+from escalations.models.oncall.messages import new_message_id
+from escalations.oncall.content import Content, Purpose
+from escalations.oncall.senders import SENDERS
+
+TEST_ALERT_LASTS = timedelta(minutes=1)
+
+
+@transaction.atomic
+def add_channel(
+    owner: Queue | User, kind: str, target: str, actor: Actor, *, name: str = "", every_event: bool = False
+) -> Channel:
+    sender = SENDERS[kind]
+    queue, user = (owner, None) if isinstance(owner, Queue) else (None, owner)
+    if every_event and (kind != "webhook" or queue is None):
+        raise Invalid.at("/every_event", "Only a queue's webhook can get every event.")
+    try:
+        target = sender.clean(target.strip())
+    except InvalidTarget as error:
+        raise Invalid.at("/target", str(error)) from None
+    hint = sender.describe(target)
+    channel = Channel.objects.create(
+        queue=queue,
+        user=user,
+        kind=kind,
+        name=name.strip() or f"{sender.label} ({hint})",
+        hint=hint,
+        target=target,
+        secret=sender.new_secret(),
+        every_event=every_event,
+    )
+    _record("channel.added", channel, actor)
+    return channel
+
+
+@transaction.atomic
+def change_channel(channel: Channel, actor: Actor, *, name: str, every_event: bool) -> None:
+    channel.name, channel.every_event = name, every_event
+    channel.save(update_fields=["name", "every_event"])
+    _record("channel.changed", channel, actor)
+
+
+@transaction.atomic
+def remove_channel(channel: Channel, actor: Actor) -> None:
+    Channel.objects.filter(pk=channel.pk).update(state=Channel.State.REMOVED, target="", secret="")
+    channel.steps.clear()
+    channel.messages.filter(state=Message.State.PENDING).update(state=Message.State.DROPPED, content=None)
+    channel.messages.filter(is_failing=True).update(is_failing=False)
+    _record("channel.removed", channel, actor)
+
+
+@transaction.atomic
+def send_test(channel: Channel, actor: Actor) -> None:
+    """It goes the way that a page would, so it tests the worker too."""
+    content = Content(
+        f"A test from Agency, sent by {actor.name}", link("/"), channel.queue.name if channel.queue else ""
+    )
+    common = {"channel": channel, "queue": channel.queue, "thread": new_message_id()}
+    Message.objects.create(purpose=Purpose.TEST, content=content.to_json(), **common)
+    if channel.sender.keeps_alerts:
+        Message.objects.create(purpose=Purpose.RESOLVE, due_at=clock.now() + TEST_ALERT_LASTS, **common)
+    _record("channel.tested", channel, actor)
+
+
+def _record(event_type: str, channel: Channel, actor: Actor) -> None:
+    data = {"channel": channel.public_name, "kind": channel.kind, "every_event": channel.every_event}
+    event_actions.record(event_type, actor, channel.queue or channel.user, **data)

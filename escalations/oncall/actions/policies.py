@@ -1,0 +1,46 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db import IntegrityError, transaction
+
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, Severity, User
+from escalations.models.oncall import Channel, Policy, Schedule
+from escalations.oncall.queries.schedules import lock_queue
+
+
+@dataclass(frozen=True)
+class StepPlan:
+    people: Iterable[User]
+    schedules: Iterable[Schedule]
+    channels: Iterable[Channel]
+    wait_minutes: int
+
+
+@transaction.atomic
+def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
+    """Pagings under way carry on with the new steps, from the number that they had reached."""
+    if not steps:
+        raise Invalid.at("", "A policy needs a step that tells someone. Tick a schedule, a person or a channel.")
+    lock_queue(policy.queue_id)
+    severity = Severity(policy.severity).label
+    try:
+        policy.save()
+    except IntegrityError:
+        raise Invalid.at("/severity", f"This queue already has a policy that starts at {severity}.") from None
+    policy.steps.all().delete()
+    for plan in steps:
+        step = policy.steps.create(wait_minutes=plan.wait_minutes)
+        step.people.set(plan.people)
+        step.schedules.set(plan.schedules)
+        step.channels.set(plan.channels)
+    told = [[str(target) for target in (*plan.people, *plan.schedules, *plan.channels)] for plan in steps]
+    event_actions.record("policy.saved", actor, policy.queue, severity=severity, steps=told, repeats=policy.repeats)
+
+
+@transaction.atomic
+def delete_policy(policy: Policy, actor: Actor) -> None:
+    lock_queue(policy.queue_id)
+    event_actions.record("policy.deleted", actor, policy.queue, severity=Severity(policy.severity).label)
+    policy.delete()

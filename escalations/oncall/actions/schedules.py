@@ -1,0 +1,67 @@
+from datetime import datetime
+
+from django.db import IntegrityError, transaction
+from django.db.models import F
+
+from escalations import clock
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.models import Actor, User
+from escalations.models.oncall import Override, Schedule, Turn
+from escalations.oncall.queries.schedules import lock_queue
+
+
+@transaction.atomic
+def save_schedule(schedule: Schedule, people: list[User], actor: Actor) -> None:
+    lock_queue(schedule.queue_id)
+    try:
+        schedule.save()
+    except IntegrityError:
+        raise Invalid.at("/name", "This queue already has a schedule of that name.") from None
+    schedule.turns.all().delete()
+    Turn.objects.bulk_create(Turn(schedule=schedule, user=person) for person in people)
+    _record("schedule.saved", schedule, actor, people=[person.username for person in people])
+
+
+@transaction.atomic
+def delete_schedule(schedule: Schedule, actor: Actor) -> None:
+    lock_queue(schedule.queue_id)
+    _record("schedule.deleted", schedule, actor)
+    schedule.delete()
+
+
+@transaction.atomic
+def add_override(schedule: Schedule, person: User, start: datetime, end: datetime, actor: Actor) -> None:
+    if end <= start:
+        raise Invalid.at("/end", "An override must end after it starts.")
+    if end <= clock.now():
+        raise Invalid.at("/end", "That time has already passed.")
+    _record_override("override.added", schedule.overrides.create(user=person, start=start, end=end), actor)
+
+
+@transaction.atomic
+def remove_override(override: Override, actor: Actor) -> None:
+    _record_override("override.removed", override, actor)
+    override.delete()
+
+
+@transaction.atomic
+def revoke_feeds(schedule: Schedule, actor: Actor) -> None:
+    Schedule.objects.filter(pk=schedule.pk).update(feed_version=F("feed_version") + 1)
+    _record("schedule.feeds_revoked", schedule, actor)
+
+
+@transaction.atomic
+def set_time_zone(user: User, time_zone: str) -> None:
+    user.time_zone = time_zone
+    user.save(update_fields=["time_zone"])
+    event_actions.record("user.time_zone_set", Actor.user(user), user, time_zone=time_zone)
+
+
+def _record_override(event_type: str, override: Override, actor: Actor) -> None:
+    times = {"start": override.start.isoformat(), "end": override.end.isoformat()}
+    _record(event_type, override.schedule, actor, person=override.user.username, **times)
+
+
+def _record(event_type: str, schedule: Schedule, actor: Actor, **data: object) -> None:
+    event_actions.record(event_type, actor, schedule.queue, schedule=schedule.name, **data)

@@ -1,0 +1,74 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from escalations.accounts.middleware import PageRequest
+from escalations.models import Actor, Role, Severity
+from escalations.models.oncall import Policy
+from escalations.oncall.actions.policies import StepPlan, delete_policy, save_policy
+from escalations.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, posted, refusals_shown_on, with_another_row
+from escalations.oncall.queries.recipients import Reach
+
+DEFAULT_WAIT_MINUTES = 10
+
+
+@require_safe
+def queue_policies(request: PageRequest, queue_name: str) -> HttpResponse:
+    queue = request.member.queue(queue_name, Role.ADMIN)
+    reach = Reach(queue)
+    context = {
+        "queue": queue,
+        "policies": [(policy, reach.warnings(policy)) for policy in reach.policies],
+        "uncovered": [each.label for each in Severity if each >= Severity.NORMAL and not reach.policy_for(each)],
+        "has_channels": bool(reach.channels),
+    }
+    return render(request, "oncall/policies.html", context)
+
+
+def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpResponse:
+    queue = request.member.queue(queue_name, Role.ADMIN)
+    policy = (
+        get_object_or_404(queue.policies, pk=pk) if pk else Policy(queue=queue, severity=Severity.NORMAL, repeats=2)
+    )
+    data = posted(request)
+    if adding := "add_row" in request.POST:
+        data = with_another_row(request.POST, MAX_STEPS)
+    form = PolicyForm(data, initial={"severity": policy.severity, "repeats": policy.repeats})
+    steps = StepFormSet(data, initial=None if data else _steps_of(policy), form_kwargs={"queue": queue})
+    if not adding and form.is_valid() and steps.is_valid():
+        policy.severity, policy.repeats = form.cleaned_data["severity"], form.cleaned_data["repeats"]
+        with refusals_shown_on(form):
+            save_policy(policy, _plans(steps.cleaned_data), Actor.user(request.user))
+            messages.success(request, "The policy is saved.")
+            return redirect("queue-policies", queue.name)
+    context = {"queue": queue, "policy": policy, "form": form, "steps": steps}
+    return render(request, "oncall/policy_form.html", context, status=422 if data and not adding else 200)
+
+
+@require_POST
+def delete(request: PageRequest, queue_name: str, pk: int) -> HttpResponse:
+    queue = request.member.queue(queue_name, Role.ADMIN)
+    delete_policy(get_object_or_404(queue.policies, pk=pk), Actor.user(request.user))
+    messages.success(request, "The policy is deleted.")
+    return redirect("queue-policies", queue.name)
+
+
+def _steps_of(policy: Policy) -> list[dict[str, Any]]:
+    steps = policy.steps.prefetch_related("people", "schedules", "channels") if policy.pk else []
+    return [
+        {name: list(getattr(step, name).all()) for name in ("people", "schedules", "channels")}
+        | {"wait_minutes": step.wait_minutes}
+        for step in steps
+    ]
+
+
+def _plans(rows: list[dict[str, Any]]) -> list[StepPlan]:
+    """A step with nothing ticked is left out."""
+    return [
+        StepPlan(row["people"], row["schedules"], row["channels"], row["wait_minutes"] or DEFAULT_WAIT_MINUTES)
+        for row in rows
+        if row and (row["people"] or row["schedules"] or row["channels"])
+    ]

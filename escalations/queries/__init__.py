@@ -1,1 +1,0 @@
-"""Every read, already narrowed to what the caller may see."""

@@ -1,1 +1,0 @@
-"""Reads of incidents, batches and rules."""

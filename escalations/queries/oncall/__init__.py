@@ -1,1 +1,0 @@
-"""Reads for paging, and for the on-call pages."""

@@ -1,1 +1,0 @@
-"""Pure readers of what callers send: a report, or a decision. They check it, and redact what must not be stored."""

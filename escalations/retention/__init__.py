@@ -1,0 +1,1 @@
+"""Retention periods, and erasing a task."""

@@ -1,0 +1,136 @@
+"""Removes a task's content, on request or by its queue's retention. Who did what, and when, stays."""
+
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from escalations import clock
+from escalations.cases.actions import deadlines
+from escalations.events import actions as event_actions
+from escalations.lib.exceptions import Invalid
+from escalations.lib.redaction import redact_text
+from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, State, Task
+from escalations.models.advisor import Suggestion
+from escalations.models.escalations import Comment
+from escalations.models.incidents import Batch, BatchMember, Rule
+from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure, Retention
+from escalations.oncall.actions import cancellation
+from escalations.search import actions as search_actions
+
+_BULK = {"result": None, "error": None, "operation": None, "extra": None}
+_WORDS = {"operation_name": "", "headline": "", "verdict_reason": "", "suggestion": ""}
+_BULK_OF_A_VERDICT: dict[str, object] = {"amended_brief": None, "salvaged_result": None}
+_WORDS_OF_A_VERDICT: dict[str, object] = {"reason": ERASED, "modification_suggestion": None, "warnings": []}
+_SWEEP = 100  # Events, whose tasks share a transaction.
+
+
+def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
+    deadlines.settle_all()
+    with transaction.atomic():
+        task = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
+        if task.escalations.filter(state=State.OPEN).exists():
+            raise Invalid.at("", "This task has an open escalation. Decide that first, then erase the task.")
+        event = event_actions.record("task.erased", actor, task, reference=redact_text(reference) or None)
+        Erasure.objects.update_or_create(task=task, defaults={"event": event})
+        task.goal = ERASED
+        task.save(update_fields=["goal"])
+        task.briefs.update(content=ERASED_BRIEF, digest="")
+        task.attempts.update(**_BULK, **_WORDS)
+        task.transcripts.all().delete()
+        _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT | _WORDS_OF_A_VERDICT)
+        _erase_escalations(task)
+        _erase_copies(task, actor)
+        cancellation.forget(task)
+
+
+def _erase_escalations(task: Task) -> None:
+    escalations = task.escalations.all()
+    escalations.exclude(question="").update(question=ERASED)
+    escalations.update(summary=ERASED, explanation="", labels={}, extra=None, result_schema=None, on_timeout=None)
+    Decision.objects.filter(escalation__in=escalations).update(message=ERASED, note="", result=None, handoff=None)
+    Comment.objects.filter(escalation__in=escalations).update(text=ERASED)
+    Suggestion.objects.filter(escalation__in=escalations).delete()
+    search_actions.forget(list(escalations.values_list("pk", flat=True)))
+
+
+def _erase_copies(task: Task, actor: Actor) -> None:
+    """A rule holds this task's decision. A batch's is as much that of each other task that it decided."""
+    for rule in Rule.objects.filter(source__in=task.escalations.all()).select_for_update().order_by("pk"):
+        if not rule.has_expired:
+            event_actions.record("rule.ended", actor, task.queue, rule=rule.pk)
+        rule.delete()
+    decided = BatchMember.objects.filter(batch=OuterRef("pk"), state=BatchMember.State.DECIDED)
+    unerased = decided.exclude(escalation__decision__message=ERASED)
+    Batch.objects.filter(~Exists(unerased), members__escalation__task=task, ended_at__isnull=False).delete()
+
+
+def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, object]) -> None:
+    for pk in list(records.values_list("pk", flat=True)):
+        record = IdempotencyRecord.objects.get(pk=pk)
+        blanked = {name: blanks.get(name, value) for name, value in record.answer.items()}
+        if blanked != record.answer:
+            IdempotencyRecord.objects.filter(pk=pk).update(answer=blanked)
+
+
+@transaction.atomic
+def set_retention(queue: Queue, actor: Actor, days: int | None) -> None:
+    Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
+    before = Retention.objects.filter(queue=queue).values_list("days", flat=True).first()
+    if days == before:
+        return
+    if days is None:
+        Retention.objects.filter(queue=queue).delete()
+    else:
+        Retention.objects.update_or_create(queue=queue, defaults={"days": days})
+    event_actions.record("queue.retention_changed", actor, queue, **{"from": before, "to": days})
+
+
+def apply_retention() -> None:
+    for queue_id in Retention.objects.values_list("queue", flat=True):
+        while _sweep(queue_id):
+            pass
+
+
+def _sweep(queue_id: int) -> bool:
+    """Follows the log: every report has an event, and a task that is passed over while open gets another at closing."""
+    if not (retention := Retention.objects.filter(queue=queue_id).select_related("queue").first()):
+        return False
+    cutoff = clock.now() - timedelta(days=retention.days)
+    following = Event.objects.filter(queue=queue_id, pk__gt=retention.swept_event_id).order_by("pk")
+    due = list(takewhile(lambda event: event[2] < cutoff, following.values_list("pk", "task", "at")[:_SWEEP]))
+    if not due:
+        return False
+    with transaction.atomic():
+        unchanged = Retention.objects.filter(pk=queue_id, days=retention.days, swept_event_id=retention.swept_event_id)
+        if not unchanged.update(swept_event_id=due[-1][0]):
+            return False
+        tasks = Task.objects.filter(pk__in={task for _, task, _ in due}).select_for_update(no_key=True).order_by("pk")
+        if trimmed := sum(_trim(task, cutoff) for task in tasks):
+            event_actions.record(
+                "queue.retention_applied", Actor.system(), retention.queue, tasks=trimmed, before=cutoff
+            )
+    return True
+
+
+def _trim(task: Task, cutoff: datetime) -> bool:
+    attempts = task.attempts.filter(created_at__lt=cutoff).exclude(Q(**{f"{name}__isnull": True for name in _BULK}))
+    transcripts = task.transcripts.filter(created_at__lt=cutoff)
+    extras = task.escalations.filter(created_at__lt=cutoff, extra__isnull=False)
+    if task.escalations.filter(state=State.OPEN).exists() or not any(
+        rows.exists() for rows in (attempts, transcripts, extras)
+    ):
+        return False
+    erasure, _ = Erasure.objects.get_or_create(task=task)
+    affected = task.escalations.filter(closed_at__gte=erasure.trimmed_before or task.created_at)
+    erasure.trimmed_before = cutoff
+    erasure.save()
+    attempts.update(**_BULK)
+    transcripts.delete()
+    extras.update(extra=None)
+    # An answer has no time of its own, and a recent one may yet be asked for again.
+    if task.updated_at < cutoff:
+        _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT)
+    search_actions.forget(list(affected.values_list("pk", flat=True)))
+    return True

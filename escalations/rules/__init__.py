@@ -1,0 +1,1 @@
+"""One decision for future escalations with the same error."""

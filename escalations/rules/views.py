@@ -1,0 +1,93 @@
+"""Making rules and looking after them."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from escalations import clock
+from escalations.accounts.middleware import PageRequest
+from escalations.cases import queries as case_queries
+from escalations.cases.queries import case_for
+from escalations.incidents import queries as incident_queries
+from escalations.lib.exceptions import Invalid
+from escalations.lib.pagination import page_of
+from escalations.models import Escalation, Role
+from escalations.models.incidents import Rule
+from escalations.rules import actions, queries
+from escalations.rules.backtest import rehearse
+from escalations.rules.forms import LimitsForm, RuleForm
+
+
+@require_safe
+def index(request: PageRequest) -> HttpResponse:
+    visible, expired = queries.visible_rules(request.member).defer("masked_content"), "expired" in request.GET
+    shown = visible.filter(expires_at__lte=clock.now()) if expired else visible.filter(expires_at__gt=clock.now())
+    suggestions = queries.suggestions(request.member.queue_ids_as(Role.OPERATOR))
+    context = {"page": page_of(request, shown), "expired": expired, "suggestions": suggestions}
+    return render(request, "incidents/rules.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def new(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation = case_for(request, public_id, Role.OPERATOR)
+    form = RuleForm(escalation, request.POST if request.method == "POST" else None)
+    try:
+        draft = actions.draft_rule(escalation, request.user, form.terms)
+    except Invalid as invalid:
+        messages.error(request, str(invalid))
+        return redirect(escalation)
+    if form.is_valid() and "preview" not in request.POST:
+        rule = actions.make_rule(escalation, request.user, form.terms)
+        messages.success(request, f"Rule {rule.pk} is in force.")
+        return redirect(rule)
+    context = {
+        "form": form,
+        "rule": draft,
+        "escalation": escalation,
+        "incident_id": incident_queries.id_of(escalation),
+        "rehearsal": None if form.errors else rehearse(draft),
+        "rivals": actions.rivals_of(draft).select_related("author"),
+    }
+    template = "incidents/_rehearsal.html" if request.htmx else "incidents/rule_new.html"
+    return render(request, template, context, status=422 if form.errors else 200)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def show(request: PageRequest, pk: int) -> HttpResponse:
+    """A POST renews it."""
+    renewing = request.method == "POST"
+    rule = _find(request, pk, Role.OPERATOR if renewing else Role.AUDITOR)
+    form = LimitsForm(request.POST if renewing else None, initial={"hourly_limit": rule.hourly_limit})
+    if form.is_valid():
+        actions.renew(rule, request.user, **form.cleaned_data)
+        messages.success(request, f"Rule {rule.pk} is in force, in your name.")
+        return redirect(rule)
+    context = {
+        "rule": rule,
+        "form": form,
+        "source_id": Escalation.objects.filter(pk=rule.source_id or 0).values_list("public_id", flat=True).first(),
+        "page": page_of(request, case_queries.without_bulk(Escalation.objects.filter(rule_hit__rule=rule))),
+        "may_act": request.member.has(Role.OPERATOR, rule.queue_id),
+    }
+    return render(request, "incidents/rule.html", context, status=422 if form.errors else 200)
+
+
+@require_POST
+def suspend(request: PageRequest, pk: int) -> HttpResponse:
+    rule = _find(request, pk, Role.OPERATOR)
+    actions.suspend(rule, request.user)
+    return redirect(rule)
+
+
+@require_POST
+def end(request: PageRequest, pk: int) -> HttpResponse:
+    rule = _find(request, pk, Role.OPERATOR)
+    actions.end(rule, request.user)
+    return redirect(rule)
+
+
+def _find(request: PageRequest, pk: int, role: Role) -> Rule:
+    rule = get_object_or_404(queries.visible_rules(request.member), pk=pk)
+    request.member.require(role, rule.queue_id)
+    return rule

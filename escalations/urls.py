@@ -1,0 +1,17 @@
+from django.urls import include, path
+
+_FEATURES = (
+    "desk",
+    "audit",
+    "insights",
+    "retention",
+    "intake",
+    "incidents",
+    "batches",
+    "rules",
+    "advisor",
+    "oncall",
+    "accounts",
+)
+
+urlpatterns = [path("", include(f"escalations.{feature}.urls")) for feature in _FEATURES]

@@ -1,1 +1,0 @@
-"""Login, people, queues, agents and tokens."""

@@ -1,1 +1,0 @@
-"""The decision bar of a case: resolve, amend and resubmit, or abort."""

@@ -1,1 +1,0 @@
-"""The queue, and the case beside it."""
