@@ -42,7 +42,7 @@ def index(request: PageRequest) -> HttpResponse:
     page = page_of(request, queries.visible_batches(request.member).defer("content", "masked_content"))
     tallies, summaries = queries.tallies(page.items), queries.summaries(page.items)
     rows = [(batch, tallies[batch.pk], summaries.get(batch.pk, "")) for batch in page.items]
-    return render(request, "incidents/batches.html", {"rows": rows, "next_cursor": page.next_cursor})
+    return render(request, "batches/list.html", {"rows": rows, "next_cursor": page.next_cursor})
 
 
 @require_safe
@@ -63,7 +63,7 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
         "may_act": all(request.member.has(Role.OPERATOR, queue.pk) for queue in batch.queues.all()),
         **_members(request, batch),
     }
-    return render(request, "incidents/_batch_live.html" if request.htmx else "incidents/batch.html", context)
+    return render(request, "batches/_live.html" if request.htmx else "batches/detail.html", context)
 
 
 @require_POST
@@ -141,9 +141,9 @@ def new(request: PageRequest) -> HttpResponse:
     if request.htmx and sent:
         # Buttons are replaced only when their words change, or one could vanish under a click.
         live = {"live": True, "sends_differently": request.POST.get("offered") != str(form.canaries)}
-        return render(request, "incidents/_batch_preview.html", context | live)
+        return render(request, "batches/_preview.html", context | live)
     context |= _describe(request.member, chosen) | {"ids": " ".join(ids.values()), "is_full": len(ids) == MAX_SIZE}
-    return render(request, "incidents/batch_new.html", context, status=422 if form.errors else 200)
+    return render(request, "batches/new.html", context, status=422 if form.errors else 200)
 
 
 def _chosen_ids(member: Member, given: QueryDict, earlier: Batch | None) -> dict[int, str]:

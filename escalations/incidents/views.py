@@ -48,7 +48,7 @@ def show(request: PageRequest, incident_id: str) -> HttpResponse:
         "may_act": request.member.has(Role.OPERATOR, example.queue_id),
         **rule_queries.about(request.member, example),
     }
-    return render(request, "incidents/incident.html", context)
+    return render(request, "incidents/detail.html", context)
 
 
 @require_POST

@@ -33,7 +33,7 @@ def show(request: PageRequest) -> HttpResponse:
         context = {"plots": plots, "days": (last - first).days + 1 if last == clock.now().date() else None}
     context["presets"] = _PRESETS.items()
     context["controls"] = [control.filled(values) for control in [*queue_control(member, values), *PERIOD]]
-    return render(request, "audit/insights.html", context, status=422 if "faults" in context else 200)
+    return render(request, "insights/insights.html", context, status=422 if "faults" in context else 200)
 
 
 def _period(values: dict[str, str]) -> tuple[date, date]:

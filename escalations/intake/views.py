@@ -60,7 +60,7 @@ def _page(request: PageRequest, queue: Queue, status: int = 200, **shown: object
         "trial_form": TrialForm(),
         "ambiguity": recent_ambiguity([queue.pk]),
     }
-    return render(request, "triage/error_lines.html", context | shown, status=status)
+    return render(request, "intake/error_lines.html", context | shown, status=status)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -72,4 +72,4 @@ def edit(request: PageRequest, name: str) -> HttpResponse:
         change_limits(queue, Actor.user(request.user), form.cleaned_data)
         messages.success(request, "Limits saved.")
         return redirect("queue-limits", queue.name)
-    return render(request, "triage/limits.html", {"queue": queue, "form": form}, status=422 if form.errors else 200)
+    return render(request, "intake/limits.html", {"queue": queue, "form": form}, status=422 if form.errors else 200)

@@ -28,7 +28,7 @@ def edit(request: PageRequest, name: str) -> HttpResponse:
     sought = storable(redact_id(request.GET.get("task_id", "").strip()))
     tasks = Task.objects.filter(name=sought, queue=queue).select_related("agent").order_by("agent__name")
     context = {"queue": queue, "form": form, "days": days, "sought": sought, "tasks": tasks if sought else []}
-    return render(request, "audit/retention.html", context, status=422 if form.errors else 200)
+    return render(request, "retention/settings.html", context, status=422 if form.errors else 200)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -52,4 +52,4 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
         "rules": rule_queries.unexpired().filter(source__task=task).select_related("author"),
         "unfetched": task.escalations.filter(state=State.DECIDED, fetched_at=None).exists(),
     }
-    return render(request, "audit/erase.html", context, status=422 if form.errors else 200)
+    return render(request, "retention/erase.html", context, status=422 if form.errors else 200)

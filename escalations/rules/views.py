@@ -25,7 +25,7 @@ def index(request: PageRequest) -> HttpResponse:
     shown = visible.filter(expires_at__lte=clock.now()) if expired else visible.filter(expires_at__gt=clock.now())
     suggestions = queries.suggestions(request.member.queue_ids_as(Role.OPERATOR))
     context = {"page": page_of(request, shown), "expired": expired, "suggestions": suggestions}
-    return render(request, "incidents/rules.html", context)
+    return render(request, "rules/list.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -49,7 +49,7 @@ def new(request: PageRequest, public_id: str) -> HttpResponse:
         "rehearsal": None if form.errors else rehearse(draft),
         "rivals": actions.rivals_of(draft).select_related("author"),
     }
-    template = "incidents/_rehearsal.html" if request.htmx else "incidents/rule_new.html"
+    template = "rules/_backtest.html" if request.htmx else "rules/new.html"
     return render(request, template, context, status=422 if form.errors else 200)
 
 
@@ -70,7 +70,7 @@ def show(request: PageRequest, pk: int) -> HttpResponse:
         "page": page_of(request, case_queries.without_bulk(Escalation.objects.filter(rule_hit__rule=rule))),
         "may_act": request.member.has(Role.OPERATOR, rule.queue_id),
     }
-    return render(request, "incidents/rule.html", context, status=422 if form.errors else 200)
+    return render(request, "rules/detail.html", context, status=422 if form.errors else 200)
 
 
 @require_POST

@@ -9,7 +9,7 @@ from escalations.models import Escalation, Task
 register = template.Library()
 
 
-@register.inclusion_tag("attempts/_section.html")
+@register.inclusion_tag("desk/attempts/_section.html")
 def attempts_timeline(task: Task, escalation: Escalation | None = None) -> dict[str, Any]:
     """For a closed case it ends one attempt after the closing, which shows whether the decision worked."""
     totals = attempt_totals(task, escalation)

@@ -18,7 +18,7 @@ register = template.Library()
 _APPROVAL_WORDS = {"resubmit": "approve", "abort": "reject"}
 
 
-@register.inclusion_tag("audit/_closing.html")
+@register.inclusion_tag("desk/_closing.html")
 def closing(escalation: Escalation, in_full: bool = False) -> dict[str, Any]:
     return as_decided.closing_of(escalation) | {"in_full": in_full}
 

@@ -15,12 +15,12 @@ from escalations.models import Escalation, Role
 register = template.Library()
 
 
-@register.inclusion_tag("deciding/_forms.html")
+@register.inclusion_tag("desk/decisions/_forms.html")
 def decision_bar(escalation: Escalation, member: Member) -> dict[str, Any]:
     return bar_context(escalation) if member.has(Role.OPERATOR, escalation.queue_id) else {}
 
 
-@register.inclusion_tag("deciding/_diff.html")
+@register.inclusion_tag("desk/decisions/_diff.html")
 def brief_diff(old: dict[str, Any], new: dict[str, Any], most: int = 40) -> dict[str, Any]:
     shown = list(islice(diff.changes(redact(old), redact(new)), most + 1))
     in_truth = list(islice(diff.changes(old, new), most + 1))

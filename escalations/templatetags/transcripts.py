@@ -27,7 +27,7 @@ def _emphasise(match: re.Match[str]) -> str:
     return f"<code>{match[1]}</code>" if match[1] else f"<b>{match[2]}</b>"
 
 
-@register.inclusion_tag("transcripts/_end.html")
+@register.inclusion_tag("desk/transcripts/_end.html")
 def case_transcript(escalation: Escalation) -> dict[str, Any]:
     with _collector_paused():
         transcript = transcript_of(escalation)

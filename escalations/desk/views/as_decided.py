@@ -30,7 +30,7 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
         "timeline": build_timeline(escalation.task, last, opened=last),
         "events": case.events_of(escalation),
     }
-    return render(request, "audit/as_decided.html", context)
+    return render(request, "desk/as_decided.html", context)
 
 
 def verb_of(escalation: Escalation) -> str:

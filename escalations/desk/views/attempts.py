@@ -20,8 +20,8 @@ def timeline(request: PageRequest, pk: int) -> HttpResponse:
     entries = build_timeline(task, end or task.attempt_count, opened=None if end else task.attempt_count)
     context = {"task": task, "timeline": entries}
     if wants_fragment(request):
-        return render(request, "attempts/_entries.html", context)
-    return render(request, "attempts/attempts.html", context | {"totals": tasks.attempt_totals(task)})
+        return render(request, "desk/attempts/_entries.html", context)
+    return render(request, "desk/attempts/attempts.html", context | {"totals": tasks.attempt_totals(task)})
 
 
 @require_safe
@@ -30,7 +30,7 @@ def show(request: PageRequest, pk: int, number: int) -> HttpResponse:
     attempt = _attempt(task, number)
     context = {"task": task, "attempt": attempt, "details": Details(attempt, GENEROUS)}
     context["transcript_id"] = tasks.transcript_ids(task, [number]).get(number)
-    return render(request, "attempts/attempt.html", context)
+    return render(request, "desk/attempts/attempt.html", context)
 
 
 @require_safe

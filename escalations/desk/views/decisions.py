@@ -59,7 +59,7 @@ def preview(request: PageRequest, public_id: str) -> HttpResponse:
     """What the amend form would send as it stands. It changes nothing."""
     form = AmendForm(case_for(request, public_id, Role.OPERATOR), request.POST)
     form.full_clean()
-    return render(request, "deciding/_preview.html", {"form": form, "live": True})
+    return render(request, "desk/decisions/_preview.html", {"form": form, "live": True})
 
 
 @require_safe
@@ -83,5 +83,5 @@ def _started_form(request: PageRequest, escalation: Escalation) -> DecisionForm 
 def _show(
     request: PageRequest, escalation: Escalation, form: DecisionForm | None = None, status: int = 200
 ) -> HttpResponse:
-    template = "deciding/_answer.html" if request.htmx else "deciding/decide.html"
+    template = "desk/decisions/_answer.html" if request.htmx else "desk/decisions/decide.html"
     return render(request, template, bar_context(escalation, form), status=status)

@@ -23,7 +23,7 @@ DEEPEST_INDENT = 8
 def task_list(request: PageRequest) -> HttpResponse:
     form = TaskFilters(request.GET, request.member)
     if not form.is_valid():
-        return render(request, "tasks/list.html", {"form": form}, status=422)
+        return render(request, "desk/tasks/list.html", {"form": form}, status=422)
     cursor = form.cleaned_data.pop("cursor")
     found = tasks.narrow(tasks.visible_tasks(request.member), **form.cleaned_data)
     context = {
@@ -32,7 +32,7 @@ def task_list(request: PageRequest) -> HttpResponse:
         "filtered": any(form.cleaned_data.values()),
         "ambiguity": intake_queries.recent_ambiguity(request.member.queue_ids),
     }
-    return render(request, "tasks/list.html", context)
+    return render(request, "desk/tasks/list.html", context)
 
 
 @require_safe
@@ -50,7 +50,7 @@ def task_detail(request: PageRequest, pk: int) -> HttpResponse:
         "escalations": latest[:ESCALATIONS_SHOWN],
         "has_older_escalations": len(latest) > ESCALATIONS_SHOWN,
     }
-    return render(request, "tasks/detail.html", context)
+    return render(request, "desk/tasks/detail.html", context)
 
 
 @require_safe
@@ -66,4 +66,4 @@ def run_tree(request: PageRequest, run_id: str) -> HttpResponse:
         "states": Counter(task.state for task in shown).most_common(),
         "has_more": len(found) > RUN_SIZE,
     }
-    return render(request, "tasks/run.html", context)
+    return render(request, "desk/tasks/run.html", context)

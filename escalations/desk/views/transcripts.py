@@ -21,7 +21,7 @@ def show(request: PageRequest, pk: int) -> HttpResponse:
     end = PAGE_SIZE if request.GET.get("end") == "start" else requested_end(request)
     context = {"transcript": transcript, "conversation": conversation, "page": conversation.page(PAGE_SIZE, end)}
     name = "_rows" if wants_fragment(request) else "transcript"
-    return render(request, f"transcripts/{name}.html", context)
+    return render(request, f"desk/transcripts/{name}.html", context)
 
 
 @require_safe
