@@ -2,7 +2,14 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.support.callers", "tests.support.servers", "tests.support.browsers", "tests.support.triggers"]
+pytest_plugins = [
+    "tests.support.callers",
+    "tests.support.servers",
+    "tests.support.browsers",
+    "tests.support.triggers",
+    "tests.support.commands",
+    "tests.support.incidents",
+]
 
 
 @pytest.hookimpl(wrapper=True)

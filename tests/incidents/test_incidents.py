@@ -1,7 +1,7 @@
 import pytest
 
-from tests.incidents.stories import ids, storm, text
 from tests.support.callers import at_once, case_path
+from tests.support.incidents import ids, storm, text
 
 
 def incident_path(member):

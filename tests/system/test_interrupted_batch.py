@@ -1,4 +1,4 @@
-from tests.incidents.stories import standing
+from tests.support.incidents import standing
 from tests.support.servers import eventually
 
 COUNT = 600

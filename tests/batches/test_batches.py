@@ -3,8 +3,8 @@ import pytest
 from escalations.batches.actions import progress
 from escalations.models import Decision, Event, Membership
 from escalations.models.incidents import Batch
-from tests.incidents.stories import after_duty, ids, post_batch, start, storm
 from tests.support.callers import at_once
+from tests.support.incidents import after_duty, ids, post_batch, start, storm
 
 APPROVAL = {"kind": "approval", "brief": {"task": "Refund", "call": {"name": "refund", "args": {"usd": 20}}}}
 

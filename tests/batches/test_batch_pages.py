@@ -4,8 +4,8 @@ from django.test.utils import CaptureQueriesContext
 
 from escalations.models import Decision
 from escalations.models.incidents import Batch
-from tests.incidents.stories import fail_again, save_rule, start, storm, succeed, text
 from tests.support.callers import case_path, html
+from tests.support.incidents import fail_again, save_rule, start, storm, succeed, text
 
 NEW = "/batches/new/"
 

@@ -1,7 +1,11 @@
 """Steps that the stories of batches and rules share."""
 
+import pytest
+
+from escalations import clock
 from escalations.batches.duties import carry_on
 from escalations.models.incidents import Rule
+from escalations.models.oncall import Channel, Message
 from tests.support.callers import FAILURE, case_path
 
 SUCCESS = {"result": {"status": "done"}}
@@ -55,3 +59,17 @@ def save_rule(operator, escalation, **terms):
 
 def text(page, selector="main"):
     return " ".join(page.css_first(selector).text(separator=" ").split())
+
+
+@pytest.fixture
+def later(time_machine):
+    """The clock stands still, but for this."""
+    time_machine.move_to(clock.now(), tick=False)
+    return time_machine.shift
+
+
+@pytest.fixture
+def told(operator):
+    """The messages that wait for the operator's contact channel. Nothing sends them here."""
+    channel = Channel.objects.create(user=operator.record, kind="email", name="Mail", target="operator@example.com")
+    return lambda: [str(message.content) for message in Message.objects.filter(channel=channel, purpose="personal")]

@@ -1,8 +1,8 @@
 from escalations.models import Actor, Task
 from escalations.models.incidents import Rule
 from escalations.retention.actions import erase_task
-from tests.incidents.stories import fail_again, save_rule, storm, succeed, text
 from tests.support.callers import case_path, html
+from tests.support.incidents import fail_again, save_rule, storm, succeed, text
 
 SPARE = {"patch": {"key_name": "spare"}}
 

@@ -4,8 +4,8 @@ import pytest
 
 from escalations.models import Decision, Event, Membership
 from escalations.models.incidents import Rule
-from tests.incidents.stories import fail_again, save_rule, start, storm, succeed, text
 from tests.support.callers import FAILURE, at_once, case_path
+from tests.support.incidents import fail_again, save_rule, start, storm, succeed, text
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from escalations.models import Task
+from tests.desk.test_transcripts import link, texts
 from tests.support.callers import case_path
-from tests.web.test_transcripts import link, texts
 
 SECRET = "sk-" + "a1B2c3D4" * 6
 TRACEBACK = """Traceback (most recent call last):

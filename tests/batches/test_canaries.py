@@ -4,8 +4,8 @@ import pytest
 
 from escalations.batches.duties import carry_on
 from escalations.models import Decision, Event
-from tests.incidents.stories import after_duty, canaries_of, fail_again, ids, standing, start, storm, succeed, text
 from tests.support.callers import at_once, case_path
+from tests.support.incidents import after_duty, canaries_of, fail_again, ids, standing, start, storm, succeed, text
 
 
 def test_true_means_three_canaries_and_the_rest_stay_ordinary(agent, operator):
