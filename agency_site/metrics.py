@@ -17,7 +17,7 @@ from prometheus_client.registry import Collector
 
 from escalations import clock
 from escalations.duties import DUTIES
-from escalations.lib.api import problem
+from escalations.lib.api import problem_response
 from escalations.models import Escalation, Heartbeat, Queue, Severity, State
 from escalations.models.escalations import WAITING_GRACE
 from escalations.models.oncall import Message
@@ -26,10 +26,10 @@ from escalations.models.oncall import Message
 @require_safe
 def show(request: HttpRequest) -> HttpResponse:
     if not settings.METRICS_TOKEN:
-        return problem(404, "Metrics are off. Set AGENCY_METRICS_TOKEN to turn them on.")
+        return problem_response(404, "Metrics are off. Set AGENCY_METRICS_TOKEN to turn them on.")
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not constant_time_compare(token.strip(), settings.METRICS_TOKEN):
-        response = problem(401, "Send the value of AGENCY_METRICS_TOKEN, as `Authorization: Bearer TOKEN`.")
+        response = problem_response(401, "Send the value of AGENCY_METRICS_TOKEN, as `Authorization: Bearer TOKEN`.")
         response["WWW-Authenticate"] = "Bearer"
         return response
     return HttpResponse(generate_latest(_Metrics()), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -14,7 +14,7 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from agency_site.logs import requests
 from agency_site.logs.requests import PROBES
-from escalations.lib.api import problem
+from escalations.lib.api import problem_response
 
 logger = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class ApiMiddleware(_Middleware):
         except DATABASE_AWAY as error:
             return database_away(request, error)
         if response.status_code == 405:  # django-ninja answers this one in plain text.
-            allowed, response = response["Allow"], problem(405, f"This path takes only: {response['Allow']}.")
+            allowed, response = response["Allow"], problem_response(405, f"This path takes only: {response['Allow']}.")
             response["Allow"] = allowed
         response["Cache-Control"] = "no-store"
         return response
@@ -84,7 +84,7 @@ def database_away(request: HttpRequest, error: Exception) -> HttpResponse:
     """503 while the database is down, locked or out of disk, so that callers try again."""
     logger.warning("The database is away: %s", error)
     if is_api(request):
-        response = problem(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
+        response = problem_response(503, "The database can't be used just now. Try again.", retry_after=_RETRY_AFTER)
     else:
         response = HttpResponse(render_to_string("503.html"), status=503, headers={"Retry-After": _RETRY_AFTER})
     response._has_been_logged = True  # type: ignore[attr-defined]  # Or Django would log each one as an error.

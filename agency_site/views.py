@@ -7,7 +7,7 @@ from django.views import defaults
 from django.views.decorators.http import require_safe
 
 from agency_site.middleware import DATABASE_AWAY, database_away, is_api
-from escalations.lib.api import problem
+from escalations.lib.api import problem_response
 from escalations.models import Queue
 
 
@@ -25,7 +25,7 @@ def readiness(request: HttpRequest) -> HttpResponse:
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     if is_api(request):
-        return problem(404, "The API has no such path. Its calls are listed at /api/v1/docs.")
+        return problem_response(404, "The API has no such path. Its calls are listed at /api/v1/docs.")
     return defaults.page_not_found(request, exception)
 
 
@@ -34,5 +34,5 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(error := sys.exception(), DATABASE_AWAY):
         return database_away(request, error)
     if is_api(request):
-        return problem(500, "Agency failed at this request. The server's log has the cause.")
+        return problem_response(500, "Agency failed at this request. The server's log has the cause.")
     return defaults.server_error(request)

@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from escalations import clock
-from escalations.advisor import duties as advisor_duties
-from escalations.audit import actions as audit_actions
-from escalations.batches import duties as batch_duties
+from escalations.advisor.duties import advise_all
+from escalations.audit.actions import seal_events, seal_stragglers
+from escalations.batches.duties import advance_batches
 from escalations.cases.actions import claims, deadlines
 from escalations.insights import rollups
 from escalations.intake.actions import routing
 from escalations.models import Heartbeat
-from escalations.oncall import duties as oncall_duties
 from escalations.oncall.actions import delivery
+from escalations.oncall.duties import run_paging
 from escalations.oncall.queries.messages import PAGING_DUTY
-from escalations.retention import actions as retention_actions
-from escalations.search import actions as search_actions
+from escalations.retention.actions import apply_retention
+from escalations.search.actions import index_all
 
 _BEAT_SECONDS = 10
 
@@ -47,19 +47,19 @@ class Duty:
 DUTIES = {
     duty.name: duty
     for duty in (
-        Duty("deadlines", deadlines.settle_all, every_seconds=1),
+        Duty("deadlines", deadlines.enforce_all, every_seconds=1),
         Duty("supervisor-timeouts", routing.pass_up_unanswered, every_seconds=1),
-        Duty("claims", claims.lapse_claims, every_seconds=2),
+        Duty("claims", claims.expire_claims, every_seconds=2),
         Duty("snoozes", claims.end_snoozes, every_seconds=2),
-        Duty(PAGING_DUTY, oncall_duties.page, every_seconds=0.5),
+        Duty(PAGING_DUTY, run_paging, every_seconds=0.5),
         Duty("delivery-log", delivery.prune, every_seconds=3600),
-        Duty("batches", batch_duties.carry_on, every_seconds=1),
-        Duty("sealing", audit_actions.seal, every_seconds=2),
-        Duty("sealing-stragglers", audit_actions.seal_stragglers, every_seconds=3600),
-        Duty("search-index", search_actions.index_all, every_seconds=1),
-        Duty("tallies", rollups.keep_up, every_seconds=15),
-        Duty("retention", retention_actions.apply_retention, every_seconds=60),
-        Duty("advisor", advisor_duties.advise, every_seconds=3),
+        Duty("batches", advance_batches, every_seconds=1),
+        Duty("sealing", seal_events, every_seconds=2),
+        Duty("sealing-stragglers", seal_stragglers, every_seconds=3600),
+        Duty("search-index", index_all, every_seconds=1),
+        Duty("tallies", rollups.update_rollups, every_seconds=15),
+        Duty("retention", apply_retention, every_seconds=60),
+        Duty("advisor", advise_all, every_seconds=3),
     )
 }
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.db import transaction
 
-from escalations.accounts.authentication import Request
+from escalations.accounts.authentication import ApiRequest
 from escalations.lib import prepared_sql
-from escalations.lib.exceptions import Invalid, Unreadable
+from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
 from escalations.models import Escalation, IdempotencyRecord
 
@@ -30,7 +30,7 @@ class Key:
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class SavedResponse:
     """What a POST answered, apart from its escalation's current state."""
 
     status: int
@@ -39,12 +39,12 @@ class Receipt:
     task_id: int | None = None
 
 
-def recall(key: Key | None) -> Receipt | None:
+def find_response(key: Key | None) -> SavedResponse | None:
     record = IdempotencyRecord.objects.filter(scope=key.scope).first() if key else None
     return _repeat(record, key) if record and key else None
 
 
-def once(key: Key | None, act: Callable[[], Receipt]) -> Receipt:
+def run_once(key: Key | None, act: Callable[[], SavedResponse]) -> SavedResponse:
     if key is None:
         return act()
     with transaction.atomic():
@@ -59,12 +59,12 @@ def once(key: Key | None, act: Callable[[], Receipt]) -> Receipt:
         return receipt
 
 
-def _repeat(record: IdempotencyRecord, key: Key) -> Receipt:
+def _repeat(record: IdempotencyRecord, key: Key) -> SavedResponse:
     if record.request_digest != key.request_digest:
         raise Invalid.at(
             "", "This Idempotency-Key was already used with another body. Use a new key for a new request."
         )
-    return Receipt(record.status, record.answer, record.escalation, record.task_id)
+    return SavedResponse(record.status, record.answer, record.escalation, record.task_id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,18 +74,18 @@ class Body:
     key: Key | None
 
 
-def read_body(request: Request, *, optional: bool = False, finite: bool = False) -> Body:
+def read_body(request: ApiRequest, *, optional: bool = False, finite: bool = False) -> Body:
     """As JSON whatever the content type says, since `curl -d` calls it a form."""
     if request.body.strip():
-        value, warnings = parsing.read_bytes(request.body, finite=finite)
+        value, warnings = parsing.parse_bytes(request.body, finite=finite)
     elif optional:
         value, warnings = {}, []
     else:
-        raise Unreadable("The body is empty. Send a JSON object.")
+        raise InvalidJSON("The body is empty. Send a JSON object.")
     return Body(value, warnings, _read_key(request, value))
 
 
-def _read_key(request: Request, body: Any) -> Key | None:
+def _read_key(request: ApiRequest, body: Any) -> Key | None:
     key = request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip()
     if len(key) > 1 and key[0] == key[-1] == '"':
         key = key[1:-1]

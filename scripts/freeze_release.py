@@ -51,7 +51,7 @@ def fill():
 
     from escalations import clock
     from escalations.advisor.actions import record_problem, take_lease
-    from escalations.audit.actions import seal
+    from escalations.audit.actions import seal_events
     from escalations.audit.queries import chain
     from escalations.duties import DUTIES
     from escalations.insights import rollups
@@ -66,9 +66,9 @@ def fill():
     take_lease(made.advisor)
     record_problem(made.advisor, Escalation.objects.get(public_id=made.open["id"]), "Off.", may_pass=False)
     with patch.object(rollups, "BLOCK", 2), clock.set_to(clock.now() + timedelta(minutes=1)):
-        rollups.keep_up()  # Real blocks would take thousands of rows.
+        rollups.update_rollups()  # Real blocks would take thousands of rows.
     DUTIES["deadlines"].run()
-    seal()
+    seal_events()
     made.other_agent.escalate()  # Leaves work for the duties: unsealed, unindexed and not yet paged.
     facts = {"secret_key": SECRET_KEY, "token": TOKEN, "head": str(chain.head()), "open": made.open}
     return facts, Client().get("/api/v1/openapi.json").json()

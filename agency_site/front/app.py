@@ -22,8 +22,8 @@ from agency_site.logs.requests import PROBES, Trace
 from escalations import duties
 from escalations.api import problems
 from escalations.events import wakeups
-from escalations.lib import api as lib_api
 from escalations.lib import long_poll
+from escalations.lib.api import problem_response
 
 _POLL = re.compile(r"/api/v1/(?:escalations/([^/]+)/decision|inbox)/?")
 
@@ -153,4 +153,4 @@ def _too_many_polls() -> Answer:
     detail = (
         f"This token already has its limit of {settings.MAX_PARKED_POLLS:,.0f} waiting polls (AGENCY_MAX_PARKED_POLLS)."
     )
-    return Answer.of(lib_api.problem(429, detail, retry_after=5))
+    return Answer.of(problem_response(429, detail, retry_after=5))

@@ -75,7 +75,7 @@ class Member:
 Caller = Agent | Member
 
 
-def live_token(secret: str) -> Token | None:
+def find_token(secret: str) -> Token | None:
     found = prepared_sql.execute(_LIVE_TOKEN, [Token.digest_of(secret)])
     if not found:
         return None

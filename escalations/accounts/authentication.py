@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from escalations.accounts.access import Caller, Member, live_token
+from escalations.accounts.access import Caller, Member, find_token
 from escalations.accounts.actions import tokens
 from escalations.lib.long_poll import Poll
 from escalations.models import Agent, Token
@@ -25,17 +25,17 @@ class Credential:
     caller: Caller
 
 
-class Request(HttpRequest):
+class ApiRequest(HttpRequest):
     auth: Credential
 
 
-def agent_of(request: Request) -> Agent:
+def require_agent(request: ApiRequest) -> Agent:
     if not isinstance(request.auth.caller, Agent):
         raise PermissionDenied("This call needs an agent's token.")
     return request.auth.caller
 
 
-def member_of(request: Request) -> Member:
+def require_member(request: ApiRequest) -> Member:
     if not isinstance(request.auth.caller, Member):
         raise PermissionDenied("This call needs a person's token.")
     return request.auth.caller
@@ -43,14 +43,14 @@ def member_of(request: Request) -> Member:
 
 class Bearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Credential | None:
-        found = live_token(token.strip())
+        found = find_token(token.strip())
         if found is None:
             return None
         poll = Poll.of(request)
         poll.token_id = found.pk
         if poll.is_first_look:
-            spend(found.digest)
-        tokens.note_use(found)
+            check_rate_limit(found.digest)
+        tokens.record_use(found)
         if found.agent:
             return Credential(found, found.agent)
         return Credential(found, Member(found.user)) if found.user else None
@@ -60,7 +60,7 @@ class TooManyRequests(Exception):
     pass
 
 
-def spend(token_digest: str) -> None:
+def check_rate_limit(token_digest: str) -> None:
     rate = settings.RATE_LIMIT
     if not rate:
         return

@@ -6,8 +6,8 @@ from django.contrib.auth.forms import AuthenticationForm, UsernameField
 
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.names import MAX_LENGTH
-from escalations.accounts.queries import user_named
-from escalations.lib.forms import submitted
+from escalations.accounts.queries import find_user
+from escalations.lib.forms import post_data
 from escalations.models import Agent, Role, User
 
 
@@ -24,7 +24,7 @@ class LoginForm(AuthenticationForm):
     def clean_username(self) -> str:
         """One spelling for each name, or each spelling would get tries of its own."""
         name: str = self.cleaned_data["username"]
-        self.named = user_named(name)
+        self.named = find_user(name)
         return self.named.username if self.named else name.lower()
 
 
@@ -99,7 +99,7 @@ class InvitationForm(RoleForm):
 
 class SupervisorForm(forms.Form):
     def __init__(self, request: PageRequest, agent: Agent) -> None:
-        super().__init__(submitted(request), initial={"supervisor": agent.supervisor_id})
+        super().__init__(post_data(request), initial={"supervisor": agent.supervisor_id})
         self.fields["supervisor"] = forms.ModelChoiceField(
             agent.queue.agents.exclude(pk=agent.pk).order_by("name"),
             required=False,

@@ -15,7 +15,7 @@ from escalations.models import Agent, Escalation, Membership, Queue, Role, State
 from escalations.models.queues import Invitation
 
 
-def user_named(name: str) -> User | None:
+def find_user(name: str) -> User | None:
     """In any letter case, since phones capitalise what is typed."""
     name = storable(name)
     return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
@@ -61,17 +61,17 @@ def why_unusable(invitation: Invitation) -> str | None:
     return None
 
 
-def live_tokens() -> QuerySet[Token]:
+def active_tokens() -> QuerySet[Token]:
     return Token.objects.filter(revoked_at=None).order_by("-pk")
 
 
 def agents_with_tokens(queue: Queue) -> QuerySet[Agent]:
-    tokens = Prefetch("tokens", live_tokens(), to_attr="live_tokens")
+    tokens = Prefetch("tokens", active_tokens(), to_attr="live_tokens")
     return queue.agents.select_related("supervisor").prefetch_related(tokens).order_by("name")
 
 
 @dataclass(frozen=True, slots=True)
-class Placed:
+class AgentNode:
     """An agent at its place in the hierarchy."""
 
     agent: Agent
@@ -85,7 +85,7 @@ class Placed:
         return "\N{NO-BREAK SPACE}" * 2 * (self.depth - 1) + "└\N{NO-BREAK SPACE}"
 
 
-def hierarchies(member: Member) -> dict[Queue, list[Placed]]:
+def hierarchies(member: Member) -> dict[Queue, list[AgentNode]]:
     """Each queue's agents, every supervisor followed by those below it."""
     below: dict[tuple[int, int | None], list[Agent]] = defaultdict(list)
     for agent in Agent.objects.filter(queue_id__in=member.queue_ids).order_by("-name"):
@@ -94,12 +94,12 @@ def hierarchies(member: Member) -> dict[Queue, list[Placed]]:
     own = dict(opened.values_list("agent").annotate(Count("pk")))
     inbox = dict(opened.filter(waiting_on_until__isnull=False).values_list("waiting_on").annotate(Count("pk")))
 
-    placed: dict[Queue, list[Placed]] = {queue: [] for queue in member.queues}
+    placed: dict[Queue, list[AgentNode]] = {queue: [] for queue in member.queues}
     for queue, rows in placed.items():
         pending: list[tuple[Agent, Agent | None, int]] = [(agent, None, 0) for agent in below[queue.pk, None]]
         while pending:
             agent, supervisor, depth = pending.pop()
-            rows.append(Placed(agent, supervisor, depth, own.get(agent.pk, 0), inbox.get(agent.pk, 0)))
+            rows.append(AgentNode(agent, supervisor, depth, own.get(agent.pk, 0), inbox.get(agent.pk, 0)))
             pending += [(each, agent, depth + 1) for each in below[queue.pk, agent.pk]]
     return placed
 

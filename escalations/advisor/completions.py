@@ -8,7 +8,7 @@ import httpx
 from django.db import close_old_connections
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import Undelivered
+from escalations.lib.outbound.errors import DeliveryError
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import one_line, storable
 from escalations.models.advisor import Advisor
@@ -42,14 +42,14 @@ def consult(advisor: Advisor, situation: Situation, reason: str, *, seconds: flo
     return hold_to_limits(read_advice(_content(answer.text)), situation)
 
 
-def _post(advisor: Advisor, request: dict[str, Any], deadline: float) -> http.Answer:
+def _post(advisor: Advisor, request: dict[str, Any], deadline: float) -> http.Response:
     base = httpx.URL(advisor.base_url)
     url = base.copy_with(path=f"{base.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions")
     headers = {"Authorization": f"Bearer {advisor.key}"} if advisor.key else {}
     seconds = deadline - time.monotonic()
     try:
         return http.post(str(url), json.dumps(request).encode(), headers, seconds=seconds, read_bytes=ANSWER_BYTES)
-    except Undelivered as error:
+    except DeliveryError as error:
         raise NoAnswer(_harmless(str(error), advisor)) from None
 
 

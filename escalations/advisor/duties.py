@@ -14,7 +14,7 @@ from escalations.triage.advice import UnusableAnswer
 RUN_SECONDS = 10
 
 
-def advise() -> None:
+def advise_all() -> None:
     ends = time.monotonic() + RUN_SECONDS
     while _advise_once_per_queue() and time.monotonic() < ends:
         pass

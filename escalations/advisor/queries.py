@@ -3,11 +3,11 @@
 from django.db.models import Count, F
 
 from escalations import triage
-from escalations.cases.briefs import read_count
+from escalations.cases.briefs import parse_count
 from escalations.lib.json.fields import Fields
 from escalations.models import Escalation, Kind, Queue, State
 from escalations.triage.situation import Situation
-from escalations.triage.types import EarlierFailure, Report, Round
+from escalations.triage.types import AttemptInput, EarlierFailure, Round
 
 ADVISED_PER_INCIDENT = 3
 
@@ -26,19 +26,19 @@ def situation_of(escalation: Escalation) -> Situation:
     """The attempt that opened an escalation, beside the round before it."""
     task, queue, brief = escalation.task, escalation.queue, escalation.brief.content
     filed = task.attempts.filter(escalation=escalation, created_at__lte=escalation.created_at)
-    attempt = filed.exclude(failure_type="").order_by("-number").first()
+    stored = filed.exclude(failure_type="").order_by("-number").first()
     earlier = task.attempts.filter(round=task.round, failed=True).order_by("number")
-    earlier = earlier.filter(number__lt=attempt.number) if attempt else earlier.filter(escalation=None)
+    earlier = earlier.filter(number__lt=stored.number) if stored else earlier.filter(escalation=None)
     counts = Fields(brief)
-    report = Report(
+    attempt = AttemptInput(
         brief=brief,
-        result=attempt.result if attempt else None,
-        error=attempt.error if attempt else None,
-        operation=attempt.operation if attempt else None,
-        evidence=(attempt and attempt.evidence) or {},
-        retry_budget=read_count(counts, "retry_budget", 3),
-        retry_count=read_count(counts, "retry_count", 0),
+        result=stored.result if stored else None,
+        error=stored.error if stored else None,
+        operation=stored.operation if stored else None,
+        evidence=(stored and stored.evidence) or {},
+        retry_budget=parse_count(counts, "retry_budget", 3),
+        retry_count=parse_count(counts, "retry_count", 0),
     )
     failures = tuple(EarlierFailure(*row) for row in earlier.values_list("operation_name", "signature", "headline"))
     round = Round(failures, task.round_cost_usd)
-    return Situation(report, triage.assess(report, queue.error_lines), round, queue.limits)
+    return Situation(attempt, triage.assess(attempt, queue.error_lines), round, queue.limits)

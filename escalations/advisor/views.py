@@ -16,9 +16,9 @@ from escalations.models import Actor, Queue, Role
 from escalations.models.advisor import Advisor
 from escalations.triage.advice import STEPS, UnusableAnswer
 from escalations.triage.situation import Situation
-from escalations.triage.types import Limits, Report, Round
+from escalations.triage.types import AttemptInput, Limits, Round
 
-SAMPLE = Report(
+SAMPLE = AttemptInput(
     brief={"task": "Summarise last quarter's support tickets"},
     operation={"name": "chat"},
     error={"message": "This model's maximum context length is 8192 tokens, but the messages hold 31044 tokens."},

@@ -11,54 +11,56 @@ from escalations.accounts.authentication import TooManyRequests
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
 from escalations.cases.actions.closing import NotOpen
-from escalations.lib.api import problem
-from escalations.lib.exceptions import Fault, Invalid, Unreadable
+from escalations.lib.api import problem_response
+from escalations.lib.exceptions import InputError, Invalid, InvalidJSON
 from escalations.models import Escalation
 
 
 def too_large() -> HttpResponse:
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    return problem(413, f"The body is over the limit of {limit >> 20} MiB ({limit:,} bytes).")
+    return problem_response(413, f"The body is over the limit of {limit >> 20} MiB ({limit:,} bytes).")
 
 
 def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
     match error:
-        case Unreadable():
-            return problem(400, str(error))
+        case InvalidJSON():
+            return problem_response(400, str(error))
         case RequestDataTooBig():
             return too_large()
         case SuspiciousOperation():
-            return problem(400, str(error))
+            return problem_response(400, str(error))
         case AuthenticationError():
-            response = problem(401, "Send a valid token, as `Authorization: Bearer TOKEN`.")
+            response = problem_response(401, "Send a valid token, as `Authorization: Bearer TOKEN`.")
             response["WWW-Authenticate"] = "Bearer"
             return response
         case PermissionDenied():
-            return problem(403, str(error))
+            return problem_response(403, str(error))
         case Http404() | ObjectDoesNotExist():
-            return problem(404, "There is nothing here that this token may see.")
+            return problem_response(404, "There is nothing here that this token may see.")
         case NotOpen():
             return _conflict(request, error.escalation)
         case Invalid():
             return _unprocessable(error)
         case ValidationError():
-            faults = (Fault(f"/{each['loc'][-1]}", f"`{each['loc'][-1]}`: {each['msg']}.") for each in error.errors)
+            faults = (
+                InputError(f"/{each['loc'][-1]}", f"`{each['loc'][-1]}`: {each['msg']}.") for each in error.errors
+            )
             return _unprocessable(Invalid(*faults))
         case TooManyRequests():
-            return problem(429, str(error), retry_after=1)
+            return problem_response(429, str(error), retry_after=1)
     raise error
 
 
 def _unprocessable(invalid: Invalid) -> HttpResponse:
-    errors = [{"pointer": fault.pointer, "detail": fault.detail} for fault in invalid.faults]
-    return problem(422, str(invalid), errors=errors)
+    errors = [{"pointer": fault.pointer, "detail": fault.detail} for fault in invalid.errors]
+    return problem_response(422, str(invalid), errors=errors)
 
 
 def _conflict(request: Any, stale: Escalation) -> HttpResponse:
     # Read again: if it was the deadline that won, its decision may have been rolled back with the refused request.
-    escalation = deadlines.settle(Escalation.objects.get(pk=stale.pk))
-    standing = serializers.standing(escalation, request.auth.caller)
+    escalation = deadlines.enforce(Escalation.objects.get(pk=stale.pk))
+    standing = serializers.state_and_decision(escalation, request.auth.caller)
     detail = "The agent has withdrawn this escalation."
     if decision := standing["decision"]:
         detail = f"This escalation is already decided: {decision['action']}, by {decision['decided_by']['name']}."
-    return problem(409, detail, **standing)
+    return problem_response(409, detail, **standing)

@@ -4,8 +4,8 @@ from django.db import IntegrityError, transaction
 from django.db.models import Exists, Max, OuterRef, QuerySet
 
 from escalations.audit.queries import chain
-from escalations.events import actions as event_actions
 from escalations.events import signatures
+from escalations.events.actions import record_event
 from escalations.models import Actor, Event
 from escalations.models.audit import ChainEnd, Seal
 
@@ -14,7 +14,7 @@ _BATCH = 1_000
 _LOOK_BACK = 5_000
 
 
-def seal() -> None:
+def seal_events() -> None:
     start = (Seal.objects.aggregate(last=Max("event"))["last"] or 0) - _LOOK_BACK
     # One transaction, such as the claim of a huge incident, can hold more events than that.
     while start > 0 and _unsealed().filter(pk__gt=start - _BATCH, pk__lte=start).exists():
@@ -64,18 +64,18 @@ def _move_end(head: chain.Head, last: Seal, events: list[chain.StoredEvent]) -> 
         ChainEnd.objects.update(**end)
 
 
-def is_the_databases_own() -> bool:
+def secret_key_matches() -> bool:
     newest = Event.objects.order_by("-pk").values_list("signature", flat=True).first()
     return not (newest and signatures.is_from_another_key(newest))
 
 
 @transaction.atomic
-def adopt() -> None:
+def adopt_secret_key() -> None:
     """From now on the database is used with this process's key."""
-    event_actions.record("secret_key.adopted", Actor.command(), None)
+    record_event("secret_key.adopted", Actor.command(), None)
 
 
-def adopt_if_first() -> None:
+def adopt_secret_key_if_first() -> None:
     """So that a second machine with a key of its own is noticed before either has written anything."""
     if not Event.objects.exists():
-        adopt()
+        adopt_secret_key()

@@ -5,12 +5,12 @@ from typing import Any
 from django.http import HttpResponse
 from ninja import Query, Router
 
-from escalations.accounts.authentication import Request, member_of
+from escalations.accounts.authentication import ApiRequest, require_member
 from escalations.audit import schemas
 from escalations.audit.queries import events
-from escalations.cases import queries as case_queries
 from escalations.cases.actions import deadlines
-from escalations.lib.api import answer, page_size
+from escalations.cases.queries import find_for_poll
+from escalations.lib.api import json_response, page_size
 from escalations.models import Event
 
 router = Router(tags=["Events"])
@@ -18,14 +18,14 @@ router = Router(tags=["Events"])
 
 @router.get("/events", response=schemas.EventList)
 def list_events(
-    request: Request, wanted: Query[schemas.EventFilters], limit: int = 100, cursor: str = ""
+    request: ApiRequest, wanted: Query[schemas.EventFilters], limit: int = 100, cursor: str = ""
 ) -> HttpResponse:
     """The events of the member's queues, and of the people in them."""
-    member, filters = member_of(request), events.EventFilters.read(wanted.model_dump())
+    member, filters = require_member(request), events.EventFilters.read(wanted.model_dump())
     if filters.escalation_id:
-        deadlines.settle(case_queries.find_state(member, filters.escalation_id))
+        deadlines.enforce(find_for_poll(member, filters.escalation_id))
     page = events.page(member, filters, cursor, page_size(limit))
-    return answer({"items": [_present(event) for event in page.items], "next_cursor": page.next_cursor})
+    return json_response({"items": [_present(event) for event in page.items], "next_cursor": page.next_cursor})
 
 
 def _present(event: Event) -> dict[str, Any]:

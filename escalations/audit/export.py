@@ -15,12 +15,12 @@ from django.db.models import QuerySet
 from escalations.accounts.access import Member
 from escalations.cases.actions import deadlines
 from escalations.cases.filters import Filters, matching
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, storable
 from escalations.models import Actor, Decision, Escalation, Queue, State
-from escalations.search import actions as search_actions
+from escalations.search.actions import index_all
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 _COLUMNS = (
@@ -47,10 +47,10 @@ def start_export(member: Member | None, filters: Filters, format: str) -> QueryS
     with transaction.atomic():
         for queue in member.queues if member else Queue.objects.all():
             if filters.queue in (None, queue.name):
-                event_actions.record("queue.exported", actor, queue, format=format, filters=noted)
-    deadlines.settle_all()
+                record_event("queue.exported", actor, queue, format=format, filters=noted)
+    deadlines.enforce_all()
     if filters.q:
-        search_actions.index_all()  # An export misses nothing, however long the backlog.
+        index_all()  # An export misses nothing, however long the backlog.
     return matching(member, filters)
 
 

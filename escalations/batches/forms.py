@@ -5,10 +5,10 @@ from typing import Any
 
 from django import forms
 
-from escalations.batches.parsing import DEFAULT_CANARIES, MAX_CANARIES, check_shared
+from escalations.batches.parsing import DEFAULT_CANARIES, MAX_CANARIES, check_batch_decision
 from escalations.cases.briefs import LOCKED_KEYS
-from escalations.cases.decision_templates import SharedChoice
-from escalations.cases.decisions import read_choice
+from escalations.cases.decision_templates import DecisionTemplate
+from escalations.cases.decisions import parse_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.form_fields import ABSENT, CountField, FreeField, LinesField, ValueField, textarea
 from escalations.models import Action
@@ -40,7 +40,7 @@ class BatchForm(forms.Form):
     # Makes a second click on the same page harmless.
     key = forms.CharField(initial=secrets.token_urlsafe, required=False, widget=forms.HiddenInput)
 
-    shared: SharedChoice
+    template: DecisionTemplate
 
     @property
     def canaries(self) -> int:
@@ -48,15 +48,15 @@ class BatchForm(forms.Form):
         return typed if isinstance(typed, int) else DEFAULT_CANARIES
 
     @staticmethod
-    def initial_from(shown: SharedChoice) -> dict[str, Any]:
-        choice = shown.choice
+    def initial_from(masked: DecisionTemplate) -> dict[str, Any]:
+        decision = masked.decision
         return {
-            "action": choice.action,
-            "message": choice.message,
-            "note": choice.note,
-            "result": FreeField().show(choice.result if choice.has_result else ABSENT),
-            "constraints": "\n".join(shown.additions.get("constraints", [])),
-            "patch": ValueField().show(choice.patch or ABSENT),
+            "action": decision.action,
+            "message": decision.message,
+            "note": decision.note,
+            "result": FreeField().show(decision.result if decision.has_result else ABSENT),
+            "constraints": "\n".join(masked.additions.get("constraints", [])),
+            "patch": ValueField().show(decision.patch or ABSENT),
         }
 
     def clean(self) -> None:
@@ -71,13 +71,15 @@ class BatchForm(forms.Form):
         body = {name: typed[name].replace("\r\n", "\n") for name in ("action", "message", "note")}
         body |= {"patch": self._patch(typed) or None} | ({"result": typed["result"]} if "result" in typed else {})
         try:
-            choice = read_choice(body)
-            check_shared(choice)
+            decision = parse_decision(body)
+            check_batch_decision(decision)
         except Invalid as invalid:
-            for fault in invalid.faults:
+            for fault in invalid.errors:
                 self.add_error(fault.pointer.split("/")[1], fault.detail.replace("`", ""))
         else:
-            self.shared = SharedChoice(choice, {"constraints": lines} if (lines := typed.get("constraints")) else {})
+            self.template = DecisionTemplate(
+                decision, {"constraints": lines} if (lines := typed.get("constraints")) else {}
+            )
 
     def _patch(self, typed: dict[str, Any]) -> dict[str, Any]:
         patch = typed.get("patch", {})

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from escalations.cases.decision_templates import SharedChoice
-from escalations.cases.decisions import Choice, check_choice, read_choice
-from escalations.lib.exceptions import Fault, Invalid
+from escalations.cases.decision_templates import DecisionTemplate
+from escalations.cases.decisions import DecisionInput, check_decision, parse_decision
+from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json.fields import Fields
 
 MAX_SIZE = 20_000
@@ -15,38 +15,38 @@ _KNOWN = ("escalation_ids", "decision", "canary")
 
 
 @dataclass(frozen=True, slots=True)
-class WantedBatch:
+class BatchInput:
     escalation_ids: list[str]
-    shared: SharedChoice
+    template: DecisionTemplate
     canary: int
 
 
-def read_batch(body: Any) -> WantedBatch:
+def parse_batch(body: Any) -> BatchInput:
     """Strict, since a misspelt `canary` would release them all at once."""
     fields = Fields(body)
     for name, value in fields.values.items():
         if name not in _KNOWN and value is not None:
-            fields.refuse(name, f"is not a field of a batch; those are: {', '.join(_KNOWN)}")
+            fields.add_error(name, f"is not a field of a batch; those are: {', '.join(_KNOWN)}")
     ids = fields.get("escalation_ids")
     if not (isinstance(ids, list) and 0 < len(ids) <= MAX_SIZE and all(isinstance(each, str) for each in ids)):
-        fields.refuse("escalation_ids", f"must be a list of 1 to {MAX_SIZE:,} escalation ids")
+        fields.add_error("escalation_ids", f"must be a list of 1 to {MAX_SIZE:,} escalation ids")
     if not isinstance(fields.get("decision"), dict):
-        fields.refuse("decision", "is required: an object with an `action`")
+        fields.add_error("decision", "is required: an object with an `action`")
     canary = _read_canary(fields)
     fields.check()
-    choice = read_choice(fields.get("decision"), "/decision")
+    decision = parse_decision(fields.get("decision"), "/decision")
     try:
-        check_shared(choice)
+        check_batch_decision(decision)
     except Invalid as invalid:
-        raise Invalid(*(Fault(f"/decision{fault.pointer}", fault.detail) for fault in invalid.faults)) from None
-    return WantedBatch(ids, SharedChoice(choice), canary)
+        raise Invalid(*(InputError(f"/decision{fault.pointer}", fault.detail) for fault in invalid.errors)) from None
+    return BatchInput(ids, DecisionTemplate(decision), canary)
 
 
-def check_shared(choice: Choice) -> None:
+def check_batch_decision(decision: DecisionInput) -> None:
     """Refuses what no escalation could take. What only some can't is for the batch to skip."""
-    if choice.brief is not None:
+    if decision.brief is not None:
         raise Invalid.at("/brief", "A batch takes a `patch` for each task's own brief, never a whole `brief`.")
-    check_choice(choice)
+    check_decision(decision)
 
 
 def _read_canary(fields: Fields) -> int:
@@ -54,5 +54,5 @@ def _read_canary(fields: Fields) -> int:
         return DEFAULT_CANARIES if flag else 0
     count = fields.number("canary", 0, MAX_CANARIES) or 0
     if count != int(count):
-        fields.refuse("canary", "must be a whole number")
+        fields.add_error("canary", "must be a whole number")
     return int(count)

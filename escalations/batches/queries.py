@@ -4,7 +4,7 @@ from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from escalations.accounts.access import Member
-from escalations.incidents import queries as incident_queries
+from escalations.incidents.queries import error_headlines
 from escalations.models import Escalation, Outcome, Role, State
 from escalations.models.incidents import Batch, BatchMember
 
@@ -17,7 +17,7 @@ def visible_batches(member: Member) -> QuerySet[Batch]:
     return Batch.objects.filter(~Exists(foreign)).select_related("author")
 
 
-def find(member: Member, public_id: str, role: Role = Role.AUDITOR) -> Batch:
+def get_batch_or_404(member: Member, public_id: str, role: Role = Role.AUDITOR) -> Batch:
     batch = visible_batches(member).filter(public_id=public_id).prefetch_related("queues").first()
     if batch is None:
         raise Http404
@@ -26,7 +26,7 @@ def find(member: Member, public_id: str, role: Role = Role.AUDITOR) -> Batch:
     return batch
 
 
-def tallies(batches: list[Batch]) -> dict[int, dict[str, int]]:
+def member_counts(batches: list[Batch]) -> dict[int, dict[str, int]]:
     """By batch: how many are `decided`, `skipped`, `remaining`, `still_open`, `worked` and `failed`."""
     decided = Q(state=BatchMember.State.DECIDED)
     counts = {state: Count("pk", filter=Q(state=state)) for state in BatchMember.State.values} | {
@@ -43,7 +43,7 @@ def summaries(batches: list[Batch]) -> dict[int, str]:
     """By batch: the error of its oldest member."""
     members = BatchMember.objects.filter(batch__in=batches)
     oldest = dict(members.values_list("batch_id").annotate(oldest=Min("escalation_id")))
-    headlines = incident_queries.headlines(list(oldest.values()))
+    headlines = error_headlines(list(oldest.values()))
     return {batch_id: headlines[pk] for batch_id, pk in oldest.items()}
 
 
@@ -59,13 +59,13 @@ def left_open(batch: Batch) -> QuerySet[Escalation]:
     return escalations_of(batch.members.filter(_LEFT_OPEN))
 
 
-def holding(member: Member, escalations: QuerySet[Escalation]) -> QuerySet[Batch]:
+def pending_batches(member: Member, escalations: QuerySet[Escalation]) -> QuerySet[Batch]:
     """The batches that have yet to decide some of these, or that stopped before they did; newest first."""
     held = BatchMember.objects.filter(_LEFT_OPEN, escalation__in=escalations.values("pk"))
     return visible_batches(member).filter(pk__in=held.values("batch_id")).order_by("-pk")
 
 
-def needing(member: Member) -> QuerySet[Batch]:
+def batches_needing_attention(member: Member) -> QuerySet[Batch]:
     """Their own, whose canaries failed or are silent, while something in them is still open."""
     left = BatchMember.objects.filter(_LEFT_OPEN, batch=OuterRef("pk"))
     return visible_batches(member).filter(Exists(left), author=member.user, needs_author=True).order_by("-pk")

@@ -18,17 +18,17 @@ from escalations.batches import queries
 from escalations.batches.actions import control, progress
 from escalations.batches.forms import BatchForm
 from escalations.batches.parsing import MAX_SIZE
-from escalations.cases import queries as case_queries
 from escalations.cases.actions import deciding
-from escalations.cases.decision_templates import SharedChoice
-from escalations.cases.decisions import Choice
-from escalations.idempotency import Key, Receipt, once
-from escalations.incidents import queries as incident_queries
+from escalations.cases.decision_templates import DecisionTemplate
+from escalations.cases.decisions import DecisionInput
+from escalations.cases.queries import without_bulk
+from escalations.idempotency import Key, SavedResponse, run_once
+from escalations.incidents.queries import error_headlines, id_of, open_members
 from escalations.lib.json import codec
-from escalations.lib.pagination import page_of
+from escalations.lib.pagination import page_or_404
 from escalations.models import Action, Escalation, Kind, Role, State, User
 from escalations.models.incidents import Batch, BatchMember, Skip
-from escalations.rules import queries as rule_queries
+from escalations.rules.queries import best_rule_source
 
 _WATCH_FOR = timedelta(hours=1)
 
@@ -39,16 +39,16 @@ _CAUSES = 5
 
 @require_safe
 def index(request: PageRequest) -> HttpResponse:
-    page = page_of(request, queries.visible_batches(request.member).defer("content", "masked_content"))
-    tallies, summaries = queries.tallies(page.items), queries.summaries(page.items)
+    page = page_or_404(request, queries.visible_batches(request.member).defer("content", "masked_content"))
+    tallies, summaries = queries.member_counts(page.items), queries.summaries(page.items)
     rows = [(batch, tallies[batch.pk], summaries.get(batch.pk, "")) for batch in page.items]
     return render(request, "batches/list.html", {"rows": rows, "next_cursor": page.next_cursor})
 
 
 @require_safe
 def show(request: PageRequest, public_id: str) -> HttpResponse:
-    batch = queries.find(request.member, public_id)
-    tally = queries.tallies([batch])[batch.pk]
+    batch = queries.get_batch_or_404(request.member, public_id)
+    tally = queries.member_counts([batch])[batch.pk]
     # The page polls, and is left alone until there is news.
     version = "-".join(map(str, [batch.state, batch.silence_told, *tally.values(), queries.canaries_fetched(batch)]))
     if request.htmx and request.GET.get("seen") == version:
@@ -82,16 +82,16 @@ def stop(request: PageRequest, public_id: str) -> HttpResponse:
 
 @require_POST
 def dismiss(request: PageRequest, public_id: str) -> HttpResponse:
-    batch = queries.find(request.member, public_id)
+    batch = queries.get_batch_or_404(request.member, public_id)
     control.dismiss(Batch.objects.filter(pk=batch.pk), request.user)
     return HttpResponse() if request.htmx else redirect("desk")
 
 
 def _steer(request: PageRequest, public_id: str, act: Callable[[Batch, User], Batch]) -> HttpResponse:
-    batch = queries.find(request.member, public_id, Role.OPERATOR)
+    batch = queries.get_batch_or_404(request.member, public_id, Role.OPERATOR)
     try:
         act(batch, request.user)
-    except control.Ended as ended:
+    except control.BatchEnded as ended:
         messages.error(request, str(ended))
     return redirect(batch)
 
@@ -106,27 +106,25 @@ def _expects_news(batch: Batch, tally: dict[str, int]) -> bool:
 def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:
     state = request.GET.get("show", "")
     members = batch.members.filter(state=state) if state in BatchMember.State.values else batch.members.all()
-    page = page_of(request, case_queries.without_bulk(queries.escalations_of(members)))
+    page = page_or_404(request, without_bulk(queries.escalations_of(members)))
     by_escalation = {member.escalation_id: member for member in members.filter(escalation__in=page.items)}
     skips = batch.members.exclude(skip_reason="").values_list("skip_reason").annotate(count=Count("pk"))
-    source = rule_queries.best_source(queries.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED)))
+    source = best_rule_source(queries.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED)))
     return {
         "showing": state if state in BatchMember.State.values else "",
         "rows": [(each, by_escalation[each.pk]) for each in page.items if each.pk in by_escalation],
         "next_cursor": page.next_cursor,
         "skips": [(Skip(reason).label, count) for reason, count in skips.order_by("-count")],
-        "canaries": case_queries.without_bulk(queries.escalations_of(batch.members.filter(is_canary=True))).order_by(
-            "pk"
-        ),
+        "canaries": without_bulk(queries.escalations_of(batch.members.filter(is_canary=True))).order_by("pk"),
         "rule_source": source,
-        "incident_id": incident_queries.id_of(source) if source else "",
+        "incident_id": id_of(source) if source else "",
     }
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: PageRequest) -> HttpResponse:
     given = request.POST if request.method == "POST" else request.GET
-    earlier = queries.find(request.member, given["batch"]) if "batch" in given else None
+    earlier = queries.get_batch_or_404(request.member, given["batch"]) if "batch" in given else None
     ids = _chosen_ids(request.member, given, earlier)
     if not ids:
         messages.info(request, "Nothing to decide: tick open escalations, or open an incident.")
@@ -136,8 +134,8 @@ def new(request: PageRequest) -> HttpResponse:
     form = BatchForm(request.POST if sent else None, initial=BatchForm.initial_from(offered))
     if form.is_valid() and (how := request.POST.get("send")):
         return redirect(_start(request, chosen, form, with_canaries=how == "canaries"))
-    shared = form.shared if form.is_valid() else offered
-    context = {"form": form, "count": len(ids), **({} if form.errors else _preview(chosen, shared))}
+    template = form.template if form.is_valid() else offered
+    context = {"form": form, "count": len(ids), **({} if form.errors else _preview(chosen, template))}
     if request.htmx and sent:
         # Buttons are replaced only when their words change, or one could vanish under a click.
         live = {"live": True, "sends_differently": request.POST.get("offered") != str(form.canaries)}
@@ -163,61 +161,68 @@ def _as_shown(member: Member, ticked: str) -> QuerySet[Escalation]:
     """From `<incident id>:<the highest primary key that was shown>`."""
     incident_id, _, digits = ticked.partition(":")
     last_pk = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
-    return incident_queries.with_people(member, incident_id).filter(pk__lte=last_pk)
+    return open_members(member, incident_id).filter(pk__lte=last_pk)
 
 
-def _offered(earlier: Batch | None) -> SharedChoice:
+def _offered(earlier: Batch | None) -> DecisionTemplate:
     """An earlier batch's choice, if the form can hold it all: it has no handoff, and a mask wouldn't be that secret."""
-    if earlier and earlier.content == earlier.masked_content and not earlier.shown.choice.handoff:
-        return earlier.shown
-    return SharedChoice(Choice(Action.RESUBMIT))
+    if earlier and earlier.content == earlier.masked_content and not earlier.masked_template.decision.handoff:
+        return earlier.masked_template
+    return DecisionTemplate(DecisionInput(Action.RESUBMIT))
 
 
 def _start(request: PageRequest, chosen: QuerySet[Escalation], form: BatchForm, *, with_canaries: bool) -> Batch:
-    resubmits = form.shared.choice.action == Action.RESUBMIT
+    resubmits = form.template.decision.action == Action.RESUBMIT
     canary = form.canaries if with_canaries and resubmits else 0
 
-    def act() -> Receipt:
-        batch = control.create_batch(chosen, form.shared, request.user, canary=canary)
-        return Receipt(201, {"batch": batch.public_id})
+    def act() -> SavedResponse:
+        batch = control.create_batch(chosen, form.template, request.user, canary=canary)
+        return SavedResponse(201, {"batch": batch.public_id})
 
     key = Key.of(codec.digest(request.POST.dict()), f"user {request.user.pk}", request.path, None)
-    batch = queries.find(request.member, once(key if form.cleaned_data["key"] else None, act).answer["batch"])
-    control.dismiss(queries.holding(request.member, chosen).filter(state=Batch.State.STOPPED), request.user)
+    batch = queries.get_batch_or_404(
+        request.member, run_once(key if form.cleaned_data["key"] else None, act).answer["batch"]
+    )
+    control.dismiss(queries.pending_batches(request.member, chosen).filter(state=Batch.State.STOPPED), request.user)
     return progress.advance(batch)
 
 
-def _preview(chosen: QuerySet[Escalation], shared: SharedChoice) -> dict[str, Any]:
+def _preview(chosen: QuerySet[Escalation], template: DecisionTemplate) -> dict[str, Any]:
     """Who would be skipped, as far as their columns tell, and what becomes of the first few briefs."""
     skips: Counter[str] = Counter()
     for row in chosen.values("kind", "state", "allowed_actions", "editable").annotate(count=Count("pk")).order_by():
-        if reason := _foreseen_skip(row, shared):
+        if reason := _foreseen_skip(row, template):
             skips[reason.label] += row["count"]
     examples = []
-    if shared.amends:
-        shown = control.masked_for(chosen, shared)
+    if template.amends:
+        shown = control.masked_for(chosen, template)
         amendable = chosen.filter(state=State.OPEN, editable=True).exclude(kind=Kind.APPROVAL)
         for escalation in amendable.select_related("brief", "task").order_by("pk")[:_EXAMPLES]:
-            examples.append((escalation, deciding.fit(escalation, shared, shown)))
-    return {"choice": shared.choice, "amends": shared.amends, "skips": skips.most_common(), "examples": examples}
+            examples.append((escalation, deciding.apply_template(escalation, template, shown)))
+    return {
+        "decision": template.decision,
+        "amends": template.amends,
+        "skips": skips.most_common(),
+        "examples": examples,
+    }
 
 
-def _foreseen_skip(row: Any, shared: SharedChoice) -> Skip | None:
+def _foreseen_skip(row: Any, template: DecisionTemplate) -> Skip | None:
     if row["state"] != State.OPEN:
         return Skip(row["state"])
     if row["kind"] == Kind.APPROVAL:
         return Skip.APPROVAL
-    if shared.choice.action not in row["allowed_actions"]:
+    if template.decision.action not in row["allowed_actions"]:
         return Skip.ACTION
-    return Skip.NOT_EDITABLE if shared.amends and not row["editable"] else None
+    return Skip.NOT_EDITABLE if template.amends and not row["editable"] else None
 
 
 def _describe(member: Member, chosen: QuerySet[Escalation]) -> dict[str, Any]:
     failures = chosen.exclude(fingerprint="").values_list("queue_id", "fingerprint")
     causes = list(failures.annotate(first=Min("pk"), count=Count("pk")).order_by("-count", "first")[:_CAUSES])
-    headlines = incident_queries.headlines([first for *_, first, _ in causes])
+    headlines = error_headlines([first for *_, first, _ in causes])
     return {
         "causes": [(headlines[first], count) for *_, first, count in causes],
-        "listed": case_queries.without_bulk(chosen).order_by("pk")[:_LISTED],
-        "batches": queries.holding(member, chosen)[:3],
+        "listed": without_bulk(chosen).order_by("pk")[:_LISTED],
+        "batches": queries.pending_batches(member, chosen)[:3],
     }

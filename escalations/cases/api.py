@@ -8,14 +8,14 @@ from ninja import Query, Router
 
 from escalations import clock
 from escalations.accounts.access import Caller, Member, is_own
-from escalations.accounts.authentication import Request
+from escalations.accounts.authentication import ApiRequest
 from escalations.cases import filters, listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
-from escalations.cases.decisions import read_choice
-from escalations.idempotency import Receipt, once, read_body, recall
+from escalations.cases.decisions import parse_decision
+from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
-from escalations.lib.api import answer, page_size
+from escalations.lib.api import json_response, page_size
 from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
 from escalations.lib.redaction import redact_id
@@ -26,48 +26,50 @@ router = Router(tags=["One escalation"])
 
 
 @router.get("/escalations/{id}", response=schemas.EscalationDetail)
-def get_escalation(request: Request, id: str) -> HttpResponse:
+def get_escalation(request: ApiRequest, id: str) -> HttpResponse:
     """The escalation, with its task's latest 100 attempts, oldest first."""
     caller = request.auth.caller
-    escalation = deadlines.settle(queries.find(caller, id))
+    escalation = deadlines.enforce(queries.find_escalation(caller, id))
     if isinstance(caller, Agent):
-        polling.note_fetched(escalation, caller)
+        polling.record_fetch(escalation, caller)
     attempts, earlier = _attempts(request, escalation, None)
-    return answer(serializers.escalation(request, escalation) | {"attempts": attempts, "earlier_attempts_url": earlier})
+    return json_response(
+        serializers.escalation(request, escalation) | {"attempts": attempts, "earlier_attempts_url": earlier}
+    )
 
 
 @router.get("/escalations/{id}/attempts", response=schemas.AttemptList)
-def list_attempts(request: Request, id: str, before: int | None = None) -> HttpResponse:
+def list_attempts(request: ApiRequest, id: str, before: int | None = None) -> HttpResponse:
     """The 100 attempts before the one with this number, oldest first."""
     if before is not None and not 0 < before < 2**31:
         raise Invalid.at("/before", "`before` must be an attempt's number.")
-    escalation = deadlines.settle(queries.find_state(request.auth.caller, id))
+    escalation = deadlines.enforce(queries.find_for_poll(request.auth.caller, id))
     attempts, earlier = _attempts(request, escalation, before)
-    return answer({"items": attempts, "earlier_attempts_url": earlier})
+    return json_response({"items": attempts, "earlier_attempts_url": earlier})
 
 
 @router.get("/escalations/{id}/decision", response=schemas.Standing)
-def wait_for_decision(request: Request, id: str, wait: float = 0) -> HttpResponse:
+def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResponse:
     """Answers as soon as the escalation isn't open, or after `wait` seconds. More than 60 counts as 60."""
     caller, poll = request.auth.caller, Poll.of(request)
     seconds = poll.seconds_left(wait)
-    escalation = deadlines.settle(queries.find_state(caller, id))
+    escalation = deadlines.enforce(queries.find_for_poll(caller, id))
     if isinstance(caller, Agent) and is_own(escalation, caller):
         if poll.hung_up:
-            polling.note_hang_up(escalation)
+            polling.record_disconnect(escalation)
         elif not escalation.is_open:
-            polling.note_fetched(escalation, caller)
+            polling.record_fetch(escalation, caller)
         elif poll.is_first_look:
-            polling.note_waiting(escalation, seconds)
+            polling.record_poll(escalation, seconds)
     if escalation.is_open:
         poll.park_seconds = seconds
         if escalation.deadline_at:
             poll.park_seconds = min(seconds, max((escalation.deadline_at - clock.now()).total_seconds(), 0.01))
         poll.is_final = poll.park_seconds == seconds
-    return answer(serializers.standing(escalation, caller))
+    return json_response(serializers.state_and_decision(escalation, caller))
 
 
-def _attempts(request: Request, escalation: Escalation, before: int | None) -> tuple[list[Any], str | None]:
+def _attempts(request: ApiRequest, escalation: Escalation, before: int | None) -> tuple[list[Any], str | None]:
     attempts = queries.attempts_of(escalation, before=before)
     earlier = None
     if attempts and attempts[0].number > 1:
@@ -80,39 +82,41 @@ def _attempts(request: Request, escalation: Escalation, before: int | None) -> t
 @router.post(
     "/escalations/{id}/decision",
     response={201: schemas.Decision, 409: schemas.Conflict},
-    openapi_extra=openapi.takes(schemas.Choice),
+    openapi_extra=openapi.request_body(schemas.Choice),
 )
-def decide(request: Request, id: str) -> HttpResponse:
+def decide(request: ApiRequest, id: str) -> HttpResponse:
     """Resolve, resubmit or abort: for an operator, or the supervisor that it waits on."""
     caller = request.auth.caller
-    escalation = deadlines.settle(queries.find_to_decide(caller, id))
+    escalation = deadlines.enforce(queries.find_to_decide(caller, id))
     actor = _decider(caller, escalation)
     body = read_body(request, finite=True)  # As null, a NaN in a patch would remove its key.
-    choice = read_choice(body.value)
+    given = parse_decision(body.value)
     if not escalation.is_open:
-        if receipt := recall(body.key):
-            return answer(serializers.decision(escalation, caller), receipt.status)
+        if receipt := find_response(body.key):
+            return json_response(serializers.decision(escalation, caller), receipt.status)
         raise NotOpen(escalation)
-    proposal = deciding.propose(escalation, choice)
-    receipt = once(body.key, lambda: Receipt(201, escalation=deciding.decide(proposal, actor, Via.API).escalation))
-    return answer(serializers.decision(receipt.escalation or escalation, caller), receipt.status)
+    decision = deciding.build_decision(escalation, given)
+    receipt = run_once(
+        body.key, lambda: SavedResponse(201, escalation=deciding.decide(escalation, decision, actor, Via.API))
+    )
+    return json_response(serializers.decision(receipt.escalation or escalation, caller), receipt.status)
 
 
 @router.post(
     "/escalations/{id}/withdraw",
     response={200: schemas.Escalation, 409: schemas.Conflict},
-    openapi_extra=openapi.takes(None),
+    openapi_extra=openapi.request_body(None),
 )
-def withdraw(request: Request, id: str) -> HttpResponse:
+def withdraw(request: ApiRequest, id: str) -> HttpResponse:
     """Its agent no longer needs a decision."""
-    escalation = deadlines.settle(queries.find(request.auth.caller, id))
+    escalation = deadlines.enforce(queries.find_escalation(request.auth.caller, id))
     if not is_own(escalation, request.auth.caller):
         raise PermissionDenied("Only its own agent may withdraw an escalation.")
     try:
         # It can be repeated as it is, so it needs no record of an Idempotency-Key.
-        return answer(serializers.escalation(request, deciding.withdraw(escalation)))
+        return json_response(serializers.escalation(request, deciding.withdraw(escalation)))
     except NotOpen as refusal:
-        polling.note_fetched(refusal.escalation, escalation.agent)
+        polling.record_fetch(refusal.escalation, escalation.agent)
         raise
 
 
@@ -127,13 +131,13 @@ def _decider(caller: Caller, escalation: Escalation) -> Actor:
 
 @list_router.get("/escalations", response=schemas.EscalationList)
 def list_escalations(
-    request: Request, wanted: Query[schemas.ListFilters], limit: int = 50, cursor: str = ""
+    request: ApiRequest, wanted: Query[schemas.ListFilters], limit: int = 50, cursor: str = ""
 ) -> HttpResponse:
     """Newest first, without briefs and results."""
     caller = request.auth.caller
     wanted.task_id = wanted.task_id and redact_id(wanted.task_id)
     chosen, limit = filters.Filters.read(wanted.model_dump()), page_size(limit)
-    deadlines.settle_all()
+    deadlines.enforce_all()
     page = listing.page(caller, chosen, cursor, limit)
     items = [serializers.list_item(request, escalation) for escalation in page.items]
-    return answer({"items": items, "next_cursor": page.next_cursor})
+    return json_response({"items": items, "next_cursor": page.next_cursor})

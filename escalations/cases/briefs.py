@@ -5,7 +5,7 @@ from typing import Any
 
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.codec import as_text, canonical
-from escalations.lib.json.fields import Fields, as_number
+from escalations.lib.json.fields import Fields, parse_number
 from escalations.lib.json.patch import merge_patch
 from escalations.lib.redaction import UntraceableMask, redact, restore_masked
 
@@ -60,10 +60,10 @@ def _check_amendment(old: dict[str, Any], new: dict[str, Any], pointer: str, *, 
             raise Invalid.at(f"{pointer}/call/args", "The call's `args` must stay an object.")
 
 
-def read_count(brief: Fields, name: str, default: int) -> int:
+def parse_count(brief: Fields, name: str, default: int) -> int:
     if brief.get(name) is None:
         return default
-    number = as_number(brief.get(name))
+    number = parse_number(brief.get(name))
     if number is not None and number >= 0 and number.is_integer():
         return min(int(number), 10**9)
     brief.warn(name, f"is not a whole number of 0 or more, and was read as {default}")

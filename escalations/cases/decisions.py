@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from escalations.lib.exceptions import Fault, Invalid
+from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.fields import Fields
 
@@ -15,7 +15,7 @@ _KNOWN = ("action", "message", "note", *_ONLY_WITH)
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class DecisionInput:
     """A decision before it is checked against an escalation and recorded."""
 
     action: str
@@ -29,17 +29,17 @@ class Choice:
     handoff: dict[str, Any] | None = None
 
 
-def read_choice(body: Any, pointer: str = "") -> Choice:
+def parse_decision(body: Any, pointer: str = "") -> DecisionInput:
     """Stricter than a report: a decision never changes, so a misspelt `patch` must not go back as no change."""
     fields = Fields(body, pointer)
     action = fields.word("action", ACTIONS)
     if fields.get("action") is None:
-        fields.refuse("action", f"is required: one of {', '.join(ACTIONS)}")
+        fields.add_error("action", f"is required: one of {', '.join(ACTIONS)}")
     _refuse_strays(fields, action)
     brief, patch = fields.object("brief", bare="task"), fields.object("patch")
     if brief and patch:
-        fields.refuse("patch", "can't be sent together with `brief`")
-    choice = Choice(
+        fields.add_error("patch", "can't be sent together with `brief`")
+    decision = DecisionInput(
         action=action or "",
         message=_read_words(fields, "message"),
         note=_read_words(fields, "note"),
@@ -50,23 +50,25 @@ def read_choice(body: Any, pointer: str = "") -> Choice:
         handoff=_read_handoff(fields.object("handoff", bare="agent")),
     )
     fields.check()
-    return choice
+    return decision
 
 
-def check_choice(choice: Choice, allowed_actions: Sequence[str] = ACTIONS, result_schema: Any = None) -> None:
-    if choice.action not in allowed_actions:
+def check_decision(
+    decision: DecisionInput, allowed_actions: Sequence[str] = ACTIONS, result_schema: Any = None
+) -> None:
+    if decision.action not in allowed_actions:
         raise Invalid.at("/action", f"This escalation allows only: {', '.join(allowed_actions)}.")
-    if choice.action == "abort" and not choice.message.strip():
+    if decision.action == "abort" and not decision.message.strip():
         raise Invalid.at("/message", "An abort needs a message that tells the agent why.")
-    if choice.action != "resolve":
+    if decision.action != "resolve":
         return
     if result_schema is None:
-        if choice.result is None and not choice.message.strip():
+        if decision.result is None and not decision.message.strip():
             raise Invalid.at("/result", "A resolve needs a result or a message.")
-    elif choice.result is None and not choice.has_result:
+    elif decision.result is None and not decision.has_result:
         raise Invalid.at("/result", "This escalation needs a result that meets its `result_schema`.")
-    elif faults := result_schemas.faults_in(choice.result, result_schema):
-        raise Invalid(*(Fault(f"/result{fault.pointer}", fault.detail) for fault in faults))
+    elif faults := result_schemas.result_errors(decision.result, result_schema):
+        raise Invalid(*(InputError(f"/result{fault.pointer}", fault.detail) for fault in faults))
 
 
 def _refuse_strays(fields: Fields, action: str | None) -> None:
@@ -76,15 +78,15 @@ def _refuse_strays(fields: Fields, action: str | None) -> None:
         if name not in _KNOWN:
             # Who decides always comes from the credential, so a claim to be someone is ignored.
             if name != "decided_by":
-                fields.refuse(name, f"is not a field of a decision; those are: {', '.join(_KNOWN)}")
+                fields.add_error(name, f"is not a field of a decision; those are: {', '.join(_KNOWN)}")
         elif action and _ONLY_WITH.get(name, action) != action:
-            fields.refuse(name, f"goes only with {_ONLY_WITH[name]}")
+            fields.add_error(name, f"goes only with {_ONLY_WITH[name]}")
 
 
 def _read_words(fields: Fields, name: str) -> str:
     text = fields.text(name) or ""
     if len(text) > MAX_MESSAGE:
-        fields.refuse(name, f"has {len(text):,} characters, and the limit is {MAX_MESSAGE:,}")
+        fields.add_error(name, f"has {len(text):,} characters, and the limit is {MAX_MESSAGE:,}")
     return text
 
 
@@ -92,5 +94,5 @@ def _read_handoff(handoff: Fields | None) -> dict[str, Any] | None:
     if handoff is None:
         return None
     if handoff.get("agent") is None:
-        handoff.refuse("agent", "is required: the name of the agent that takes over")
+        handoff.add_error("agent", "is required: the name of the agent that takes over")
     return {"agent": handoff.text("agent"), "payload": handoff.get("payload")}

@@ -13,7 +13,7 @@ from escalations.lib.json.fields import Fields
 from escalations.lib.redaction import redact_id
 from escalations.lib.text import storable
 from escalations.models import Action, Agent, Escalation, Kind, Outcome, Queue, Severity, State, Via
-from escalations.search import queries as search_queries
+from escalations.search.queries import filter_by_text
 from escalations.triage.types import ErrorClass
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -107,7 +107,7 @@ def matching(caller: Caller | None, filters: Filters) -> QuerySet[Escalation]:
     if filters.incident:
         escalations = _in_incident(escalations, filters.incident, filters.state or State.OPEN)
     if filters.q:
-        escalations = search_queries.narrow(escalations, filters.q, with_notes=not isinstance(caller, Agent))
+        escalations = filter_by_text(escalations, filters.q, with_notes=not isinstance(caller, Agent))
     return escalations
 
 

@@ -12,22 +12,23 @@ from escalations.lib import pagination
 from escalations.lib.text import storable
 from escalations.models import Escalation, State
 from escalations.search import queries as search_queries
+from escalations.search.queries import FEW, by_index, by_scan, latest_matches, restrict_to
 
 
 def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> pagination.Page[Escalation]:
     """Newest first, and without the bulk."""
     escalations = matching(caller, replace(filters, q=None))
     if (few := _few_ids(filters)) is not None:
-        parts = [search_queries.among(few, escalations)]
+        parts = [restrict_to(few, escalations)]
     else:
         parts = [escalations.filter(part) for part in _parts(caller)]
     if filters.q:
         ids = _search(escalations, parts, filters, isinstance(caller, Member), cursor, limit + 1)
     elif len(parts) == 1:
-        return pagination.newest_first(without_bulk(parts[0]), cursor, limit)
+        return pagination.paginate(without_bulk(parts[0]), cursor, limit)
     else:
         ids, _ = _latest(parts, cursor, limit + 1)
-    return pagination.newest_first(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
+    return pagination.paginate(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
 
 
 def _few_ids(filters: Filters) -> list[int] | None:
@@ -42,8 +43,8 @@ def _few_ids(filters: Filters) -> list[int] | None:
     ]
     for condition in indexed:
         if isinstance(condition, Q):
-            ids = list(Escalation.objects.filter(condition).values_list("pk", flat=True)[: search_queries.FEW + 1])
-            if len(ids) <= search_queries.FEW:
+            ids = list(Escalation.objects.filter(condition).values_list("pk", flat=True)[: FEW + 1])
+            if len(ids) <= FEW:
                 return ids
     return None
 
@@ -67,23 +68,21 @@ def _search(
     """The cheapest way that fills the page: the latest few cases, then the latest few matches, then every match."""
     search_queries.starting.send(None)
     query = filters.q or ""
-    ids, more = _latest(parts, cursor, search_queries.FEW)
-    ids, _ = _latest(
-        [search_queries.by_reading(Escalation.objects.filter(pk__in=ids), query, with_notes=with_notes)], None, count
-    )
+    ids, more = _latest(parts, cursor, FEW)
+    ids, _ = _latest([by_scan(Escalation.objects.filter(pk__in=ids), query, with_notes=with_notes)], None, count)
     if len(ids) == count or not more:
         return ids
-    until = pagination.decode(cursor)[0] if cursor else filters.until
-    matches = search_queries.latest_matches(query, with_notes=with_notes, until=until)
-    ids, _ = _latest([search_queries.among(matches, whole)], cursor, count)
-    if len(ids) == count or len(matches) < search_queries.FEW:
+    until = pagination.decode_cursor(cursor)[0] if cursor else filters.until
+    matches = latest_matches(query, with_notes=with_notes, until=until)
+    ids, _ = _latest([restrict_to(matches, whole)], cursor, count)
+    if len(ids) == count or len(matches) < FEW:
         return ids
-    return _latest([search_queries.by_index(whole, query, with_notes=with_notes)], cursor, count)[0]
+    return _latest([by_index(whole, query, with_notes=with_notes)], cursor, count)[0]
 
 
 def _latest(parts: list[QuerySet[Escalation]], cursor: str | None, count: int) -> tuple[list[int], bool]:
     """The ids of the newest after the cursor, and whether there are more."""
     keys: list[Any] = [part.values_list("created_at", "pk", named=True) for part in parts]
-    pages = [pagination.newest_first(rows, cursor, count) for rows in keys]
+    pages = [pagination.paginate(rows, cursor, count) for rows in keys]
     rows = sorted({row for each in pages for row in each.items}, reverse=True)
     return [row.pk for row in rows[:count]], len(rows) > count or any(each.next_cursor for each in pages)

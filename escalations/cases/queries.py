@@ -17,25 +17,25 @@ from escalations.models import Agent, Attempt, BriefRevision, Decision, Escalati
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
-_WHOLE = ("queue", "agent", "task", "brief", "decision__brief")
+_RELATED = ("queue", "agent", "task", "brief", "decision__brief")
 
 
-def case_for(request: PageRequest, public_id: str, role: Role = Role.AUDITOR) -> Escalation:
+def get_case_or_404(request: PageRequest, public_id: str, role: Role = Role.AUDITOR) -> Escalation:
     """With its queue, agent, task, brief and decision, and its deadline applied."""
     try:
-        escalation = find(request.member, public_id)
+        escalation = find_escalation(request.member, public_id)
     except Escalation.DoesNotExist:
         raise Http404 from None
     request.member.require(role, escalation.queue_id)
-    return deadlines.settle(escalation)
+    return deadlines.enforce(escalation)
 
 
-def find(caller: Caller, public_id: str) -> Escalation:
+def find_escalation(caller: Caller, public_id: str) -> Escalation:
     """Raises `DoesNotExist` alike for one that isn't there and one that isn't the caller's to see."""
-    return visible_escalations(caller).select_related(*_WHOLE).get(public_id=public_id)
+    return visible_escalations(caller).select_related(*_RELATED).get(public_id=public_id)
 
 
-def find_state(caller: Caller, public_id: str) -> Escalation:
+def find_for_poll(caller: Caller, public_id: str) -> Escalation:
     """For a poll: the row, with its decision if it has one."""
     found = prepared_sql.select(Escalation, "public_id = %s", public_id)
     if not (found and is_own(escalation := found[0], caller)):
@@ -61,13 +61,13 @@ def closed_among(public_ids: list[str]) -> list[str]:
 def find_to_decide(caller: Caller, public_id: str) -> Escalation:
     """A supervisor also finds one that closed while it had it, and so learns who was quicker."""
     if not isinstance(caller, Agent):
-        return find(caller, public_id)
-    return Escalation.objects.select_related(*_WHOLE).get(Q(agent=caller) | Q(waiting_on=caller), public_id=public_id)
+        return find_escalation(caller, public_id)
+    return Escalation.objects.select_related(*_RELATED).get(Q(agent=caller) | Q(waiting_on=caller), public_id=public_id)
 
 
 def inbox(supervisor: Agent) -> QuerySet[Escalation]:
     waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=supervisor, waiting_on_until__isnull=False)
-    return waiting.select_related(*_WHOLE).order_by("-severity", "created_at", "id")
+    return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")
 
 
 def attempts_of(escalation: Escalation, *, before: int | None = None, limit: int = LATEST_ATTEMPTS) -> list[Attempt]:
@@ -91,7 +91,7 @@ class Claim:
     until: datetime
 
 
-def incident_of(escalation: Escalation) -> QuerySet[Escalation]:
+def incident_members(escalation: Escalation) -> QuerySet[Escalation]:
     """The open escalations with its fingerprint. Without one, or while a supervisor has it, it stands alone."""
     if escalation.fingerprint and not escalation.waiting_on_id:
         alike = Q(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, waiting_on=None)
@@ -100,9 +100,9 @@ def incident_of(escalation: Escalation) -> QuerySet[Escalation]:
     return Escalation.objects.filter(alike, state=State.OPEN)
 
 
-def claim_on(escalation: Escalation) -> Claim | None:
+def current_claim(escalation: Escalation) -> Claim | None:
     """Its incident's claim, which also covers members that arrived after it was made."""
-    claimed = incident_of(escalation).filter(claim_expires_at__gt=clock.now())
+    claimed = incident_members(escalation).filter(claim_expires_at__gt=clock.now())
     held = next(iter(claimed.select_related("claimed_by").only("claimed_by", "claim_expires_at")[:1]), None)
     return Claim(held.claimed_by, held.claim_expires_at) if held and held.claimed_by and held.claim_expires_at else None
 
@@ -112,4 +112,4 @@ def is_snoozed(escalation: Escalation) -> bool:
     now, until = clock.now(), escalation.snoozed_until
     if not escalation.is_open or until is None or until <= now:
         return False
-    return not incident_of(escalation).exclude(snoozed_until__gt=now).exists()
+    return not incident_members(escalation).exclude(snoozed_until__gt=now).exists()

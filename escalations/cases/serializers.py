@@ -3,7 +3,7 @@
 from typing import Any
 
 from escalations.accounts.access import Caller, Member, is_own
-from escalations.accounts.authentication import Request
+from escalations.accounts.authentication import ApiRequest
 from escalations.lib.links import absolute
 from escalations.lib.redaction import redact, redact_schema
 from escalations.lib.text import clip
@@ -12,7 +12,7 @@ from escalations.models import Attempt, Decision, Escalation, State
 _LISTED_TEXT = 500
 
 
-def escalation(request: Request, record: Escalation, warnings: list[str] | None = None) -> dict[str, Any]:
+def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | None = None) -> dict[str, Any]:
     caller = request.auth.caller
     own = is_own(record, caller)
     return _heading(request, record) | {
@@ -20,12 +20,12 @@ def escalation(request: Request, record: Escalation, warnings: list[str] | None 
         "brief": _masked(record.brief.content, unless=own),
         "result_schema": record.result_schema if own else redact_schema(record.result_schema),
         "extra": record.extra or {},
-        "decision": standing(record, caller)["decision"],
+        "decision": state_and_decision(record, caller)["decision"],
         "warnings": warnings or [],
     }
 
 
-def list_item(request: Request, record: Escalation) -> dict[str, Any]:
+def list_item(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     item = _heading(request, record)
     item["summary"] = clip(record.summary, _LISTED_TEXT)
     item["question"] = clip(record.question, _LISTED_TEXT) or None
@@ -36,7 +36,7 @@ def list_item(request: Request, record: Escalation) -> dict[str, Any]:
     return item
 
 
-def standing(record: Escalation, caller: Caller) -> dict[str, Any]:
+def state_and_decision(record: Escalation, caller: Caller) -> dict[str, Any]:
     decided = record.state == State.DECIDED
     return {"state": record.state, "decision": decision(record, caller) if decided else None}
 
@@ -74,7 +74,7 @@ def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:
     }
 
 
-def _heading(request: Request, record: Escalation) -> dict[str, Any]:
+def _heading(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     return {
         "id": record.public_id,
         "url": absolute(request, record.get_absolute_url()),

@@ -102,7 +102,7 @@ def market_study(number: int) -> list[Job]:
     for market in _MARKETS:
         name = f"{root}-{market.lower()}"
         brief = {"task": f"Size the market for small appliances in {market}", "brief_id": name, "parent_brief_id": root}
-        choice = {"action": "resubmit", "message": "Use the statistics office's figure, and cite it."}
+        decision = {"action": "resubmit", "message": "Use the statistics office's figure, and cite it."}
         tries = [doubt] if market == _MARKETS[-1] else []
-        jobs.append(Job("researcher", name, brief | run, tries, done=f"Sized {market}", decisions=[choice]))
+        jobs.append(Job("researcher", name, brief | run, tries, done=f"Sized {market}", decisions=[decision]))
     return jobs

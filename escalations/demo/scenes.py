@@ -9,17 +9,17 @@ from datetime import datetime, timedelta
 from escalations import clock
 from escalations.batches.actions import control, progress
 from escalations.cases.actions import claims, comments, deadlines, deciding, polling
-from escalations.cases.decision_templates import SharedChoice
-from escalations.cases.decisions import read_choice
+from escalations.cases.decision_templates import DecisionTemplate
+from escalations.cases.decisions import parse_decision
 from escalations.demo import history
 from escalations.demo.jobs import Job, Json
 from escalations.demo.live import Waiting
 from escalations.demo.team import Team
 from escalations.intake.actions import reports, routing
-from escalations.intake.parsing.reports import read_escalation, read_report
+from escalations.intake.parsing.reports import parse_attempt_report, parse_escalation_report
 from escalations.models import Actor, Decision, Escalation, Outcome, User, Via
 from escalations.models.advisor import Suggestion
-from escalations.rules import actions as rule_actions
+from escalations.rules.actions import RuleOptions, create_rule
 
 # A scene acts, and yields the seconds until it acts again.
 Scene = Iterator[float]
@@ -58,9 +58,9 @@ class Cast:
         """Ends in an escalation, or else in success."""
         agent, brief = self.team.agents[job.agent], brief or job.brief
         if job.ask:
-            return reports.file_escalation(agent, read_escalation(job.report(brief, job.ask))).escalation
+            return reports.file_escalation(agent, parse_escalation_report(job.report(brief, job.ask))).escalation
         for failure in job.tries:
-            triaged = reports.report_attempt(agent, read_report(job.report(brief, failure)))
+            triaged = reports.report_attempt(agent, parse_attempt_report(job.report(brief, failure)))
             if triaged.escalation:
                 return triaged.escalation
             brief = dict(triaged.verdict.amended_brief or brief)
@@ -69,7 +69,7 @@ class Cast:
         return None
 
     def succeed(self, job: Job, brief: Json) -> None:
-        reports.report_attempt(self.team.agents[job.agent], read_report(job.success(brief)))
+        reports.report_attempt(self.team.agents[job.agent], parse_attempt_report(job.success(brief)))
 
     def finished(self, job: Job) -> Scene:
         """From the first try to the end, however many decisions that takes."""
@@ -105,12 +105,12 @@ class Cast:
             yield 120
             claims.claim(escalation, claimed_by)
             yield 45
-            comments.comment(escalation, job.comment, claimed_by)
+            comments.add_comment(escalation, job.comment, claimed_by)
 
     def made_into_rule(self, job: Job) -> Scene:
         yield from self.finished(job)
         escalation = Escalation.objects.get(task__name=job.task_id)
-        rule_actions.make_rule(escalation, self.team.colleagues[-1], rule_actions.Terms(days=30))
+        create_rule(escalation, self.team.colleagues[-1], RuleOptions(days=30))
 
     def outage(self, jobs: list[Job], message: str) -> Scene:
         """Many fail from one cause, and get one decision, tried on canaries first."""
@@ -122,8 +122,8 @@ class Cast:
             yield 20
         yield 900
         members = Escalation.objects.filter(pk__in=list(failed))
-        choice = SharedChoice(read_choice({"action": "resubmit", "message": message}))
-        batch = control.create_batch(members, choice, self.on_shift(), canary=3)
+        template = DecisionTemplate(parse_decision({"action": "resubmit", "message": message}))
+        batch = control.create_batch(members, template, self.on_shift(), canary=3)
         while batch.is_running:
             batch = progress.advance(batch)
             for pk in members.filter(outcome=Outcome.PENDING).values_list("pk", flat=True):
@@ -141,7 +141,7 @@ class Cast:
             routing.pass_up(escalation, supervisor)
         if escalation.deadline_at and self.chance.random() < 0.2:
             yield (escalation.deadline_at + timedelta(seconds=1) - clock.now()).total_seconds()
-            deadlines.settle(escalation)
+            deadlines.enforce(escalation)
             return
         history.page_about(escalation)
         yield min(self.chance.lognormvariate(6.6, 0.9) / escalation.severity * 2, 5400)
@@ -149,17 +149,19 @@ class Cast:
         claims.claim(escalation, person)
         yield self.chance.uniform(40, 400)
         if job.comment and self.chance.random() < 0.4:
-            comments.comment(escalation, job.comment, person)
+            comments.add_comment(escalation, job.comment, person)
         self.decide(escalation, self.chance.choice(job.decisions), Actor.operator(person), Via.PAGE)
         history.page_about(escalation)
 
     def decide(self, escalation: Escalation, decision: Json, actor: Actor, via: str) -> Decision:
-        return deciding.decide(deciding.propose(escalation, read_choice(decision)), actor, via)
+        return deciding.decide(
+            escalation, deciding.build_decision(escalation, parse_decision(decision)), actor, via
+        ).decision
 
     def obey(self, job: Job, escalation: Escalation, seconds: float = 90) -> Generator[float, None, Escalation | None]:
         yield 1
         decision = Decision.objects.select_related("escalation", "brief").get(escalation=escalation)
-        polling.note_fetched(decision.escalation, self.team.agents[job.agent])
+        polling.record_fetch(decision.escalation, self.team.agents[job.agent])
         if not job.goes_on_after(decision.action):
             return None
         yield self.chance.uniform(seconds / 3, seconds)

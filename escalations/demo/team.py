@@ -29,13 +29,13 @@ class Team:
 
 def set_up_team() -> Team:
     queue, password = Queue.objects.get(), secrets.token_hex(6)
-    visitor = users.create_user(users.draft_user("demo", password), queue, Role.ADMIN, Actor.command())
+    visitor = users.create_user(users.build_user("demo", password), queue, Role.ADMIN, Actor.command())
     admin = Actor.user(visitor)
     colleagues = [
-        users.create_user(users.draft_user(name, None), queue, Role.OPERATOR, admin)
+        users.create_user(users.build_user(name, None), queue, Role.OPERATOR, admin)
         for name in ("early-shift", "night-shift", "team-lead")
     ]
-    users.create_user(users.draft_user("auditor", None), queue, Role.AUDITOR, admin)
+    users.create_user(users.build_user("auditor", None), queue, Role.AUDITOR, admin)
     made = {name: agents.create_agent_token(queue, name, admin, supervisor) for name, supervisor in _AGENTS.items()}
     _set_up_on_call(queue, [colleagues[0], visitor, colleagues[1]], colleagues[2], admin)
     by_name = {name: agent for name, (agent, _) in made.items()}

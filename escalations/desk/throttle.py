@@ -8,7 +8,7 @@ _SHARE = 0.05
 _BURST_SECONDS = 0.5
 
 
-class Allowance:
+class Throttle:
     """Threads may race over it, which at worst lets one more refresh through."""
 
     def __init__(self) -> None:
@@ -26,4 +26,4 @@ class Allowance:
         self._paid_off_at = max(self._paid_off_at, now) + (now - started) / _SHARE
 
 
-refreshes = Allowance()
+refreshes = Throttle()

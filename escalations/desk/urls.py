@@ -36,8 +36,8 @@ _OF_A_CASE = [
 ]
 
 urlpatterns = [
-    path("", case_list.queue, name="desk"),
-    path("desk/live/", case_list.queue_live, name="desk-live"),
+    path("", case_list.case_list, name="desk"),
+    path("desk/live/", case_list.case_list_live, name="desk-live"),
     path("escalations/<str:public_id>/", include(_OF_A_CASE)),
     path("tasks/", tasks.task_list, name="tasks"),
     path("tasks/<int:pk>/", tasks.task_detail, name="task"),

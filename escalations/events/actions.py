@@ -6,10 +6,10 @@ from escalations.events import signatures, wakeups
 from escalations.lib import prepared_sql
 from escalations.models import Actor, Escalation, Event, Queue, Task, User
 from escalations.oncall.actions import paging
-from escalations.search import actions as search_actions
+from escalations.search.actions import mark_stale
 
 
-def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any) -> Event:
+def record_event(type: str, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any) -> Event:
     """Call it inside the action's transaction, after the change itself."""
     event = Event(type=type, actor_type=actor.type, actor_id=actor.id, actor_name=actor.name, data=data)
     if isinstance(subject, Escalation):
@@ -22,9 +22,9 @@ def record(type: str, actor: Actor, subject: Escalation | Task | Queue | User | 
         event.queue = subject
     prepared_sql.insert(signatures.sign_event(event))
     if isinstance(subject, Escalation):
-        wakeups.follow(type, subject.public_id)
-        search_actions.follow(event)
-        paging.follow(event)
+        wakeups.notify(type, subject.public_id)
+        mark_stale(event)
+        paging.handle_event(event)
     return event
 
 
@@ -33,4 +33,4 @@ def record_copies(event: Event, subjects: list[tuple[int, int]]) -> None:
     names = ("type", "at", "queue_id", "actor_type", "actor_id", "actor_name", "data")
     shared = {name: getattr(event, name) for name in names}
     copies = (Event(**shared, escalation_id=pk, task_id=task_id) for pk, task_id in subjects)
-    paging.follow_alike(event, Event.objects.bulk_create(map(signatures.sign_event, copies)))
+    paging.handle_event_copies(event, Event.objects.bulk_create(map(signatures.sign_event, copies)))

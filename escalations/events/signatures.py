@@ -17,7 +17,7 @@ CHAIN_START = "0" * 64
 _KEY_ID, _NONCE, _MAC = 8, 16, 32
 
 
-class Facts(NamedTuple):
+class SignedFields(NamedTuple):
     """An event's columns, in a form that is the same on either database. `data_text` is the JSON as stored."""
 
     type: str
@@ -34,17 +34,17 @@ class Facts(NamedTuple):
 
 def sign_event(event: Event) -> Event:
     """Before it is saved. An event without a signature counts as forged."""
-    columns = (getattr(event, name) for name in Facts._fields[:-1])
-    event.signature = sign(Facts._make([*columns, codec.dumps(event.data)]))
+    columns = (getattr(event, name) for name in SignedFields._fields[:-1])
+    event.signature = sign(SignedFields._make([*columns, codec.dumps(event.data)]))
     return event
 
 
-def sign(facts: Facts) -> str:
+def sign(facts: SignedFields) -> str:
     """The nonce makes every signature unlike any other, so that a copied row shows."""
     return _signature(facts, secrets.token_hex(_NONCE // 2))
 
 
-def is_signed(facts: Facts, signature: str) -> bool:
+def is_signed(facts: SignedFields, signature: str) -> bool:
     return signature == _signature(facts, signature[_KEY_ID : _KEY_ID + _NONCE])
 
 
@@ -52,7 +52,7 @@ def is_from_another_key(signature: str) -> bool:
     return len(signature) == _KEY_ID + _NONCE + _MAC and not signature.startswith(_mac("key")[:_KEY_ID])
 
 
-def link(previous: str, position: int, event_id: int, facts: Facts, signature: str) -> str:
+def link(previous: str, position: int, event_id: int, facts: SignedFields, signature: str) -> str:
     return _mac("link", previous, position, event_id, signature, *facts)
 
 
@@ -61,7 +61,7 @@ def end(position: int, digest: str) -> str:
     return _mac("key")[:_KEY_ID] + _mac("end", position, digest)[: _NONCE + _MAC]
 
 
-def _signature(facts: Facts, nonce: str) -> str:
+def _signature(facts: SignedFields, nonce: str) -> str:
     return _mac("key")[:_KEY_ID] + nonce + _mac("event", nonce, *facts)[:_MAC]
 
 

@@ -16,7 +16,7 @@ def topic_of(event_type: str, public_id: str) -> str:
     return INBOX if event_type == "escalation.sent_to_supervisor" else public_id
 
 
-def follow(event_type: str, public_id: str) -> None:
+def notify(event_type: str, public_id: str) -> None:
     if event_type not in WAKING_EVENTS:
         return
     topic = topic_of(event_type, public_id)

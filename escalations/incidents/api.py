@@ -4,10 +4,10 @@ from datetime import datetime
 from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
-from escalations.accounts.authentication import Request, member_of
+from escalations.accounts.authentication import ApiRequest, require_member
 from escalations.cases.actions import deadlines
 from escalations.incidents import queries
-from escalations.lib.api import answer, page_size
+from escalations.lib.api import json_response, page_size
 
 router = Router(tags=["Incidents and batches"])
 
@@ -27,9 +27,9 @@ class IncidentList(Schema):
 
 
 @router.get("/incidents", response=IncidentList)
-def list_incidents(request: Request, limit: int = 50, cursor: str = "") -> HttpResponse:
+def list_incidents(request: ApiRequest, limit: int = 50, cursor: str = "") -> HttpResponse:
     """The open failures of each fingerprint as one item, the incident that began last first."""
-    member, limit = member_of(request), page_size(limit)
-    deadlines.settle_all()
-    items, next_cursor = queries.newest_first(member, cursor, limit)
-    return answer({"items": [asdict(item) for item in items], "next_cursor": next_cursor})
+    member, limit = require_member(request), page_size(limit)
+    deadlines.enforce_all()
+    items, next_cursor = queries.incident_page(member, cursor, limit)
+    return json_response({"items": [asdict(item) for item in items], "next_cursor": next_cursor})

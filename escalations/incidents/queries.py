@@ -27,37 +27,37 @@ def id_of(escalation: Escalation) -> str:
     return f"{escalation.queue_id}-{escalation.fingerprint}"
 
 
-def ever_in(member: Member, incident_id: str) -> QuerySet[Escalation]:
+def all_members(member: Member, incident_id: str) -> QuerySet[Escalation]:
     """Its members, and the closed escalations that once were."""
     if not (parts := _ID.fullmatch(incident_id)):
         return Escalation.objects.none()
     return visible_escalations(member).filter(queue_id=int(parts[1]), fingerprint=parts[2])
 
 
-def with_people(member: Member, incident_id: str) -> QuerySet[Escalation]:
+def open_members(member: Member, incident_id: str) -> QuerySet[Escalation]:
     """The members that the queue shows: all but those that a supervisor has."""
-    return ever_in(member, incident_id).filter(state=State.OPEN, waiting_on=None)
+    return all_members(member, incident_id).filter(state=State.OPEN, waiting_on=None)
 
 
-def extent(member: Member, incident_id: str) -> dict[str, int]:
+def count_members(member: Member, incident_id: str) -> dict[str, int]:
     """Its `count`, and the `last_pk` that fixes which members that count stands for."""
-    return with_people(member, incident_id).aggregate(count=Count("pk"), last_pk=Max("pk"))
+    return open_members(member, incident_id).aggregate(count=Count("pk"), last_pk=Max("pk"))
 
 
-def own_headline() -> Subquery:
+def error_headline() -> Subquery:
     """An escalation's error without the words of its task, which an incident's members don't share."""
     alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
     return Subquery(alike.order_by("-number").values("headline")[:1])
 
 
-def headlines(escalation_ids: list[int]) -> dict[int, str]:
+def error_headlines(escalation_ids: list[int]) -> dict[int, str]:
     """Each one's error in a line, or else its summary."""
     rows = Escalation.objects.filter(pk__in=escalation_ids)
-    found = rows.values_list("pk", own_headline(), "summary")
+    found = rows.values_list("pk", error_headline(), "summary")
     return {pk: headline or summary for pk, headline, summary in found}
 
 
-def newest_first(member: Member, cursor: str, limit: int) -> tuple[list[Incident], str | None]:
+def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[Incident], str | None]:
     failures = visible_escalations(member).filter(state=State.OPEN).exclude(fingerprint="")
     groups = failures.values("queue_id", "fingerprint").annotate(
         count=Count("pk"), first_pk=Min("pk"), first_at=Min("created_at"), last_at=Max("created_at")
@@ -67,7 +67,7 @@ def newest_first(member: Member, cursor: str, limit: int) -> tuple[list[Incident
             raise Invalid.at("/cursor", "`cursor` must be a `next_cursor` from an earlier answer.")
         groups = groups.filter(first_pk__lt=int(cursor))
     rows = list(groups.order_by("-first_pk")[: limit + 1])
-    summaries = headlines([row["first_pk"] for row in rows])
+    summaries = error_headlines([row["first_pk"] for row in rows])
     names = {queue.pk: queue.name for queue in member.queues}
     incidents = [
         Incident(

@@ -11,42 +11,42 @@ from django.views.decorators.http import require_POST, require_safe
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.batches import queries as batch_queries
-from escalations.cases import queries as case_queries
+from escalations.batches.queries import pending_batches
 from escalations.cases.actions import claims, deadlines
 from escalations.cases.actions.closing import NotOpen
+from escalations.cases.queries import current_claim, without_bulk
 from escalations.incidents import queries
-from escalations.lib.pagination import page_of
+from escalations.lib.pagination import page_or_404
 from escalations.models import Escalation, Role, Severity, State
 from escalations.models.escalations import WAITING_GRACE
-from escalations.rules import queries as rule_queries
+from escalations.rules.queries import rules_for_case
 
 _BARS = 60
 
 
 @require_safe
 def show(request: PageRequest, incident_id: str) -> HttpResponse:
-    ever = queries.ever_in(request.member, incident_id)
-    deadlines.settle_all()
-    members = queries.with_people(request.member, incident_id)
+    ever = queries.all_members(request.member, incident_id)
+    deadlines.enforce_all()
+    members = queries.open_members(request.member, incident_id)
     facts = _facts(members)
     # From here on, what arrives is left out: "Decide all" must stand for what this page says.
     members = members.filter(pk__lte=facts["last_pk"] or 0)
-    example = case_queries.without_bulk(members.order_by("pk") if facts["count"] else ever.order_by("-pk")).first()
+    example = without_bulk(members.order_by("pk") if facts["count"] else ever.order_by("-pk")).first()
     if example is None:
         raise Http404
     context = facts | {
         "incident_id": incident_id,
         "example": example,
-        "headline": queries.headlines([example.pk])[example.pk],
+        "headline": queries.error_headlines([example.pk])[example.pk],
         "agents": members.values_list("agent__name").annotate(count=Count("pk")).order_by("-count", "agent__name"),
         "arrivals": _arrivals(members, facts["first_at"]) if facts["count"] > 1 else None,
-        "page": page_of(request, case_queries.without_bulk(members)),
-        "claim": case_queries.claim_on(example),
+        "page": page_or_404(request, without_bulk(members)),
+        "claim": current_claim(example),
         "supervised": ever.filter(state=State.OPEN, waiting_on__isnull=False).count(),
-        "batches": batch_queries.holding(request.member, members)[:3],
+        "batches": pending_batches(request.member, members)[:3],
         "may_act": request.member.has(Role.OPERATOR, example.queue_id),
-        **rule_queries.about(request.member, example),
+        **rules_for_case(request.member, example),
     }
     return render(request, "incidents/detail.html", context)
 
@@ -54,12 +54,12 @@ def show(request: PageRequest, incident_id: str) -> HttpResponse:
 @require_POST
 def claim(request: PageRequest, incident_id: str) -> HttpResponse:
     """Or, with `release`, give the claim up."""
-    latest = queries.ever_in(request.member, incident_id).only("queue").last()
+    latest = queries.all_members(request.member, incident_id).only("queue").last()
     if latest is None:
         raise Http404
     request.member.require(Role.OPERATOR, latest.queue_id)
     act = claims.release if "release" in request.POST else claims.claim
-    if member := queries.with_people(request.member, incident_id).last():
+    if member := queries.open_members(request.member, incident_id).last():
         with suppress(NotOpen):  # The page shows how it stands now.
             act(member, request.user)
     return redirect("incident", incident_id)

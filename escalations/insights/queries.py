@@ -13,7 +13,7 @@ from django.db.models import Max
 from escalations.insights import rollups
 from escalations.insights.rollups import ATTEMPTS, ESCALATIONS, Counts, Source, no_counts
 from escalations.models import Agent, Escalation
-from escalations.models.insights import Tally, TallyProgress
+from escalations.models.insights import Rollup, RollupProgress
 
 _MOST_AFRESH = 30_000
 _CAUSES = 10
@@ -71,9 +71,9 @@ def of_period(queue_ids: Collection[int], first: date, last: date) -> Figures:
 def _days(
     source: Source, queue_ids: Collection[int], first: date, last: date, figures: Figures
 ) -> Iterator[tuple[date, Mapping[str, Any]]]:
-    blocks = TallyProgress.objects.filter(source=source.name).values_list("blocks", flat=True).first() or 0
-    tallies = Tally.objects.filter(source=source.name, block__lt=blocks, queue__in=queue_ids, day__range=(first, last))
-    yield from tallies.values_list("day", "counts")
+    blocks = RollupProgress.objects.filter(source=source.name).values_list("blocks", flat=True).first() or 0
+    stored = Rollup.objects.filter(source=source.name, block__lt=blocks, queue__in=queue_ids, day__range=(first, last))
+    yield from stored.values_list("day", "counts")
     start = blocks * rollups.BLOCK
     newest = source.rows.aggregate(newest=Max("pk"))["newest"] or 0
     if newest - start > _MOST_AFRESH and source.rows.filter(pk__gte=start)[_MOST_AFRESH:].exists():

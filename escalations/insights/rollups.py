@@ -13,7 +13,7 @@ from escalations import clock
 from escalations.audit.queries import chain
 from escalations.models import Attempt, Escalation, Kind, State
 from escalations.models.audit import Seal
-from escalations.models.insights import Tally, TallyProgress
+from escalations.models.insights import Rollup, RollupProgress
 
 BLOCK = 2_500
 # By what is counted, such as "reason", then by its value. "example" holds each cause's latest escalation instead.
@@ -97,7 +97,7 @@ ESCALATIONS = Source("escalations", Escalation.objects.all(), _count_escalations
 ATTEMPTS = Source("attempts", Attempt.objects.all(), _count_attempts)
 
 
-def keep_up() -> None:
+def update_rollups() -> None:
     while _recount_changed():
         pass
     for source in (ESCALATIONS, ATTEMPTS):
@@ -106,7 +106,7 @@ def keep_up() -> None:
 
 
 def _count_next_block(source: Source) -> bool:
-    progress = TallyProgress.objects.filter(source=source.name).first()
+    progress = RollupProgress.objects.filter(source=source.name).first()
     block = progress.blocks if progress else 0
     beyond = source.rows.filter(pk__gte=(block + 1) * BLOCK).order_by("pk")
     filled_at = beyond.values_list("created_at", flat=True).first()
@@ -114,14 +114,14 @@ def _count_next_block(source: Source) -> bool:
         return False
     if progress is None:
         start = {"seal_position": chain.head().position}
-        progress, _ = TallyProgress.objects.get_or_create(source=source.name, defaults=start)
+        progress, _ = RollupProgress.objects.get_or_create(source=source.name, defaults=start)
         return True
     return _store(source, [block], progress, blocks=block + 1)
 
 
 def _recount_changed() -> bool:
     """Follows the seals rather than the events, as only they are numbered in the order of committing."""
-    if not (progress := TallyProgress.objects.filter(source=ESCALATIONS.name).first()):
+    if not (progress := RollupProgress.objects.filter(source=ESCALATIONS.name).first()):
         return False
     through = min(chain.head().position, progress.seal_position + _SEALS_AT_ONCE)
     if through <= progress.seal_position:
@@ -135,21 +135,21 @@ def _recount_changed() -> bool:
     return _store(ESCALATIONS, [block for block in changed if block < progress.blocks], progress, seal_position=through)
 
 
-def _store(source: Source, recount: Collection[int], progress: TallyProgress, **advance: int) -> bool:
+def _store(source: Source, recount: Collection[int], progress: RollupProgress, **advance: int) -> bool:
     """Unless another process has moved on meanwhile, whose counts may be newer."""
-    tallies = [
-        Tally(source=source.name, block=block, queue_id=queue, day=day, counts=counts)
+    rollups = [
+        Rollup(source=source.name, block=block, queue_id=queue, day=day, counts=counts)
         for block in recount
         for (queue, day), counts in source.count(
             source.rows.filter(pk__gte=block * BLOCK, pk__lt=(block + 1) * BLOCK)
         ).items()
     ]
     with transaction.atomic():
-        unmoved = TallyProgress.objects.filter(
+        unmoved = RollupProgress.objects.filter(
             pk=progress.pk, blocks=progress.blocks, seal_position=progress.seal_position
         )
         if not unmoved.update(**advance):
             return False
-        Tally.objects.filter(source=source.name, block__in=recount).delete()
-        Tally.objects.bulk_create(tallies)
+        Rollup.objects.filter(source=source.name, block__in=recount).delete()
+        Rollup.objects.bulk_create(rollups)
     return True

@@ -26,7 +26,7 @@ def show(request: PageRequest) -> HttpResponse:
     try:
         first, last = _period(values)
     except Invalid as invalid:
-        context: dict[str, Any] = {"faults": invalid.faults}
+        context: dict[str, Any] = {"faults": invalid.errors}
     else:
         values |= {"since": first.isoformat(), "until": last.isoformat()}
         plots = Plots(queries.of_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)

@@ -6,29 +6,31 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from ninja import Router
 
+from escalations import models
 from escalations.accounts.access import is_own
-from escalations.accounts.authentication import Request, agent_of
+from escalations.accounts.authentication import ApiRequest, require_agent
 from escalations.cases import queries as case_queries
-from escalations.cases import schemas as case_schemas
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines, polling
 from escalations.cases.api import list_router
-from escalations.idempotency import Receipt, once, read_body, recall
+from escalations.cases.queries import INBOX_SIZE, find_to_decide
+from escalations.cases.schemas import Conflict, Escalation
+from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.intake import schemas
 from escalations.intake.actions import reports, routing
-from escalations.intake.actions.reports import Triaged
-from escalations.intake.parsing.reports import read_escalation, read_report
+from escalations.intake.actions.reports import TriageResult
+from escalations.intake.parsing.reports import parse_attempt_report, parse_escalation_report
 from escalations.lib import openapi
-from escalations.lib.api import answer
+from escalations.lib.api import json_response
 from escalations.lib.long_poll import Poll
-from escalations.models import Agent, Escalation
+from escalations.models import Agent
 
 router = list_router  # django-ninja needs GET and POST /escalations on one router.
 
 supervisors_router = Router(tags=["Supervisors"])
 
 
-def _present_verdict(triaged: Triaged, warnings: list[str]) -> dict[str, Any]:
+def _present_verdict(triaged: TriageResult, warnings: list[str]) -> dict[str, Any]:
     """Without its escalation."""
     given, diagnosis = triaged.verdict, triaged.assessment.diagnosis
     return {
@@ -49,71 +51,73 @@ def _present_verdict(triaged: Triaged, warnings: list[str]) -> dict[str, Any]:
 
 @router.post(
     "/escalations",
-    response={200: case_schemas.Escalation, 201: case_schemas.Escalation},
-    openapi_extra=openapi.takes(schemas.EscalationReport),
+    response={200: Escalation, 201: Escalation},
+    openapi_extra=openapi.request_body(schemas.EscalationReport),
 )
-def file_escalation(request: Request) -> HttpResponse:
+def file_escalation(request: ApiRequest) -> HttpResponse:
     """Ask for a decision, without triage. The answer is 200 when the report joined the task's open failure."""
-    agent, body = agent_of(request), read_body(request)
-    filing = read_escalation(body.value)
+    agent, body = require_agent(request), read_body(request)
+    report = parse_escalation_report(body.value)
 
-    def act() -> Receipt:
-        filed = reports.file_escalation(agent, filing)
-        return Receipt(200 if filed.joined else 201, {"warnings": [*body.warnings, *filing.warnings]}, filed.escalation)
+    def act() -> SavedResponse:
+        filed = reports.file_escalation(agent, report)
+        return SavedResponse(
+            200 if filed.joined else 201, {"warnings": [*body.warnings, *report.warnings]}, filed.escalation
+        )
 
-    receipt = once(body.key, act)
-    return answer(_current(request, receipt.escalation, receipt.answer.get("warnings")), receipt.status)
+    receipt = run_once(body.key, act)
+    return json_response(_current(request, receipt.escalation, receipt.answer.get("warnings")), receipt.status)
 
 
-@router.post("/attempts", response={201: schemas.Verdict}, openapi_extra=openapi.takes(schemas.Report))
-def report_attempt(request: Request) -> HttpResponse:
+@router.post("/attempts", response={201: schemas.Verdict}, openapi_extra=openapi.request_body(schemas.Report))
+def report_attempt(request: ApiRequest) -> HttpResponse:
     """Report a try at a task, failed or not, and get triage's verdict."""
-    agent, body = agent_of(request), read_body(request)
-    filing = read_report(body.value)
+    agent, body = require_agent(request), read_body(request)
+    report = parse_attempt_report(body.value)
 
-    def act() -> Receipt:
-        triaged = reports.report_attempt(agent, filing)
-        verdict = _present_verdict(triaged, [*body.warnings, *filing.warnings])
-        return Receipt(201, verdict, triaged.escalation, triaged.task.pk)
+    def act() -> SavedResponse:
+        triaged = reports.report_attempt(agent, report)
+        verdict = _present_verdict(triaged, [*body.warnings, *report.warnings])
+        return SavedResponse(201, verdict, triaged.escalation, triaged.task.pk)
 
-    receipt = once(body.key, act)
-    return answer(receipt.answer | {"escalation": _current(request, receipt.escalation)}, receipt.status)
+    receipt = run_once(body.key, act)
+    return json_response(receipt.answer | {"escalation": _current(request, receipt.escalation)}, receipt.status)
 
 
-def _current(request: Request, escalation: Escalation | None, warnings: list[str] | None = None) -> Any:
+def _current(request: ApiRequest, escalation: models.Escalation | None, warnings: list[str] | None = None) -> Any:
     if escalation is None:
         return None
-    escalation = deadlines.settle(escalation)
-    polling.note_fetched(escalation, agent_of(request))
+    escalation = deadlines.enforce(escalation)
+    polling.record_fetch(escalation, require_agent(request))
     return serializers.escalation(request, escalation, warnings)
 
 
 @supervisors_router.get("/inbox", response=schemas.Inbox)
-def inbox(request: Request, wait: float = 0) -> HttpResponse:
+def inbox(request: ApiRequest, wait: float = 0) -> HttpResponse:
     """Up to 100 escalations that wait on this supervisor, most urgent first. With none, it waits `wait` seconds."""
-    supervisor, poll = agent_of(request), Poll.of(request)
+    supervisor, poll = require_agent(request), Poll.of(request)
     seconds = poll.seconds_left(wait)
-    deadlines.settle_all()
-    waiting = case_queries.inbox(supervisor)[: case_queries.INBOX_SIZE]
+    deadlines.enforce_all()
+    waiting = case_queries.inbox(supervisor)[:INBOX_SIZE]
     items = [serializers.escalation(request, escalation) for escalation in waiting]
     if not items:
         poll.park_seconds = seconds
-    return answer({"items": items})
+    return json_response({"items": items})
 
 
 @supervisors_router.post(
     "/escalations/{id}/pass",
-    response={200: case_schemas.Escalation, 409: case_schemas.Conflict},
-    openapi_extra=openapi.takes(None),
+    response={200: Escalation, 409: Conflict},
+    openapi_extra=openapi.request_body(None),
 )
-def pass_up(request: Request, id: str) -> HttpResponse:
+def pass_up(request: ApiRequest, id: str) -> HttpResponse:
     """Send it one level up: to this supervisor's own supervisor, or else to the people."""
     caller, body = request.auth.caller, read_body(request, optional=True)
     # A repeat comes first, because by then the escalation is out of this supervisor's sight.
-    receipt = recall(body.key)
+    receipt = find_response(body.key)
     if receipt is None:
-        escalation = deadlines.settle(case_queries.find_to_decide(caller, id))
+        escalation = deadlines.enforce(find_to_decide(caller, id))
         if not isinstance(caller, Agent) or is_own(escalation, caller):
             raise PermissionDenied("Only the supervisor that an escalation waits on may pass it up.")
-        receipt = once(body.key, lambda: Receipt(200, escalation=routing.pass_up(escalation, caller)))
-    return answer(serializers.escalation(request, receipt.escalation or escalation), receipt.status)
+        receipt = run_once(body.key, lambda: SavedResponse(200, escalation=routing.pass_up(escalation, caller)))
+    return json_response(serializers.escalation(request, receipt.escalation or escalation), receipt.status)

@@ -54,14 +54,14 @@ class Evidence(Schema):
     review: bool | None = None
 
 
-class Try(Schema):
+class AttemptFields(Schema):
     result: Object | None = Field(None, description="Any object. Triage reads `status`, `blockers` and a few more.")
     error: Error | str | None = None
     operation: Operation | str | None = None
     cost_usd: float | None = Field(None, ge=0)
 
 
-class EarlierAttempt(Try):
+class EarlierAttempt(AttemptFields):
     at: datetime | None = None
 
 
@@ -71,7 +71,7 @@ class Fallback(Schema):
     result: Any = None
 
 
-class Report(Try):
+class Report(AttemptFields):
     model_config = {
         "json_schema_extra": {
             "examples": [

@@ -15,15 +15,15 @@ from escalations.lib.json import codec
 MAX_LIMIT = 200
 
 
-def problem(status: int, detail: str, *, retry_after: int | None = None, **more: Any) -> HttpResponse:
+def problem_response(status: int, detail: str, *, retry_after: int | None = None, **more: Any) -> HttpResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **more}
-    response = answer(body, status, "application/problem+json")
+    response = json_response(body, status, "application/problem+json")
     if retry_after is not None:
         response["Retry-After"] = retry_after
     return response
 
 
-def answer(body: Any, status: int = 200, content_type: str = "application/json") -> HttpResponse:
+def json_response(body: Any, status: int = 200, content_type: str = "application/json") -> HttpResponse:
     return HttpResponse(codec.dumps(body), status=status, content_type=content_type)
 
 

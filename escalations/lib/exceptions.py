@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class InputError:
     pointer: str
     """A JSON pointer to the value at fault; empty for the whole."""
     detail: str
@@ -13,16 +13,16 @@ class Fault:
 class Invalid(Exception):
     """Input that can't be used. Nothing has changed."""
 
-    def __init__(self, *faults: Fault) -> None:
-        super().__init__(" ".join(fault.detail for fault in faults))
-        self.faults = faults
+    def __init__(self, *errors: InputError) -> None:
+        super().__init__(" ".join(error.detail for error in errors))
+        self.errors = errors
 
     @classmethod
     def at(cls, pointer: str, detail: str) -> "Invalid":
-        return cls(Fault(pointer, detail))
+        return cls(InputError(pointer, detail))
 
 
-class Unreadable(Exception):
+class InvalidJSON(Exception):
     """Text that isn't JSON."""
 
 

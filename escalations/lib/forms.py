@@ -18,7 +18,7 @@ class Renderer(TemplatesSetting):
     field_template_name = "forms/field.html"
 
 
-def submitted(request: HttpRequest) -> Any:
+def post_data(request: HttpRequest) -> Any:
     """The data to bind a form to. An empty POST is still a submission."""
     return request.POST if request.method == "POST" else None
 
@@ -28,18 +28,18 @@ def render_form(request: HttpRequest, template: str, form: forms.BaseForm, **con
 
 
 @contextmanager
-def refusals_on(form: forms.BaseForm) -> Iterator[None]:
+def errors_on(form: forms.BaseForm) -> Iterator[None]:
     """An action's refusal ends the block and shows at the field that it names."""
     try:
         yield
     except Invalid as invalid:
-        for fault in invalid.faults:
+        for fault in invalid.errors:
             field = fault.pointer.removeprefix("/")
             form.add_error(field if field in form.fields else None, fault.detail)
 
 
 @contextmanager
-def refusals_as_messages(request: HttpRequest) -> Iterator[None]:
+def errors_as_messages(request: HttpRequest) -> Iterator[None]:
     """For a button, which has no form to come back to."""
     try:
         yield

@@ -33,7 +33,7 @@ class Problem(Schema):
 _bodies: list[type[BaseModel]] = [Problem]
 
 
-def takes(body: type[BaseModel] | None) -> dict[str, Any]:
+def request_body(body: type[BaseModel] | None) -> dict[str, Any]:
     """Describes a POST that reads its own body."""
     if body is None:
         return {"parameters": [_IDEMPOTENCY_KEY]}

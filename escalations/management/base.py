@@ -11,7 +11,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser, cal
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import secret_key_matches
 from escalations.lib.exceptions import Invalid
 from escalations.models import Queue
 
@@ -62,7 +62,7 @@ def queue_named(name: str) -> Queue:
 
 def require_own_key() -> None:
     """A refusal costs a restart. Going on would silence every channel, and spoil the audit log for good."""
-    if not audit_actions.is_the_databases_own():
+    if not secret_key_matches():
         raise CommandError(
             f"The secret key (from {settings.SECRET_KEY_FILE or 'AGENCY_SECRET_KEY'}) isn't the one that this database "
             "is used with. Set AGENCY_SECRET_KEY to that one: the file secret-key, in the data folder that was used "

@@ -6,7 +6,7 @@ from escalations.models.fields import DocumentField
 from escalations.models.queues import Queue
 
 
-class Tally(models.Model):
+class Rollup(models.Model):
     """The counts of one block of escalations or attempts, for one queue and day."""
 
     source = models.CharField(max_length=12)
@@ -16,10 +16,14 @@ class Tally(models.Model):
     counts = DocumentField()
 
     class Meta:
+        db_table = "escalations_tally"
         constraints = [models.UniqueConstraint(fields=["source", "block", "queue", "day"], name="tally_once")]
 
 
-class TallyProgress(models.Model):
+class RollupProgress(models.Model):
     source = models.CharField(max_length=12, primary_key=True)
     blocks = models.PositiveIntegerField(default=0)  # All before this one have their tallies.
     seal_position = models.BigIntegerField(default=0)  # They reflect the events up to here.
+
+    class Meta:
+        db_table = "escalations_tallyprogress"

@@ -38,7 +38,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Content:
+class MessageContent:
     subject: str
     url: str
     queue: str = ""
@@ -51,7 +51,7 @@ class Content:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Content":
+    def from_json(cls, stored: dict[str, Any]) -> "MessageContent":
         return cls(**{**stored, "items": tuple(Item(**item) for item in stored["items"])})
 
     def as_text(self, summary_limit: int = 1500) -> str:
@@ -65,12 +65,12 @@ class Content:
 
 
 @dataclass(frozen=True)
-class Envelope:
+class OutgoingMessage:
     """One message on its way to one channel."""
 
     id: str  # The same on every try, so that a receiver can drop a repeat.
     purpose: Purpose
-    content: Content
+    content: MessageContent
     created_at: datetime
     target: str = field(repr=False)
     secret: str = field(default="", repr=False)

@@ -12,7 +12,7 @@ logger = logging.getLogger("escalations.duties.oncall")  # Released name: log fi
 _TURNS_PER_RUN = 5
 
 
-def page() -> None:
+def run_paging() -> None:
     """Plans before it sends, so that a message that is no longer needed is dropped first."""
     if not presence.for_paging():
         return
@@ -27,7 +27,7 @@ def page() -> None:
                 except Exception as fault:  # One queue's must not silence the others.
                     faults[queue_id] = fault
             _start_senders()
-        notifications.bundle_due_notices()
+        notifications.send_due_digests()
     finally:
         _start_senders()
     if faults:

@@ -24,7 +24,7 @@ def refusals_shown_on(form: forms.BaseForm) -> Iterator[None]:
     try:
         yield
     except Invalid as invalid:
-        for fault in invalid.faults:
+        for fault in invalid.errors:
             name = fault.pointer.removeprefix("/")
             form.add_error(name if name in form.fields else None, fault.detail)
 

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.cases.actions import deadlines
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, State, Task
@@ -17,7 +17,7 @@ from escalations.models.escalations import Comment
 from escalations.models.incidents import Batch, BatchMember, Rule
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure, Retention
 from escalations.oncall.actions import cancellation
-from escalations.search import actions as search_actions
+from escalations.search.actions import remove_from_index
 
 _BULK = {"result": None, "error": None, "operation": None, "extra": None}
 _WORDS = {"operation_name": "", "headline": "", "verdict_reason": "", "suggestion": ""}
@@ -27,12 +27,12 @@ _SWEEP = 100  # Events, whose tasks share a transaction.
 
 
 def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
-    deadlines.settle_all()
+    deadlines.enforce_all()
     with transaction.atomic():
         task = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
         if task.escalations.filter(state=State.OPEN).exists():
             raise Invalid.at("", "This task has an open escalation. Decide that first, then erase the task.")
-        event = event_actions.record("task.erased", actor, task, reference=redact_text(reference) or None)
+        event = record_event("task.erased", actor, task, reference=redact_text(reference) or None)
         Erasure.objects.update_or_create(task=task, defaults={"event": event})
         task.goal = ERASED
         task.save(update_fields=["goal"])
@@ -42,7 +42,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT | _WORDS_OF_A_VERDICT)
         _erase_escalations(task)
         _erase_copies(task, actor)
-        cancellation.forget(task)
+        cancellation.cancel_for_task(task)
 
 
 def _erase_escalations(task: Task) -> None:
@@ -52,14 +52,14 @@ def _erase_escalations(task: Task) -> None:
     Decision.objects.filter(escalation__in=escalations).update(message=ERASED, note="", result=None, handoff=None)
     Comment.objects.filter(escalation__in=escalations).update(text=ERASED)
     Suggestion.objects.filter(escalation__in=escalations).delete()
-    search_actions.forget(list(escalations.values_list("pk", flat=True)))
+    remove_from_index(list(escalations.values_list("pk", flat=True)))
 
 
 def _erase_copies(task: Task, actor: Actor) -> None:
     """A rule holds this task's decision. A batch's is as much that of each other task that it decided."""
     for rule in Rule.objects.filter(source__in=task.escalations.all()).select_for_update().order_by("pk"):
         if not rule.has_expired:
-            event_actions.record("rule.ended", actor, task.queue, rule=rule.pk)
+            record_event("rule.ended", actor, task.queue, rule=rule.pk)
         rule.delete()
     decided = BatchMember.objects.filter(batch=OuterRef("pk"), state=BatchMember.State.DECIDED)
     unerased = decided.exclude(escalation__decision__message=ERASED)
@@ -84,7 +84,7 @@ def set_retention(queue: Queue, actor: Actor, days: int | None) -> None:
         Retention.objects.filter(queue=queue).delete()
     else:
         Retention.objects.update_or_create(queue=queue, defaults={"days": days})
-    event_actions.record("queue.retention_changed", actor, queue, **{"from": before, "to": days})
+    record_event("queue.retention_changed", actor, queue, **{"from": before, "to": days})
 
 
 def apply_retention() -> None:
@@ -108,9 +108,7 @@ def _sweep(queue_id: int) -> bool:
             return False
         tasks = Task.objects.filter(pk__in={task for _, task, _ in due}).select_for_update(no_key=True).order_by("pk")
         if trimmed := sum(_trim(task, cutoff) for task in tasks):
-            event_actions.record(
-                "queue.retention_applied", Actor.system(), retention.queue, tasks=trimmed, before=cutoff
-            )
+            record_event("queue.retention_applied", Actor.system(), retention.queue, tasks=trimmed, before=cutoff)
     return True
 
 
@@ -132,5 +130,5 @@ def _trim(task: Task, cutoff: datetime) -> bool:
     # An answer has no time of its own, and a recent one may yet be asked for again.
     if task.updated_at < cutoff:
         _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT)
-    search_actions.forget(list(affected.values_list("pk", flat=True)))
+    remove_from_index(list(affected.values_list("pk", flat=True)))
     return True

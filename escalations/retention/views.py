@@ -13,7 +13,7 @@ from escalations.models import Actor, Role, State, Task
 from escalations.models.retention import Retention
 from escalations.retention import actions
 from escalations.retention.forms import ErasureForm, RetentionForm
-from escalations.rules import queries as rule_queries
+from escalations.rules.queries import unexpired_rules
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -49,7 +49,7 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
         "task": task,
         "form": form,
         "still_open": task.escalations.filter(state=State.OPEN).first(),
-        "rules": rule_queries.unexpired().filter(source__task=task).select_related("author"),
+        "rules": unexpired_rules().filter(source__task=task).select_related("author"),
         "unfetched": task.escalations.filter(state=State.DECIDED, fetched_at=None).exists(),
     }
     return render(request, "retention/erase.html", context, status=422 if form.errors else 200)

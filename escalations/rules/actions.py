@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from escalations import clock
 from escalations.batches.actions import canaries
 from escalations.cases.actions import closing, deciding
-from escalations.events import actions as event_actions
-from escalations.incidents import queries as incident_queries
+from escalations.events.actions import record_event
+from escalations.incidents.queries import error_headlines
 from escalations.lib import prepared_sql
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
@@ -27,28 +27,28 @@ FAILURES_OF_LATEST, LATEST = 5, 10
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class RuleOptions:
     agent: Agent | None = None
     label: tuple[str, str] = ("", "")
     days: int = DEFAULT_DAYS
     hourly_limit: int = DEFAULT_HOURLY_LIMIT
 
 
-def draft_rule(escalation: Escalation, user: User, terms: Terms) -> Rule:
+def build_rule(escalation: Escalation, user: User, terms: RuleOptions) -> Rule:
     """The rule that this escalation's decision would make, unsaved."""
     if not queries.can_become_rule(escalation):
         raise Invalid.at(
             "", "A rule is made from a person’s decision on a failure that has an error and is safe to retry."
         )
-    shared = queries.choice_of(escalation)
+    template = queries.template_of(escalation)
     return Rule(
         author=user,
-        action=shared.choice.action,
-        content=shared.to_json(),
-        masked_content=shared.masked(escalation.brief.content).to_json(),
+        action=template.decision.action,
+        content=template.to_json(),
+        masked_content=template.masked(escalation.brief.content).to_json(),
         queue=escalation.queue,
         fingerprint=escalation.fingerprint,
-        headline=incident_queries.headlines([escalation.pk])[escalation.pk],
+        headline=error_headlines([escalation.pk])[escalation.pk],
         source=escalation,
         agent=terms.agent,
         label_name=terms.label[0],
@@ -58,8 +58,8 @@ def draft_rule(escalation: Escalation, user: User, terms: Terms) -> Rule:
     )
 
 
-def make_rule(escalation: Escalation, user: User, terms: Terms) -> Rule:
-    rule = draft_rule(escalation, user, terms)
+def create_rule(escalation: Escalation, user: User, terms: RuleOptions) -> Rule:
+    rule = build_rule(escalation, user, terms)
     with transaction.atomic():
         _end_rivals(rule, user)
         rule.save()
@@ -67,10 +67,10 @@ def make_rule(escalation: Escalation, user: User, terms: Terms) -> Rule:
     return rule
 
 
-def rivals_of(rule: Rule) -> QuerySet[Rule]:
+def replaced_by(rule: Rule) -> QuerySet[Rule]:
     """Those that cover just the same escalations, and that it replaces."""
     same = ("queue_id", "fingerprint", "agent_id", "label_name", "label_value")
-    return queries.unexpired().filter(**{name: getattr(rule, name) for name in same}).exclude(pk=rule.pk)
+    return queries.unexpired_rules().filter(**{name: getattr(rule, name) for name in same}).exclude(pk=rule.pk)
 
 
 @transaction.atomic
@@ -87,15 +87,15 @@ def renew(rule: Rule, user: User, *, days: int, hourly_limit: int) -> None:
 
 @transaction.atomic
 def suspend(rule: Rule, user: User) -> None:
-    if queries.unexpired().filter(pk=rule.pk, suspension="").update(suspension=Rule.Suspension.OPERATOR):
-        event_actions.record("rule.suspended", Actor.user(user), rule.queue, rule=rule.pk, reason="operator")
+    if queries.unexpired_rules().filter(pk=rule.pk, suspension="").update(suspension=Rule.Suspension.OPERATOR):
+        record_event("rule.suspended", Actor.user(user), rule.queue, rule=rule.pk, reason="operator")
 
 
 @transaction.atomic
 def end(rule: Rule, user: User) -> None:
     """It expires now, and keeps its record."""
-    if queries.unexpired().filter(pk=rule.pk).update(expires_at=clock.now()):
-        event_actions.record("rule.ended", Actor.user(user), rule.queue, rule=rule.pk)
+    if queries.unexpired_rules().filter(pk=rule.pk).update(expires_at=clock.now()):
+        record_event("rule.ended", Actor.user(user), rule.queue, rule=rule.pk)
 
 
 def _lock(rule: Rule) -> Rule:
@@ -104,12 +104,12 @@ def _lock(rule: Rule) -> Rule:
 
 def _end_rivals(rule: Rule, user: User) -> None:
     Queue.objects.select_for_update(no_key=True).only("pk").get(pk=rule.queue_id)  # Two at once take turns.
-    for rival in rivals_of(rule):
+    for rival in replaced_by(rule):
         end(rival, user)
 
 
 def _record_terms(event_type: str, rule: Rule, user: User, **more: str) -> None:
-    event_actions.record(
+    record_event(
         event_type,
         Actor.user(user),
         rule.queue,
@@ -124,29 +124,29 @@ def _record_terms(event_type: str, rule: Rule, user: User, **more: str) -> None:
     )
 
 
-def answer(escalation: Escalation) -> bool:
+def decide_by_rule(escalation: Escalation) -> bool:
     """Decide a new escalation by rule, if one fits."""
     rule = _rule_for(escalation) if escalation.fingerprint and escalation.queue.may_have_rules else None
     if rule is None or rule.suspension or not queries.is_for_rules(escalation):
         return False
-    proposal = deciding.fit(escalation, rule.shared, rule.shown)
-    if isinstance(proposal, Skip) or not _take_turn(rule):
+    decision = deciding.apply_template(escalation, rule.template, rule.masked_template)
+    if isinstance(decision, Skip) or not _take_turn(rule):
         return False
     prepared_sql.insert(RuleHit(rule=rule, escalation=escalation))
-    closing.record_decision(escalation, proposal.choice, proposal.brief, Actor("rule", rule.pk, rule.name), Via.RULE)
+    closing.record_decision(escalation, decision, Actor("rule", rule.pk, rule.name), Via.RULE)
     return True
 
 
-def follow_outcome(escalation: Escalation) -> None:
+def handle_outcome(escalation: Escalation) -> None:
     """The outcome of the escalation's decision has just become known."""
     decision, worked = escalation.decision, escalation.outcome == Outcome.WORKED
     if decision.via == Via.BATCH:
-        canaries.follow_outcome(escalation)
+        canaries.handle_outcome(escalation)
     if decision.via == Via.RULE and decision.action == Action.RESUBMIT and not worked:
         _suspend_if_failing(decision.decided_by_id)
     if queries.can_become_rule(escalation):
         about = {"escalation": escalation, "queue_id": escalation.queue_id, "fingerprint": escalation.fingerprint}
-        prepared_sql.insert(TriedDecision(**about, gist=queries.choice_of(escalation).gist, worked=worked))
+        prepared_sql.insert(TriedDecision(**about, gist=queries.template_of(escalation).gist, worked=worked))
 
 
 def _rule_for(escalation: Escalation) -> Rule | None:
@@ -166,7 +166,7 @@ def _take_turn(rule: Rule) -> bool:
 
 
 def _suspend_if_failing(rule_id: int | None) -> None:
-    rule = queries.unexpired().filter(pk=rule_id or 0, suspension="").select_for_update(no_key=True).first()
+    rule = queries.unexpired_rules().filter(pk=rule_id or 0, suspension="").select_for_update(no_key=True).first()
     if rule is None:
         return
     known = rule.hits.filter(at__gte=rule.running_since, escalation__outcome_at__isnull=False)
@@ -175,7 +175,7 @@ def _suspend_if_failing(rule_id: int | None) -> None:
     if in_a_row or latest.count(Outcome.FAILED) >= FAILURES_OF_LATEST:
         rule.suspension = Rule.Suspension.FAILING
         rule.save(update_fields=["suspension"])
-        event_actions.record("rule.suspended", Actor.system(), rule.queue, rule=rule.pk, reason="failing")
-        if queries.unexpired().filter(queries.author_may_decide(), pk=rule.pk).exists():
+        record_event("rule.suspended", Actor.system(), rule.queue, rule=rule.pk, reason="failing")
+        if queries.unexpired_rules().filter(queries.author_may_decide(), pk=rule.pk).exists():
             subject = f"Your rule {rule.pk} suspended itself, as its resubmits keep failing"
-            paging.tell_person(rule.author, rule.queue, subject, rule.get_absolute_url())
+            paging.notify_user(rule.author, rule.queue, subject, rule.get_absolute_url())

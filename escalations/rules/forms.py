@@ -4,7 +4,7 @@ from django import forms
 
 from escalations.lib.text import clip
 from escalations.models import Agent, Escalation
-from escalations.rules.actions import DEFAULT_DAYS, DEFAULT_HOURLY_LIMIT, Terms
+from escalations.rules.actions import DEFAULT_DAYS, DEFAULT_HOURLY_LIMIT, RuleOptions
 
 
 class LimitsForm(forms.Form):
@@ -36,9 +36,9 @@ class RuleForm(LimitsForm):
         self.order_fields(self.field_order)
 
     @property
-    def terms(self) -> Terms:
+    def terms(self) -> RuleOptions:
         if not self.is_valid():
-            return Terms()
+            return RuleOptions()
         chosen = self.cleaned_data
         label = (chosen["label"], self.labels[chosen["label"]] if chosen["label"] else "")
-        return Terms(chosen["agent"], label, chosen["days"], chosen["hourly_limit"])
+        return RuleOptions(chosen["agent"], label, chosen["days"], chosen["hourly_limit"])

@@ -9,9 +9,9 @@ from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, Wh
 
 from escalations import clock
 from escalations.accounts.access import Member
-from escalations.cases.decision_templates import SharedChoice, generalise
-from escalations.cases.decisions import Choice
-from escalations.incidents import queries as incident_queries
+from escalations.cases.decision_templates import DecisionTemplate, template_from_amendment
+from escalations.cases.decisions import DecisionInput
+from escalations.incidents.queries import error_headlines
 from escalations.models import Attempt, Escalation, Kind, Membership, Outcome, Role
 from escalations.models.incidents import Rule, TriedDecision
 from escalations.models.retention import ERASED
@@ -48,7 +48,7 @@ def can_become_rule(escalation: Escalation) -> bool:
     return by_person and escalation.summary != ERASED and is_for_rules(escalation)
 
 
-def best_source(decided: QuerySet[Escalation]) -> Escalation | None:
+def best_rule_source(decided: QuerySet[Escalation]) -> Escalation | None:
     """Of those that a person decided, one that can become a rule: if possible, one for which the decision worked."""
     failures = decided.exclude(fingerprint="").exclude(summary=ERASED)
     light = failures.only("public_id", "queue", "fingerprint", "kind", "reason")
@@ -57,10 +57,10 @@ def best_source(decided: QuerySet[Escalation]) -> Escalation | None:
     return next((each for each in best if is_for_rules(each, in_doubt)), None)
 
 
-def choice_of(escalation: Escalation) -> SharedChoice:
+def template_of(escalation: Escalation) -> DecisionTemplate:
     """Its decision, as it would be made for another task."""
     decision = escalation.decision
-    choice = Choice(
+    given = DecisionInput(
         decision.action,
         decision.message,
         result=decision.result,
@@ -68,8 +68,8 @@ def choice_of(escalation: Escalation) -> SharedChoice:
         handoff=decision.handoff,
     )
     if decision.brief_id in (None, escalation.brief_id) or decision.brief is None:
-        return SharedChoice(choice)
-    return generalise(choice, escalation.brief.content, decision.brief.content)
+        return DecisionTemplate(given)
+    return template_from_amendment(given, escalation.brief.content, decision.brief.content)
 
 
 def author_may_decide() -> Exists:
@@ -77,12 +77,12 @@ def author_may_decide() -> Exists:
     return Exists(deciding.filter(user=OuterRef("author"), queue=OuterRef("queue")))
 
 
-def unexpired() -> QuerySet[Rule]:
+def unexpired_rules() -> QuerySet[Rule]:
     return Rule.objects.filter(expires_at__gt=clock.now())
 
 
 def in_force() -> QuerySet[Rule]:
-    return unexpired().filter(author_may_decide(), suspension="")
+    return unexpired_rules().filter(author_may_decide(), suspension="")
 
 
 def visible_rules(member: Member) -> QuerySet[Rule]:
@@ -102,7 +102,7 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
     """For each error without a rule, the decision that has worked most often, if that is often enough."""
     tried = TriedDecision.objects.filter(queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_FROM)
     tried = tried.filter(fingerprint=fingerprint) if fingerprint else tried
-    ruled = unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
+    ruled = unexpired_rules().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
     worked = Q(worked=True)
     tallies = tried.filter(~Exists(ruled)).exclude(escalation__summary=ERASED).values("queue_id", "fingerprint", "gist")
     best: dict[tuple[int, str], tuple[int, int, int]] = {}
@@ -118,15 +118,15 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
     chosen = list(best.values())[:_MOST_SUGGESTIONS]
     rows = Escalation.objects.select_related("decision").only("public_id", "queue", "decision__action")
     escalations = rows.in_bulk([pk for pk, *_ in chosen])
-    headlines = incident_queries.headlines(list(escalations))
+    headlines = error_headlines(list(escalations))
     return [Suggestion(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in chosen]
 
 
-def about(member: Member, escalation: Escalation) -> dict[str, Any]:
+def rules_for_case(member: Member, escalation: Escalation) -> dict[str, Any]:
     """The `rules` that stand for its error, and else perhaps a `suggestion`."""
     if not escalation.fingerprint:
         return {}
-    standing = unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
+    standing = unexpired_rules().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
     shown = standing.select_related("author", "agent").defer("content", "masked_content")
     if latest := list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5]):
         return {"rules": latest}

@@ -7,15 +7,14 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.cases import queries as case_queries
-from escalations.cases.queries import case_for
-from escalations.incidents import queries as incident_queries
+from escalations.cases.queries import get_case_or_404, without_bulk
+from escalations.incidents.queries import id_of
 from escalations.lib.exceptions import Invalid
-from escalations.lib.pagination import page_of
+from escalations.lib.pagination import page_or_404
 from escalations.models import Escalation, Role
 from escalations.models.incidents import Rule
 from escalations.rules import actions, queries
-from escalations.rules.backtest import rehearse
+from escalations.rules.backtest import run_backtest
 from escalations.rules.forms import LimitsForm, RuleForm
 
 
@@ -24,30 +23,30 @@ def index(request: PageRequest) -> HttpResponse:
     visible, expired = queries.visible_rules(request.member).defer("masked_content"), "expired" in request.GET
     shown = visible.filter(expires_at__lte=clock.now()) if expired else visible.filter(expires_at__gt=clock.now())
     suggestions = queries.suggestions(request.member.queue_ids_as(Role.OPERATOR))
-    context = {"page": page_of(request, shown), "expired": expired, "suggestions": suggestions}
+    context = {"page": page_or_404(request, shown), "expired": expired, "suggestions": suggestions}
     return render(request, "rules/list.html", context)
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: PageRequest, public_id: str) -> HttpResponse:
-    escalation = case_for(request, public_id, Role.OPERATOR)
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
     form = RuleForm(escalation, request.POST if request.method == "POST" else None)
     try:
-        draft = actions.draft_rule(escalation, request.user, form.terms)
+        draft = actions.build_rule(escalation, request.user, form.terms)
     except Invalid as invalid:
         messages.error(request, str(invalid))
         return redirect(escalation)
     if form.is_valid() and "preview" not in request.POST:
-        rule = actions.make_rule(escalation, request.user, form.terms)
+        rule = actions.create_rule(escalation, request.user, form.terms)
         messages.success(request, f"Rule {rule.pk} is in force.")
         return redirect(rule)
     context = {
         "form": form,
         "rule": draft,
         "escalation": escalation,
-        "incident_id": incident_queries.id_of(escalation),
-        "rehearsal": None if form.errors else rehearse(draft),
-        "rivals": actions.rivals_of(draft).select_related("author"),
+        "incident_id": id_of(escalation),
+        "backtest": None if form.errors else run_backtest(draft),
+        "rivals": actions.replaced_by(draft).select_related("author"),
     }
     template = "rules/_backtest.html" if request.htmx else "rules/new.html"
     return render(request, template, context, status=422 if form.errors else 200)
@@ -67,7 +66,7 @@ def show(request: PageRequest, pk: int) -> HttpResponse:
         "rule": rule,
         "form": form,
         "source_id": Escalation.objects.filter(pk=rule.source_id or 0).values_list("public_id", flat=True).first(),
-        "page": page_of(request, case_queries.without_bulk(Escalation.objects.filter(rule_hit__rule=rule))),
+        "page": page_or_404(request, without_bulk(Escalation.objects.filter(rule_hit__rule=rule))),
         "may_act": request.member.has(Role.OPERATOR, rule.queue_id),
     }
     return render(request, "rules/detail.html", context, status=422 if form.errors else 200)

@@ -12,7 +12,7 @@ from escalations.models import Event
 from escalations.models.search import SearchDocument, StaleDocument
 from escalations.search import queries
 from escalations.search.texts import texts_of
-from escalations.search.words import spell
+from escalations.search.words import index_text
 
 _CHANGES_TEXT = {"escalation.opened", "escalation.joined", "escalation.decided", "escalation.commented"}
 _BATCH = 200
@@ -21,7 +21,7 @@ _BEFORE_A_SEARCH = 3  # Batches.
 _MAX_WORDS, _MAX_NOTES = 80_000, 30_000
 
 
-def follow(event: Event) -> None:
+def mark_stale(event: Event) -> None:
     """Something happened to an escalation."""
     if event.type in _CHANGES_TEXT:
         prepared_sql.execute("INSERT INTO escalations_staledocument (escalation_id) VALUES (%s)", [event.escalation_id])
@@ -40,7 +40,7 @@ def index_all() -> None:
         pass
 
 
-def forget(ids: Collection[int]) -> None:
+def remove_from_index(ids: Collection[int]) -> None:
     """Inside the transaction that erases some of their text. What is left of it is indexed afterwards."""
     # The marks go first, so that an indexer that has already read the old text writes nothing.
     StaleDocument.objects.filter(escalation__in=ids).delete()
@@ -60,8 +60,8 @@ def _index_latest() -> bool:
         SearchDocument(
             escalation_id=pk,
             opened_at=texts.opened_at,
-            words=spell((passage.text for passage in texts.shared), _MAX_WORDS),
-            notes=spell((passage.text for passage in texts.notes), _MAX_NOTES),
+            words=index_text((passage.text for passage in texts.shared), _MAX_WORDS),
+            notes=index_text((passage.text for passage in texts.notes), _MAX_NOTES),
         )
         for pk, texts in texts_of(list(marks)).items()
     ]

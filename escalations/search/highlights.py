@@ -26,7 +26,7 @@ class Result:
 
 
 def results(escalations: list[Escalation], query: str) -> list[Result]:
-    terms = words.read_query(query)
+    terms = words.parse_query(query)
     texts = texts_of([each.pk for each in escalations]) if terms and escalations else {}
     found = []
     for escalation in escalations:

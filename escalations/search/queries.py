@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from django.dispatch import Signal
 
 from escalations.models import Escalation
-from escalations.search.words import Term, read_query
+from escalations.search.words import Term, parse_query
 
 # Reading this many documents is quicker than asking the index for all that hold a common word.
 FEW = 1_500
@@ -20,11 +20,11 @@ _MANY, _SAMPLE = 30_000, 100
 starting = Signal()
 
 
-def narrow(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+def filter_by_text(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
     starting.send(None)
-    terms = read_query(query)
+    terms = parse_query(query)
     if not terms or _is_quicker_to_read(escalations.order_by(), query, with_notes):
-        return by_reading(escalations, query, with_notes=with_notes)
+        return by_scan(escalations, query, with_notes=with_notes)
     return escalations.filter(pk__in=_indexed(terms, with_notes))
 
 
@@ -33,26 +33,26 @@ def _is_quicker_to_read(escalations: QuerySet[Escalation], query: str, with_note
     if count <= FEW or count > _MANY:
         return count <= FEW
     sample = Escalation.objects.filter(pk__in=list(escalations.values_list("pk", flat=True)[:_SAMPLE]))
-    return by_reading(sample, query, with_notes=with_notes).count() >= _SAMPLE / 10
+    return by_scan(sample, query, with_notes=with_notes).count() >= _SAMPLE / 10
 
 
-def by_reading(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+def by_scan(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
     """Costs by the number of escalations."""
-    if not (terms := read_query(query)):
+    if not (terms := parse_query(query)):
         return escalations.none() if query.strip() else escalations
     return escalations.filter(*(_holds(term, with_notes) for term in terms))
 
 
 def by_index(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
     """Costs by the number of matches."""
-    if not (terms := read_query(query)):
+    if not (terms := parse_query(query)):
         return escalations.none() if query.strip() else escalations
-    return among(_indexed(terms, with_notes), escalations)
+    return restrict_to(_indexed(terms, with_notes), escalations)
 
 
 def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> list[int]:
     """The ids of the `FEW` newest, whoever may see them."""
-    if not (terms := read_query(query)):
+    if not (terms := parse_query(query)):
         return []
     matches, parameters = _matches(terms, with_notes)
     if connection.vendor == "sqlite":
@@ -66,7 +66,7 @@ def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> l
         return [pk for (pk,) in cursor.fetchall()]
 
 
-def among(ids: RawSQL | list[int], escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+def restrict_to(ids: RawSQL | list[int], escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
     """Starts from the ids. Given both conditions side by side, either database would walk the whole queue by time."""
     return Escalation.objects.filter(Exists(escalations.filter(pk=OuterRef("pk"))), pk__in=ids)
 

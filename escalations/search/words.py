@@ -38,7 +38,7 @@ class Term:
         return f" {' '.join(self.words)}{'' if self.prefix else ' '}"
 
 
-def read_query(query: str) -> list[Term]:
+def parse_query(query: str) -> list[Term]:
     """Every term must match. Only quotes and a final `*` mean anything; other punctuation parts words."""
     terms = []
     for phrase, bare in _PIECE.findall(query[:MAX_QUERY]):
@@ -48,7 +48,7 @@ def read_query(query: str) -> list[Term]:
     return list(dict.fromkeys(terms))[:_MAX_TERMS]
 
 
-def spell(texts: Iterable[str], limit: int) -> str:
+def index_text(texts: Iterable[str], limit: int) -> str:
     """The texts' words, with a space on each side of each. `ReadTimeout` also counts as `read timeout`."""
     split = [_split(text) for text in dict.fromkeys(texts)]
     spelled = [" ".join(map(_fold, words)) for words in split]

@@ -9,7 +9,7 @@ from django.utils import timezone
 from escalations.desk.views import as_decided
 from escalations.events.sentences import SENTENCES, VARIANTS
 from escalations.lib.json.codec import as_text
-from escalations.lib.json.fields import as_time
+from escalations.lib.json.fields import parse_time
 from escalations.lib.text import clip, storable
 from escalations.models import Escalation, Event, Kind, Via
 
@@ -62,7 +62,7 @@ def _is_of_an_approval(event: Event) -> bool:
 def _spoken(name: str, value: Any) -> str:
     if name == "via" and value in Via.values:
         return Via(value).label
-    if isinstance(value, str) and value[10:11] == "T" and (moment := as_time(value)):
+    if isinstance(value, str) and value[10:11] == "T" and (moment := parse_time(value)):
         return timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
     if name == "verdict":
         return str(value).replace("_", " ")

@@ -62,18 +62,18 @@ class Advice:
 
 def prompt(situation: Situation, reason: str) -> list[dict[str, str]]:
     """The chat messages for one failure: masked, and short whatever the agent sent."""
-    report, error = situation.report, situation.report.error or {}
+    attempt, error = situation.attempt, situation.attempt.error or {}
     record = {
-        "goal": quote(report.brief.get("goal_anchor") or report.brief.get("goal"), 500),
-        "task": quote(report.brief.get("task"), 1000),
-        "operation": quote(report.operation, 1000),
+        "goal": quote(attempt.brief.get("goal_anchor") or attempt.brief.get("goal"), 500),
+        "task": quote(attempt.brief.get("task"), 1000),
+        "operation": quote(attempt.operation, 1000),
         "what_happened": situation.assessment.headline,
         "error": quote({key: value for key, value in error.items() if key != "traceback"} or None, 2000),
         "earlier_failures": [
             one_line(f"{failure.operation_name or 'attempt'}: {failure.headline}", 200)
             for failure in situation.round.failures[-TRIES_SHOWN:]
         ],
-        "retries": f"{situation.retries_used} of {report.retry_budget} used",
+        "retries": f"{situation.retries_used} of {attempt.retry_budget} used",
         "escalated_because": explain_reason(reason),
     }
     content = json.dumps({key: value for key, value in record.items() if value}, ensure_ascii=False, indent=1)

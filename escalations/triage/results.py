@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from escalations.triage.quoting import quote
-from escalations.triage.types import FailureType, Report
+from escalations.triage.types import AttemptInput, FailureType
 
 DONE = ("done", "passed")
 SALVAGEABLE = ("completed", "artifacts")
@@ -17,14 +17,14 @@ EVIDENCE_AGAINST = {
 }
 
 
-def classify(report: Report) -> FailureType | None:
+def classify(attempt: AttemptInput) -> FailureType | None:
     """The report's failure type, or None for a check-in."""
-    if report.result is None:
-        return None if report.error is None else "bad_output"
-    status = _status(report.result)
-    if status == "blocked" or _blockers(report.result):
+    if attempt.result is None:
+        return None if attempt.error is None else "bad_output"
+    status = _status(attempt.result)
+    if status == "blocked" or _blockers(attempt.result):
         return "blocked"
-    if status in DONE and report.error is None and not _objection(report.evidence):
+    if status in DONE and attempt.error is None and not _objection(attempt.evidence):
         return "success"
     return "partial" if status == "partial" else "bad_output"
 
@@ -33,15 +33,15 @@ def salvage(result: Mapping[str, Any]) -> dict[str, Any]:
     return {key: result[key] for key in SALVAGEABLE if key in result} or dict(result)
 
 
-def describe(report: Report, failure_type: FailureType | None) -> str:
+def describe(attempt: AttemptInput, failure_type: FailureType | None) -> str:
     """What the result says, on one masked line."""
-    result = report.result
+    result = attempt.result
     if result is None:
         return "Checked in"
     if failure_type == "success":
         return "Reported success"
     why = _blockers(result) or result.get("reason") or result.get("findings")
-    lead = _lead(result, report.evidence, failure_type)
+    lead = _lead(result, attempt.evidence, failure_type)
     return f"{lead}: {quote(why, 220)}" if why else lead
 
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from escalations.triage.assessment import is_shutdown, phase_of
-from escalations.triage.types import Assessment, ErrorClass, FailureType, Limits, Report, Round
+from escalations.triage.types import Assessment, AttemptInput, ErrorClass, FailureType, Limits, Round
 
 
 @dataclass(frozen=True, slots=True)
 class Situation:
     """A report beside its round and its queue's limits."""
 
-    report: Report
+    attempt: AttemptInput
     assessment: Assessment
     round: Round
     limits: Limits
@@ -25,20 +25,20 @@ class Situation:
 
     @property
     def phase(self) -> str:
-        return phase_of(self.report)
+        return phase_of(self.attempt)
 
     @property
     def shutdown(self) -> bool:
-        return is_shutdown(self.report, self.assessment.diagnosis)
+        return is_shutdown(self.attempt, self.assessment.diagnosis)
 
     @property
     def unsure(self) -> bool:
-        return self.report.confidence is not None and self.report.confidence < self.limits.min_confidence
+        return self.attempt.confidence is not None and self.attempt.confidence < self.limits.min_confidence
 
     @property
     def cost_usd(self) -> float:
         """The round's cost with this attempt, rounded so that 0.1 + 0.2 isn't over a limit of 0.3."""
-        return round(self.round.cost_usd + (self.report.cost_usd or 0), 9)
+        return round(self.round.cost_usd + (self.attempt.cost_usd or 0), 9)
 
     @property
     def overspent(self) -> bool:
@@ -59,20 +59,20 @@ class Situation:
         """Counted here, because an agent that restarts may say `retry_count: 0` for ever."""
         if name := self.assessment.operation_name:
             return sum(failure.operation_name == name for failure in self.round.failures)
-        return max(len(self.round.failures), self.report.retry_count)
+        return max(len(self.round.failures), self.attempt.retry_count)
 
     @property
     def budget_spent(self) -> bool:
-        return self.retries_used >= self.report.retry_budget
+        return self.retries_used >= self.attempt.retry_budget
 
     @property
     def has_alternative(self) -> bool:
-        return bool((self.report.operation or {}).get("has_alternative"))
+        return bool((self.attempt.operation or {}).get("has_alternative"))
 
     @property
     def unsafe_write(self) -> bool:
         """A write that was refused as invalid did nothing. After any other failure it may have taken effect."""
-        operation = self.report.operation or {}
+        operation = self.attempt.operation or {}
         writes = operation.get("effect") in ("write", "destructive")
         return writes and not operation.get("idempotent") and self.error_class != "validation"
 
@@ -88,4 +88,4 @@ class Situation:
     @property
     def unexplained(self) -> bool:
         """Whether all there is to go on is an ambiguous error."""
-        return self.error_class == "ambiguous" and self.report.result is None
+        return self.error_class == "ambiguous" and self.attempt.result is None

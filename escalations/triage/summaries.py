@@ -9,7 +9,7 @@ from escalations.triage.quoting import count, quote, sentence
 from escalations.triage.reasons import advice_for
 from escalations.triage.results import SALVAGEABLE
 from escalations.triage.situation import Situation
-from escalations.triage.types import Assessment, EarlierFailure, Limits, Report, Round, Summary
+from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Limits, Round, Summary
 
 LINE_LENGTH = 200
 SHORTEST_TASK = 70
@@ -20,13 +20,19 @@ REASON_OUTWEIGHS_ERROR = ("unsafe_retry", "spend_cap", "long_wait", "low_confide
 
 
 def summarise(
-    report: Report, assessment: Assessment, round: Round, *, reason: str, kind: str = "failure", question: str = ""
+    attempt: AttemptInput,
+    assessment: Assessment,
+    round: Round,
+    *,
+    reason: str,
+    kind: str = "failure",
+    question: str = "",
 ) -> Summary:
     """One line for the list and a few for the case, with secrets masked."""
-    task = quote(report.brief.get("task") or report.brief.get("goal"), 300)
+    task = quote(attempt.brief.get("task") or attempt.brief.get("goal"), 300)
     question = quote(question, 600)
     if kind == "approval":
-        call = _call(report.brief.get("call"))
+        call = _call(attempt.brief.get("call"))
         line = one_line(f"Approve {one_line(call, 120)}? {question or task}", LINE_LENGTH)
         facts = [("Wants to call", call)]
     elif kind == "question":
@@ -34,15 +40,15 @@ def summarise(
         facts = []
     else:
         tries = _tries(assessment, round)
-        stopped = _what_stopped_it(report, assessment, tries, reason)
+        stopped = _what_stopped_it(attempt, assessment, tries, reason)
         line = _line(task, stopped or question or "The agent asked for a decision", tries=len(tries))
         facts = [
             ("What stopped it", stopped),
-            ("Tried", _what_was_tried(tries, round.cost_usd + (report.cost_usd or 0))),
-            ("Salvaged", _salvaged(report.result or {})),
-            ("What probably helps", (_caution(report, assessment, reason) + _advice(assessment, reason)).strip()),
+            ("Tried", _what_was_tried(tries, round.cost_usd + (attempt.cost_usd or 0))),
+            ("Salvaged", _salvaged(attempt.result or {})),
+            ("What probably helps", (_caution(attempt, assessment, reason) + _advice(assessment, reason)).strip()),
         ]
-    facts = [*_purpose(report.brief, task), ("Asks", question), *facts]
+    facts = [*_purpose(attempt.brief, task), ("Asks", question), *facts]
     return Summary(line=line, detail="\n".join(f"{label}: {sentence(text)}" for label, text in facts if text))
 
 
@@ -71,14 +77,14 @@ def _tries(assessment: Assessment, round: Round) -> list[EarlierFailure]:
     return [*round.failures, latest] if assessment.failed else list(round.failures)
 
 
-def _what_stopped_it(report: Report, assessment: Assessment, tries: list[EarlierFailure], reason: str) -> str:
+def _what_stopped_it(attempt: AttemptInput, assessment: Assessment, tries: list[EarlierFailure], reason: str) -> str:
     trouble = assessment.headline
     if assessment.failure_type is None:
         trouble = tries[-1].headline if tries else ""
     if reason == "spend_cap":
         return _both("Over the spending limit", trouble)
-    if reason == "low_confidence" and report.confidence is not None:
-        return _both(f"Only {report.confidence:.0%} confident", trouble)
+    if reason == "low_confidence" and attempt.confidence is not None:
+        return _both(f"Only {attempt.confidence:.0%} confident", trouble)
     if reason == "unsafe_retry":
         return _both(f"{one_line(assessment.operation_name, 60) or 'A write'} may have taken effect", trouble)
     if reason == "loop":
@@ -124,9 +130,9 @@ def _salvaged(result: Mapping[str, Any]) -> str:
     return ". ".join(f"{key} {quote(result[key], 160)}" for key in SALVAGEABLE if result.get(key))
 
 
-def _caution(report: Report, assessment: Assessment, reason: str) -> str:
+def _caution(attempt: AttemptInput, assessment: Assessment, reason: str) -> str:
     """An unsafe write can escalate for another reason, and the advice must not then invite a blind retry."""
-    situation = Situation(report, assessment, Round(), Limits())
+    situation = Situation(attempt, assessment, Round(), Limits())
     if reason == "unsafe_retry" or situation.error_class == "permanent" or assessment.failure_type is None:
         return ""
     return (

@@ -19,7 +19,7 @@ VerdictAction = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class AttemptInput:
     """One try at a task, its fields already checked, and its error and operation already redacted."""
 
     brief: Mapping[str, Any]

@@ -8,15 +8,15 @@ from escalations.triage.quoting import sentence
 from escalations.triage.results import salvage
 from escalations.triage.situation import Situation
 from escalations.triage.table import TABLE, WHY
-from escalations.triage.types import Assessment, Limits, Report, Round, Verdict
+from escalations.triage.types import Assessment, AttemptInput, Limits, Round, Verdict
 
 RETRIES = ("retry", "retry_with_modification", "salvage_and_retry")
 BACKOFF_SECONDS = (1, 4, 16, 64, 256)
 
 
-def judge(report: Report, assessment: Assessment, round: Round, limits: Limits) -> Verdict:
+def judge(attempt: AttemptInput, assessment: Assessment, round: Round, limits: Limits) -> Verdict:
     """Apply the first line of the verdict table that fits."""
-    situation = Situation(report, assessment, round, limits)
+    situation = Situation(attempt, assessment, round, limits)
     line = next(line for line in TABLE if line.fits(situation))
     retrying = line.action in RETRIES
     return Verdict(
@@ -27,8 +27,8 @@ def judge(report: Report, assessment: Assessment, round: Round, limits: Limits) 
         retry_delay_seconds=_delay(situation) if retrying else 0,
         modification_suggestion=_suggestion(assessment) if line.action == "retry_with_modification" else None,
         amended_brief=_amended_brief(situation) if retrying else None,
-        salvaged_result=salvage(report.result or {}) if line.action == "salvage_and_retry" else None,
-        warnings=_warnings(report, limits),
+        salvaged_result=salvage(attempt.result or {}) if line.action == "salvage_and_retry" else None,
+        warnings=_warnings(attempt, limits),
     )
 
 
@@ -51,20 +51,21 @@ def _suggestion(assessment: Assessment) -> str:
 
 def _amended_brief(situation: Situation) -> dict[str, Any]:
     """The brief for the next try, which tells the agent how this one failed."""
-    report, attempt = situation.report, situation.retries_used + 1
-    failure = {"failure_type": situation.failure_type, "result": report.result, "attempt": attempt}
-    if report.error is not None:
-        failure["error"] = report.error
-    context = report.brief.get("context", {})
+    attempt = situation.attempt
+    number = situation.retries_used + 1
+    failure = {"failure_type": situation.failure_type, "result": attempt.result, "attempt": number}
+    if attempt.error is not None:
+        failure["error"] = attempt.error
+    context = attempt.brief.get("context", {})
     if not isinstance(context, Mapping):
         context = {"_original": context}
-    return {**report.brief, "retry_count": attempt, "context": {**context, "_previous_failure": failure}}
+    return {**attempt.brief, "retry_count": number, "context": {**context, "_previous_failure": failure}}
 
 
-def _warnings(report: Report, limits: Limits) -> tuple[str, ...]:
-    if report.retry_budget <= limits.attempt_cap:
+def _warnings(attempt: AttemptInput, limits: Limits) -> tuple[str, ...]:
+    if attempt.retry_budget <= limits.attempt_cap:
         return ()
     return (
-        f"brief.retry_budget is {report.retry_budget}, above the queue's cap on failed attempts "
+        f"brief.retry_budget is {attempt.retry_budget}, above the queue's cap on failed attempts "
         f"({limits.attempt_cap}). The task escalates at the cap.",
     )

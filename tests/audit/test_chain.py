@@ -7,9 +7,10 @@ from django.db import connection
 
 from escalations import clock
 from escalations.audit import actions as audit_actions
+from escalations.audit.actions import seal_events
 from escalations.duties import DUTIES
-from escalations.events import actions as event_actions
 from escalations.events import signatures
+from escalations.events.actions import record_event
 from escalations.models import Actor, BriefRevision, Decision, Escalation, Event
 from escalations.models.audit import ChainEnd, Seal
 from escalations.models.retention import ERASED
@@ -51,7 +52,7 @@ def test_an_untouched_log_is_intact_with_or_without_its_latest_seals(log, agent,
         0,
         "The log is intact. Events: 5 sealed, and 1 signed but not sealed yet.",
     )
-    audit_actions.seal()
+    seal_events()
     assert verify("--head", output)[1].startswith("The log is intact. Events: 6 sealed.\nIt passes through")
 
 
@@ -63,7 +64,7 @@ def test_the_chain_is_the_same_on_either_database_and_in_every_version(db, setti
     settings.SECRET_KEY = "a fixed key"
     at = datetime(2026, 3, 1, 9, 30, 0, 120, tzinfo=UTC)
     Event.objects.create(pk=7, type="a.b", at=at, actor_type="user", actor_id=2**40, actor_name="é\0", data={"n": 1.5})
-    audit_actions.seal()
+    seal_events()
     assert Seal.objects.get().digest == "fe2bff4b5a20300176da73379555ecbb88da0bd07595c56a44c4409b6d8e7fea"
 
 
@@ -100,7 +101,7 @@ def test_removing_its_seal_too_hides_nothing(log, verify):
 def test_an_inserted_event_is_named_before_and_after_the_sealer_gets_to_it(log, verify):
     forged = Event.objects.create(type="member.added", actor_type="user", actor_name="admin")
     assert f"Event {forged.pk} was inserted" in failure(verify)
-    audit_actions.seal()
+    seal_events()
     assert f"Event {forged.pk} was inserted" in failure(verify)
 
 
@@ -108,7 +109,7 @@ def test_a_copy_of_a_real_event_is_named(log, verify):
     copy = Event.objects.get(pk=log["decision.fetched"])
     copy.pk = None
     copy.save()
-    audit_actions.seal()
+    seal_events()
     assert f"Event {copy.pk} was inserted: it is a copy of event {log['decision.fetched']}." in failure(verify)
 
 
@@ -121,7 +122,7 @@ def test_an_end_that_was_cut_off_is_named_and_stays_so_as_the_log_goes_on(log, a
     for _ in range(3):
         assert f"Event {pk} was removed, with its seal, from the end of the chain." in failure(verify)
         agent.escalate()
-        audit_actions.seal()
+        seal_events()
 
 
 @pytest.mark.parametrize("cover", ["DELETE FROM escalations_chainend", "UPDATE escalations_chainend SET position = 4"])
@@ -130,27 +131,27 @@ def test_a_cut_cannot_be_covered_without_the_key(log, agent, verify, cover):
     sql(cover)
     assert "end" in failure(verify)
     agent.escalate()
-    audit_actions.seal()
+    seal_events()
     assert "end" in failure(verify)
 
 
 def test_the_sealer_does_not_mend_a_chain_from_which_an_event_was_taken(log, verify):
     sql(f"DELETE FROM escalations_event WHERE id = {log['token.created']}", "DELETE FROM escalations_seal")
-    audit_actions.seal()
+    seal_events()
     assert f"The chain once ended at event {log['decision.fetched']}" in failure(verify)
 
 
 def test_only_a_kept_head_shows_that_an_older_copy_was_restored(log, agent, verify):
     older_end = ChainEnd.objects.get()
-    event = event_actions.record("user.logged_out", Actor.system(), None)
-    audit_actions.seal()
+    event = record_event("user.logged_out", Actor.system(), None)
+    seal_events()
     kept = head_in(verify()[1])
     cut_off(event.pk)
     older_end.save()
     assert verify()[0] == 0
     assert "the events at its end were removed" in failure(verify, "--head", kept)
     agent.escalate()
-    audit_actions.seal()
+    seal_events()
     assert "differs from the head that you kept" in failure(verify, "--head", kept)
 
 
@@ -212,9 +213,9 @@ def test_another_secret_key_is_told_from_tampering(log, verify, settings):
 
 def test_after_a_key_is_lost_the_later_events_can_still_be_checked(log, agent, verify, settings):
     settings.SECRET_KEY = "another"
-    event_actions.record("secret_key.adopted", Actor.command(), None)
+    record_event("secret_key.adopted", Actor.command(), None)
     agent.escalate()
-    audit_actions.seal()
+    seal_events()
     assert "--since-new-key" in failure(verify)
     status, output = verify("--since-new-key")
     assert (status, "the first 5 events" in output, "Events: 2 sealed" in output) == (0, True, True)
@@ -247,9 +248,9 @@ def test_sealers_and_checks_may_run_beside_reports(agent, verify, monkeypatch):
     def often(call):
         return lambda: [call() for _ in range(12)]
 
-    *_, checks = at_once(often(agent.escalate), often(audit_actions.seal), often(audit_actions.seal), often(verify))
+    *_, checks = at_once(often(agent.escalate), often(seal_events), often(seal_events), often(verify))
     assert {status for status, _ in checks} == {0}
-    audit_actions.seal()
+    seal_events()
     assert verify()[1].startswith(f"The log is intact. Events: {Event.objects.count()} sealed.")
 
 

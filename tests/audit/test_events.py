@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 
 import escalations
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.events.sentences import SENTENCES, VARIANTS
 from escalations.models import Actor, Event
 from escalations.templatetags.audit import event_sentence
@@ -85,11 +85,10 @@ def test_the_page_shows_sentences_and_leads_to_each_event(agent, operator):
 
 
 def test_an_event_of_an_unknown_type_or_shape_still_reads(queue):
-    unknown = event_actions.record("gadget.powered_up", Actor.system(), queue, volts=5)
+    unknown = record_event("gadget.powered_up", Actor.system(), queue, volts=5)
     assert event_sentence(unknown) == "Agency powered up the gadget (volts: 5)"
     assert (
-        event_sentence(event_actions.record("escalation.assigned", Actor.system(), queue))
-        == "Agency assigned the escalation"
+        event_sentence(record_event("escalation.assigned", Actor.system(), queue)) == "Agency assigned the escalation"
     )
 
 

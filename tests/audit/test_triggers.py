@@ -3,7 +3,7 @@
 import pytest
 from django.db import IntegrityError, connection, transaction
 
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import seal_events
 
 REFUSED = [
     *(f"DELETE FROM escalations_{table}" for table in ("event", "seal", "decision", "escalation", "attempt")),
@@ -45,7 +45,7 @@ def assert_refused(statements):
 @pytest.fixture
 def decided(agent, operator):
     operator.decide(agent.escalate(question="Go on?"), "abort", message="Stop")
-    audit_actions.seal()
+    seal_events()
 
 
 def test_no_statement_changes_the_record(decided):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from escalations.batches.duties import carry_on
+from escalations.batches.duties import advance_batches
 from escalations.models import Decision, Event
 from tests.support.callers import at_once, case_path
 from tests.support.incidents import after_duty, canaries_of, fail_again, ids, standing, start, storm, succeed, text
@@ -165,7 +165,7 @@ def test_releasing_or_stopping_twice_is_no_fault_but_an_operators_stop_is_final(
 def test_a_batch_that_only_waits_writes_nothing(agent, operator, django_assert_max_num_queries):
     start(operator, storm(agent, 5), canary=3)
     with django_assert_max_num_queries(8) as queries:
-        carry_on()
+        advance_batches()
     assert all(query["sql"].startswith("SELECT") and " FOR " not in query["sql"] for query in queries)
 
 
@@ -173,7 +173,9 @@ def test_a_batch_that_only_waits_writes_nothing(agent, operator, django_assert_m
 def test_canaries_that_report_at_once_beside_two_duties_release_the_rest_once(agent, operator):
     failures = storm(agent, 9)
     batch = start(operator, failures, canary=3)
-    at_once(*(lambda canary=canary: succeed(agent, canary) for canary in failures[:3]), carry_on, carry_on)
-    at_once(carry_on, carry_on)
+    at_once(
+        *(lambda canary=canary: succeed(agent, canary) for canary in failures[:3]), advance_batches, advance_batches
+    )
+    at_once(advance_batches, advance_batches)
     assert standing(operator, batch)["decided"] == ids(failures)
     assert Event.objects.filter(type__in=["batch.released", "batch.finished"]).count() == 2

@@ -3,13 +3,13 @@
 from django.db import connection
 
 from escalations.cases.actions import deciding
-from escalations.cases.decisions import Choice
+from escalations.cases.decisions import DecisionInput
 from escalations.insights import rollups
 from escalations.intake.actions import reports
-from escalations.intake.parsing.reports import read_escalation
+from escalations.intake.parsing.reports import parse_escalation_report
 from escalations.models import Actor, Agent, Attempt, BriefRevision, Decision, Escalation, Task, User
 from escalations.models.search import SearchDocument
-from escalations.search import actions as search_actions
+from escalations.search.actions import index_all
 
 OPEN = 10_000
 
@@ -22,9 +22,11 @@ def fill(total):
         "labels": {"env": "prod"},
     }
     agent, user = Agent.objects.get(name="ledger-bot"), User.objects.get(username="operator")
-    first = reports.file_escalation(agent, read_escalation(report | {"cost_usd": 0.02})).escalation
-    deciding.decide(deciding.propose(first, Choice("abort", message="Rotate it")), Actor.operator(user), "page")
-    search_actions.index_all()
+    first = reports.file_escalation(agent, parse_escalation_report(report | {"cost_usd": 0.02})).escalation
+    deciding.decide(
+        first, deciding.build_decision(first, DecisionInput("abort", message="Rotate it")), Actor.operator(user), "page"
+    )
+    index_all()
 
     step, age = total // OPEN, f"({total} - n) * {365 * 86400 / total} + 86400"
     is_open, incident = f"n % {step} = 0", f"n / {step} % 5"
@@ -54,7 +56,7 @@ def fill(total):
                 cursor.execute(f"SELECT setval('{model._meta.db_table}_id_seq', {total})")
             cursor.execute("VACUUM ANALYZE")
             cursor.execute("CHECKPOINT")  # Or writing all this out would go on beside the measuring.
-    rollups.keep_up()
+    rollups.update_rollups()
 
 
 def _copy(model, total, where="TRUE", **columns):

@@ -6,7 +6,7 @@ import statistics
 import time
 
 from escalations.triage import assess, judge
-from escalations.triage.types import EarlierFailure, Limits, Report, Round
+from escalations.triage.types import AttemptInput, EarlierFailure, Limits, Round
 
 FRAME = '  File "/srv/agent/tools/ledger.py", line {n}, in fetch_page\n    return session.get(url, timeout=30).json()\n'
 PROSE = "The upstream service gave an answer for request req_{n}a9f3c that we could not use after 1.{n}s. "
@@ -38,7 +38,9 @@ def milliseconds(shape, size, runs):
     round = Round(tuple(EarlierFailure("fetch", f"signature {n}") for n in range(6)))
     times = []
     for _ in range(runs):
-        report = Report({"task": "Reconcile invoices"}, operation={"name": "fetch"}, retry_budget=8, **shape(size))
+        report = AttemptInput(
+            {"task": "Reconcile invoices"}, operation={"name": "fetch"}, retry_budget=8, **shape(size)
+        )
         assert len(json.dumps([report.error, report.result])) > size * 0.9
         started = time.process_time()
         judge(report, assess(report), round, Limits())

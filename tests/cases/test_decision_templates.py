@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from escalations.cases.decision_templates import SharedChoice, generalise
-from escalations.cases.decisions import Choice
+from escalations.cases.decision_templates import DecisionTemplate, template_from_amendment
+from escalations.cases.decisions import DecisionInput
 from escalations.lib.json import codec
 from escalations.lib.json.patch import merge_patch
 from escalations.lib.redaction import redact
@@ -19,14 +19,16 @@ quickly = settings(derandomize=True, deadline=None, max_examples=100, database=N
 
 
 def stored(old, new):
-    return SharedChoice.from_json(codec.loads(codec.dumps(generalise(Choice("resubmit"), old, new).to_json())))
+    return DecisionTemplate.from_json(
+        codec.loads(codec.dumps(template_from_amendment(DecisionInput("resubmit"), old, new).to_json()))
+    )
 
 
 @quickly
 @given(BRIEFS, BRIEFS)
 def test_a_generalised_amendment_makes_the_same_change_to_its_own_brief(old, new):
-    shared = stored(old, new)
-    assert redact(merge_patch(old, shared.for_brief(old).patch or {})) == redact(new)
+    template = stored(old, new)
+    assert redact(merge_patch(old, template.for_brief(old).patch or {})) == redact(new)
 
 
 @quickly
@@ -39,5 +41,5 @@ def test_the_masked_form_shows_no_secret(old, new):
 @given(BRIEFS, VALUES)
 def test_a_secret_that_the_task_brought_is_not_kept(old, value):
     own = "postgres://app:its-own-word@db"
-    shared = stored(old | {"sources": [own]}, old | {"sources": [value, f"{own}/books"], "copy": {"of": own}})
-    assert "its-own-word" not in codec.dumps(shared.to_json())
+    template = stored(old | {"sources": [own]}, old | {"sources": [value, f"{own}/books"], "copy": {"of": own}})
+    assert "its-own-word" not in codec.dumps(template.to_json())

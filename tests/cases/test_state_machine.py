@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from escalations import clock
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import seal_events
 from escalations.audit.queries import verification
 from escalations.audit.queries.chain import Head
 from escalations.duties import DUTIES
@@ -112,7 +112,7 @@ class Queue(RuleBasedStateMachine):
         events = self.operator.get("/events", type="escalation.decided", limit=200).json()["items"]
         decided = [id for id, each in self.expected.items() if each.decision]
         assert sorted(event["escalation_id"] for event in events) == sorted(decided)
-        audit_actions.seal()
+        seal_events()
         assert not list(verification.steps(Head(), None))[-1].problem
 
     @invariant()

@@ -1,5 +1,5 @@
 from escalations.cases.actions import deciding
-from escalations.cases.decisions import Choice
+from escalations.cases.decisions import DecisionInput
 from escalations.models import Actor, Escalation, Membership, User, Via
 from tests.support.callers import case_path
 
@@ -18,8 +18,9 @@ def facts(page):
 def test_it_shows_what_the_operator_saw_and_nothing_later(agent, operator, auditor):
     escalation = agent.escalate(task_id="one", error="The heron is down")
     agent.escalate(task_id="one", error="The stork is down", brief={"task": "A later brief"})
-    proposal = deciding.propose(Escalation.objects.get(), Choice("resubmit", patch={"task": "Sync the copy"}))
-    deciding.decide(proposal, Actor.operator(operator.record), Via.PAGE, last_attempt_seen=1)
+    record = Escalation.objects.get()
+    decision = deciding.build_decision(record, DecisionInput("resubmit", patch={"task": "Sync the copy"}))
+    deciding.decide(record, decision, Actor.operator(operator.record), Via.PAGE, last_attempt_seen=1)
     page = as_decided(auditor, escalation)
     assert "heron" in page.css_first("#attempts").text()
     assert ("stork" in page.text(), "A later brief" in page.text()) == (False, False)

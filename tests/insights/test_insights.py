@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from escalations import clock
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import seal_events
 from escalations.duties import DUTIES
 from escalations.insights import rollups
-from escalations.models.insights import Tally
+from escalations.models.insights import Rollup
 from tests.support.callers import case_path
 
 REVOKED, ODD = "401 Unauthorized: the API key was revoked", "It went oddly"
@@ -51,9 +51,9 @@ def insights(request, history, operator, monkeypatch):
     monkeypatch.setattr(rollups, "BLOCK", 2 if request.param == "tallied" else 10**6)
 
     def read(**query):
-        audit_actions.seal()
+        seal_events()
         DUTIES["tallies"].run()
-        assert Tally.objects.exists() == (request.param == "tallied")
+        assert Rollup.objects.exists() == (request.param == "tallied")
         return operator.page("/insights/", **query)
 
     return read

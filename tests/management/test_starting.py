@@ -7,7 +7,7 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from agency_site import environment
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import adopt_secret_key_if_first
 
 
 @pytest.mark.parametrize("url", ["mysql://u:HUSH@host/name", "postgres://u:HUSH@host", "postgres://u:HUSH/x@host/name"])
@@ -30,7 +30,7 @@ def test_a_database_that_a_newer_version_has_migrated_is_refused(db):
 
 
 def test_the_first_server_binds_a_new_database_to_its_key(db, settings):
-    audit_actions.adopt_if_first()
+    adopt_secret_key_if_first()
     settings.SECRET_KEY = "a second machine's own"
     with pytest.raises(CommandError, match="isn't the one that this database is used with"):
         call_command("queue", "create", "other")

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from escalations.oncall.content import Content, Envelope, Item, Purpose
+from escalations.oncall.content import Item, MessageContent, OutgoingMessage, Purpose
 from escalations.oncall.senders import SENDERS
 
 LINK = "https://agency.example.com/escalations/esc_1/"
@@ -8,5 +8,5 @@ LINK = "https://agency.example.com/escalations/esc_1/"
 
 def send(kind, target, summary="The key was revoked", *, secret="", items=1):
     item = Item("esc_1", LINK, summary, "high", "failure", "billing", summary[:200])
-    content = Content(f"[default] {summary}", LINK, "default", "high", (item,) * items)
-    SENDERS[kind].send(Envelope("msg_1", Purpose.PAGE, content, datetime.now(UTC), target, secret))
+    content = MessageContent(f"[default] {summary}", LINK, "default", "high", (item,) * items)
+    SENDERS[kind].send(OutgoingMessage("msg_1", Purpose.PAGE, content, datetime.now(UTC), target, secret))

@@ -19,7 +19,7 @@ from standardwebhooks.webhooks import Webhook
 class StandIn:
     def __init__(self):
         self.inbox = []
-        self.faults = []
+        self.errors = []
 
     def take_all(self):
         taken, self.inbox = self.inbox, []
@@ -36,7 +36,7 @@ class StandIn:
     def __exit__(self, error, *_):
         self.stop()
         if error is None:
-            assert not self.faults, f"{type(self).__name__} got what its service refuses: {self.faults}"
+            assert not self.errors, f"{type(self).__name__} got what its service refuses: {self.errors}"
             assert not self.inbox, f"{type(self).__name__} got messages that nobody expected: {self.inbox}"
 
 
@@ -88,7 +88,7 @@ class HttpStandIn(StandIn):
         try:
             self.check(request)
         except Exception as fault:
-            self.faults.append(repr(fault))
+            self.errors.append(repr(fault))
             return 400, "invalid_payload", {}
         self.inbox.append(request.json)
         return self.accepted
@@ -209,7 +209,7 @@ class MailServer(StandIn):
     async def handle_DATA(self, server, session, envelope):
         mail = message_from_bytes(envelope.content, policy=policy.default)
         if envelope.rcpt_tos != [mail["To"]]:
-            self.faults.append(f"recipients {envelope.rcpt_tos} of a mail to {mail['To']}")
+            self.errors.append(f"recipients {envelope.rcpt_tos} of a mail to {mail['To']}")
         self.inbox.append(mail)
         return "250 OK"
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from escalations import clock
 from escalations.models import Escalation, Severity, Task
-from escalations.models.oncall import Channel, Cue, Paging, Policy, Schedule
-from escalations.oncall.duties import page
+from escalations.models.oncall import Channel, Paging, Policy, Schedule, StalePaging
+from escalations.oncall.duties import run_paging
 from escalations.oncall.queries.messages import sendable
 from tests.support.callers import case_path
 
@@ -17,13 +17,13 @@ class StoryClock:
     def passes(self, **span):
         """Moves on, then lets the worker do all that is due. Each service's pace adds a second a message."""
         self._traveller.shift(timedelta(**span))
-        page()
+        run_paging()
         for _ in range(100):
             resting = sendable().filter(channel__busy_until__lte=clock.now() + timedelta(seconds=1))
-            if not resting.exists() and not Cue.objects.exists():
+            if not resting.exists() and not StalePaging.objects.exists():
                 return
             self._traveller.shift(timedelta(seconds=1))
-            page()
+            run_paging()
         raise AssertionError("The worker never came to rest.")
 
     def passes_with_no_worker(self, **span):
@@ -44,7 +44,9 @@ def flood(agent, count, *, alike, **report):
         Escalation(task=task, allowed_actions=[], fingerprint=first.fingerprint if alike else task.name, **shared)
         for task in tasks
     )
-    Cue.objects.bulk_create(Cue(queue=first.queue, key=Paging.key_of(each), severity=each.severity) for each in copies)
+    StalePaging.objects.bulk_create(
+        StalePaging(queue=first.queue, key=Paging.key_of(each), severity=each.severity) for each in copies
+    )
 
 
 def rows(*forms):

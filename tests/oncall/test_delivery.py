@@ -10,7 +10,7 @@ from escalations.duties import DUTIES
 from escalations.models import Event
 from escalations.models.oncall import Message, Paging
 from escalations.oncall.actions.delivery import Lease
-from escalations.oncall.duties import page
+from escalations.oncall.duties import run_paging
 from tests.oncall.stories import claim
 from tests.support.callers import at_once, case_path
 from tests.support.servers import eventually
@@ -222,7 +222,7 @@ def test_a_channel_that_hangs_delays_no_other(agent, add_channel, receiver, slac
     add_channel("slack", slack.url)
     receiver.answering.clear()
     agent.escalate()
-    page()
+    run_paging()
     eventually(lambda: slack.inbox and receiver.requests)
     receiver.answering.set()
     join_senders()
@@ -232,8 +232,8 @@ def test_a_channel_that_hangs_delays_no_other(agent, add_channel, receiver, slac
 @pytest.mark.django_db(transaction=True)
 def test_workers_that_race_send_each_message_once(agent, hook):
     ids = [agent.escalate(kind="question", question="May I?")["id"] for _ in range(4)]
-    at_once(page, page, page, page)
+    at_once(run_paging, run_paging, run_paging, run_paging)
     join_senders()
-    page()
+    run_paging()
     join_senders()
     assert sorted(message["data"]["escalations"][0]["id"] for message in hook.take_all()) == sorted(ids)

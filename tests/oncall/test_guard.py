@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from escalations.lib.outbound import guard, http
-from escalations.lib.outbound.errors import Undelivered
+from escalations.lib.outbound.errors import DeliveryError
 from tests.oncall.envelopes import send
 from tests.oncall.standins import HttpStandIn
 
@@ -55,7 +55,7 @@ def test_these_addresses_count_as_public(address):
 @pytest.mark.parametrize("host", ["hooks.test", "127.0.0.1"])
 def test_a_private_address_is_refused_however_it_is_named(settings, receiver, kind, scheme, host):
     settings.OUTBOUND_ALLOW = ["other.test", "127.0.0.2"]
-    with pytest.raises(Undelivered, match="AGENCY_OUTBOUND_ALLOW"):
+    with pytest.raises(DeliveryError, match="AGENCY_OUTBOUND_ALLOW"):
         send(kind, f"{scheme}://{host}:{receiver.port}/")
     assert receiver.requests == []
 
@@ -75,7 +75,7 @@ def test_a_name_that_changes_its_answer_is_judged_by_where_the_connection_goes(s
     with HttpStandIn("127.0.0.2") as allowed:
         send(kind, f"{scheme}://hooks.test:{allowed.port}/")
         assert allowed.take()
-    with HttpStandIn() as private, pytest.raises(Undelivered, match="private address"):
+    with HttpStandIn() as private, pytest.raises(DeliveryError, match="private address"):
         send(kind, f"{scheme}://hooks.test:{private.port}/")
     assert private.requests == []
 
@@ -84,13 +84,13 @@ def test_a_name_that_changes_its_answer_is_judged_by_where_the_connection_goes(s
 def test_a_redirect_does_not_lead_past_the_guard(receiver, kind, scheme):
     with HttpStandIn("127.0.0.2") as private:
         receiver.failing = (307, "", {"Location": private.url})
-        with pytest.raises(Undelivered, match=r"redirects are not followed|private address"):
+        with pytest.raises(DeliveryError, match=r"redirects are not followed|private address"):
             send(kind, f"{scheme}://127.0.0.1:{receiver.port}/")
         assert private.requests == []
 
 
 def test_a_name_that_does_not_resolve_is_named_in_the_failure():
-    with pytest.raises(Undelivered, match=r"Couldn't reach missing\.test"):
+    with pytest.raises(DeliveryError, match=r"Couldn't reach missing\.test"):
         send("slack", "https://missing.test/")
 
 
@@ -103,7 +103,7 @@ def test_the_certificate_is_checked_against_the_name_and_not_the_address(tmp_pat
     with HttpStandIn(tls=server_side) as secure:
         send("slack", f"https://hooks.test:{secure.port}/")
         assert secure.take()
-        with pytest.raises(Undelivered, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(DeliveryError, match="CERTIFICATE_VERIFY_FAILED"):
             send("slack", f"https://127.0.0.1:{secure.port}/")
 
 

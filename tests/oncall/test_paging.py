@@ -254,7 +254,7 @@ def test_paging_stops_on_a_decision_a_withdrawal_a_recovery_or_a_deadline(
 
 
 def test_one_person_can_be_told_something_directly(clock, queue, make_responder, smtp):
-    paging.tell_person(make_responder("first").record, queue, "Your canary failed", "/batches/1/")
+    paging.notify_user(make_responder("first").record, queue, "Your canary failed", "/batches/1/")
     clock.passes()
     mail = smtp.take()
     assert mail["Subject"] == "[default] Your canary failed"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import Gone, InvalidTarget, Rejected, Undelivered, read_retry_after
+from escalations.lib.outbound.errors import DeliveryError, Gone, InvalidTarget, Rejected, read_retry_after
 from escalations.oncall.senders import SENDERS
 from tests.oncall.envelopes import LINK, send
 
@@ -30,23 +30,23 @@ def test_any_summary_stays_within_each_services_limits(slack, pagerduty, smtp, s
     [
         *(("slack", status, Rejected) for status in (400, 403, 404)),
         *((kind, 410, Gone) for kind in ("slack", "webhook")),
-        *((kind, status, Undelivered) for kind in ("slack", "webhook", "pagerduty") for status in (302, 429, 500)),
-        ("webhook", 404, Undelivered),
+        *((kind, status, DeliveryError) for kind in ("slack", "webhook", "pagerduty") for status in (302, 429, 500)),
+        ("webhook", 404, DeliveryError),
         ("pagerduty", 400, Rejected),
     ],
 )
 def test_each_service_has_its_own_final_answers(settings, receiver, kind, status, failure):
     settings.PAGERDUTY_URL = receiver.url
     receiver.failing = (status, "no", {})
-    with pytest.raises(Undelivered, match=f"HTTP {status}") as caught:
+    with pytest.raises(DeliveryError, match=f"HTTP {status}") as caught:
         send(kind, receiver.url, secret=SENDERS[kind].new_secret())
     assert type(caught.value) is failure
 
 
-@pytest.mark.parametrize(("answer", "failure"), [("451 Try later", Undelivered), ("550 No such user", Rejected)])
+@pytest.mark.parametrize(("answer", "failure"), [("451 Try later", DeliveryError), ("550 No such user", Rejected)])
 def test_a_mail_servers_refusal_is_final_only_when_it_says_so(smtp, answer, failure):
     smtp.failing = answer
-    with pytest.raises(Undelivered, match=answer[4:]) as caught:
+    with pytest.raises(DeliveryError, match=answer[4:]) as caught:
         send("email", "team@example.com")
     assert type(caught.value) is failure
 
@@ -55,7 +55,7 @@ def test_a_receiver_that_never_answers_is_given_up_on(receiver, monkeypatch):
     monkeypatch.setattr(http, "TOTAL_SECONDS", 0.1)
     receiver.failing = (500, "", {})
     receiver.answering.clear()
-    with pytest.raises(Undelivered, match="didn't answer in time"):
+    with pytest.raises(DeliveryError, match="didn't answer in time"):
         send("slack", receiver.url)
 
 

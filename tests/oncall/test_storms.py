@@ -1,6 +1,6 @@
 from escalations import clock as real_clock
 from escalations.models import Escalation
-from escalations.models.oncall import Cue, Paging
+from escalations.models.oncall import Paging, StalePaging
 from tests.oncall.stories import flood
 
 
@@ -107,7 +107,9 @@ def test_closing_thousands_resolves_a_handful_of_alerts(clock, queue, agent, pag
     clock.passes(minutes=1)
     assert pager.take_actions() == ["trigger"] * 6
     Escalation.objects.update(state="withdrawn", closed_at=real_clock.now())
-    Cue.objects.bulk_create(Cue(queue=queue, key=Paging.key_of(each), severity=2) for each in Escalation.objects.all())
+    StalePaging.objects.bulk_create(
+        StalePaging(queue=queue, key=Paging.key_of(each), severity=2) for each in Escalation.objects.all()
+    )
     clock.passes()
     assert pager.take_actions() == ["resolve"] * 6
     assert pager.alerts == {}

@@ -4,11 +4,11 @@ import pytest
 from django.apps import apps
 
 from escalations import clock
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import seal_events
 from escalations.duties import DUTIES
 from escalations.models import Escalation, Task, Transcript
 from escalations.models.advisor import Suggestion
-from escalations.rules import actions as rule_actions
+from escalations.rules.actions import RuleOptions, create_rule
 from tests.support.callers import case_path
 
 WORD = "zanzibar"
@@ -63,12 +63,12 @@ def test_an_erasure_leaves_no_copy_in_any_table(cases, admin):
 
 
 def test_an_erasure_is_an_event_and_the_chain_still_verifies(cases, admin, verify):
-    audit_actions.seal()
+    seal_events()
     erase(admin, reference="PRIV-12")
     (event,) = admin.get("/events", type="task.erased").json()["items"]
     assert (event["actor"]["name"], event["task_id"], event["data"]) == ("admin", "one", {"reference": "PRIV-12"})
     assert verify()[0] == 0
-    audit_actions.seal()
+    seal_events()
     assert verify()[0] == 0
 
 
@@ -189,7 +189,7 @@ def test_a_task_that_a_batch_skipped_does_not_keep_its_decision_alive(agent, adm
 def test_a_rule_made_from_the_task_goes_with_it_after_a_warning(agent, admin, verify):
     error = f"401 Unauthorized: {WORD} was revoked"
     admin.decide(agent.attempt("one", error=error)["escalation"], message=WORD)
-    rule = rule_actions.make_rule(Escalation.objects.get(), admin.record, rule_actions.Terms())
+    rule = create_rule(Escalation.objects.get(), admin.record, RuleOptions())
     by_rule = agent.attempt("two", error=error)["escalation"]
     assert "ends and removes that rule" in admin.page(f"/tasks/{rule.source.task_id}/erase/").text()
     erase(admin, "one")

@@ -11,6 +11,8 @@ from escalations.models.search import SearchDocument, StaleDocument
 from escalations.search import actions as search_actions
 from escalations.search import queries as search_queries
 from escalations.search import texts, words
+from escalations.search.actions import index_all
+from escalations.search.queries import by_index
 from tests.support.callers import at_once, case_path
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
@@ -63,7 +65,7 @@ QUERIES = {
 
 def found(caller, query, **filters):
     read = [each["task_id"] for each in caller.listed(q=query, **filters)]
-    with mock.patch.object(search_queries, "by_reading", search_queries.by_index):
+    with mock.patch.object(search_queries, "by_reading", by_index):
         assert [each["task_id"] for each in caller.listed(q=query, **filters)] == read, query
     return read
 
@@ -86,8 +88,8 @@ def test_no_query_is_a_syntax_error(agent, operator):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.text(max_size=30))
 def test_any_text_is_found_by_itself_and_holds_no_syntax(text):
-    for term in words.read_query(text.replace("*", "")):
-        assert term.needle in words.spell([text.replace("*", "")], 10_000)
+    for term in words.parse_query(text.replace("*", "")):
+        assert term.needle in words.index_text([text.replace("*", "")], 10_000)
         assert all(word and all(each.isalnum() or not each.isascii() for each in word) for word in term.words)
 
 
@@ -218,11 +220,11 @@ def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, mon
         texts = read(ids)
         monkeypatch.undo()
         operator.decide(escalation, "abort", message="Use the mirror")
-        search_actions.index_all()
+        index_all()
         return texts
 
     monkeypatch.setattr(search_actions, "texts_of", read_then_be_overtaken)
-    search_actions.index_all()
+    index_all()
     assert found(operator, "mirror") == ["one"]
 
 
@@ -230,6 +232,6 @@ def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, mon
 def test_indexers_may_run_at_once(agent, operator):
     for number in range(10):
         agent.escalate(task_id=number)
-    at_once(*[search_actions.index_all] * 3)
+    at_once(*[index_all] * 3)
     assert not StaleDocument.objects.exists()
     assert len(found(operator, "revoked")) == 10

@@ -66,7 +66,7 @@ def at_once(*calls):
 
 @pytest.fixture(autouse=True)
 def _fresh_allowance(monkeypatch):
-    monkeypatch.setattr(throttle, "refreshes", throttle.Allowance())
+    monkeypatch.setattr(throttle, "refreshes", throttle.Throttle())
 
 
 @pytest.fixture

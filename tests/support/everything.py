@@ -5,15 +5,15 @@ from types import SimpleNamespace
 
 from escalations import clock
 from escalations.accounts.actions import invitations
-from escalations.advisor import actions as advisor_actions
-from escalations.audit import actions as audit_actions
+from escalations.advisor.actions import configure_advisor
+from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments
 from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, User
 from escalations.models.oncall import Policy, Schedule
 from escalations.oncall.actions import channels, planning, policies, schedules
-from escalations.retention import actions as retention_actions
-from escalations.rules import actions as rule_actions
-from escalations.search import actions as search_actions
+from escalations.retention.actions import erase_task, set_retention
+from escalations.rules.actions import RuleOptions, create_rule
+from escalations.search.actions import index_all
 from tests.support.callers import Caller
 from tests.support.calls import FAILURE, PASSWORD
 
@@ -31,8 +31,8 @@ def make_everything(advisor_url):
     _add_settings(made, advisor_url)
     _add_cases(made)
     planning.plan(queue.pk)
-    search_actions.index_all()
-    audit_actions.seal()
+    index_all()
+    seal_events()
     return made
 
 
@@ -57,10 +57,8 @@ def _add_settings(made, advisor_url):
     schedules.add_override(made.schedule, person, now, now + timedelta(days=1), actor)
     made.policy = Policy(queue=queue, severity=1)
     policies.save_policy(made.policy, [policies.StepPlan([person], [made.schedule], [made.channel], 5)], actor)
-    made.advisor = advisor_actions.configure_advisor(
-        queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK
-    )
-    retention_actions.set_retention(queue, actor, 36_500)
+    made.advisor = configure_advisor(queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK)
+    set_retention(queue, actor, 36_500)
 
 
 def _add_cases(made):
@@ -71,11 +69,11 @@ def _add_cases(made):
     operator.decide(made.decided, patch={"context": "Use the mirror"}, message=MARK)
     agent.poll(made.decided)
     agent.attempt("decided", timeout["brief"], result={"status": "done"})
-    made.rule = rule_actions.make_rule(_record_of(made.decided), operator.record, rule_actions.Terms())
+    made.rule = create_rule(_record_of(made.decided), operator.record, RuleOptions())
     agent.escalate(task_id="by-rule", **timeout)
 
     operator.decide(agent.escalate(task_id="erased"), "abort", message="Stop")
-    retention_actions.erase_task(Task.objects.get(name="erased"), Actor.command())
+    erase_task(Task.objects.get(name="erased"), Actor.command())
 
     ids = [agent.escalate(task_id=f"batched-{number}", brief=BRIEF)["id"] for number in range(3)]
     batch = {"escalation_ids": ids, "decision": {"action": "resubmit"}, "canary": 1}
@@ -84,7 +82,7 @@ def _add_cases(made):
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]
     made.open = agent.post("/escalations", FAILURE | report, key="first").json()
-    comments.comment(_record_of(made.open), f"Ask the {MARK} team", operator.record)
+    comments.add_comment(_record_of(made.open), f"Ask the {MARK} team", operator.record)
 
 
 def _record_of(escalation):

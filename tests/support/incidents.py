@@ -3,7 +3,7 @@
 import pytest
 
 from escalations import clock
-from escalations.batches.duties import carry_on
+from escalations.batches.duties import advance_batches
 from escalations.models.incidents import Rule
 from escalations.models.oncall import Channel, Message
 from tests.support.callers import FAILURE, case_path
@@ -35,7 +35,7 @@ def standing(operator, batch):
 
 
 def after_duty(operator, batch):
-    carry_on()
+    advance_batches()
     return standing(operator, batch)
 
 

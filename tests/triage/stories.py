@@ -1,7 +1,7 @@
 """Reports, and a round that plays them one after another."""
 
 from escalations.triage import assess, judge
-from escalations.triage.types import EarlierFailure, Limits, Report, Round
+from escalations.triage.types import AttemptInput, EarlierFailure, Limits, Round
 
 BRIEF = {"task": "Reconcile March invoices"}
 TRANSIENT = {"message": "503 Service Unavailable", "status_code": 503}
@@ -12,7 +12,7 @@ DEFAULT_LIMITS = Limits()
 
 
 def report(**fields):
-    return Report(**{"brief": BRIEF, **fields})
+    return AttemptInput(**{"brief": BRIEF, **fields})
 
 
 def after(round, report):

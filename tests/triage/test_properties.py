@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from escalations.triage import REASONS, assess, judge, summarise
-from escalations.triage.types import Limits, Report, Round
+from escalations.triage.types import AttemptInput, Limits, Round
 from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, after, verdict
 
 seeded = settings(
@@ -36,8 +36,8 @@ limits = st.builds(Limits, loop_length=st.integers(2, 10), attempt_cap=st.intege
 
 def failures(operation):
     common = {"brief": briefs, "operation": operation, "retry_budget": st.integers(0, 1000)}
-    return st.builds(Report, error=errors, **common) | st.builds(
-        Report, result=failed_results, error=st.none() | errors, **common
+    return st.builds(AttemptInput, error=errors, **common) | st.builds(
+        AttemptInput, result=failed_results, error=st.none() | errors, **common
     )
 
 

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from escalations.accounts.actions import members, tokens
 from escalations.accounts.names import clean_name
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Agent, Queue
 
@@ -22,7 +22,7 @@ def create_agent_token(queue: Queue, name: str, actor: Actor, supervisor: str | 
 def register_agent(queue: Queue, name: str, actor: Actor) -> Agent:
     agent, is_new = Agent.objects.get_or_create(queue=queue, name=clean_name(name))
     if is_new:
-        event_actions.record("agent.registered", actor, queue, agent=agent.name)
+        record_event("agent.registered", actor, queue, agent=agent.name)
     return agent
 
 
@@ -38,7 +38,7 @@ def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None
         agent.supervisor = supervisor
         agent.save(update_fields=["supervisor"])
         change = {"from": former and former.name, "to": supervisor and supervisor.name}
-        event_actions.record("agent.supervisor_changed", actor, agent.queue, agent=agent.name, **change)
+        record_event("agent.supervisor_changed", actor, agent.queue, agent=agent.name, **change)
 
 
 def _check_chain(agent: Agent, supervisor: Agent, agents: dict[int | None, Agent]) -> None:

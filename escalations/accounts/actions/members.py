@@ -7,7 +7,7 @@ from escalations import clock
 from escalations.accounts.names import clean_queue_name
 from escalations.accounts.queries import pending_invitations
 from escalations.cases.actions import closing
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Escalation, Membership, Queue, Role, State, User
 from escalations.models.queues import Invitation
@@ -27,12 +27,12 @@ def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool
         if not may_add:
             raise Invalid.at("", f"{user} is no longer a member of {queue}.")
         Membership.objects.create(queue=queue, user=user, role=role)
-        event_actions.record("member.added", actor, queue, user=user.username, user_id=user.pk, role=role)
+        record_event("member.added", actor, queue, user=user.username, user_id=user.pk, role=role)
     elif membership.role != role:
         _step_down(membership, role, actor)
         change = {"from": membership.role, "to": role}
         Membership.objects.filter(pk=membership.pk).update(role=role)
-        event_actions.record("member.role_changed", actor, queue, user=user.username, user_id=user.pk, **change)
+        record_event("member.role_changed", actor, queue, user=user.username, user_id=user.pk, **change)
 
 
 @transaction.atomic
@@ -41,8 +41,8 @@ def remove_member(queue: Queue, user: User, actor: Actor) -> None:
     if membership := Membership.objects.filter(queue=queue, user=user).first():
         membership.delete()
         _step_down(membership, None, actor)
-        cancellation.stop_telling(user, queue)
-        event_actions.record("member.removed", actor, queue, user=user.username, user_id=user.pk, role=membership.role)
+        cancellation.cancel_for_user(user, queue)
+        record_event("member.removed", actor, queue, user=user.username, user_id=user.pk, role=membership.role)
 
 
 @transaction.atomic
@@ -51,9 +51,7 @@ def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
     lock_queue(invitation.queue)
     revoked = pending_invitations(invitation.queue).filter(pk=invitation.pk).update(revoked_at=clock.now())
     if revoked:
-        event_actions.record(
-            "invitation.revoked", actor, invitation.queue, invitation=invitation.pk, role=invitation.role
-        )
+        record_event("invitation.revoked", actor, invitation.queue, invitation=invitation.pk, role=invitation.role)
     return bool(revoked)
 
 
@@ -76,11 +74,11 @@ def _take_from(user: User, escalation: Escalation, actor: Actor) -> None:
     if escalation.is_open and escalation.claimed_by_id == user.pk:
         escalation.claimed_by = escalation.claim_expires_at = None
         escalation.save(update_fields=["claimed_by", "claim_expires_at"])
-        event_actions.record("escalation.released", actor, escalation, holder=user.username)
+        record_event("escalation.released", actor, escalation, holder=user.username)
     if escalation.is_open and escalation.assigned_to_id == user.pk:
         escalation.assigned_to = None
         escalation.save(update_fields=["assigned_to"])
-        event_actions.record("escalation.assigned", actor, escalation, to=None)
+        record_event("escalation.assigned", actor, escalation, to=None)
 
 
 @transaction.atomic
@@ -93,7 +91,7 @@ def create_queue(name: str, actor: Actor, admin: User | None = None) -> Queue:
         queue = Queue.objects.create(name=name)
     except IntegrityError:
         raise taken from None
-    event_actions.record("queue.created", actor, queue, name=name)
+    record_event("queue.created", actor, queue, name=name)
     if admin:
         set_role(queue, admin, Role.ADMIN, actor)
     return queue

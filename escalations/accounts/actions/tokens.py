@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.models import Actor, Agent, Token, User
 
 _USE_IS_NOTED_EVERY = timedelta(minutes=1)
@@ -17,7 +17,7 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
     secret = Token.new_secret()
     agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
     token = Token.objects.create(agent=agent, user=user, digest=Token.digest_of(secret), hint=secret[-4:])
-    event_actions.record("token.created", actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
+    record_event("token.created", actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
     return secret
 
 
@@ -25,10 +25,10 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
 def revoke_token(token: Token, actor: Actor) -> None:
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
         subject = token.agent.queue if token.agent else token.user
-        event_actions.record("token.revoked", actor, subject, token=token.pk, holder=str(token.agent or token.user))
+        record_event("token.revoked", actor, subject, token=token.pk, holder=str(token.agent or token.user))
 
 
-def note_use(token: Token) -> None:
+def record_use(token: Token) -> None:
     """To the minute, so that an agent's requests don't queue up at one row."""
     now = clock.now()
     if token.last_used_at is None or now - token.last_used_at >= _USE_IS_NOTED_EVERY:

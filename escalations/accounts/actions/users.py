@@ -7,13 +7,13 @@ from django.http import HttpRequest
 
 from escalations.accounts.actions import members
 from escalations.accounts.names import clean_user_name
-from escalations.accounts.queries import user_named
-from escalations.events import actions as event_actions
+from escalations.accounts.queries import find_user
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Queue, User
 
 
-def draft_user(name: str, password: str | None) -> User:
+def build_user(name: str, password: str | None) -> User:
     """Not yet saved. Without a password nobody can log in as them."""
     user = User(username=clean_user_name(name))
     user.set_password(password)
@@ -25,7 +25,7 @@ def create_user(draft: User, queue: Queue, role: str, actor: Actor | None = None
     """Without an actor, the person acts for themselves."""
     _save_under_free_name(draft)
     actor = actor or Actor.user(draft)
-    event_actions.record("user.created", actor, queue, user=draft.username, user_id=draft.pk)
+    record_event("user.created", actor, queue, user=draft.username, user_id=draft.pk)
     members.set_role(queue, draft, role, actor)
     return draft
 
@@ -37,7 +37,7 @@ def rename_user(user: User, name: str) -> None:
     before, renamed.username = renamed.username, clean_user_name(name)
     if renamed.username != before:
         _save_under_free_name(renamed, ["username"])
-        event_actions.record("user.renamed", Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
+        record_event("user.renamed", Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
 
 
 def set_password(user: User, password: str, actor: Actor) -> None:
@@ -47,13 +47,13 @@ def set_password(user: User, password: str, actor: Actor) -> None:
     with transaction.atomic():
         if not User.objects.filter(pk=user.pk, password=before).update(password=user.password):
             raise Invalid.at("", "The password was changed by another request a moment ago.")
-        event_actions.record("user.password_changed", actor, user, user=user.username, user_id=user.pk)
+        record_event("user.password_changed", actor, user, user=user.username, user_id=user.pk)
         unlock(user, actor)
 
 
 def _save_under_free_name(user: User, fields: list[str] | None = None) -> None:
     taken = Invalid.at("/username", f"The name “{user.username}” is taken.")
-    if (holder := user_named(user.username)) and holder.pk != user.pk:
+    if (holder := find_user(user.username)) and holder.pk != user.pk:
         raise taken
     try:
         user.save(update_fields=fields)
@@ -64,22 +64,22 @@ def _save_under_free_name(user: User, fields: list[str] | None = None) -> None:
 @transaction.atomic
 def log_in(request: HttpRequest, user: User) -> None:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
-    event_actions.record("user.logged_in", Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
+    record_event("user.logged_in", Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
 
 
 @transaction.atomic
 def log_out(request: HttpRequest, user: User) -> None:
     auth.logout(request)
-    event_actions.record("user.logged_out", Actor.user(user), user)
+    record_event("user.logged_out", Actor.user(user), user)
 
 
 @transaction.atomic
-def note_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
+def record_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
     """A name that is nobody's isn't kept: it is often a password in the wrong field."""
     data = {"user": user and user.username, "user_id": user and user.pk, "address": request.META.get("REMOTE_ADDR")}
-    event_actions.record("user.login_failed", Actor.system(), user, **data)
+    record_event("user.login_failed", Actor.system(), user, **data)
     if locked_out:
-        event_actions.record("user.locked_out", Actor.system(), user, **data)
+        record_event("user.locked_out", Actor.system(), user, **data)
 
 
 @transaction.atomic
@@ -87,5 +87,5 @@ def unlock(user: User, actor: Actor, queue: Queue | None = None) -> bool:
     """Whether there were failed logins to forget."""
     forgotten, _ = AccessAttempt.objects.filter(username=user.username).delete()
     if forgotten:
-        event_actions.record("user.unlocked", actor, queue or user, user=user.username, user_id=user.pk)
+        record_event("user.unlocked", actor, queue or user, user=user.username, user_id=user.pk)
     return bool(forgotten)

@@ -9,7 +9,7 @@ from escalations.accounts import queries
 from escalations.accounts.actions import agents, tokens
 from escalations.accounts.forms import AgentForm, SupervisorForm
 from escalations.accounts.middleware import PageRequest
-from escalations.lib.forms import refusals_on, render_form, submitted
+from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.links import base_url
 from escalations.models import Actor, Role, Token
 
@@ -30,9 +30,9 @@ def hierarchy(request: PageRequest) -> HttpResponse:
 
 def queue_agents(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
-    form, holder, secret = AgentForm(submitted(request)), None, None
+    form, holder, secret = AgentForm(post_data(request)), None, None
     if form.is_valid():
-        with refusals_on(form):
+        with errors_on(form):
             holder, secret = agents.create_agent_token(queue, form.cleaned_data["name"], Actor.user(request.user))
             form = AgentForm()
     context = {"queue": queue, "holder": holder, "secret": secret, "curl": _CURL % (base_url(request), secret)}
@@ -44,7 +44,7 @@ def supervisor(request: PageRequest, name: str, agent_id: int) -> HttpResponse:
     agent = get_object_or_404(queue.agents, pk=agent_id)
     form = SupervisorForm(request, agent)
     if form.is_valid():
-        with refusals_on(form):
+        with errors_on(form):
             agents.set_supervisor(agent, form.cleaned_data["supervisor"], Actor.user(request.user))
             messages.success(request, f"{agent} now escalates to {form.cleaned_data['supervisor'] or 'the people'}.")
             return redirect("queue-agents", name)

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods
 from escalations.accounts.actions import invitations, users
 from escalations.accounts.forms import LoginForm, NewPasswordForm, SignUpForm
 from escalations.accounts.queries import find_invitation, has_admin, why_unusable
-from escalations.lib.forms import refusals_on, render_form, submitted
+from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.models import Actor, User
 
 
@@ -35,7 +35,7 @@ class Login(LoginView):
         # django-axes leaves both on the request. It counts no try that is made during a lockout.
         locked_out = getattr(self.request, "axes_locked_out", False)
         if getattr(self.request, "axes_failures_since_start", None):
-            users.note_failed_login(self.request, form.named, locked_out=locked_out)
+            users.record_failed_login(self.request, form.named, locked_out=locked_out)
         if not locked_out:
             return super().form_invalid(form)
         seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
@@ -63,10 +63,10 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         return _dead_link(request, reason)
 
     known = request.user if isinstance(request.user, User) else None
-    form = forms.Form(submitted(request)) if known else SignUpForm(submitted(request))
+    form = forms.Form(post_data(request)) if known else SignUpForm(post_data(request))
     if form.is_valid():
-        with refusals_on(form):
-            user = known or users.draft_user(form.cleaned_data["username"], form.cleaned_data["new_password1"])
+        with errors_on(form):
+            user = known or users.build_user(form.cleaned_data["username"], form.cleaned_data["new_password1"])
             invitations.accept_invitation(invitation, user)
             if not known:
                 users.log_in(request, user)
@@ -80,9 +80,9 @@ def choose_password(request: HttpRequest, user_id: int, secret: str) -> HttpResp
     user = User.objects.filter(pk=user_id, is_active=True).first()
     if user is None or not default_token_generator.check_token(user, secret):
         return _dead_link(request, "This link has been used or has expired. Ask for a new one.")
-    form = NewPasswordForm(submitted(request), user)
+    form = NewPasswordForm(post_data(request), user)
     if form.is_valid():
-        with refusals_on(form):
+        with errors_on(form):
             users.set_password(user, form.password, Actor.user(user))
             users.log_in(request, user)
             return redirect("/")

@@ -9,16 +9,16 @@ from django.views.decorators.http import require_POST
 from escalations.accounts.actions import tokens, users
 from escalations.accounts.forms import PasswordChangeForm, RenameForm
 from escalations.accounts.middleware import PageRequest
-from escalations.accounts.queries import live_tokens
-from escalations.lib.forms import refusals_on, render_form, submitted
+from escalations.accounts.queries import active_tokens
+from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.links import base_url
 from escalations.models import Actor, Token
 
 
 def profile(request: PageRequest) -> HttpResponse:
-    form = RenameForm(submitted(request), initial={"username": request.user.username})
+    form = RenameForm(post_data(request), initial={"username": request.user.username})
     if form.is_valid():
-        with refusals_on(form):
+        with errors_on(form):
             users.rename_user(request.user, form.cleaned_data["username"])
             messages.success(request, "Your name is saved.")
             return redirect("profile")
@@ -26,9 +26,9 @@ def profile(request: PageRequest) -> HttpResponse:
 
 
 def change_password(request: PageRequest) -> HttpResponse:
-    form = PasswordChangeForm(submitted(request), request.user)
+    form = PasswordChangeForm(post_data(request), request.user)
     if form.is_valid():
-        with refusals_on(form):
+        with errors_on(form):
             users.set_password(request.user, form.password, Actor.user(request.user))
             update_session_auth_hash(request, request.user)
             messages.success(request, "Your password is changed, and your other sessions are logged out.")
@@ -40,7 +40,7 @@ def my_tokens(request: PageRequest) -> HttpResponse:
     # A new token is shown in the answer to the POST: to carry it over a redirect would mean storing it.
     secret = tokens.create_token(request.user, Actor.user(request.user)) if request.method == "POST" else None
     curl = f'curl "{base_url(request)}/api/v1/escalations?state=open" \\\n  -H "Authorization: Bearer {secret}"'
-    context = {"tokens": live_tokens().filter(user=request.user), "secret": secret, "curl": curl}
+    context = {"tokens": active_tokens().filter(user=request.user), "secret": secret, "curl": curl}
     return render(request, "accounts/my_tokens.html", context)
 
 

@@ -12,17 +12,17 @@ from escalations.accounts.actions.members import create_queue
 from escalations.accounts.forms import InvitationForm, QueueForm, RoleForm
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.exceptions import Invalid
-from escalations.lib.forms import refusals_as_messages, refusals_on, render_form, submitted
+from escalations.lib.forms import errors_as_messages, errors_on, post_data, render_form
 from escalations.lib.links import base_url
 from escalations.models import Actor, Queue, Role, User
 
 
 def queues(request: PageRequest) -> HttpResponse:
-    form = QueueForm(submitted(request))
+    form = QueueForm(post_data(request))
     if form.is_bound and not request.member.is_admin:
         raise PermissionDenied("Only an admin may create a queue.")
     if form.is_valid():
-        with refusals_on(form):
+        with errors_on(form):
             queue = create_queue(form.cleaned_data["name"], Actor.user(request.user), admin=request.user)
             messages.success(request, f"The queue {queue} is ready. Invite its people, and give its agents tokens.")
             return redirect("queue-members", queue.name)
@@ -33,7 +33,7 @@ def queues(request: PageRequest) -> HttpResponse:
 
 def queue_members(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
-    form, link = InvitationForm(submitted(request)), None
+    form, link = InvitationForm(post_data(request)), None
     if form.is_valid():
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
         form, link = InvitationForm(), base_url(request) + path
@@ -55,7 +55,7 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
 def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
     queue, user = _member(request, name, user_id)
     form = RoleForm(request.POST)
-    with refusals_as_messages(request):
+    with errors_as_messages(request):
         if not form.is_valid():
             raise Invalid.at("/role", f"A role is one of: {', '.join(Role.values)}.")
         role = form.cleaned_data["role"]
@@ -69,7 +69,7 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
 @require_POST
 def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
     queue, user = _member(request, name, user_id)
-    with refusals_as_messages(request):
+    with errors_as_messages(request):
         members.remove_member(queue, user, Actor.user(request.user))
         messages.success(request, f"{user} is no longer a member of {queue}.")
         if user == request.user:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
-from escalations.events.signatures import CHAIN_START, Facts, is_signed
+from escalations.events.signatures import CHAIN_START, SignedFields, is_signed
 from escalations.lib.exceptions import Invalid
 from escalations.models import Event
 from escalations.models.audit import Seal
@@ -35,7 +35,7 @@ class Head:
 
 class StoredEvent(NamedTuple):
     pk: int
-    facts: Facts
+    facts: SignedFields
     signature: str
 
 
@@ -60,6 +60,6 @@ def adopts_this_key(event: StoredEvent) -> bool:
 def stored(events: QuerySet[Event]) -> list[StoredEvent]:
     rows = events.annotate(data_text=Cast("data", TextField()))
     return [
-        StoredEvent(pk, Facts._make(facts), signature)
-        for pk, signature, *facts in rows.values_list("pk", "signature", *Facts._fields)
+        StoredEvent(pk, SignedFields._make(facts), signature)
+        for pk, signature, *facts in rows.values_list("pk", "signature", *SignedFields._fields)
     ]

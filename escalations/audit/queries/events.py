@@ -41,7 +41,7 @@ class EventFilters:
             order=fields.word("order", ["newest", "oldest"]),
         )
         if filters.type and not _TYPE.fullmatch(filters.type):
-            fields.refuse("type", "must be a type such as escalation.decided, or its first word")
+            fields.add_error("type", "must be a type such as escalation.decided, or its first word")
         fields.check()
         return filters
 

@@ -78,7 +78,7 @@ def _erased_after(event: StoredEvent) -> bool:
     )
 
 
-def _opened(escalation: Escalation, facts: signatures.Facts, data: dict[str, Any]) -> Parts:
+def _opened(escalation: Escalation, facts: signatures.SignedFields, data: dict[str, Any]) -> Parts:
     question = codec.digest(escalation.question) if escalation.question else None
     return {
         "kind": (escalation.kind == data["kind"], False),
@@ -90,7 +90,7 @@ def _opened(escalation: Escalation, facts: signatures.Facts, data: dict[str, Any
     }
 
 
-def _decided(escalation: Escalation, facts: signatures.Facts, data: dict[str, Any]) -> Parts:
+def _decided(escalation: Escalation, facts: signatures.SignedFields, data: dict[str, Any]) -> Parts:
     decision: Decision | None = getattr(escalation, "decision", None)
     if decision is None or escalation.state != State.DECIDED:
         return {"decision": (False, False)}
@@ -109,7 +109,7 @@ def _decided(escalation: Escalation, facts: signatures.Facts, data: dict[str, An
     }
 
 
-def _withdrawn(escalation: Escalation, facts: signatures.Facts, data: dict[str, Any]) -> Parts:
+def _withdrawn(escalation: Escalation, facts: signatures.SignedFields, data: dict[str, Any]) -> Parts:
     return {"state": (escalation.state == State.WITHDRAWN, False)}
 
 
@@ -120,7 +120,7 @@ def _brief(revision: BriefRevision | None, digest: str | None) -> tuple[bool, bo
     return codec.digest(revision.content) == revision.digest == digest, revision.content == ERASED_BRIEF
 
 
-_PARTS: dict[str, Callable[[Escalation, signatures.Facts, dict[str, Any]], Parts]] = {
+_PARTS: dict[str, Callable[[Escalation, signatures.SignedFields, dict[str, Any]], Parts]] = {
     "escalation.opened": _opened,
     "escalation.decided": _decided,
     "escalation.withdrawn": _withdrawn,

@@ -38,7 +38,7 @@ def browse(request: PageRequest) -> HttpResponse:
         wanted = events.EventFilters.read(request.GET.dict())
         context["page"] = events.page(request.member, wanted, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
-        return render(request, "audit/events.html", context | {"faults": invalid.faults}, status=422)
+        return render(request, "audit/events.html", context | {"faults": invalid.errors}, status=422)
     except Escalation.DoesNotExist:
         pass
     return render(request, "audit/events.html", context)
@@ -59,7 +59,7 @@ def verify(request: PageRequest) -> HttpResponse:
     try:
         kept = Head.read(typed) if typed else None
     except Invalid as invalid:
-        return render(request, "audit/verify.html", {"head": typed, "faults": invalid.faults}, status=422)
+        return render(request, "audit/verify.html", {"head": typed, "faults": invalid.errors}, status=422)
     signer = signing.TimestampSigner(salt=f"{_SALT} {request.user.pk} {kept}")
     stop_at = time.monotonic() + _SLICE_SECONDS
     steps = verification.steps(_resumed(signer, request.GET.get("resume", "")), kept)

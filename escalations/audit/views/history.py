@@ -49,10 +49,10 @@ _MORE = [
 def show(request: PageRequest) -> HttpResponse:
     try:
         wanted = filters.Filters.read(request.GET.dict())
-        deadlines.settle_all()
+        deadlines.enforce_all()
         page = listing.page(request.member, wanted, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
-        return _render(request, faults=invalid.faults)
+        return _render(request, faults=invalid.errors)
     results = highlights.results(page.items, wanted.q or "")
     return _render(request, results=results, next_cursor=page.next_cursor, is_filtered=wanted != filters.Filters())
 
@@ -66,7 +66,7 @@ def export(request: PageRequest) -> HttpResponseBase:
             raise Invalid.at("/format", "`format` must be csv or jsonl.")
         escalations = start_export(request.member, filters.Filters.read(request.GET.dict()), format)
     except Invalid as invalid:
-        return _render(request, faults=invalid.faults)
+        return _render(request, faults=invalid.errors)
     base_url = settings.BASE_URL if settings.BASE_URL_IS_SET else request.build_absolute_uri("/").rstrip("/")
     mark = "\ufeff" if format == "csv" else ""  # Without it, Excel doesn't read the file as UTF-8.
     return StreamingHttpResponse(

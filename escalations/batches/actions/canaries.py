@@ -40,28 +40,28 @@ def is_due(batch: Batch, known: list[str]) -> bool:
     return batch.state == Batch.State.TRYING and (_all_worked(batch, known) or _silence_is_news(batch))
 
 
-def judge(batch: Batch) -> None:
+def evaluate(batch: Batch) -> None:
     """The caller holds the batch's lock. A canary that fails late still stops whatever hasn't gone out."""
     known = outcomes(batch)
     if not (batch.is_running and is_due(batch, known)):
         return
     if _failure_is_news(batch, known):
         control.halt(batch, Batch.Stop.CANARY_FAILED, Actor.system())
-        control.tell_author(batch, f"A canary failed again, so your batch stopped with {_left(batch):,} still open")
+        control.notify_author(batch, f"A canary failed again, so your batch stopped with {_left(batch):,} still open")
     elif _all_worked(batch, known):
         control.begin_release(batch, Actor.system())
     else:
         batch.silence_told = True
         batch.save(update_fields=["silence_told"])
         control.record("batch.canaries_silent", Actor.system(), batch, silent=known.count(Outcome.PENDING))
-        control.tell_author(batch, f"A canary hasn’t reported back, so your batch still holds {_left(batch):,}")
+        control.notify_author(batch, f"A canary hasn’t reported back, so your batch still holds {_left(batch):,}")
 
 
-def follow_outcome(escalation: Escalation) -> None:
+def handle_outcome(escalation: Escalation) -> None:
     """Runs under the task's lock, so it passes over a batch that is busy: the duty will judge that one."""
     for canary in prepared_sql.select(BatchMember, "escalation_id = %s AND is_canary", escalation.pk):
         if batch := Batch.objects.select_for_update(no_key=True, skip_locked=True).filter(pk=canary.batch_id).first():
-            judge(batch)
+            evaluate(batch)
 
 
 def _all_worked(batch: Batch, known: list[str]) -> bool:

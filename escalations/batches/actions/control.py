@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from escalations import clock
 from escalations.batches.parsing import MAX_SIZE
-from escalations.cases.decision_templates import SharedChoice
-from escalations.events import actions as event_actions
+from escalations.cases.decision_templates import DecisionTemplate
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
@@ -19,7 +19,7 @@ from escalations.models.incidents import Batch, BatchMember, Skip
 from escalations.oncall.actions import paging
 
 
-class Ended(Exception):
+class BatchEnded(Exception):
     """The batch was stopped, or finished, meanwhile."""
 
     def __init__(self, batch: Batch) -> None:
@@ -27,22 +27,24 @@ class Ended(Exception):
         self.batch = batch
 
 
-def create_batch(escalations: QuerySet[Escalation], shared: SharedChoice, user: User, *, canary: int = 0) -> Batch:
+def create_batch(
+    escalations: QuerySet[Escalation], template: DecisionTemplate, user: User, *, canary: int = 0
+) -> Batch:
     """Fixes who is in it, and decides nobody yet: `progress.advance` does. The user may decide each of them."""
-    if canary and shared.choice.action != Action.RESUBMIT:
+    if canary and template.decision.action != Action.RESUBMIT:
         raise Invalid.at("/canary", "Only a resubmit can be tried on canaries first.")
     rows = list(escalations.order_by("pk").values_list("pk", "queue_id", "kind", "state", "task__attempt_count"))
     if not 0 < len(rows) <= MAX_SIZE:
         raise Invalid.at("/escalation_ids", f"A batch takes from 1 to {MAX_SIZE:,} escalations.")
     queue_ids = {queue_id for _, queue_id, *_ in rows}
-    if shared.choice.handoff:
-        _check_handoff(shared.choice.handoff["agent"], queue_ids)
-    shared = replace(shared, choice=replace(shared.choice, note=redact_text(shared.choice.note)))
+    if template.decision.handoff:
+        _check_handoff(template.decision.handoff["agent"], queue_ids)
+    template = replace(template, decision=replace(template.decision, note=redact_text(template.decision.note)))
     batch = Batch(
         author=user,
-        action=shared.choice.action,
-        content=shared.to_json(),
-        masked_content=masked_for(escalations, shared).to_json(),
+        action=template.decision.action,
+        content=template.to_json(),
+        masked_content=masked_for(escalations, template).to_json(),
         size=len(rows),
         canary_count=canary,
         state=Batch.State.TRYING if canary else Batch.State.RELEASING,
@@ -57,9 +59,9 @@ def create_batch(escalations: QuerySet[Escalation], shared: SharedChoice, user: 
     return batch
 
 
-def masked_for(escalations: QuerySet[Escalation], shared: SharedChoice) -> SharedChoice:
+def masked_for(escalations: QuerySet[Escalation], template: DecisionTemplate) -> DecisionTemplate:
     briefs = escalations.exclude(kind=Kind.APPROVAL).order_by("pk").values_list("brief__content", flat=True)
-    return shared.masked((briefs.first() if shared.choice.patch else None) or {})
+    return template.masked((briefs.first() if template.decision.patch else None) or {})
 
 
 def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
@@ -68,7 +70,7 @@ def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
         batch = lock(batch)
         if batch.state == Batch.State.STOPPED:
             if not (despite_failure and batch.stopped_by_canary):
-                raise Ended(batch)
+                raise BatchEnded(batch)
             _reopen(batch)
         if batch.state == Batch.State.TRYING:
             begin_release(batch, Actor.operator(user))
@@ -80,7 +82,7 @@ def stop(batch: Batch, user: User) -> Batch:
     with transaction.atomic():
         batch = lock(batch)
         if batch.state == Batch.State.DONE:
-            raise Ended(batch)
+            raise BatchEnded(batch)
         if batch.is_running:
             halt(batch, Batch.Stop.OPERATOR, Actor.operator(user))
     return batch
@@ -116,15 +118,15 @@ def finish(batch: Batch) -> None:
     record("batch.finished", Actor.system(), batch, decided=decided, skipped=batch.size - decided)
 
 
-def tell_author(batch: Batch, subject: str) -> None:
+def notify_author(batch: Batch, subject: str) -> None:
     batch.needs_author = True
     batch.save(update_fields=["needs_author"])
-    paging.tell_person(batch.author, _queues(batch)[0], subject, batch.get_absolute_url())
+    paging.notify_user(batch.author, _queues(batch)[0], subject, batch.get_absolute_url())
 
 
 def record(event_type: str, actor: Actor, batch: Batch, **data: object) -> None:
     for queue in _queues(batch):
-        event_actions.record(event_type, actor, queue, batch=batch.public_id, **data)
+        record_event(event_type, actor, queue, batch=batch.public_id, **data)
 
 
 def _queues(batch: Batch) -> Sequence[Queue]:

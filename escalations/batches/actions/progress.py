@@ -13,8 +13,7 @@ from escalations import clock
 from escalations.accounts.access import Member
 from escalations.batches.actions import canaries, control
 from escalations.cases.actions import closing, deciding
-from escalations.cases.actions.deciding import Proposal
-from escalations.models import Actor, Escalation, Role, State, Task, Via
+from escalations.models import Actor, Decision, Escalation, Role, State, Task, Via
 from escalations.models.incidents import Batch, BatchMember, Skip
 
 STEP = 25
@@ -23,7 +22,7 @@ FIRST_WAVE, LARGEST_WAVE, WAVE_GROWTH = 10, 250, 1.5
 WAVE_GAP = timedelta(seconds=1)
 _REST_SHARE, _LONGEST_REST_SECONDS = 0.5, 0.3
 
-_Fitted = dict[BatchMember, Proposal | Skip]
+_Fitted = dict[BatchMember, Decision | Skip]
 
 
 def advance(batch: Batch) -> Batch:
@@ -49,7 +48,7 @@ def step(batch: Batch) -> bool:
         current = control.lock(batch)
         if current.is_running and _role_is_lost(current):
             control.halt(current, Batch.Stop.ROLE_LOST, Actor.system())
-        canaries.judge(current)
+        canaries.evaluate(current)
         if current.state == seen:
             _decide(current, fitted)
         if current.is_running and not _remaining(current).exists():
@@ -104,8 +103,12 @@ def _fit(batch: Batch, member_ids: list[int]) -> _Fitted:
     return {member: _fit_one(batch, member.escalation) for member in found}
 
 
-def _fit_one(batch: Batch, escalation: Escalation) -> Proposal | Skip:
-    return deciding.fit(escalation, batch.shared, batch.shown) if escalation.is_open else _closed(escalation)
+def _fit_one(batch: Batch, escalation: Escalation) -> Decision | Skip:
+    return (
+        deciding.apply_template(escalation, batch.template, batch.masked_template)
+        if escalation.is_open
+        else _closed(escalation)
+    )
 
 
 def _closed(escalation: Escalation) -> Skip:
@@ -127,7 +130,7 @@ def _decide(batch: Batch, fitted: _Fitted) -> None:
         elif isinstance(fit, Skip):
             skipped[fit].append(member.pk)
         elif len(decided) < room:
-            closing.record_decision(escalation, fit.choice, fit.brief, actor, Via.BATCH, member.last_attempt_seen)
+            closing.record_decision(escalation, fit, actor, Via.BATCH, member.last_attempt_seen)
             decided.append(member.pk)
     trying = batch.state == Batch.State.TRYING
     BatchMember.objects.filter(pk__in=decided).update(state=BatchMember.State.DECIDED, is_canary=trying)

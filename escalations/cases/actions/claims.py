@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from escalations import clock
 from escalations.cases import queries
 from escalations.cases.actions import closing
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_copies, record_event
 from escalations.lib.json import codec
 from escalations.models import Actor, Escalation, Severity, State, Task, User
 
@@ -60,12 +60,12 @@ def change_severity(escalation: Escalation, severity: Severity, user: User) -> N
             way = {"from": Severity(escalation.severity).label, "to": severity.label}
             escalation.severity = severity
             escalation.save(update_fields=["severity"])
-            event_actions.record("escalation.severity_changed", Actor.operator(user), escalation, **way)
+            record_event("escalation.severity_changed", Actor.operator(user), escalation, **way)
     if not escalation.is_open:
         raise closing.NotOpen(escalation)
 
 
-def lapse_claims() -> None:
+def expire_claims() -> None:
     _expire("claim_expires_at", _UNCLAIMED, "escalation.claim_lapsed")
 
 
@@ -93,7 +93,7 @@ def _open_incident(escalation: Escalation) -> Iterator[QuerySet[Escalation]]:
 
 
 def _lock_incident(escalation: Escalation) -> QuerySet[Escalation]:
-    members = queries.incident_of(escalation)
+    members = queries.incident_members(escalation)
     tasks = Task.objects.filter(pk__in=members.values("task_id")).order_by("pk")
     list(tasks.select_for_update(no_key=True).values_list("pk"))
     return members
@@ -106,5 +106,5 @@ def _change(members: QuerySet[Escalation], changes: dict[str, Any], event_type: 
         return
     (first, _), *rest = changed
     members.filter(pk__lte=changed[-1][0]).update(**changes)
-    told = event_actions.record(event_type, actor, Escalation.objects.get(pk=first), **data)
-    event_actions.record_copies(told, rest)
+    told = record_event(event_type, actor, Escalation.objects.get(pk=first), **data)
+    record_copies(told, rest)

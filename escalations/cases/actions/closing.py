@@ -1,11 +1,8 @@
 """The steps that every way of closing an escalation shares. All but `lock` expect the lock to be held."""
 
-from typing import Any
-
 from escalations import clock
-from escalations.cases.actions.revisions import keep_revision
-from escalations.cases.decisions import Choice
-from escalations.events import actions as event_actions
+from escalations.cases.actions.revisions import save_revision
+from escalations.events.actions import record_event
 from escalations.lib import prepared_sql
 from escalations.models import (
     Action,
@@ -46,40 +43,35 @@ def lock(escalation: Escalation) -> Escalation:
 
 def apply_deadline(escalation: Escalation) -> None:
     if escalation.is_overdue:
-        record_decision(escalation, Choice(**escalation.on_timeout), None, Actor.deadline(), Via.DEADLINE)
+        record_decision(escalation, Decision(**escalation.on_timeout), Actor.deadline(), Via.DEADLINE)
 
 
 def record_decision(
     escalation: Escalation,
-    choice: Choice,
-    brief: dict[str, Any] | None,
+    decision: Decision,
     actor: Actor,
     via: str,
     last_attempt_seen: int | None = None,
-) -> Decision:
+) -> None:
+    """Save an unsaved decision with its brief, and close the escalation."""
     task = escalation.task
-    decision = Decision(
-        escalation=escalation,
-        action=choice.action,
-        message=choice.message,
-        note=choice.note,
-        result=choice.result,
-        brief=None if brief is None else keep_revision(task, brief, BriefRevision.Source.DECISION),
-        handoff=choice.handoff,
-        decided_by_type=actor.type,
-        decided_by_id=actor.id,
-        decided_by_name=actor.name,
-        via=via,
-        last_attempt_seen=task.attempt_count
-        if last_attempt_seen is None
-        else min(last_attempt_seen, task.attempt_count),
-    )
+    if decision.brief:
+        decision.brief = save_revision(task, decision.brief.content, BriefRevision.Source.DECISION)
+    decision.escalation = escalation
+    decision.decided_by_type = actor.type
+    decision.decided_by_id = actor.id
+    decision.decided_by_name = actor.name
+    decision.decided_at = clock.now()
+    decision.via = via
+    decision.last_attempt_seen = task.attempt_count
+    if last_attempt_seen is not None:
+        decision.last_attempt_seen = min(last_attempt_seen, task.attempt_count)
     prepared_sql.insert(decision)
     # After an abort there is no next attempt that could say whether it worked.
-    if choice.action != Action.ABORT:
+    if decision.action != Action.ABORT:
         escalation.outcome, task.awaits_outcome = Outcome.PENDING, True
-    _close(escalation, State.DECIDED, _TASK_STATE_AFTER.get(choice.action, TaskState.RUNNING))
-    event_actions.record(
+    _close(escalation, State.DECIDED, _TASK_STATE_AFTER.get(decision.action, TaskState.RUNNING))
+    record_event(
         "escalation.decided",
         actor,
         escalation,
@@ -89,15 +81,14 @@ def record_decision(
         content_digest=decision.content_digest(),
         brief_digest=decision.brief.digest if decision.brief else None,
     )
-    if choice.handoff:
-        handoff = {"from": escalation.agent.name, "to": choice.handoff["agent"]}
-        event_actions.record("escalation.handed_off", actor, escalation, **handoff)
-    return decision
+    if decision.handoff:
+        handoff = {"from": escalation.agent.name, "to": decision.handoff["agent"]}
+        record_event("escalation.handed_off", actor, escalation, **handoff)
 
 
 def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> None:
     _close(escalation, State.WITHDRAWN, TaskState.RUNNING)
-    event_actions.record("escalation.withdrawn", Actor.agent(escalation.agent), escalation, recovered=recovered)
+    record_event("escalation.withdrawn", Actor.agent(escalation.agent), escalation, recovered=recovered)
 
 
 def _close(escalation: Escalation, state: str, task_state: str) -> None:

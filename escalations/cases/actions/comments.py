@@ -1,16 +1,16 @@
 from django.db import transaction
 
 from escalations.cases.actions import closing
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Escalation, User
 from escalations.models.escalations import Comment
 
 
-def comment(escalation: Escalation, text: str, user: User) -> Comment:
+def add_comment(escalation: Escalation, text: str, user: User) -> Comment:
     text = redact_text(text)
     with transaction.atomic():
         escalation = closing.lock(escalation)
         made = Comment.objects.create(escalation=escalation, author=user, text=text)
-        event_actions.record("escalation.commented", Actor.operator(user), escalation, comment=made.pk)
+        record_event("escalation.commented", Actor.operator(user), escalation, comment=made.pk)
     return made

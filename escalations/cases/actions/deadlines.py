@@ -7,7 +7,7 @@ from escalations.cases.actions.closing import lock
 from escalations.models import Escalation, State
 
 
-def settle(escalation: Escalation) -> Escalation:
+def enforce(escalation: Escalation) -> Escalation:
     """The escalation, decided first if it is overdue."""
     if not escalation.is_overdue:
         return escalation
@@ -15,8 +15,8 @@ def settle(escalation: Escalation) -> Escalation:
         return lock(escalation)
 
 
-def settle_all() -> None:
+def enforce_all() -> None:
     """Of every queue: narrowed to one, SQLite would read all its open rows rather than the index of deadlines."""
     overdue = Escalation.objects.filter(state=State.OPEN, deadline_at__lte=clock.now())
     for escalation in overdue.only("task_id", "state", "deadline_at"):
-        settle(escalation)
+        enforce(escalation)

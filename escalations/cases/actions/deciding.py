@@ -1,62 +1,77 @@
 """Deciding and withdrawing."""
 
-from dataclasses import dataclass, replace
-from typing import Any
-
 from django.db import transaction
 
 from escalations.cases.actions.closing import NotOpen, lock, record_decision, record_withdrawal
 from escalations.cases.briefs import amend
-from escalations.cases.decision_templates import SharedChoice
-from escalations.cases.decisions import Choice, check_choice
+from escalations.cases.decision_templates import DecisionTemplate
+from escalations.cases.decisions import DecisionInput, check_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip, storable
-from escalations.models import Action, Actor, Agent, Decision, Escalation, Kind, State
+from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, Kind, State
 from escalations.models.incidents import Skip
 
 _SKIP_AT = {"action": Skip.ACTION, "result": Skip.RESULT, "handoff": Skip.HANDOFF}
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    """A choice that its escalation allows, with the whole brief that a resubmit carries."""
+def build_decision(escalation: Escalation, given: DecisionInput) -> Decision:
+    """Validate a decision against its escalation, and return it unsaved.
 
-    escalation: Escalation
-    choice: Choice
-    brief: dict[str, Any] | None
-
-
-def propose(escalation: Escalation, choice: Choice) -> Proposal:
-    """Check a choice, changing nothing. It can be slow, and needs no lock: what an escalation asks never changes."""
-    check_choice(choice, escalation.allowed_actions, escalation.result_schema)
-    brief = None
-    if choice.action == Action.RESUBMIT:
-        brief = amend(
+    This can be slow, but needs no lock: what an escalation asks never changes.
+    """
+    check_decision(given, escalation.allowed_actions, escalation.result_schema)
+    decision = Decision(
+        action=given.action,
+        message=storable(given.message),
+        note=storable(redact_text(given.note)),
+        result=given.result,
+        handoff=given.handoff,
+    )
+    if given.action == Action.RESUBMIT:
+        amended = amend(
             escalation.brief.content,
-            brief=choice.brief,
-            patch=choice.patch,
+            brief=given.brief,
+            patch=given.patch,
             editable=escalation.editable,
             approval=escalation.kind == Kind.APPROVAL,
         )
-    if choice.handoff:
-        _check_handoff(escalation, choice.handoff["agent"])
-    stored = replace(choice, message=storable(choice.message), note=storable(redact_text(choice.note)))
-    return Proposal(escalation, stored, brief)
+        decision.brief = BriefRevision(content=amended)
+    if given.handoff:
+        _check_handoff(escalation, given.handoff["agent"])
+    return decision
 
 
-def decide(proposal: Proposal, actor: Actor, via: str, *, last_attempt_seen: int | None = None) -> Decision:
+def apply_template(escalation: Escalation, template: DecisionTemplate, masked: DecisionTemplate) -> Decision | Skip:
+    """Build a batch's or a rule's decision for one escalation, open or not, or return why it must be skipped."""
+    if escalation.kind == Kind.APPROVAL:
+        return Skip.APPROVAL
+    try:
+        decision = build_decision(escalation, template.for_brief(escalation.brief.content))
+    except Invalid as invalid:
+        field = invalid.errors[0].pointer.split("/")[1]
+        return _SKIP_AT.get(field, Skip.PATCH if escalation.editable else Skip.NOT_EDITABLE)
+    if decision.brief and template.exposes_a_secret(masked, decision.brief.content):
+        return Skip.PATCH
+    return decision
+
+
+def decide(
+    escalation: Escalation, decision: Decision, actor: Actor, via: str, *, last_attempt_seen: int | None = None
+) -> Escalation:
+    """Save a decision from `build_decision`, and return the escalation, now closed."""
     with transaction.atomic():
-        escalation = lock(proposal.escalation)
+        escalation = lock(escalation)
         if escalation.is_open:
             _check_decider(escalation, actor)
-            return record_decision(escalation, proposal.choice, proposal.brief, actor, via, last_attempt_seen)
-    # Raised outside the transaction, so that a deadline which the lock applied stands.
+            record_decision(escalation, decision, actor, via, last_attempt_seen)
+            return escalation
+    # Raised outside the transaction, so that a deadline applied by the lock is not rolled back.
     raise NotOpen(escalation)
 
 
 def withdraw(escalation: Escalation) -> Escalation:
-    """Withdrawing twice is no fault."""
+    """Withdraw an open escalation. Idempotent."""
     with transaction.atomic():
         escalation = lock(escalation)
         if escalation.is_open:
@@ -82,17 +97,3 @@ def _check_handoff(escalation: Escalation, name: str) -> None:
         raise Invalid.at(
             "/handoff/agent", f"This queue has no other agent named {clip(name, 100)!r}. Its other agents: {known}."
         )
-
-
-def fit(escalation: Escalation, shared: SharedChoice, shown: SharedChoice) -> Proposal | Skip:
-    """The decision for this escalation, open or not, or why it can't take one. `shown` is `shared`, masked."""
-    if escalation.kind == Kind.APPROVAL:
-        return Skip.APPROVAL
-    try:
-        proposal = propose(escalation, shared.for_brief(escalation.brief.content))
-    except Invalid as invalid:
-        field = invalid.faults[0].pointer.split("/")[1]
-        return _SKIP_AT.get(field, Skip.PATCH if escalation.editable else Skip.NOT_EDITABLE)
-    if proposal.brief and shared.exposes_a_secret(shown, proposal.brief):
-        return Skip.PATCH
-    return proposal

@@ -5,33 +5,33 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib import prepared_sql
 from escalations.models import Actor, Agent, Escalation, State
 from escalations.models.escalations import WAITING_GRACE
 
 
-def note_waiting(escalation: Escalation, seconds: float) -> None:
+def record_poll(escalation: Escalation, seconds: float) -> None:
     until = clock.now() + timedelta(seconds=seconds)
     # An agent that polls in a tight loop costs one write a second.
     if escalation.waiting_until is None or until - escalation.waiting_until >= timedelta(seconds=1):
-        _note(escalation, until)
+        _save_poll(escalation, until)
 
 
-def note_hang_up(escalation: Escalation) -> None:
-    _note(escalation, clock.now() - WAITING_GRACE)
+def record_disconnect(escalation: Escalation) -> None:
+    _save_poll(escalation, clock.now() - WAITING_GRACE)
 
 
-def _note(escalation: Escalation, until: datetime) -> None:
+def _save_poll(escalation: Escalation, until: datetime) -> None:
     escalation.last_waited_at, escalation.waiting_until = clock.now(), until
     prepared_sql.update(escalation, "last_waited_at", "waiting_until")
 
 
-def note_fetched(escalation: Escalation, agent: Agent) -> None:
+def record_fetch(escalation: Escalation, agent: Agent) -> None:
     """Call it whenever an answer to an agent holds the escalation's decision."""
     if escalation.state != State.DECIDED or escalation.fetched_at or escalation.agent_id != agent.pk:
         return
     escalation.fetched_at = clock.now()
     with transaction.atomic():
         if Escalation.objects.filter(pk=escalation.pk, fetched_at=None).update(fetched_at=escalation.fetched_at):
-            event_actions.record("decision.fetched", Actor.agent(agent), escalation)
+            record_event("decision.fetched", Actor.agent(agent), escalation)

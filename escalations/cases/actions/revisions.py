@@ -10,7 +10,7 @@ _LATEST = (
 )
 
 
-def keep_revision(task: Task, content: Mapping[str, Any], source: str, *, first: bool = False) -> BriefRevision:
+def save_revision(task: Task, content: Mapping[str, Any], source: str, *, first: bool = False) -> BriefRevision:
     """The task's latest revision if it says the same, or else a new one. The task is locked."""
     digest = codec.digest(content)
     revision = BriefRevision(task=task, number=1, content=content, digest=digest, source=source)

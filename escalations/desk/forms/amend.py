@@ -10,7 +10,7 @@ from escalations.desk.forms.decision import DecisionForm, Start
 from escalations.desk.queries import case
 from escalations.lib.exceptions import pointer_to
 from escalations.lib.json.codec import canonical
-from escalations.lib.json.fields import as_number
+from escalations.lib.json.fields import parse_number
 from escalations.lib.json.form_fields import ABSENT, CountField, FreeField, LinesField, TextField, ValueField, field_for
 from escalations.lib.json.patch import merge_patch
 from escalations.lib.redaction import redact
@@ -114,7 +114,7 @@ class AmendForm(DecisionForm):
             self.fields["rest"] = ValueField(rest, label=f"{label}, as JSON")
 
     def _add_salvage(self) -> None:
-        seen = as_number(self.data.get("seen"))
+        seen = parse_number(self.data.get("seen"))
         count = self.escalation.task.attempt_count
         attempts = case.latest_results(self.escalation, count if seen is None else int(min(max(seen, 0), count)))
         self.salvageable = salvage.pieces_of(attempts)

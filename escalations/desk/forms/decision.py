@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 from django import forms
 from django.http import QueryDict
 
-from escalations.cases.actions.deciding import Proposal, propose
-from escalations.cases.decisions import read_choice
+from escalations.cases.actions.deciding import build_decision
+from escalations.cases.decisions import parse_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.form_fields import ValueField, textarea
-from escalations.models import Escalation, Kind
+from escalations.models import Decision, Escalation, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class DecisionForm(forms.Form):
         self.name = self.names[self.is_approval]
         self.is_allowed = self.action in escalation.allowed_actions
         self.is_started = data is not None or start is not None
-        self.proposal: Proposal | None = None
+        self.decision: Decision | None = None
         self.pointers = {"/message": "message", "/note": "note"}
         self.main_names: list[str] = []
         if self.is_allowed:
@@ -88,9 +88,9 @@ class DecisionForm(forms.Form):
             **(self.particulars() if self.is_allowed else {}),
         }
         try:
-            self.proposal = propose(self.escalation, read_choice(body))
+            self.decision = build_decision(self.escalation, parse_decision(body))
         except Invalid as invalid:
-            for fault in invalid.faults:
+            for fault in invalid.errors:
                 holders = (pointer for pointer in self.pointers if f"{fault.pointer}/".startswith(f"{pointer}/"))
                 self.add_error(self.pointers.get(max(holders, key=len, default="")), fault.detail.replace("`", ""))
 

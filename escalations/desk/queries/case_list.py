@@ -11,7 +11,7 @@ from django.db.models import Count, Func, Max, Q, QuerySet, TextChoices, TextFie
 from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
 from escalations.models import Agent, Escalation, Event, Severity, State, presence
-from escalations.search import queries as search_queries
+from escalations.search.queries import filter_by_text
 
 RECENT = timedelta(days=7)
 _IN_AN_INCIDENT = Q(waiting_on=None) & ~Q(fingerprint="")
@@ -56,7 +56,7 @@ class _Label(Func):
         return self.as_sql(compiler, connection, template=template, arg_joiner=") WHERE key = ", **extra)
 
 
-class Desk:
+class CaseList:
     """One member's queues at one moment."""
 
     def __init__(self, member: Member, agents: dict[int, str]) -> None:
@@ -116,7 +116,7 @@ class Desk:
             rows = rows.filter(kind=by.kind)
         if by.label:
             rows = _labelled(rows, by.label)
-        return search_queries.narrow(rows, by.q, with_notes=True) if by.q else rows
+        return filter_by_text(rows, by.q, with_notes=True) if by.q else rows
 
 
 def _members_of(incidents: Iterable[Incident]) -> Q:

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
 
-from escalations.desk.queries.case_list import Desk, Narrowing, View
-from escalations.incidents.queries import own_headline
+from escalations.desk.queries.case_list import CaseList, Narrowing, View
+from escalations.incidents.queries import error_headline
 from escalations.lib import pagination
 from escalations.lib.exceptions import Invalid
 from escalations.models import Escalation, Severity
@@ -69,10 +69,10 @@ class _SpansSince(Func):
         return self.as_sql(compiler, connection, template=template, **extra)
 
 
-def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
+def page_of(desk: CaseList, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
     matching = desk.matching(view, narrowing)
     if view == View.DECIDED:
-        page = pagination.newest_first(
+        page = pagination.paginate(
             _for_a_row(matching, "decision__action").select_related("decision"), cursor, PAGE_SIZE, by="closed_at"
         )
         return Rows([Row(each, *_names(desk, each), each.severity, None) for each in page.items], page.next_cursor)
@@ -81,7 +81,7 @@ def page_of(desk: Desk, view: View, narrowing: Narrowing, cursor: str = "") -> R
     shown = groups[:PAGE_SIZE]
     escalations = _for_a_row(Escalation.objects.all())
     if any(group["count"] > 1 for group in shown):
-        escalations = escalations.annotate(headline=own_headline())
+        escalations = escalations.annotate(headline=error_headline())
     oldest = escalations.in_bulk([group["first_pk"] for group in shown])
     rows = [_row(desk, oldest[group["first_pk"]], group, grouped) for group in shown]
     _add_arrivals(desk, [row for row in rows if row.count > 1], matching)
@@ -106,13 +106,13 @@ def _for_a_row(escalations: QuerySet[Escalation], *more: str) -> QuerySet[Escala
     return escalations.select_related("task", "claimed_by", "assigned_to").only(*_SHOWN, *more)
 
 
-def _names(desk: Desk, escalation: Escalation) -> tuple[str, str]:
+def _names(desk: CaseList, escalation: Escalation) -> tuple[str, str]:
     """Of its queue and its agent. Two more joins would take the database longer to plan than to run."""
     queue = next(each for each in desk.member.queues if each.pk == escalation.queue_id)
     return queue.name, desk.agents.get(escalation.agent_id, "")
 
 
-def _row(desk: Desk, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
+def _row(desk: CaseList, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
     row = Row(escalation, *_names(desk, escalation), group["level"], group["due_at"])
     row.count, row.last_at, row.last_pk = group["count"], group["last_at"], group["last_pk"]
     if escalation.is_claimed and escalation.claimed_by:
@@ -123,7 +123,7 @@ def _row(desk: Desk, escalation: Escalation, group: dict[str, Any], grouped: boo
     return row
 
 
-def _add_arrivals(desk: Desk, incidents: list[Row], matching: QuerySet[Escalation]) -> None:
+def _add_arrivals(desk: CaseList, incidents: list[Row], matching: QuerySet[Escalation]) -> None:
     """Counts each incident's members by agent, and in even spans from its first arrival to now."""
     if not incidents:
         return

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from escalations.accounts.middleware import PageRequest
-from escalations.cases.queries import case_for
+from escalations.cases.queries import get_case_or_404
 from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.queries import case
 from escalations.lib.redaction import redact
@@ -19,7 +19,7 @@ _APPROVAL_VERBS: dict[str, str] = {Action.RESOLVE: "Answered", Action.RESUBMIT: 
 
 @require_safe
 def show(request: PageRequest, public_id: str) -> HttpResponse:
-    escalation = case_for(request, public_id)
+    escalation = get_case_or_404(request, public_id)
     if escalation.is_open:
         return redirect(escalation)
     last = case.last_attempt_shown(escalation)

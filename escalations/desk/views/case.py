@@ -6,10 +6,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from escalations.accounts import queries as account_queries
 from escalations.accounts.middleware import PageRequest
-from escalations.cases import queries as case_queries
-from escalations.cases.queries import case_for
+from escalations.accounts.queries import operators_of
+from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed
 from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.queries import case as desk_case
 from escalations.desk.summary import facts_of, headline
@@ -23,7 +22,7 @@ _BACKGROUND = ("Goal", "Task", "Tried", "Salvaged")
 
 @require_safe
 def case(request: PageRequest, public_id: str) -> HttpResponse:
-    context = case_context(request, case_for(request, public_id))
+    context = case_context(request, get_case_or_404(request, public_id))
     if request.htmx.target == "case":
         return render(request, "desk/_case.html", context)
     # The page fetches the rows afterwards: someone who was paged to this case needn't wait for the queue.
@@ -32,7 +31,7 @@ def case(request: PageRequest, public_id: str) -> HttpResponse:
 
 @require_safe
 def case_live(request: PageRequest, public_id: str) -> HttpResponse:
-    escalation, shown = case_for(request, public_id), query_number(request, "attempts")
+    escalation, shown = get_case_or_404(request, public_id), query_number(request, "attempts")
     new_attempts = 0 if shown is None else escalation.task.attempt_count - shown
     return render(request, "desk/_case_live.html", live_context(request, escalation) | {"new_attempts": new_attempts})
 
@@ -45,10 +44,10 @@ def live_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
         "escalation": escalation,
         "is_operator": is_operator,
         "may_act": may_act,
-        "claim": case_queries.claim_on(escalation) if escalation.is_open else None,
-        "incident_size": case_queries.incident_of(escalation).count() if escalation.is_open else 0,
-        "is_snoozed": case_queries.is_snoozed(escalation),
-        "colleagues": account_queries.operators_of(escalation.queue_id) if may_act else [],
+        "claim": current_claim(escalation) if escalation.is_open else None,
+        "incident_size": incident_members(escalation).count() if escalation.is_open else 0,
+        "is_snoozed": is_snoozed(escalation),
+        "colleagues": operators_of(escalation.queue_id) if may_act else [],
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
         "moments": desk_case.history(escalation),

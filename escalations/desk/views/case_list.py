@@ -11,8 +11,7 @@ from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
 from escalations.desk import throttle
 from escalations.desk.forms.case import FilterForm
-from escalations.desk.queries import case_list
-from escalations.desk.queries.case_list import Desk, Narrowing, View, agents_of, latest_event_id
+from escalations.desk.queries.case_list import CaseList, Narrowing, View, agents_of, changed_since, latest_event_id
 from escalations.desk.queries.rows import page_of
 from escalations.lib.exceptions import Invalid
 from escalations.models import Role
@@ -21,18 +20,18 @@ _TABS = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
 
 
 @require_safe
-def queue(request: PageRequest) -> HttpResponse:
+def case_list(request: PageRequest) -> HttpResponse:
     return render(request, "desk/desk.html", list_context(request))
 
 
 @require_safe
-def queue_live(request: PageRequest) -> HttpResponse:
+def case_list_live(request: PageRequest) -> HttpResponse:
     """204 while nothing has happened since the event that the page last saw."""
     seen = query_number(request, "seen")
     if seen is None:
         return _list(request)
-    latest = case_list.latest_event_id()
-    if not case_list.changed_since(request.member, seen):
+    latest = latest_event_id()
+    if not changed_since(request.member, seen):
         return HttpResponse(status=204, headers={"Agency-Seen": latest})
     if throttle.refreshes.is_spent:
         return HttpResponse(status=204, headers={"Agency-Seen": seen})  # It gets the news at a later look.
@@ -71,10 +70,10 @@ def frame_context(request: PageRequest) -> dict[str, Any]:
 
 
 def list_context(request: PageRequest) -> dict[str, Any]:
-    deadlines.settle_all()
+    deadlines.enforce_all()
     seen = latest_event_id()  # Read first: a change that slips in later is then fetched again, not missed.
     frame = frame_context(request)
-    desk, view, filters = Desk(request.member, frame["agents"]), frame["view"], frame["filters"]
+    desk, view, filters = CaseList(request.member, frame["agents"]), frame["view"], frame["filters"]
     cursor = request.GET.get("cursor", "")
     try:
         rows = page_of(desk, view, Narrowing(**filters), cursor)

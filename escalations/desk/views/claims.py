@@ -10,11 +10,11 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
 from escalations import clock
-from escalations.accounts import queries as account_queries
 from escalations.accounts.middleware import PageRequest
+from escalations.accounts.queries import operators_of
 from escalations.cases.actions import claims, comments
 from escalations.cases.actions.closing import NotOpen
-from escalations.cases.queries import case_for
+from escalations.cases.queries import get_case_or_404
 from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.views.case import case_context
 from escalations.desk.views.case_list import frame_context
@@ -29,7 +29,7 @@ def _act(change: Callable[[PageRequest, Escalation], None]) -> Callable[[PageReq
 
     @require_POST
     def view(request: PageRequest, public_id: str) -> HttpResponse:
-        escalation, status = case_for(request, public_id, Role.OPERATOR), 200
+        escalation, status = get_case_or_404(request, public_id, Role.OPERATOR), 200
         try:
             change(request, escalation)
         except (Invalid, NotOpen) as refusal:
@@ -55,9 +55,7 @@ def release(request: PageRequest, escalation: Escalation) -> None:
 @_act
 def assign(request: PageRequest, escalation: Escalation) -> None:
     name = request.POST.get("to", "")
-    colleague = next(
-        (user for user in account_queries.operators_of(escalation.queue_id) if user.username == name), None
-    )
+    colleague = next((user for user in operators_of(escalation.queue_id) if user.username == name), None)
     if name and not colleague:
         raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
     claims.assign(escalation, colleague, request.user)
@@ -89,9 +87,9 @@ def change_severity(request: PageRequest, escalation: Escalation) -> None:
 
 @require_POST
 def comment(request: PageRequest, public_id: str) -> HttpResponse:
-    escalation, form, status = case_for(request, public_id, Role.OPERATOR), CommentForm(request.POST), 422
+    escalation, form, status = get_case_or_404(request, public_id, Role.OPERATOR), CommentForm(request.POST), 422
     if form.is_valid():
-        comments.comment(escalation, form.cleaned_data["text"], request.user)
+        comments.add_comment(escalation, form.cleaned_data["text"], request.user)
         if not request.htmx:
             return redirect(f"{escalation.get_absolute_url()}#history")
         form, status = CommentForm(), 200

@@ -8,7 +8,7 @@ from django_htmx.http import trigger_client_event
 from escalations.accounts.middleware import PageRequest, operator
 from escalations.cases.actions import deciding
 from escalations.cases.actions.closing import NotOpen
-from escalations.cases.queries import case_for
+from escalations.cases.queries import get_case_or_404
 from escalations.desk.forms.amend import AmendForm
 from escalations.desk.forms.decision import DecisionForm
 from escalations.desk.forms.decision_bar import FORMS, bar_context, start_from_decision, start_from_suggestion
@@ -25,7 +25,7 @@ _DONE = {
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def decide(request: PageRequest, public_id: str) -> HttpResponse:
-    escalation = case_for(request, public_id, Role.OPERATOR)
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
     if request.method != "POST":
         if not escalation.is_open and not request.htmx:
             return redirect(escalation)
@@ -37,11 +37,11 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
     form.full_clean()
     if not escalation.is_open:
         return _show(request, escalation, form, 409)
-    if form.proposal is None or "preview" in request.POST:
-        return _show(request, escalation, form, 200 if form.proposal else 422)
+    if form.decision is None or "preview" in request.POST:
+        return _show(request, escalation, form, 200 if form.decision else 422)
     try:
-        decision = deciding.decide(
-            form.proposal, operator(request), Via.PAGE, last_attempt_seen=form.cleaned_data["seen"]
+        escalation = deciding.decide(
+            escalation, form.decision, operator(request), Via.PAGE, last_attempt_seen=form.cleaned_data["seen"]
         )
     except NotOpen as lost:
         return _show(request, lost.escalation, form, 409)
@@ -50,28 +50,28 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
     if not request.htmx:
         return redirect(escalation)
     return trigger_client_event(
-        _show(request, decision.escalation), "agency:decided", {"id": escalation.public_id}, after="swap"
+        _show(request, escalation), "agency:decided", {"id": escalation.public_id}, after="swap"
     )
 
 
 @require_POST
 def preview(request: PageRequest, public_id: str) -> HttpResponse:
     """What the amend form would send as it stands. It changes nothing."""
-    form = AmendForm(case_for(request, public_id, Role.OPERATOR), request.POST)
+    form = AmendForm(get_case_or_404(request, public_id, Role.OPERATOR), request.POST)
     form.full_clean()
     return render(request, "desk/decisions/_preview.html", {"form": form, "live": True})
 
 
 @require_safe
 def brief_as_json(request: PageRequest, public_id: str) -> HttpResponse:
-    brief = redact(case_for(request, public_id).brief.content)
+    brief = redact(get_case_or_404(request, public_id).brief.content)
     return HttpResponse(codec.dumps(brief, indent=2), content_type="text/plain; charset=utf-8")
 
 
 def _started_form(request: PageRequest, escalation: Escalation) -> DecisionForm | None:
     start = start_from_suggestion(escalation, request.GET)
     if earlier_id := request.GET.get("from"):
-        earlier = case_for(request, earlier_id)
+        earlier = get_case_or_404(request, earlier_id)
         if earlier.state != State.DECIDED or earlier.queue_id != escalation.queue_id:
             raise Http404
         start = start_from_decision(escalation, earlier)

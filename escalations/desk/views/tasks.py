@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 from escalations.accounts.middleware import PageRequest
 from escalations.desk.forms.tasks import TaskFilters
 from escalations.desk.queries import tasks
-from escalations.intake import queries as intake_queries
+from escalations.intake.queries import recent_ambiguity
 from escalations.lib.redaction import redact
 from escalations.models import Role
 
@@ -30,7 +30,7 @@ def task_list(request: PageRequest) -> HttpResponse:
         "form": form,
         "page": tasks.newest_tasks(found, cursor, PAGE_SIZE),
         "filtered": any(form.cleaned_data.values()),
-        "ambiguity": intake_queries.recent_ambiguity(request.member.queue_ids),
+        "ambiguity": recent_ambiguity(request.member.queue_ids),
     }
     return render(request, "desk/tasks/list.html", context)
 

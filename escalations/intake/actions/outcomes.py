@@ -1,9 +1,9 @@
 """What a task's next attempt says of the decisions before it."""
 
 from escalations import clock
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.models import Action, Actor, Outcome, Task
-from escalations.rules import actions as rule_actions
+from escalations.rules.actions import handle_outcome
 
 _AUTOMATIC = ("rule", "supervisor")
 
@@ -19,5 +19,5 @@ def record_outcome(task: Task, outcome: Outcome) -> None:
         decision = escalation.decision
         if outcome == Outcome.FAILED and decision.action == Action.RESUBMIT and decision.decided_by_type in _AUTOMATIC:
             task.needs_person = True
-        event_actions.record("decision.outcome", Actor.agent(task.agent), escalation, outcome=outcome.value)
-        rule_actions.follow_outcome(escalation)
+        record_event("decision.outcome", Actor.agent(task.agent), escalation, outcome=outcome.value)
+        handle_outcome(escalation)

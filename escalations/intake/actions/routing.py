@@ -6,10 +6,10 @@ from django.db import transaction
 
 from escalations import clock
 from escalations.cases.actions.closing import NotOpen, lock
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.models import Actor, Agent, Escalation, Kind, State
 from escalations.oncall.actions import paging
-from escalations.rules import actions as rule_actions
+from escalations.rules.actions import decide_by_rule
 
 _PEOPLE = "people"
 
@@ -17,7 +17,7 @@ _PEOPLE = "people"
 def route(escalation: Escalation) -> None:
     """For a new escalation, inside the transaction that opens it."""
     automatic = escalation.kind != Kind.APPROVAL and not escalation.task.needs_person
-    if automatic and rule_actions.answer(escalation):
+    if automatic and decide_by_rule(escalation):
         return
     if automatic and escalation.agent.supervisor:
         _send_to(escalation.agent.supervisor, escalation, escalation.agent)
@@ -52,7 +52,7 @@ def _go_up(escalation: Escalation, below: Agent, actor: Actor) -> None:
     escalation.waiting_on = escalation.waiting_on_until = None
     escalation.save(update_fields=["waiting_on", "waiting_on_until"])
     way = {"from": below.name, "to": above.name if above else _PEOPLE}
-    event_actions.record("escalation.passed", actor, escalation, **way, timed_out=actor.type == "system")
+    record_event("escalation.passed", actor, escalation, **way, timed_out=actor.type == "system")
     if above:
         _send_to(above, escalation, below)
     else:
@@ -64,4 +64,4 @@ def _send_to(supervisor: Agent, escalation: Escalation, below: Agent) -> None:
     escalation.waiting_on_until = clock.now() + timedelta(seconds=escalation.queue.supervisor_timeout_seconds)
     escalation.save(update_fields=["waiting_on", "waiting_on_until"])
     way = {"from": below.name, "to": supervisor.name}
-    event_actions.record("escalation.sent_to_supervisor", Actor.system(), escalation, **way)
+    record_event("escalation.sent_to_supervisor", Actor.system(), escalation, **way)

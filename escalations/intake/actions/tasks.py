@@ -4,15 +4,15 @@ from datetime import datetime
 
 from escalations import clock
 from escalations.cases.actions.closing import apply_deadline
-from escalations.cases.actions.revisions import keep_revision
+from escalations.cases.actions.revisions import save_revision
 from escalations.cases.briefs import goal_of
-from escalations.intake.parsing.reports import Filing
+from escalations.intake.parsing.reports import Report
 from escalations.lib import prepared_sql
 from escalations.lib.json.codec import as_text
 from escalations.lib.redaction import redact_id, redact_text
 from escalations.lib.text import clip, one_line
 from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, TaskState, Transcript
-from escalations.triage.types import Assessment, EarlierFailure, Report, Round, Verdict
+from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Round, Verdict
 
 _IDS = ("brief_id", "run_id", "parent_brief_id")
 _DESCRIBED = ("goal", *_IDS)
@@ -21,28 +21,28 @@ _FAILURES = """SELECT operation_name, signature, headline FROM escalations_attem
     WHERE task_id = %s AND round = %s AND failed ORDER BY number"""
 
 
-class TaskLedger:
+class TaskRecorder:
     """Locks the report's task, or makes it. Use it inside a transaction, and `save` before that ends."""
 
-    def __init__(self, agent: Agent, filing: Filing, likely_state: TaskState) -> None:
-        self.filing = filing
-        described = _describe(filing)
+    def __init__(self, agent: Agent, report: Report, likely_state: TaskState) -> None:
+        self.report = report
+        described = _describe(report)
         # A new task goes in as this report will likely leave it, and then needs no second write.
-        likely = {"state": likely_state, "attempt_count": 1, "round_cost_usd": filing.report.cost_usd or 0}
-        self.task = Task(agent=agent, queue=agent.queue, name=filing.task_name, **described, **likely)
+        likely = {"state": likely_state, "attempt_count": 1, "round_cost_usd": report.attempt.cost_usd or 0}
+        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **described, **likely)
         new = prepared_sql.insert(self.task, unless_taken=True)
         self._inserted = _progress(self.task) if new else None
         if new:
             self.task.state, self.task.attempt_count, self.task.round_cost_usd = TaskState.RUNNING, 0, 0
         else:
             [self.task] = prepared_sql.select(
-                Task, "name = %s AND agent_id = %s", filing.task_name, agent.pk, lock=True
+                Task, "name = %s AND agent_id = %s", report.task_name, agent.pk, lock=True
             )
             self.task.agent, self.task.queue = agent, agent.queue
             for name, value in described.items():
                 setattr(self.task, name, value or getattr(self.task, name))
         self.open_failure = None if new else self._find_open_failure()
-        self.brief = keep_revision(self.task, filing.report.brief, BriefRevision.Source.AGENT, first=new)
+        self.brief = save_revision(self.task, report.attempt.brief, BriefRevision.Source.AGENT, first=new)
         self._failures = [] if new else self._read_failures()
         self._attempts: list[Attempt] = []
 
@@ -51,24 +51,24 @@ class TaskLedger:
         return Round(tuple(self._failures), self.task.round_cost_usd, self.open_failure is not None)
 
     def add(
-        self, report: Report, assessment: Assessment, verdict: Verdict | None = None, at: datetime | None = None
+        self, attempt: AttemptInput, assessment: Assessment, verdict: Verdict | None = None, at: datetime | None = None
     ) -> None:
         task, diagnosis = self.task, assessment.diagnosis
         task.attempt_count += 1
-        task.round_cost_usd += report.cost_usd or 0
-        attempt = Attempt(
+        task.round_cost_usd += attempt.cost_usd or 0
+        row = Attempt(
             task=task,
             number=task.attempt_count,
             round=task.round,
             brief=self.brief,
             at=at or clock.now(),
-            result=report.result,
-            error=report.error,
-            operation=report.operation,
-            evidence=report.evidence or None,
-            extra=(self.filing.extra or None) if report is self.filing.report else None,
-            confidence=report.confidence,
-            cost_usd=report.cost_usd,
+            result=attempt.result,
+            error=attempt.error,
+            operation=attempt.operation,
+            evidence=attempt.evidence or None,
+            extra=(self.report.extra or None) if attempt is self.report.attempt else None,
+            confidence=attempt.confidence,
+            cost_usd=attempt.cost_usd,
             failure_type=assessment.failure_type or "",
             failed=assessment.failed,
             error_class=diagnosis.error_class if diagnosis else "",
@@ -78,21 +78,21 @@ class TaskLedger:
             headline=assessment.headline,
         )
         if verdict:
-            attempt.verdict, attempt.verdict_line, attempt.verdict_reason = verdict.action, verdict.line, verdict.reason
-            attempt.retry_delay_seconds = verdict.retry_delay_seconds
-            attempt.suggestion = verdict.modification_suggestion or ""
-        self._attempts.append(attempt)
+            row.verdict, row.verdict_line, row.verdict_reason = verdict.action, verdict.line, verdict.reason
+            row.retry_delay_seconds = verdict.retry_delay_seconds
+            row.suggestion = verdict.modification_suggestion or ""
+        self._attempts.append(row)
         if assessment.failed:
             self._failures.append(EarlierFailure(assessment.operation_name, assessment.signature, assessment.headline))
 
     def save(self, escalation: Escalation | None) -> None:
-        for attempt in self._attempts:
-            attempt.escalation = escalation
-            prepared_sql.insert(attempt)
-        if self.filing.transcript is not None:
+        for row in self._attempts:
+            row.escalation = escalation
+            prepared_sql.insert(row)
+        if self.report.transcript is not None:
             number = self.task.attempt_count if self._attempts else None
             Transcript.objects.create(
-                task=self.task, escalation=escalation, attempt_number=number, content=self.filing.transcript
+                task=self.task, escalation=escalation, attempt_number=number, content=self.report.transcript
             )
         if _progress(self.task) != self._inserted:
             self.task.updated_at = clock.now()
@@ -118,7 +118,7 @@ def _progress(task: Task) -> list[object]:
     return [getattr(task, name) for name in _PROGRESS]
 
 
-def _describe(filing: Filing) -> dict[str, str]:
-    brief = filing.report.brief
+def _describe(report: Report) -> dict[str, str]:
+    brief = report.attempt.brief
     described = {key: "" if brief.get(key) is None else redact_id(clip(as_text(brief[key]), 200)) for key in _IDS}
     return described | {"goal": one_line(redact_text(goal_of(brief)[:20_000]), 300)}

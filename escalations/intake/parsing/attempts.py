@@ -5,7 +5,7 @@ from typing import Any
 from escalations.lib.json.codec import as_text
 from escalations.lib.json.fields import Fields
 from escalations.lib.redaction import redact
-from escalations.triage.types import Report
+from escalations.triage.types import AttemptInput
 
 ATTEMPT_FIELDS = ("result", "error", "operation", "evidence", "confidence", "cost_usd")
 PHASES = ("api", "tool", "local", "shutdown")
@@ -13,9 +13,11 @@ EFFECTS = ("read", "write", "destructive")
 _BILLION = 10**9
 
 
-def read_attempt(fields: Fields, brief: dict[str, Any], *, retry_budget: int = 3, retry_count: int = 0) -> Report:
+def parse_attempt(
+    fields: Fields, brief: dict[str, Any], *, retry_budget: int = 3, retry_count: int = 0
+) -> AttemptInput:
     result = fields.object("result")
-    return Report(
+    return AttemptInput(
         brief=brief,
         result=result.values if result else None,
         error=_read_error(fields.object("error", bare="message")),

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from escalations.cases.briefs import NEEDS_GOAL, goal_of, read_count
-from escalations.intake.parsing.attempts import ATTEMPT_FIELDS, read_attempt
-from escalations.intake.parsing.requests import ASK_FIELDS, Ask, read_ask, read_deadline
+from escalations.cases.briefs import NEEDS_GOAL, goal_of, parse_count
+from escalations.intake.parsing.attempts import ATTEMPT_FIELDS, parse_attempt
+from escalations.intake.parsing.requests import REQUEST_FIELDS, DecisionRequest, parse_deadline, parse_request
 from escalations.lib.json.codec import as_text
 from escalations.lib.json.fields import Fields
 from escalations.lib.redaction import mask_echoes, redact, redact_id, redact_text, secrets_in
 from escalations.lib.text import clip, storable
-from escalations.triage.types import Report
+from escalations.triage.types import AttemptInput
 
 SEVERITIES = ("low", "normal", "high", "critical")
 MAX_EARLIER_ATTEMPTS = 500
@@ -30,17 +30,17 @@ _MAX_NAMED = 20
 
 @dataclass(frozen=True, slots=True)
 class EarlierAttempt:
-    report: Report
+    attempt: AttemptInput
     at: datetime | None
 
 
 @dataclass(frozen=True, slots=True)
-class Filing:
+class Report:
     """A report with all that came with it."""
 
     task_name: str
-    report: Report
-    ask: Ask = field(default_factory=Ask)
+    attempt: AttemptInput
+    request: DecisionRequest = field(default_factory=DecisionRequest)
     question: str = ""
     earlier: tuple[EarlierAttempt, ...] = ()
     transcript: Any = None
@@ -56,28 +56,28 @@ class Filing:
     @property
     def is_attempt(self) -> bool:
         """A bare question tells of no try, and nor does a report that only wraps its earlier attempts."""
-        told = any(getattr(self.report, name) is not None for name in ATTEMPT_FIELDS if name != "evidence")
-        return told or bool(self.report.evidence) or (self.ask.kind == "failure" and not self.earlier)
+        told = any(getattr(self.attempt, name) is not None for name in ATTEMPT_FIELDS if name != "evidence")
+        return told or bool(self.attempt.evidence) or (self.request.kind == "failure" and not self.earlier)
 
 
-def read_escalation(body: Any) -> Filing:
+def parse_escalation_report(body: Any) -> Report:
     return _read(Fields(body), escalating=True)
 
 
-def read_report(body: Any) -> Filing:
+def parse_attempt_report(body: Any) -> Report:
     return _read(Fields(body), escalating=False)
 
 
-def _read(fields: Fields, *, escalating: bool) -> Filing:
+def _read(fields: Fields, *, escalating: bool) -> Report:
     brief = _read_brief(fields)
-    budget, count = read_count(brief, "retry_budget", 3), read_count(brief, "retry_count", 0)
-    ask = read_ask(fields, brief) if escalating else Ask()
-    timeout_seconds, on_timeout = read_deadline(fields, ask)
-    extra = _read_extra(fields, _REPORT_FIELDS | ASK_FIELDS if escalating else _REPORT_FIELDS)
-    filing = Filing(
+    budget, count = parse_count(brief, "retry_budget", 3), parse_count(brief, "retry_count", 0)
+    request = parse_request(fields, brief) if escalating else DecisionRequest()
+    timeout_seconds, on_timeout = parse_deadline(fields, request)
+    extra = _read_extra(fields, _REPORT_FIELDS | REQUEST_FIELDS if escalating else _REPORT_FIELDS)
+    report = Report(
         task_name=_read_task_name(fields, brief, required=not escalating),
-        report=read_attempt(fields, brief.values, retry_budget=budget, retry_count=count),
-        ask=ask,
+        attempt=parse_attempt(fields, brief.values, retry_budget=budget, retry_count=count),
+        request=request,
         question=_read_prose(fields, "question", MAX_QUESTION, extra) if escalating else "",
         earlier=_read_earlier(fields, brief.values) if escalating else (),
         transcript=redact(fields.get("transcript")),
@@ -90,37 +90,37 @@ def _read(fields: Fields, *, escalating: bool) -> Filing:
         warnings=tuple(fields.warnings),
     )
     fields.check()
-    return _without_echoes(filing, secrets_in([fields.get(name) for name in ("brief", "operation", "result")]))
+    return _without_echoes(report, secrets_in([fields.get(name) for name in ("brief", "operation", "result")]))
 
 
-def _without_echoes(filing: Filing, known: list[str]) -> Filing:
+def _without_echoes(report: Report, known: list[str]) -> Report:
     """A driver that quotes the brief's password in its error gives it no name to be recognised by."""
     if not known:
-        return filing
+        return report
 
-    def masked(record: Filing | Report, *names: str) -> dict[str, Any]:
+    def masked(record: Report | AttemptInput, *names: str) -> dict[str, Any]:
         return {name: mask_echoes(getattr(record, name), known) for name in names}
 
-    def masked_report(report: Report) -> Report:
-        return replace(report, **masked(report, "error", "operation"))
+    def masked_attempt(attempt: AttemptInput) -> AttemptInput:
+        return replace(attempt, **masked(attempt, "error", "operation"))
 
     return replace(
-        filing,
-        **masked(filing, "question", "transcript", "labels", "summary", "extra"),
-        report=masked_report(filing.report),
-        earlier=tuple(replace(each, report=masked_report(each.report)) for each in filing.earlier),
+        report,
+        **masked(report, "question", "transcript", "labels", "summary", "extra"),
+        attempt=masked_attempt(report.attempt),
+        earlier=tuple(replace(each, attempt=masked_attempt(each.attempt)) for each in report.earlier),
     )
 
 
 def _read_brief(fields: Fields) -> Fields:
-    faults = len(fields.faults)
+    faults = len(fields.errors)
     brief = fields.object("brief", bare="task")
     if brief is None:
-        if len(fields.faults) == faults:
-            fields.refuse("brief", 'is required: say what the task asks for, as in {"task": "…"}')
+        if len(fields.errors) == faults:
+            fields.add_error("brief", 'is required: say what the task asks for, as in {"task": "…"}')
         return Fields({}, "/brief", fields)
     if not goal_of(brief.values):
-        brief.refuse("task", NEEDS_GOAL)
+        brief.add_error("task", NEEDS_GOAL)
     return brief
 
 
@@ -129,14 +129,14 @@ def _read_task_name(fields: Fields, brief: Fields, *, required: bool) -> str:
         if source.get(key) not in (None, ""):
             return _read_id(source, key)
     if required:
-        fields.refuse("task_id", "is required, or else `brief.brief_id`: it ties a task's attempts together")
+        fields.add_error("task_id", "is required, or else `brief.brief_id`: it ties a task's attempts together")
     return f"task_{secrets.token_hex(8)}"
 
 
 def _read_id(source: Fields, key: str) -> str:
     name = source.text(key) or ""
     if name and not _TASK_ID.fullmatch(name):
-        source.refuse(key, "must be at most 200 printable characters")
+        source.add_error(key, "must be at most 200 printable characters")
     elif (masked := redact_id(name)) != name:
         source.warn(key, f"seems to hold a secret, so the task is shown as {masked}; either id finds it")
         return masked
@@ -146,11 +146,11 @@ def _read_id(source: Fields, key: str) -> str:
 def _read_earlier(fields: Fields, brief: dict[str, Any]) -> tuple[EarlierAttempt, ...]:
     items = fields.array("attempts") or []
     if len(items) > MAX_EARLIER_ATTEMPTS:
-        fields.refuse("attempts", f"has {len(items):,} items, and the limit is {MAX_EARLIER_ATTEMPTS}")
+        fields.add_error("attempts", f"has {len(items):,} items, and the limit is {MAX_EARLIER_ATTEMPTS}")
         return ()
     by_index = Fields({str(index): item for index, item in enumerate(items)}, "/attempts", fields)
     attempts = (by_index.object(index, bare="error") for index in by_index.values)
-    return tuple(EarlierAttempt(read_attempt(each, brief), each.time("at")) for each in attempts if each)
+    return tuple(EarlierAttempt(parse_attempt(each, brief), each.time("at")) for each in attempts if each)
 
 
 def _read_labels(fields: Fields) -> dict[str, str]:
@@ -158,12 +158,12 @@ def _read_labels(fields: Fields) -> dict[str, str]:
     if labels is None:
         return {}
     if len(labels.values) > MAX_LABELS:
-        fields.refuse("labels", f"has {len(labels.values):,} labels, and the limit is {MAX_LABELS}")
+        fields.add_error("labels", f"has {len(labels.values):,} labels, and the limit is {MAX_LABELS}")
         return {}
     read = {}
     for key, value in redact(labels.values).items():
         if isinstance(value, dict | list):
-            labels.refuse(key, "must be a string")
+            labels.add_error(key, "must be a string")
         elif value is not None:
             if len(key) > 100 or len(as_text(value)) > 500:
                 labels.warn(key, "was cut: a label's name may have 100 characters, and its value 500")

@@ -3,52 +3,52 @@
 from dataclasses import dataclass
 from typing import Any
 
-from escalations.cases.decisions import ACTIONS, Choice, check_choice
-from escalations.lib.exceptions import Fault, Invalid
+from escalations.cases.decisions import ACTIONS, DecisionInput, check_decision
+from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.fields import Fields
 from escalations.lib.text import storable
 
 KINDS = ("failure", "question", "approval")
-ASK_FIELDS = frozenset(("attempts", "kind", "question", "allowed_actions", "editable", "result_schema"))
+REQUEST_FIELDS = frozenset(("attempts", "kind", "question", "allowed_actions", "editable", "result_schema"))
 DEADLINE_MESSAGE = "Nobody decided before the deadline."
 MAX_TIMEOUT_SECONDS = 10 * 366 * 24 * 3600
 _MAX_LISTED = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Ask:
+class DecisionRequest:
     kind: str = "failure"
     allowed_actions: tuple[str, ...] = ACTIONS
     editable: bool = True
     result_schema: Any = None
 
 
-def read_ask(fields: Fields, brief: Fields) -> Ask:
+def parse_request(fields: Fields, brief: Fields) -> DecisionRequest:
     kind = fields.word("kind", KINDS) or "failure"
     if kind == "approval":
         call = brief.get("call")
         if not (isinstance(call, dict) and isinstance(call.get("name"), str) and call["name"].strip()):
-            brief.refuse("call", 'is required for an approval, as {"name": "…", "args": {…}}')
+            brief.add_error("call", 'is required for an approval, as {"name": "…", "args": {…}}')
     schema = fields.get("result_schema")
-    if schema is not None and (problem := result_schemas.problem_with(schema)):
-        fields.refuse("result_schema", problem)
+    if schema is not None and (problem := result_schemas.schema_error(schema)):
+        fields.add_error("result_schema", problem)
         schema = None
-    return Ask(kind, _read_allowed_actions(fields), fields.boolean("editable") is not False, schema)
+    return DecisionRequest(kind, _read_allowed_actions(fields), fields.boolean("editable") is not False, schema)
 
 
-def read_deadline(fields: Fields, ask: Ask) -> tuple[float | None, dict[str, Any] | None]:
+def parse_deadline(fields: Fields, request: DecisionRequest) -> tuple[float | None, dict[str, Any] | None]:
     """The seconds to wait, and the decision that falls then."""
     seconds = fields.number("timeout_seconds", 0, MAX_TIMEOUT_SECONDS)
     if seconds == 0:
-        fields.refuse("timeout_seconds", "must be more than 0; leave it out for no deadline")
+        fields.add_error("timeout_seconds", "must be more than 0; leave it out for no deadline")
     fallback = fields.object("on_timeout", bare="action")
-    choice = _read_fallback(fallback, ask) if fallback else Choice("abort", DEADLINE_MESSAGE)
+    decision = _read_fallback(fallback, request) if fallback else DecisionInput("abort", DEADLINE_MESSAGE)
     if seconds is None:
         if fallback:
             fields.warn("on_timeout", "has no effect without `timeout_seconds`")
         return None, None
-    return seconds, {"action": choice.action, "message": choice.message, "result": choice.result}
+    return seconds, {"action": decision.action, "message": decision.message, "result": decision.result}
 
 
 def _read_allowed_actions(fields: Fields) -> tuple[str, ...]:
@@ -56,22 +56,22 @@ def _read_allowed_actions(fields: Fields) -> tuple[str, ...]:
     if listed is None:
         return ACTIONS
     if len(listed) > _MAX_LISTED:
-        fields.refuse("allowed_actions", f"has {len(listed):,} items, and the actions are: {', '.join(ACTIONS)}")
+        fields.add_error("allowed_actions", f"has {len(listed):,} items, and the actions are: {', '.join(ACTIONS)}")
         return ACTIONS
     by_index = Fields({str(index): item for index, item in enumerate(listed)}, "/allowed_actions", fields)
     allowed = {by_index.word(index, ACTIONS) for index in by_index.values} | {"abort"}
     return tuple(action for action in ACTIONS if action in allowed)
 
 
-def _read_fallback(fields: Fields, ask: Ask) -> Choice:
+def _read_fallback(fields: Fields, request: DecisionRequest) -> DecisionInput:
     # Only a person ever approves, so an approval's deadline can only reject.
-    action = fields.word("action", ("abort",) if ask.kind == "approval" else ("abort", "resolve")) or "abort"
+    action = fields.word("action", ("abort",) if request.kind == "approval" else ("abort", "resolve")) or "abort"
     message = storable(fields.text("message") or "")
     if action == "abort":
-        return Choice(action, message if message.strip() else DEADLINE_MESSAGE)
-    choice = Choice(action, message, result=fields.get("result"), has_result="result" in fields.values)
+        return DecisionInput(action, message if message.strip() else DEADLINE_MESSAGE)
+    decision = DecisionInput(action, message, result=fields.get("result"), has_result="result" in fields.values)
     try:
-        check_choice(choice, ask.allowed_actions, ask.result_schema)
+        check_decision(decision, request.allowed_actions, request.result_schema)
     except Invalid as invalid:
-        fields.faults.extend(Fault(fields.pointer + fault.pointer, fault.detail) for fault in invalid.faults)
-    return choice
+        fields.errors.extend(InputError(fields.pointer + fault.pointer, fault.detail) for fault in invalid.errors)
+    return decision

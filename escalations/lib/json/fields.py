@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from escalations.lib.exceptions import Fault, Invalid, pointer_to
+from escalations.lib.exceptions import InputError, Invalid, pointer_to
 from escalations.lib.json.codec import as_text
 from escalations.lib.text import clip
 
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _MAX_FAULTS = 50
 
 
-def as_number(value: Any) -> float | None:
+def parse_number(value: Any) -> float | None:
     """A finite number, also one that was sent as a string."""
     if isinstance(value, str) and len(value) < 50 and _NUMBER.fullmatch(value.strip()):
         value = float(value)
@@ -25,10 +25,10 @@ def as_number(value: Any) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def as_time(value: Any) -> datetime | None:
+def parse_time(value: Any) -> datetime | None:
     """RFC 3339 or seconds since 1970. A time without a zone is taken as UTC."""
     try:
-        if (seconds := as_number(value)) is not None:
+        if (seconds := parse_number(value)) is not None:
             moment = datetime.fromtimestamp(seconds, UTC)
         else:
             moment = datetime.fromisoformat(value.strip().upper())
@@ -46,7 +46,7 @@ class Fields:
             raise Invalid.at(pointer, "The body must be a JSON object.")
         self.values: dict[str, Any] = values
         self.pointer = pointer
-        self.faults: list[Fault] = parent.faults if parent else []
+        self.errors: list[InputError] = parent.errors if parent else []
         self.warnings: list[str] = parent.warnings if parent else []
 
     def get(self, name: str) -> Any:
@@ -55,16 +55,16 @@ class Fields:
     def label(self, name: str) -> str:
         return clip(f"{self.pointer}/{name}"[1:].replace("/", "."), 120)
 
-    def refuse(self, name: str, must: str) -> None:
-        if len(self.faults) < _MAX_FAULTS:
-            self.faults.append(Fault(pointer_to(self.pointer, name), f"`{self.label(name)}` {must}."))
+    def add_error(self, name: str, must: str) -> None:
+        if len(self.errors) < _MAX_FAULTS:
+            self.errors.append(InputError(pointer_to(self.pointer, name), f"`{self.label(name)}` {must}."))
 
     def warn(self, name: str, what: str) -> None:
         self.warnings.append(f"`{self.label(name)}` {what}.")
 
     def check(self) -> None:
-        if self.faults:
-            raise Invalid(*self.faults[:_MAX_FAULTS])
+        if self.errors:
+            raise Invalid(*self.errors[:_MAX_FAULTS])
 
     def object(self, name: str, *, bare: str | None = None) -> "Fields | None":
         """With `bare`, a string stands for an object that has just that field."""
@@ -74,7 +74,7 @@ class Fields:
         if isinstance(value, dict):
             return Fields(value, pointer_to(self.pointer, name), self)
         if value is not None:
-            self.refuse(name, "must be an object or a string" if bare else "must be an object")
+            self.add_error(name, "must be an object or a string" if bare else "must be an object")
         return None
 
     def array(self, name: str) -> list[Any] | None:
@@ -82,13 +82,13 @@ class Fields:
         if isinstance(value, list):
             return value
         if value is not None:
-            self.refuse(name, "must be a list")
+            self.add_error(name, "must be a list")
         return None
 
     def text(self, name: str) -> str | None:
         value = self.get(name)
         if isinstance(value, dict | list | bool):
-            self.refuse(name, "must be a string")
+            self.add_error(name, "must be a string")
         elif value is not None:
             return as_text(value)
         return None
@@ -100,16 +100,16 @@ class Fields:
         spelled = value.strip().lower() if isinstance(value, str) else None
         word = next((word for word in words if word == spelled), None)
         if word is None:
-            self.refuse(name, f"must be one of: {', '.join(words)}")
+            self.add_error(name, f"must be one of: {', '.join(words)}")
         return word
 
     def number(self, name: str, least: float, most: float) -> float | None:
         if self.get(name) is None:
             return None
-        number = as_number(self.get(name))
+        number = parse_number(self.get(name))
         if number is not None and least <= number <= most:
             return number
-        self.refuse(name, f"must be a number from {least:,} to {most:,}")
+        self.add_error(name, f"must be a number from {least:,} to {most:,}")
         return None
 
     def boolean(self, name: str) -> bool | None:
@@ -118,13 +118,13 @@ class Fields:
             return None
         flag = {"true": True, "false": False, "1": True, "0": False}.get(as_text(value).strip().lower())
         if flag is None:
-            self.refuse(name, "must be true or false")
+            self.add_error(name, "must be true or false")
         return flag
 
     def time(self, name: str) -> datetime | None:
         if self.get(name) is None:
             return None
-        moment = as_time(self.get(name))
+        moment = parse_time(self.get(name))
         if moment is None:
-            self.refuse(name, "must be a time such as 2026-03-01T09:30:00Z")
+            self.add_error(name, "must be a time such as 2026-03-01T09:30:00Z")
         return moment

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from escalations.lib.exceptions import Invalid, Unreadable
+from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
 from escalations.lib.redaction import redact
 from escalations.lib.text import storable
@@ -25,8 +25,8 @@ def textarea(rows: int = 2, **attrs: Any) -> forms.Textarea:
 
 def read_json(text: str) -> Any:
     try:
-        return parsing.read_text(text, finite=True)[0]
-    except (Unreadable, Invalid) as error:
+        return parsing.parse_text(text, finite=True)[0]
+    except (InvalidJSON, Invalid) as error:
         raise forms.ValidationError(str(error)) from None
 
 

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from escalations.lib.exceptions import Fault, Invalid, Unreadable, pointer_to
+from escalations.lib.exceptions import InputError, Invalid, InvalidJSON, pointer_to
 from escalations.lib.json.codec import read_float
 from escalations.lib.text import clip
 
@@ -13,19 +13,21 @@ _MAX_NAMED = 20
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
-def read_bytes(body: bytes, *, finite: bool = False) -> tuple[Any, list[str]]:
+def parse_bytes(body: bytes, *, finite: bool = False) -> tuple[Any, list[str]]:
     """The document, and a warning for each thing that had to bend. With `finite`, NaN and Infinity are refused."""
     encoding = json.detect_encoding(body)
     try:
-        return read_text(body.decode(encoding, "surrogatepass"), finite=finite)
+        return parse_text(body.decode(encoding, "surrogatepass"), finite=finite)
     except UnicodeDecodeError as error:
         if not encoding.startswith("utf-8"):
-            raise Unreadable(f"The body looks like {encoding.upper()}, but breaks off at byte {error.start}.") from None
-    value, warnings = read_text(body.decode(encoding, "surrogateescape").translate(_WINDOWS_1252), finite=finite)
+            raise InvalidJSON(
+                f"The body looks like {encoding.upper()}, but breaks off at byte {error.start}."
+            ) from None
+    value, warnings = parse_text(body.decode(encoding, "surrogateescape").translate(_WINDOWS_1252), finite=finite)
     return value, ["The body is not valid UTF-8: its stray bytes were read as Windows-1252.", *warnings]
 
 
-def read_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
+def parse_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
     non_finite = False
 
     def read_number(spelling: str) -> float:
@@ -38,7 +40,7 @@ def read_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
         # Not strict, because a traceback that a shell pastes in has raw line breaks.
         value = json.loads(text, parse_float=read_number, parse_constant=read_number, strict=False)
     except json.JSONDecodeError as error:
-        raise Unreadable(f"Not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
+        raise InvalidJSON(f"Not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
     except RecursionError:
         raise _too_deep() from None
     except ValueError:
@@ -49,7 +51,7 @@ def read_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
     pointers: list[str] = []
     value = _without_non_finite(value, "", pointers)
     if finite and pointers:
-        raise Invalid(*(Fault(pointer, "JSON has no NaN or Infinity.") for pointer in pointers))
+        raise Invalid(*(InputError(pointer, "JSON has no NaN or Infinity.") for pointer in pointers))
     return value, [f"{clip(pointer, 200)} is NaN or Infinity, and became null." for pointer in pointers]
 
 

@@ -12,7 +12,7 @@ import threading
 from functools import lru_cache
 from typing import Any
 
-from escalations.lib.exceptions import Fault
+from escalations.lib.exceptions import InputError
 from escalations.lib.json import schema_runner
 from escalations.lib.redaction import redact_text
 
@@ -26,7 +26,7 @@ class _TooCostly(Exception):
     pass
 
 
-def problem_with(schema: Any) -> str:
+def schema_error(schema: Any) -> str:
     """What makes the schema unusable, as the end of a sentence; empty when it is fine."""
     if not isinstance(schema, dict | bool):
         return "must be a JSON Schema: an object"
@@ -39,12 +39,14 @@ def problem_with(schema: Any) -> str:
         return "takes too much time or memory to check"
 
 
-def faults_in(result: Any, schema: Any) -> list[Fault]:
+def result_errors(result: Any, schema: Any) -> list[InputError]:
     try:
         faults = _run(json.dumps(schema), json.dumps(result))
     except _TooCostly:
-        return [Fault("", "Checking this result against the agent's `result_schema` takes too much time or memory.")]
-    return [Fault(pointer, redact_text(detail)) for pointer, detail in faults]  # They quote the schema.
+        return [
+            InputError("", "Checking this result against the agent's `result_schema` takes too much time or memory.")
+        ]
+    return [InputError(pointer, redact_text(detail)) for pointer, detail in faults]  # They quote the schema.
 
 
 def _run(schema: str, result: str | None) -> list[tuple[str, str]]:

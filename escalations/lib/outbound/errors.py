@@ -14,7 +14,7 @@ class InvalidTarget(ValueError):
     """What was given as a channel's address can't be one. The text never repeats it."""
 
 
-class Undelivered(Exception):
+class DeliveryError(Exception):
     """Worth another try. The text goes in the delivery log."""
 
     def __init__(self, reason: str, *, retry_after: timedelta | None = None) -> None:
@@ -22,7 +22,7 @@ class Undelivered(Exception):
         self.retry_after = retry_after
 
 
-class Rejected(Undelivered):
+class Rejected(DeliveryError):
     """The service will never take this message."""
 
 

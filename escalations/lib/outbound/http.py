@@ -16,7 +16,7 @@ import httpcore
 import httpx
 
 from escalations.lib.outbound import guard
-from escalations.lib.outbound.errors import InvalidTarget, Undelivered, read_retry_after
+from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, read_retry_after
 from escalations.lib.text import printable
 
 CONNECT_SECONDS = 5.0
@@ -25,7 +25,7 @@ REFUSAL_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     text: str
     retry_after: timedelta | None
@@ -34,7 +34,7 @@ class Answer:
     def ok(self) -> bool:
         return 200 <= self.status < 300
 
-    def failure(self, kind: type[Undelivered] = Undelivered) -> Undelivered:
+    def failure(self, kind: type[DeliveryError] = DeliveryError) -> DeliveryError:
         detail = "redirects are not followed" if 300 <= self.status < 400 else printable(self.text)
         return kind(f"HTTP {self.status}: {detail}".removesuffix(": "), retry_after=self.retry_after)
 
@@ -67,7 +67,7 @@ def post(
     *,
     seconds: float | None = None,
     read_bytes: int = 0,
-) -> Answer:
+) -> Response:
     """Without `read_bytes`, only the start of a refusal's body is read."""
     url = httpx.URL(target)
     headers = {"Host": host_of(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
@@ -83,20 +83,20 @@ def post(
         ):
             return _read(response, read_bytes)
     except guard.PrivateAddress as error:
-        raise Undelivered(str(error)) from None
+        raise DeliveryError(str(error)) from None
     except httpcore.TimeoutException:
-        raise Undelivered(f"{url.host} didn't answer in time.") from None
+        raise DeliveryError(f"{url.host} didn't answer in time.") from None
     except (httpcore.NetworkError, httpcore.ProtocolError, OSError, UnicodeError) as error:
-        raise Undelivered(f"Couldn't reach {url.host}: {error}") from None
+        raise DeliveryError(f"Couldn't reach {url.host}: {error}") from None
 
 
-def _read(response: httpcore.Response, read_bytes: int) -> Answer:
+def _read(response: httpcore.Response, read_bytes: int) -> Response:
     limit = read_bytes or (0 if response.status < 300 else REFUSAL_BYTES)
     start, chunks = b"", iter(response.iter_stream())
     while len(start) < limit and (chunk := next(chunks, None)) is not None:
         start += chunk
     retry_after = read_retry_after(httpx.Headers(response.headers).get("retry-after", ""), datetime.now(UTC))
-    return Answer(response.status, start[:limit].decode(errors="replace"), retry_after)
+    return Response(response.status, start[:limit].decode(errors="replace"), retry_after)
 
 
 @cache

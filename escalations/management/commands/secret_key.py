@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import adopt_secret_key, secret_key_matches
 from escalations.management.base import AgencyCommand
 
 _COST = (
@@ -20,7 +20,7 @@ class Command(AgencyCommand):
         parser.add_subparsers(dest="verb", required=True).add_parser("adopt", help=adopt, description=adopt)
 
     def handle(self, *_: Any, **__: Any) -> str:
-        if audit_actions.is_the_databases_own():
+        if secret_key_matches():
             return "This is the database's own key already. Nothing has changed."
-        audit_actions.adopt()
+        adopt_secret_key()
         return f"This database is now used with the present key. {_COST}"

@@ -10,7 +10,7 @@ from django.core.management import CommandError, CommandParser
 from django.db import connection
 
 from escalations.accounts.actions.invitations import make_setup_link
-from escalations.audit import actions as audit_actions
+from escalations.audit.actions import adopt_secret_key_if_first
 from escalations.management import serving
 from escalations.management.base import AgencyCommand
 
@@ -30,7 +30,7 @@ class Command(AgencyCommand):
             address = _address(host, listener.getsockname()[1])
             if not settings.BASE_URL_IS_SET:
                 settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers read their settings anew.
-            audit_actions.adopt_if_first()
+            adopt_secret_key_if_first()
             self._greet(address)
             serving.allow_many_sockets()
             _serve(listener, workers)

@@ -4,7 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from escalations.accounts.actions.agents import create_agent_token
 from escalations.accounts.actions.tokens import create_token
-from escalations.accounts.queries import user_named
+from escalations.accounts.queries import find_user
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.models import Actor, User
 
@@ -31,7 +31,7 @@ class Command(AgencyCommand):
 
 
 def _person(name: str, queue: str | None) -> User:
-    user = user_named(name)
+    user = find_user(name)
     if user is None:
         raise CommandError(f"There is no user named {name!r}. Create one with `agency user create`.")
     if queue and not user.memberships.filter(queue=queue_named(queue)).exists():

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from escalations.accounts.actions import members, users
 from escalations.accounts.names import clean_user_name
-from escalations.accounts.queries import user_named
+from escalations.accounts.queries import find_user
 from escalations.lib.text import storable
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.models import Actor, Queue, Role, User
@@ -33,7 +33,7 @@ class Command(AgencyCommand):
     def handle(self, *_: Any, verb: str, name: str, **options: Any) -> str:
         if verb == "create":
             return _create(name, queue_named(options["queue"]), options["role"], options["password_stdin"])
-        user = user_named(name)
+        user = find_user(name)
         if user is None:
             raise CommandError(f"There is no user named {name!r}.")
         if verb == "password":
@@ -42,9 +42,9 @@ class Command(AgencyCommand):
 
 
 def _create(name: str, queue: Queue, role: str, from_stdin: bool) -> str:
-    if user := user_named(clean_user_name(name)):
+    if user := find_user(clean_user_name(name)):
         return _give_role(user, queue, role, from_stdin)
-    user = users.create_user(users.draft_user(name, _read_password(from_stdin)), queue, role, Actor.command())
+    user = users.create_user(users.build_user(name, _read_password(from_stdin)), queue, role, Actor.command())
     done = f"Created {user}, an {role} of {queue}."
     return done if user.has_usable_password() else f"{done} {_password_link(user)}"
 

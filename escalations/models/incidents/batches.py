@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from escalations.models.escalations import Escalation
 from escalations.models.fields import PlainTextField
-from escalations.models.incidents.decision_templates import HeldChoice
+from escalations.models.incidents.decision_templates import DecisionTemplateMixin
 from escalations.models.queues import Queue
 
 
@@ -27,7 +27,7 @@ class Skip(models.TextChoices):
     HANDOFF = "handoff_unfit", "It can’t be handed off to that agent"
 
 
-class Batch(HeldChoice):
+class Batch(DecisionTemplateMixin):
     """Its row is locked before its members' tasks. Whoever already holds a task must not wait for it."""
 
     class State(models.TextChoices):

@@ -3,13 +3,13 @@ from functools import cached_property
 from django.db import models
 
 from escalations import clock
-from escalations.cases.decision_templates import SharedChoice
+from escalations.cases.decision_templates import DecisionTemplate
 from escalations.models.decisions import Action
 from escalations.models.fields import DocumentField
 from escalations.models.queues import User
 
 
-class HeldChoice(models.Model):
+class DecisionTemplateMixin(models.Model):
     """A person's choice, kept so that it can be made for many escalations."""
 
     author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
@@ -22,9 +22,9 @@ class HeldChoice(models.Model):
         abstract = True
 
     @cached_property
-    def shared(self) -> SharedChoice:
-        return SharedChoice.from_json(self.content)
+    def template(self) -> DecisionTemplate:
+        return DecisionTemplate.from_json(self.content)
 
     @cached_property
-    def shown(self) -> SharedChoice:
-        return SharedChoice.from_json(self.masked_content)
+    def masked_template(self) -> DecisionTemplate:
+        return DecisionTemplate.from_json(self.masked_content)

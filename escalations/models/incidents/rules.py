@@ -6,11 +6,11 @@ from escalations import clock
 from escalations.models.agents import Agent
 from escalations.models.escalations import Escalation
 from escalations.models.fields import PlainTextField
-from escalations.models.incidents.decision_templates import HeldChoice
+from escalations.models.incidents.decision_templates import DecisionTemplateMixin
 from escalations.models.queues import Queue
 
 
-class Rule(HeldChoice):
+class Rule(DecisionTemplateMixin):
     """Its row is locked after a task's, never before."""
 
     class Suspension(models.TextChoices):

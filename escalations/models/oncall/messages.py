@@ -50,7 +50,7 @@ class Paging(models.Model):
         return escalation.fingerprint if in_incident else escalation.public_id
 
 
-class Cue(models.Model):
+class StalePaging(models.Model):
     """Says that a paging needs another look. Reports only insert these, so a storm of them waits for no shared row."""
 
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="+", db_index=False)
@@ -59,6 +59,7 @@ class Cue(models.Model):
     decided_by_person = models.BooleanField(default=False)
 
     class Meta:
+        db_table = "escalations_cue"
         indexes = [models.Index(fields=["queue", "-severity", "id"], name="cue_by_urgency")]
 
 
@@ -108,18 +109,19 @@ class Message(models.Model):
         ]
 
 
-class Notice(models.Model):
+class Notification(models.Model):
     """A channel is to hear of a paging. Until it has a message, it waits for that channel's next digest."""
 
-    paging = models.ForeignKey(Paging, models.CASCADE, related_name="notices")
-    channel = models.ForeignKey(Channel, models.PROTECT, related_name="notices", db_index=False)
-    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="notices")
+    paging = models.ForeignKey(Paging, models.CASCADE, related_name="notifications")
+    channel = models.ForeignKey(Channel, models.PROTECT, related_name="notifications", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="notifications")
     is_news = models.BooleanField()  # False when it only says that an incident has grown.
     is_urgent = models.BooleanField()
     created_at = models.DateTimeField(default=clock.now)
     due_at = models.DateTimeField(null=True)
 
     class Meta:
+        db_table = "escalations_notice"
         indexes = [
             models.Index(fields=["channel", "created_at"], name="notice_by_channel"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="notice_due"),

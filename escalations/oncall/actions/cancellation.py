@@ -4,20 +4,20 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.models import Queue, Task, User
-from escalations.models.oncall import Message, Notice, Paging
+from escalations.models.oncall import Message, Notification, Paging
 from escalations.oncall.content import Purpose
 from escalations.oncall.senders import SENDERS
 
 _ALERTING_KINDS = [kind for kind, sender in SENDERS.items() if sender.keeps_alerts]
 
 
-def recall(pagings: list[Paging]) -> None:
+def cancel_pagings(pagings: list[Paging]) -> None:
     if not pagings:
         return
-    notices = Notice.objects.filter(paging__in=pagings)
-    notices.filter(message=None).delete()
+    notifications = Notification.objects.filter(paging__in=pagings)
+    notifications.filter(message=None).delete()
     # A digest stands for as long as any of its pagings does.
-    moot = Message.objects.filter(~_has_paging(Paging.State.ACTIVE), pk__in=notices.values("message"))
+    moot = Message.objects.filter(~_has_paging(Paging.State.ACTIVE), pk__in=notifications.values("message"))
     # Dropping waits for a sender that is just taking the row, so `tries` is right below.
     moot.filter(state=Message.State.PENDING).update(state=Message.State.DROPPED, content=None)
     alerts = moot.filter(channel__kind__in=_ALERTING_KINDS, channel__state="on")
@@ -26,27 +26,27 @@ def recall(pagings: list[Paging]) -> None:
         _follow_up(trigger, Purpose.ACKNOWLEDGE if trigger.is_paused else Purpose.RESOLVE)
 
 
-def forget(task: Task) -> None:
+def cancel_for_task(task: Task) -> None:
     """Drops the unsent messages that may quote it. What else they had to tell goes in the next digest."""
     keys = {Paging.key_of(escalation) for escalation in task.escalations.all()}
-    about = Notice.objects.filter(paging__queue=task.queue_id, paging__key__in=keys)
+    about = Notification.objects.filter(paging__queue=task.queue_id, paging__key__in=keys)
     unsent = Message.objects.filter(state=Message.State.PENDING, pk__in=about.values("message"))
-    still_owed = list(Notice.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
+    still_owed = list(Notification.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
     unsent.update(state=Message.State.DROPPED, content=None)
-    for notice in still_owed:  # Saved as copies: the old ones lead to any alert that was opened.
-        notice.pk, notice.message, notice.due_at = None, None, clock.now()
-    Notice.objects.bulk_create(still_owed)
+    for notification in still_owed:  # Saved as copies: the old ones lead to any alert that was opened.
+        notification.pk, notification.message, notification.due_at = None, None, clock.now()
+    Notification.objects.bulk_create(still_owed)
 
 
-def stop_telling(user: User, queue: Queue) -> None:
+def cancel_for_user(user: User, queue: Queue) -> None:
     """Drops what they are still owed of its cases. A message without content only closes an alert, and stays."""
-    Notice.objects.filter(channel__user=user, paging__queue=queue, message=None).delete()
+    Notification.objects.filter(channel__user=user, paging__queue=queue, message=None).delete()
     unsent = Message.objects.filter(channel__user=user, queue=queue, state=Message.State.PENDING, content__isnull=False)
     unsent.update(state=Message.State.DROPPED, content=None)
 
 
 def _has_paging(state: str) -> Exists:
-    return Exists(Notice.objects.filter(message=OuterRef("pk"), paging__state=state))
+    return Exists(Notification.objects.filter(message=OuterRef("pk"), paging__state=state))
 
 
 def _follow_up(trigger: Message, purpose: Purpose) -> None:

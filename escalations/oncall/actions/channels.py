@@ -5,14 +5,14 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.lib.links import link
 from escalations.lib.outbound.errors import InvalidTarget
 from escalations.models import Actor, Queue, User
 from escalations.models.oncall import Channel, Message
 from escalations.models.oncall.messages import new_message_id
-from escalations.oncall.content import Content, Purpose
+from escalations.oncall.content import MessageContent, Purpose
 from escalations.oncall.senders import SENDERS
 
 TEST_ALERT_LASTS = timedelta(minutes=1)
@@ -64,7 +64,7 @@ def remove_channel(channel: Channel, actor: Actor) -> None:
 @transaction.atomic
 def send_test(channel: Channel, actor: Actor) -> None:
     """It goes the way that a page would, so it tests the worker too."""
-    content = Content(
+    content = MessageContent(
         f"A test from Agency, sent by {actor.name}", link("/"), channel.queue.name if channel.queue else ""
     )
     common = {"channel": channel, "queue": channel.queue, "thread": new_message_id()}
@@ -76,4 +76,4 @@ def send_test(channel: Channel, actor: Actor) -> None:
 
 def _record(event_type: str, channel: Channel, actor: Actor) -> None:
     data = {"channel": channel.public_name, "kind": channel.kind, "every_event": channel.every_event}
-    event_actions.record(event_type, actor, channel.queue or channel.user, **data)
+    record_event(event_type, actor, channel.queue or channel.user, **data)

@@ -12,12 +12,12 @@ from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from escalations import clock
-from escalations.events import actions as event_actions
-from escalations.lib.outbound.errors import Gone, Rejected, Undelivered, backoff, without_secrets
+from escalations.events.actions import record_event
+from escalations.lib.outbound.errors import DeliveryError, Gone, Rejected, backoff, without_secrets
 from escalations.lib.text import one_line
 from escalations.models import Actor
-from escalations.models.oncall import Channel, Message, Notice, Paging
-from escalations.oncall.content import Content, Envelope, Purpose
+from escalations.models.oncall import Channel, Message, Notification, Paging
+from escalations.oncall.content import MessageContent, OutgoingMessage, Purpose
 from escalations.oncall.queries import contents
 from escalations.oncall.queries.messages import sendable
 
@@ -80,26 +80,26 @@ def _take_message(lease: Lease) -> Message | None:
     return message
 
 
-def _try(message: Message, lease: Lease) -> Undelivered | None:
+def _try(message: Message, lease: Lease) -> DeliveryError | None:
     channel = message.channel
     if channel.state != Channel.State.ON and message.purpose != Purpose.TEST:
         return Rejected("The channel is turned off.")
     if not channel.target:
-        return Undelivered("The channel can't be decrypted, as the secret key has changed. Add the channel again.")
+        return DeliveryError("The channel can't be decrypted, as the secret key has changed. Add the channel again.")
     try:
-        _send_while_renewing(channel, _envelope(message), lease)
-    except Undelivered as failure:
+        _send_while_renewing(channel, _outgoing(message), lease)
+    except DeliveryError as failure:
         return failure
     except Exception as error:  # Its text may hold the secret, so only its type is logged.
         logger.error("Sending %s raised %s.", message.public_id, type(error).__name__)
-        return Undelivered(f"{type(error).__name__}: {error}")
+        return DeliveryError(f"{type(error).__name__}: {error}")
     return None
 
 
-def _send_while_renewing(channel: Channel, envelope: Envelope, lease: Lease) -> None:
+def _send_while_renewing(channel: Channel, outgoing: OutgoingMessage, lease: Lease) -> None:
     """However slow the service is, no second sender starts while this one lives."""
     with ThreadPoolExecutor(1, thread_name_prefix="send") as pool:
-        sending = pool.submit(channel.sender.send, envelope)
+        sending = pool.submit(channel.sender.send, outgoing)
         _let_go_of_database()
         while not wait([sending], _lease_length().total_seconds() / 5).done:
             lease.renew()
@@ -112,19 +112,19 @@ def _let_go_of_database() -> None:
         connection.close()  # Or a few hanging channels would empty the pool that requests share.
 
 
-def _envelope(message: Message) -> Envelope:
+def _outgoing(message: Message) -> OutgoingMessage:
     if message.event_id:
         content = contents.event(message.event_id)
     else:
-        content = Content.from_json(message.content) if message.content else Content("", "")
+        content = MessageContent.from_json(message.content) if message.content else MessageContent("", "")
     channel, purpose = message.channel, Purpose(message.purpose)
-    return Envelope(
+    return OutgoingMessage(
         message.public_id, purpose, content, message.created_at, channel.target, channel.secret, message.thread
     )
 
 
 @transaction.atomic
-def _record(message: Message, failure: Undelivered | None) -> None:
+def _record(message: Message, failure: DeliveryError | None) -> None:
     # The channel's row first, as in every other write, so that none can deadlock.
     channel = Channel.objects.select_for_update(no_key=True).get(pk=message.channel_id)
     if channel.state == Channel.State.REMOVED:
@@ -143,12 +143,12 @@ def _record_success(message: Message, channel: Channel) -> None:
     if message.purpose in (Purpose.PAGE, Purpose.DIGEST):
         told = {"channel": channel.public_name, "person": channel.user and channel.user.username}
         if message.escalation:
-            event_actions.record("escalation.paged", Actor.system(), message.escalation, **told)
+            record_event("escalation.paged", Actor.system(), message.escalation, **told)
         else:
-            event_actions.record("digest.sent", Actor.system(), message.queue, **told)
+            record_event("digest.sent", Actor.system(), message.queue, **told)
 
 
-def _record_failure(message: Message, channel: Channel, failure: Undelivered) -> None:
+def _record_failure(message: Message, channel: Channel, failure: DeliveryError) -> None:
     now, is_test = clock.now(), message.purpose == Purpose.TEST
     final = is_test or isinstance(failure, Rejected) or now - message.created_at > GIVE_UP_AFTER
     reason = without_secrets(str(failure), channel.target, channel.secret, shown=f"{channel.hint} https")
@@ -167,7 +167,7 @@ def _record_failure(message: Message, channel: Channel, failure: Undelivered) ->
 
 def _turn(channel: Channel, state: Channel.State, event_type: str) -> None:
     Channel.objects.filter(pk=channel.pk).update(state=state)
-    event_actions.record(event_type, Actor.system(), channel.queue or channel.user, channel=channel.public_name)
+    record_event(event_type, Actor.system(), channel.queue or channel.user, channel=channel.public_name)
 
 
 def _if_pending(message: Message) -> QuerySet[Message]:
@@ -178,7 +178,7 @@ def _if_pending(message: Message) -> QuerySet[Message]:
 def prune() -> None:
     cutoff = clock.now() - KEPT_FOR
     # An alert that is still open needs its thread, to be resolved.
-    live = Notice.objects.filter(message__thread=OuterRef("thread"), paging__ended_at=None)
+    live = Notification.objects.filter(message__thread=OuterRef("thread"), paging__ended_at=None)
     messages = Message.objects.filter(Q(thread="") | ~Exists(live), created_at__lt=cutoff)
     for old in (messages.exclude(state=Message.State.PENDING), Paging.objects.filter(ended_at__lt=cutoff)):
         while ids := list(old.order_by("pk").values_list("pk", flat=True)[:_AT_A_TIME]):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from escalations.lib import prepared_sql
 from escalations.lib.links import link
 from escalations.models import Escalation, Event, Queue, User
-from escalations.models.oncall import Channel, Cue, Message, Paging
-from escalations.oncall.content import Content, Purpose
+from escalations.models.oncall import Channel, Message, Paging, StalePaging
+from escalations.oncall.content import MessageContent, Purpose
 
 _CLOSING = {"escalation.decided", "escalation.withdrawn"}
 _TELLING = {
@@ -27,10 +27,10 @@ class _Listeners:
 def start(escalation: Escalation) -> None:
     """The escalation has reached the people."""
     if _listeners(escalation).exist:
-        _cue(escalation, decided_by_person=False)
+        _mark_stale(escalation, decided_by_person=False)
 
 
-def follow(event: Event) -> None:
+def handle_event(event: Event) -> None:
     """Something happened to an escalation."""
     escalation = event.escalation
     if escalation is None or not (listeners := _listeners(escalation)).exist:
@@ -38,12 +38,12 @@ def follow(event: Event) -> None:
     for channel_id in listeners.for_every_event:
         prepared_sql.insert(_about(event, escalation, channel_id))
     if event.type in _CLOSING:
-        _cue(escalation, decided_by_person=event.actor_type == "operator")
+        _mark_stale(escalation, decided_by_person=event.actor_type == "operator")
     elif event.type in _TELLING:
-        _cue(escalation, decided_by_person=False)
+        _mark_stale(escalation, decided_by_person=False)
 
 
-def follow_alike(first: Event, others: list[Event]) -> None:
+def handle_event_copies(first: Event, others: list[Event]) -> None:
     """The same happened to the rest of an incident. `follow(first)` saw to paging, but webhooks are owed each event."""
     if first.escalation and others:
         for channel_id in _listeners(first.escalation).for_every_event:
@@ -51,9 +51,9 @@ def follow_alike(first: Event, others: list[Event]) -> None:
             Message.objects.bulk_create(_about(each, escalations[each.escalation_id], channel_id) for each in others)
 
 
-def tell_person(user: User, queue: Queue, subject: str, url_path: str) -> None:
+def notify_user(user: User, queue: Queue, subject: str, url_path: str) -> None:
     """One message to each of a person's contact channels, at once and outside any policy."""
-    content = Content(f"[{queue.name}] {subject}", link(url_path), queue.name).to_json()
+    content = MessageContent(f"[{queue.name}] {subject}", link(url_path), queue.name).to_json()
     channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
     Message.objects.bulk_create(
         Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)
@@ -72,14 +72,14 @@ def _listeners(escalation: Escalation) -> _Listeners:
     return listeners
 
 
-def _cue(escalation: Escalation, *, decided_by_person: bool) -> None:
-    cue = Cue(
+def _mark_stale(escalation: Escalation, *, decided_by_person: bool) -> None:
+    mark = StalePaging(
         queue_id=escalation.queue_id,
         key=Paging.key_of(escalation),
         severity=escalation.severity,
         decided_by_person=decided_by_person,
     )
-    prepared_sql.insert(cue)
+    prepared_sql.insert(mark)
 
 
 def _about(event: Event, escalation: Escalation, channel_id: int) -> Message:

@@ -4,7 +4,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import F
 
 from escalations import clock
-from escalations.events import actions as event_actions
+from escalations.events.actions import record_event
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, User
 from escalations.models.oncall import Override, Schedule, Turn
@@ -55,7 +55,7 @@ def revoke_feeds(schedule: Schedule, actor: Actor) -> None:
 def set_time_zone(user: User, time_zone: str) -> None:
     user.time_zone = time_zone
     user.save(update_fields=["time_zone"])
-    event_actions.record("user.time_zone_set", Actor.user(user), user, time_zone=time_zone)
+    record_event("user.time_zone_set", Actor.user(user), user, time_zone=time_zone)
 
 
 def _record_override(event_type: str, override: Override, actor: Actor) -> None:
@@ -64,4 +64,4 @@ def _record_override(event_type: str, override: Override, actor: Actor) -> None:
 
 
 def _record(event_type: str, schedule: Schedule, actor: Actor, **data: object) -> None:
-    event_actions.record(event_type, actor, schedule.queue, schedule=schedule.name, **data)
+    record_event(event_type, actor, schedule.queue, schedule=schedule.name, **data)

@@ -10,32 +10,32 @@ from escalations.lib.redaction import redact
 from escalations.lib.text import clip, one_line
 from escalations.models import Decision, Escalation, Event, Queue, Severity
 from escalations.models.oncall import Paging
-from escalations.oncall.content import Content, Item
-from escalations.oncall.queries.open_cases import Standing, standings
+from escalations.oncall.content import Item, MessageContent
+from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
 
 DIGEST_ITEMS = 20
 
 
-def page(queue: Queue, standing: Standing) -> Content:
-    (item,) = _items([standing])
-    return Content(_subject(queue, item), item.url, queue.name, item.severity, (item,))
+def page(queue: Queue, cases: OpenCases) -> MessageContent:
+    (item,) = _items([cases])
+    return MessageContent(_subject(queue, item), item.url, queue.name, item.severity, (item,))
 
 
-def digest(queue: Queue, pagings: QuerySet[Paging]) -> Content | None:
+def digest(queue: Queue, pagings: QuerySet[Paging]) -> MessageContent | None:
     keys = list(pagings.order_by("-severity", "-open_count", "id").values_list("key", flat=True)[:DIGEST_ITEMS])
-    current = standings(queue.pk, keys)
+    current = open_cases_by_key(queue.pk, keys)
     items = _items([current[key] for key in keys if key in current])
     omitted = pagings.count() - len(keys)
     if not items and not omitted:
         return None
     if len(items) == 1 and not omitted:
-        return Content(_subject(queue, items[0]), items[0].url, queue.name, items[0].severity, items)
+        return MessageContent(_subject(queue, items[0]), items[0].url, queue.name, items[0].severity, items)
     severity = items[0].severity if items else Severity.NORMAL.label
     subject = f"{_heading(queue, severity)}{len(items) + omitted:,} more escalations or incidents need a decision"
-    return Content(subject, link(f"/?{urlencode({'queue': queue.name})}"), queue.name, severity, items, omitted)
+    return MessageContent(subject, link(f"/?{urlencode({'queue': queue.name})}"), queue.name, severity, items, omitted)
 
 
-def event(event_id: int) -> Content:
+def event(event_id: int) -> MessageContent:
     """The escalation is as it stands when the message is sent."""
     related = ("queue", "escalation__agent", "escalation__task", "escalation__decision__brief")
     found = Event.objects.select_related(*related).get(pk=event_id)
@@ -46,7 +46,9 @@ def event(event_id: int) -> Content:
         "details": found.data,
         "escalation": _escalation(found.escalation, found.queue),
     }
-    return Content(found.type, link(found.escalation.get_absolute_url()), event={"type": found.type, "data": data})
+    return MessageContent(
+        found.type, link(found.escalation.get_absolute_url()), event={"type": found.type, "data": data}
+    )
 
 
 def _subject(queue: Queue, item: Item) -> str:
@@ -58,12 +60,12 @@ def _heading(queue: Queue, severity: str) -> str:
     return f"[{queue.name}] {severity.capitalize()}: " if severity in ("high", "critical") else f"[{queue.name}] "
 
 
-def _items(groups: list[Standing]) -> tuple[Item, ...]:
+def _items(groups: list[OpenCases]) -> tuple[Item, ...]:
     oldest = Escalation.objects.select_related("agent", "task").in_bulk([group.oldest_id for group in groups])
     return tuple(_item(oldest[group.oldest_id], group) for group in groups)
 
 
-def _item(escalation: Escalation, group: Standing) -> Item:
+def _item(escalation: Escalation, group: OpenCases) -> Item:
     return Item(
         id=escalation.public_id,
         url=link(escalation.get_absolute_url()),

@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from escalations import clock
 from escalations.accounts.access import Member
 from escalations.models import Escalation, Heartbeat, Role
-from escalations.models.oncall import Channel, Message, Notice, Paging
+from escalations.models.oncall import Channel, Message, Notification, Paging
 
 PAGING_DUTY = "paging"
 QUIET_AFTER = timedelta(minutes=1)
@@ -18,7 +18,7 @@ QUIET_AFTER = timedelta(minutes=1)
 @dataclass(frozen=True)
 class Paged:
     paging: Paging | None
-    notices: list[Notice]
+    notifications: list[Notification]
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def log_of(channel: Channel) -> QuerySet[Message]:
 
 
 def who_was_paged(escalation: Escalation) -> Paged:
-    """The latest notices about it, or about its incident while it was part of that."""
+    """The latest notifications about it, or about its incident while it was part of that."""
     pagings = Paging.objects.filter(
         Q(ended_at=None) | Q(ended_at__gte=escalation.created_at),
         queue_id=escalation.queue_id,
@@ -74,6 +74,6 @@ def who_was_paged(escalation: Escalation) -> Paged:
     paging = pagings.order_by("started_at").last()
     if paging is None:
         return Paged(None, [])
-    notices = Notice.objects.filter(paging=paging, is_news=True).select_related("channel__user", "message")
-    latest = notices.defer("channel__target", "channel__secret", "message__content").order_by("-id")[:20]
+    notifications = Notification.objects.filter(paging=paging, is_news=True).select_related("channel__user", "message")
+    latest = notifications.defer("channel__target", "channel__secret", "message__content").order_by("-id")[:20]
     return Paged(paging, list(latest)[::-1])

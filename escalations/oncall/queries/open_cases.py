@@ -11,7 +11,7 @@ from escalations.models import Escalation, Kind, State
 
 
 @dataclass(frozen=True)
-class Standing:
+class OpenCases:
     count: int
     top_severity: int
     oldest_id: int
@@ -26,7 +26,7 @@ class Standing:
         return max(filter(None, [self.claimed_until, snoozed_until]), default=None)
 
 
-def standings(queue_id: int, keys: Collection[str]) -> dict[str, Standing]:
+def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCases]:
     """A key that has nothing open is left out."""
     now = clock.now()
     sums = {
@@ -42,7 +42,7 @@ def standings(queue_id: int, keys: Collection[str]) -> dict[str, Standing]:
     incidents = failures.values_list("fingerprint").annotate(**sums)
     # Ids are unique anyway, and given the queue SQLite would walk all that is open in it.
     alone = _with_people().filter(public_id__in=keys).values_list("public_id").annotate(**sums)
-    return {key: Standing(*values) for key, *values in [*incidents, *alone]}
+    return {key: OpenCases(*values) for key, *values in [*incidents, *alone]}
 
 
 def _with_people() -> QuerySet[Escalation]:

@@ -17,7 +17,7 @@ LOOK_AHEAD = timedelta(days=28)
 
 
 @dataclass(frozen=True)
-class Stop:
+class RouteStep:
     """A step as it stands at this moment."""
 
     channels: list[Channel]
@@ -29,19 +29,19 @@ def people_who_decide(queue: Queue) -> QuerySet[User]:
     return User.objects.filter(is_active=True, memberships__queue=queue, memberships__role__in=roles)
 
 
-class Reach:
+class Recipients:
     """A queue's on-call setup, read once."""
 
     def __init__(self, queue: Queue) -> None:
         self.queue = queue
-        self._routes: dict[int, list[Stop]] = {}
+        self._routes: dict[int, list[RouteStep]] = {}
 
     @cached_property
     def policies(self) -> list[Policy]:
         policies = Policy.objects.filter(queue=self.queue).order_by("-severity")
         return list(policies.prefetch_related("steps__people", "steps__schedules", "steps__channels"))
 
-    def route(self, severity: int) -> list[Stop]:
+    def route(self, severity: int) -> list[RouteStep]:
         """Every step to take, repeats included."""
         if severity not in self._routes:
             self._routes[severity] = self._route(severity)
@@ -65,13 +65,13 @@ class Reach:
     def channels(self) -> list[Channel]:
         return list(Channel.objects.filter(queue=self.queue, state=Channel.State.ON).defer("target", "secret"))
 
-    def _route(self, severity: int) -> list[Stop]:
+    def _route(self, severity: int) -> list[RouteStep]:
         policy = self.policy_for(severity)
         if policy is None:
-            return [Stop(self.channels, timedelta(0))] if severity >= Severity.NORMAL else []
-        stops = [Stop(self._channels(step), timedelta(minutes=step.wait_minutes)) for step in policy.steps.all()]
+            return [RouteStep(self.channels, timedelta(0))] if severity >= Severity.NORMAL else []
+        stops = [RouteStep(self._channels(step), timedelta(minutes=step.wait_minutes)) for step in policy.steps.all()]
         if not any(stop.channels for stop in stops):
-            return [Stop(self.channels, timedelta(0))]
+            return [RouteStep(self.channels, timedelta(0))]
         return stops * (policy.repeats + 1)
 
     def _channels(self, step: Step) -> list[Channel]:

@@ -6,9 +6,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from escalations.lib.outbound import guard
-from escalations.lib.outbound.errors import InvalidTarget, Undelivered
+from escalations.lib.outbound.errors import DeliveryError, InvalidTarget
 from escalations.lib.text import clip, printable
-from escalations.oncall.content import Envelope
+from escalations.oncall.content import OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
 # These act on the server itself, and these options name files on it.
@@ -31,13 +31,13 @@ class AppriseSender(Sender):
     def describe(self, target: str) -> str:
         return target.partition("://")[0].lower() + "://"  # Even the host is often a token.
 
-    def send(self, envelope: Envelope) -> None:
+    def send(self, message: OutgoingMessage) -> None:
         try:
-            service = _service(envelope.target)
+            service = _service(message.target)
         except InvalidTarget as error:
-            raise Undelivered(str(error)) from None
-        title = _inert(clip(printable(envelope.content.subject), 150))
-        body = _inert(envelope.content.as_text(summary_limit=200))
+            raise DeliveryError(str(error)) from None
+        title = _inert(clip(printable(message.content.subject), 150))
+        body = _inert(message.content.as_text(summary_limit=200))
         warnings: list[str] = []
         token = _warnings.set(warnings)
         try:
@@ -46,7 +46,7 @@ class AppriseSender(Sender):
         finally:
             _warnings.reset(token)
         if not sent:
-            raise Undelivered(str(next(iter([*refusals, *warnings]), "Apprise couldn't deliver it.")))
+            raise DeliveryError(str(next(iter([*refusals, *warnings]), "Apprise couldn't deliver it.")))
 
 
 def _service(target: str) -> Any:

@@ -1,7 +1,7 @@
 from abc import ABC, abstractmethod
 from datetime import timedelta
 
-from escalations.oncall.content import Envelope
+from escalations.oncall.content import OutgoingMessage
 
 
 class Sender(ABC):
@@ -21,7 +21,7 @@ class Sender(ABC):
         """The part of the target that is no secret."""
 
     @abstractmethod
-    def send(self, envelope: Envelope) -> None:
+    def send(self, message: OutgoingMessage) -> None:
         """Returns once the service has the message. Raises Undelivered."""
 
     def new_secret(self) -> str:

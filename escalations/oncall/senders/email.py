@@ -8,9 +8,9 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import validate_email
 
-from escalations.lib.outbound.errors import InvalidTarget, Rejected, Undelivered
+from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
 from escalations.lib.text import clip, printable
-from escalations.oncall.content import Envelope
+from escalations.oncall.content import OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
 TIMEOUT_SECONDS = 10
@@ -32,33 +32,33 @@ class EmailSender(Sender):
     def describe(self, target: str) -> str:
         return target
 
-    def send(self, envelope: Envelope) -> None:
+    def send(self, message: OutgoingMessage) -> None:
         if not settings.EMAIL_CONFIGURED:
-            raise Undelivered("No mail server is set. Set AGENCY_EMAIL_URL and restart.")
+            raise DeliveryError("No mail server is set. Set AGENCY_EMAIL_URL and restart.")
         connection = get_connection(timeout=TIMEOUT_SECONDS)
         try:
             connection.open()
-            connection.send_messages([_compose(envelope)])
+            connection.send_messages([_compose(message)])
         except smtplib.SMTPRecipientsRefused as error:
             code, text = next(iter(error.recipients.values()))
-            raise (Rejected if code >= 500 else Undelivered)(_refusal(code, text)) from None
+            raise (Rejected if code >= 500 else DeliveryError)(_refusal(code, text)) from None
         except smtplib.SMTPResponseException as error:  # A wrong password or sender can be put right, so try again.
-            raise Undelivered(_refusal(error.smtp_code, error.smtp_error)) from None
+            raise DeliveryError(_refusal(error.smtp_code, error.smtp_error)) from None
         except OSError as error:
-            raise Undelivered(f"Couldn't reach the mail server: {error}") from None
+            raise DeliveryError(f"Couldn't reach the mail server: {error}") from None
         finally:
             with suppress(OSError):  # A failed goodbye doesn't undo the delivery.
                 connection.close()
 
 
-def _compose(envelope: Envelope) -> EmailMessage:
+def _compose(message: OutgoingMessage) -> EmailMessage:
     # Mail programs decode "=?utf-8?…?=" in a subject, which would let an agent's text pass for other text.
-    subject = clip(printable(envelope.content.subject), 200).replace("=?", "= ?")
+    subject = clip(printable(message.content.subject), 200).replace("=?", "= ?")
     headers = {
-        "Message-ID": f"<{envelope.id}@{urlsplit(settings.BASE_URL).hostname or 'agency'}>",
+        "Message-ID": f"<{message.id}@{urlsplit(settings.BASE_URL).hostname or 'agency'}>",
         "Auto-Submitted": "auto-generated",
     }
-    return EmailMessage(subject, envelope.content.as_text(), to=[envelope.target], headers=headers)
+    return EmailMessage(subject, message.content.as_text(), to=[message.target], headers=headers)
 
 
 def _refusal(code: int, text: bytes | str) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 from django.conf import settings
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import InvalidTarget, Rejected, Undelivered
+from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
 from escalations.lib.text import clip, printable
-from escalations.oncall.content import Envelope, Purpose
+from escalations.oncall.content import OutgoingMessage, Purpose
 from escalations.oncall.senders.base import Sender
 
 SUMMARY_LIMIT = 1024
@@ -30,19 +30,19 @@ class PagerDutySender(Sender):
     def describe(self, target: str) -> str:
         return "Events API v2"
 
-    def send(self, envelope: Envelope) -> None:
-        body = {"routing_key": envelope.target, "dedup_key": envelope.thread or envelope.id}
-        if envelope.purpose in (Purpose.ACKNOWLEDGE, Purpose.RESOLVE):
-            body["event_action"] = envelope.purpose.value
+    def send(self, message: OutgoingMessage) -> None:
+        body = {"routing_key": message.target, "dedup_key": message.thread or message.id}
+        if message.purpose in (Purpose.ACKNOWLEDGE, Purpose.RESOLVE):
+            body["event_action"] = message.purpose.value
         else:
-            body |= _trigger(envelope)
+            body |= _trigger(message)
         answer = http.post(settings.PAGERDUTY_URL, json.dumps(body).encode())
         if not answer.ok:
-            raise answer.failure(Rejected if answer.status == 400 else Undelivered)
+            raise answer.failure(Rejected if answer.status == 400 else DeliveryError)
 
 
-def _trigger(envelope: Envelope) -> dict[str, Any]:
-    content = envelope.content
+def _trigger(message: OutgoingMessage) -> dict[str, Any]:
+    content = message.content
     details = [asdict(item) | {"summary": clip(item.summary, SUMMARY_LIMIT)} for item in content.items]
     return {
         "event_action": "trigger",
@@ -53,7 +53,7 @@ def _trigger(envelope: Envelope) -> dict[str, Any]:
             "summary": clip(printable(content.subject), SUMMARY_LIMIT),
             "source": f"agency/{content.queue}".rstrip("/"),
             "severity": SEVERITIES[content.severity],
-            "timestamp": envelope.created_at.isoformat(),
+            "timestamp": message.created_at.isoformat(),
             "custom_details": {"escalations": details, "omitted": content.omitted},
         },
     }

@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import Any
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import Gone, Rejected, Undelivered
+from escalations.lib.outbound.errors import DeliveryError, Gone, Rejected
 from escalations.lib.text import printable
-from escalations.oncall.content import Content, Envelope
+from escalations.oncall.content import MessageContent, OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
 HEADER_LIMIT = 150
@@ -26,19 +26,19 @@ class SlackSender(Sender):
     def describe(self, target: str) -> str:
         return http.host_of(target)
 
-    def send(self, envelope: Envelope) -> None:
+    def send(self, message: OutgoingMessage) -> None:
         body = {
-            "text": _escape(printable(envelope.content.subject), HEADER_LIMIT * 2),  # Shown on a lock screen.
+            "text": _escape(printable(message.content.subject), HEADER_LIMIT * 2),  # Shown on a lock screen.
             "mrkdwn": False,
             "unfurl_links": False,
-            "blocks": _blocks(envelope.content),
+            "blocks": _blocks(message.content),
         }
-        answer = http.post(envelope.target, json.dumps(body).encode())
+        answer = http.post(message.target, json.dumps(body).encode())
         if not answer.ok:
-            raise answer.failure(FINAL.get(answer.status, Undelivered))
+            raise answer.failure(FINAL.get(answer.status, DeliveryError))
 
 
-def _blocks(content: Content) -> list[dict[str, Any]]:
+def _blocks(content: MessageContent) -> list[dict[str, Any]]:
     blocks = [{"type": "header", "text": _plain(printable(content.subject), HEADER_LIMIT)}]
     limit = SECTION_LIMIT if len(content.items) == 1 else 300
     for item in content.items:

@@ -7,8 +7,8 @@ from typing import Any
 from standardwebhooks.webhooks import Webhook
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import Gone, Undelivered
-from escalations.oncall.content import Envelope, Purpose
+from escalations.lib.outbound.errors import DeliveryError, Gone
+from escalations.oncall.content import OutgoingMessage, Purpose
 from escalations.oncall.senders.base import Sender
 
 
@@ -27,24 +27,24 @@ class WebhookSender(Sender):
     def new_secret(self) -> str:
         return "whsec_" + b64encode(secrets.token_bytes(32)).decode()
 
-    def send(self, envelope: Envelope) -> None:
-        body = json.dumps(_payload(envelope))
+    def send(self, message: OutgoingMessage) -> None:
+        body = json.dumps(_payload(message))
         now = datetime.now(UTC)
         headers = {
-            "webhook-id": envelope.id,
+            "webhook-id": message.id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": Webhook(envelope.secret).sign(envelope.id, now, body),
+            "webhook-signature": Webhook(message.secret).sign(message.id, now, body),
         }
-        answer = http.post(envelope.target, body.encode(), headers)
+        answer = http.post(message.target, body.encode(), headers)
         if not answer.ok:
-            raise answer.failure(Gone if answer.status == 410 else Undelivered)
+            raise answer.failure(Gone if answer.status == 410 else DeliveryError)
 
 
-def _payload(envelope: Envelope) -> dict[str, Any]:
-    timestamp = envelope.created_at.astimezone(UTC).isoformat().replace("+00:00", "Z")
-    data = envelope.content.to_json()
+def _payload(message: OutgoingMessage) -> dict[str, Any]:
+    timestamp = message.created_at.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    data = message.content.to_json()
     event = data.pop("event")
-    if envelope.purpose == Purpose.EVENT:
+    if message.purpose == Purpose.EVENT:
         return {"type": event["type"], "timestamp": timestamp, "data": event["data"]}
     data["escalations"] = data.pop("items")
-    return {"type": f"message.{envelope.purpose}", "timestamp": timestamp, "data": data}
+    return {"type": f"message.{message.purpose}", "timestamp": timestamp, "data": data}

@@ -10,7 +10,7 @@ from escalations.models import Actor, Role, Severity
 from escalations.models.oncall import Policy
 from escalations.oncall.actions.policies import StepPlan, delete_policy, save_policy
 from escalations.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, posted, refusals_shown_on, with_another_row
-from escalations.oncall.queries.recipients import Reach
+from escalations.oncall.queries.recipients import Recipients
 
 DEFAULT_WAIT_MINUTES = 10
 
@@ -18,12 +18,12 @@ DEFAULT_WAIT_MINUTES = 10
 @require_safe
 def queue_policies(request: PageRequest, queue_name: str) -> HttpResponse:
     queue = request.member.queue(queue_name, Role.ADMIN)
-    reach = Reach(queue)
+    recipients = Recipients(queue)
     context = {
         "queue": queue,
-        "policies": [(policy, reach.warnings(policy)) for policy in reach.policies],
-        "uncovered": [each.label for each in Severity if each >= Severity.NORMAL and not reach.policy_for(each)],
-        "has_channels": bool(reach.channels),
+        "policies": [(policy, recipients.warnings(policy)) for policy in recipients.policies],
+        "uncovered": [each.label for each in Severity if each >= Severity.NORMAL and not recipients.policy_for(each)],
+        "has_channels": bool(recipients.channels),
     }
     return render(request, "oncall/policies.html", context)
 

@@ -1,9 +1,19 @@
 """Wording that only hints at a fault, and so yields to a status. It is written as in `wording`."""
 
-from escalations.triage.errors.tables import vocabulary as v
+from escalations.triage.errors.tables.vocabulary import (
+    ABSENT,
+    ARGUMENT,
+    LIMIT,
+    OFF,
+    REACHED,
+    UNWANTED,
+    USED_UP,
+    WINDOW,
+    WRONG,
+)
 
 HINTS = [
-    ("bad_credentials", "unauthorized|unauthorised|unauthenticated", f"{v.WRONG} auth|authentication|login"),
+    ("bad_credentials", "unauthorized|unauthorised|unauthenticated", f"{WRONG} auth|authentication|login"),
     ("bad_credentials", "authentication|credential error"),
     ("forbidden", "forbidden|denied|prohibited", "not accessible", "read only", "readonly"),
     ("bad_certificate", "certificate|untrusted", "not trust|trusted"),
@@ -15,7 +25,7 @@ HINTS = [
     ("bad_argument", "not found|appear in file|text|content|document|list|string"),
     ("not_found", "invalid user|group"),
     ("failed_check", "assertion error|failed", "test failed"),
-    ("rate_limited", f"quota & {v.REACHED}|{v.USED_UP}", "resource exhausted", "weekly|session|hour|message limit"),
+    ("rate_limited", f"quota & {REACHED}|{USED_UP}", "resource exhausted", "weekly|session|hour|message limit"),
     ("bad_syntax", "unexpected token|character|end-of-json|end-of-file|end-of-input", "unrecognized token"),
     ("bad_syntax", "unterminated|unmatched|unclosed|unbalanced|mismatched|malformed|expecting", "not well formed"),
     ("bad_syntax", "not|failed-to|unable-to parse|decode|unmarshal|deserialize|encode", "while parsing|scanning"),
@@ -23,7 +33,7 @@ HINTS = [
     ("bad_argument", "string|text|pattern to replace", "none of & in column|index"),
     (
         "not_found",
-        v.ABSENT,
+        ABSENT,
         "not|unable-to|failed-to find|locate",
         "not installed|installable",
         "neither … found",
@@ -32,7 +42,7 @@ HINTS = [
     ("missing_file", "unable-to|not open|stat|access … file|directory|jarfile", "not directory"),
     ("missing_setting", "not configured", "no … configured|model-selected", "unbound variable"),
     ("unsupported", "not implemented", "exec format error", "unsupported platform|engine|version"),
-    ("account_disabled", f"{v.OFF}|revoked|retired|decommissioned|discontinued|not-enabled"),
+    ("account_disabled", f"{OFF}|revoked|retired|decommissioned|discontinued|not-enabled"),
     ("payment_declined", "card|payment … declined"),
     ("connection_failed", "not|unable-to|failed-to connect|reach|establish", "connection|network error|failed|problem"),
     ("connection_failed", "connect error|failed"),
@@ -63,8 +73,8 @@ HINTS = [
     ("bad_argument", "not valid|allowed|supported|permitted|serializable|one-of|match|integer|number", "out of range"),
     ("bad_argument", "must|should", "expected|expect", "required|require|missing", "too short|small|few|many"),
     ("bad_request", "validation", "bad request", "unprocessable"),
-    ("bad_argument", "less than", "negative", f"{v.UNWANTED}|wrong & {v.ARGUMENT}"),
-    ("rate_limited", "rate limit", "ratelimit|throttle", v.WINDOW),
+    ("bad_argument", "less than", "negative", f"{UNWANTED}|wrong & {ARGUMENT}"),
+    ("rate_limited", "rate limit", "ratelimit|throttle", WINDOW),
     ("timeout", "timeout|time-out|timedout", "no response|answer|reply", "not respond|responding|answer"),
     ("overloaded", "unavailable|busy|maintenance|restarting|outage", "not ready", "try|retry … later|shortly|soon"),
     ("contention", "locked|lock|contention|lease", "in progress|use"),
@@ -88,7 +98,7 @@ HINTS = [
     ("bad_argument", "column & value supplied", "more expression than", "no valid"),
     ("not_found", "expired|gone", "no … found"),
     ("credit_spent", "credit|billing|wallet|prepaid", "upgrade … plan|pro|plus|paid"),
-    ("rate_limited", f"{v.LIMIT} reached|hit"),
+    ("rate_limited", f"{LIMIT} reached|hit"),
     ("server_error", "error occurred … processing", "unexpectedly|crashed", "retry|retrying … may"),
     # Last, the ways in which programs turn down what they were given.
     ("bad_argument", "bad|undefined|unexpected|ambiguous|improper"),
@@ -122,7 +132,7 @@ RESETS = [
         "in|within … second|minute|hour",
         "in flight",
         "again|back at|on|tomorrow",
-        v.WINDOW,
+        WINDOW,
     ),
 ]
 

@@ -6,7 +6,22 @@ never of pace is about money, however it is put.
 
 from typing import NamedTuple
 
-from escalations.triage.errors.tables import vocabulary as v
+from escalations.triage.errors.tables.vocabulary import (
+    ACCOUNT,
+    ARGUMENT,
+    BIGGER,
+    FUTILE,
+    LIMIT,
+    OFF,
+    PLACE,
+    REACHED,
+    RETIRED,
+    SECRET,
+    UNWANTED,
+    USED_UP,
+    WINDOW,
+    WRONG,
+)
 
 
 class Topic(NamedTuple):
@@ -32,7 +47,7 @@ _PLAN = (
 )
 _TRAFFIC = "request|call|write|read|query|queries|searche|attempt|operation|calling|making"
 _HASTE = (
-    f"{v.WINDOW}|pace|quickly|faster|rapidly|burst|frequently|concurrency|flood|flooding|hammering|throughput|throttle",
+    f"{WINDOW}|pace|quickly|faster|rapidly|burst|frequently|concurrency|flood|flooding|hammering|throughput|throttle",
     "slower|slowed|hold-off|cool|cooldown|cooling|short-time|short-period|short-span|short-while|too-soon|too-sharply",
     "bit|little|so|going|far … fast",
     "too little time",
@@ -40,7 +55,7 @@ _HASTE = (
     "ease-off|ease-up|space-out|spread-out|spacing|spaced|close-together|succession|breather",
     f"at-once|same-time|at-time|one-time|together|concurrent|simultaneous|in-flight|in-parallel & {_TRAFFIC}|job|run",
     f"too-many|lot-of|so-many … {_TRAFFIC}",
-    f"minute|hour|rate|frequency|volume|often|traffic & {_TRAFFIC}|{v.LIMIT}|wait|too-much|too-high|again",
+    f"minute|hour|rate|frequency|volume|often|traffic & {_TRAFFIC}|{LIMIT}|wait|too-much|too-high|again",
 )
 _PACE = (*_HASTE, "minute|hour|rate|fast|rapid|frequent|frequency|often|speed|slow|pause|traffic|concurrent|spike")
 _SOON = "later|shortly|soon|moment|little-while|in-while|in-bit|for-bit|for-while|few-second|few-minute|momentarily"
@@ -53,7 +68,7 @@ _OUTAGE = (
     "crashed|died|worker|node|service|database|hiccup|glitch|not-check|not-reach|on-side|on-end",
 )
 _INPUT = (
-    f"{v.ARGUMENT}|value|schema|format|json|card|integer|string|expected|column|metadata|character|currency|sample",
+    f"{ARGUMENT}|value|schema|format|json|card|integer|string|expected|column|metadata|character|currency|sample",
     "amount & must|invalid|least|most|refund",
     "must … between|least|most|one-of|number|contain|match|less|greater|below|above|end|start",
     "at-least-one|already-paid|email-address|billing-address",
@@ -63,7 +78,7 @@ _FEATURE = (
     "|thinking|reasoning|vision|output|dimension"
 )
 _SENT = (
-    f"{v.ARGUMENT}|setting|temperature|schema|role|prompt|input|conversation|image|attachment|payload|request-body"
+    f"{ARGUMENT}|setting|temperature|schema|role|prompt|input|conversation|image|attachment|payload|request-body"
     "|tool|tool-call|tool-choice|stop-sequence|system-message|user-message|last-message|first-message"
 )
 _RIGHTS = ("permission|scope|owner|admin|role|privilege|enable|enabled|disabled|policy|grant|granted|expired",)
@@ -73,7 +88,7 @@ _SERVED = (
     "use|used|accept|accepted|serve|served|support|offer|offered|available|access|call|caller|calling|operate"
     "|servable|launched|provide|provided|cover|covered|open|reach"
 )
-_PAST_SIZE = f"{v.BIGGER}|too-many|too-much|not-fit|no-longer-fit|no-room|outgrown|outgrew|past|limit|maximum"
+_PAST_SIZE = f"{BIGGER}|too-many|too-much|not-fit|no-longer-fit|no-room|outgrown|outgrew|past|limit|maximum"
 
 _BEHIND_A_RATE_LIMIT = [
     Topic(("rate_limited",), "credit_spent", (_MONEY, _PLAN), _PACE + _PATIENCE),
@@ -81,17 +96,17 @@ _BEHIND_A_RATE_LIMIT = [
         ("rate_limited", "forbidden", "bad_request"),
         "credit_spent",
         (
-            f"{v.ACCOUNT}|plan|tier|free|key & {v.USED_UP}|out-of & quota|allowance|allotment|usage|out-of",
-            f"{v.USED_UP} {v.ACCOUNT}",
-            f"free token|call|request|usage|allowance & {v.USED_UP}|end-of|last-of",
-            f"{v.ACCOUNT}|plan|tier & no|nothing|none & left|remain|remaining",
+            f"{ACCOUNT}|plan|tier|free|key & {USED_UP}|out-of & quota|allowance|allotment|usage|out-of",
+            f"{USED_UP} {ACCOUNT}",
+            f"free token|call|request|usage|allowance & {USED_UP}|end-of|last-of",
+            f"{ACCOUNT}|plan|tier & no|nothing|none & left|remain|remaining",
             "purchase|buy|subscribe",
-            f"trial|subscription|plan|contract|licence|license|free-period & {_OVER}|over|{v.USED_UP}",
-            f"{v.ACCOUNT}|until|before & pay|paid|payment|paying",
+            f"trial|subscription|plan|contract|licence|license|free-period & {_OVER}|over|{USED_UP}",
+            f"{ACCOUNT}|until|before & pay|paid|payment|paying",
         ),
         _HASTE + _PATIENCE + _INPUT + ("minute|hour|rate",),
     ),
-    Topic(("rate_limited",), "account_disabled", (f"{v.OFF}|expired|terminated|revoked|closed",), _PACE + _PATIENCE),
+    Topic(("rate_limited",), "account_disabled", (f"{OFF}|expired|terminated|revoked|closed",), _PACE + _PATIENCE),
     Topic(
         ("rate_limited",),
         "over_whole_limit",
@@ -100,14 +115,14 @@ _BEHIND_A_RATE_LIMIT = [
             "never|not-ever & fit|succeed|pass|go-through|get-through|served|accepted|admitted|run",
             "in-total|altogether|on-own & request|call|prompt & beyond|above|over|exceed",
             "even & empty|idle|fresh|unused|full",
-            f"alone|itself|single|whole|entire & {v.BIGGER}|not-fit & token|prompt",
-            f"one request|call|prompt|message & {v.BIGGER}|not-fit & token",
+            f"alone|itself|single|whole|entire & {BIGGER}|not-fit & token|prompt",
+            f"one request|call|prompt|message & {BIGGER}|not-fit & token",
             "large|big|room enough",
             "request|prompt|call of size",
             "prompt|input … too-much",
             "even … only request|call",
             "even with|if|when|on & nothing|no|alone",
-            f"{v.FUTILE} & token|prompt|input|size",
+            f"{FUTILE} & token|prompt|input|size",
         ),
         (_MONEY, "request|call|token & already|so-far|in-flight"),
     ),
@@ -115,7 +130,7 @@ _BEHIND_A_RATE_LIMIT = [
     Topic(
         ("rate_limited",),
         "no_quota",
-        (v.FUTILE, "permanently|for-good", "no|zero|not-free quota|allowance|allocation"),
+        (FUTILE, "permanently|for-good", "no|zero|not-free quota|allowance|allocation"),
         _PACE,
     ),
 ]
@@ -127,12 +142,12 @@ _BEHIND_A_REFUSAL = [
         ("bad_request", "forbidden"),
         "rate_limited",
         (
-            f"quota|allowance|capacity|point & {v.REACHED}|{v.USED_UP}|used",
-            f"request|call|queries|search|searche & {v.REACHED}|more|above & window|period|second|share|than-may",
+            f"quota|allowance|capacity|point & {REACHED}|{USED_UP}|used",
+            f"request|call|queries|search|searche & {REACHED}|more|above & window|period|second|share|than-may",
             "request|call & apart|held-back|holding|being-limited|limited-for",
             "heavy|excessive|unusual|unusually … use|usage|activity",
             "take … break|rest",
-            f"{_TRAFFIC} & {v.LIMIT} & reached|hit|exceeded & user|client|address|app|installation",
+            f"{_TRAFFIC} & {LIMIT} & reached|hit|exceeded & user|client|address|app|installation",
             "reset|clear|lift|refill … itself|own|soon|shortly|midnight",
         ),
         _INPUT + _RIGHTS,
@@ -167,13 +182,13 @@ _BEHIND_A_REFUSAL = [
         ("bad_request",),
         "bad_credentials",
         (
-            v.SECRET,
-            f"key|secret & {_NOT}|{v.WRONG}|{_OVER}|{_REFUSED}",
+            SECRET,
+            f"key|secret & {_NOT}|{WRONG}|{_OVER}|{_REFUSED}",
             "key|secret & deleted|replaced|belong|past|owner|different|another|issued",
             "not … sign|log … in",
             "bearer",
-            f"token … {v.WRONG}|not-match",
-            f"{v.WRONG} … token",
+            f"token … {WRONG}|not-match",
+            f"{WRONG} … token",
             "token & cancelled|canceled|withdrawn|belong|issued|recognise|recognize|identify|expiry",
             "not & who|identify|identity & caller|who|sender|identity",
         ),
@@ -189,8 +204,8 @@ _BEHIND_A_REFUSAL = [
         "unsupported_region",
         (
             f"country|territory|jurisdiction|part-of-world & {_NOT}|outside",
-            f"{v.PLACE}|where|area|market & {_NOT}|outside & {_SERVED}",
-            f"closed|blocked|barred|off-limit|excluded|{_REFUSED} & {v.PLACE}|area",
+            f"{PLACE}|where|area|market & {_NOT}|outside & {_SERVED}",
+            f"closed|blocked|barred|off-limit|excluded|{_REFUSED} & {PLACE}|area",
             "export control|law|rule|restriction",
         ),
         _INPUT,
@@ -201,7 +216,7 @@ _BEHIND_A_REFUSAL = [
         (
             f"{_MODEL} & {_NOT} & offer|offered|serve|served|serving|host|hosted|run|catalog|catalogue|list|lineup",
             f"{_MODEL} & {_NOT} & available|exist|known|know|listed|access|heard|name|named|called|id|identifier|slug",
-            f"{_MODEL} & no-longer|any-more|anymore|any-longer|{v.RETIRED}",
+            f"{_MODEL} & no-longer|any-more|anymore|any-longer|{RETIRED}",
             f"{_MODEL} & replaced|superseded|dropped|pulled",
             f"{_MODEL}|preview|beta & {_OVER}",
             f"{_MODEL} … taken-away|taken-off|left-service|mothballed|shelved|archived|disabled|axed|killed",
@@ -218,16 +233,16 @@ _BEHIND_A_REFUSAL = [
         ("bad_request",),
         "forbidden",
         (
-            f"{v.ACCOUNT} & verified|verification|not-allowed|not-eligible|not-approved|not-cleared|may-not",
+            f"{ACCOUNT} & verified|verification|not-allowed|not-eligible|not-approved|not-cleared|may-not",
             "operation not allowed",
-            f"{v.ACCOUNT} can not",
-            f"not … available|enabled|open|included|submitted & {v.ACCOUNT}|plan|tier",
+            f"{ACCOUNT} can not",
+            f"not … available|enabled|open|included|submitted & {ACCOUNT}|plan|tier",
             "term|agreement & accept|accepted|acceptance|agree|signed & not|must|need|first|require",
         ),
         (),
     ),
-    Topic(("bad_request",), "account_disabled", (f"{v.ACCOUNT}|access & {_OVER}|{v.RETIRED}|{v.OFF}",), _INPUT),
-    Topic(("bad_request",), "not_found", (f"endpoint|api|service|version & {v.RETIRED}|closed|no-longer",), _INPUT),
+    Topic(("bad_request",), "account_disabled", (f"{ACCOUNT}|access & {_OVER}|{RETIRED}|{OFF}",), _INPUT),
+    Topic(("bad_request",), "not_found", (f"endpoint|api|service|version & {RETIRED}|closed|no-longer",), _INPUT),
     Topic(("bad_request",), "not_found", (f"{_THING} & not exist", f"{_THING} … not found"), _INPUT),
     Topic(("bad_request",), "not_found", ("there no … with id|name",), _INPUT),
 ]
@@ -253,7 +268,7 @@ _BEHIND_A_SERVER_ERROR = [
         ("server_error",),
         "bad_credentials",
         (
-            f"key|{v.SECRET} & {_REFUSED}|{v.WRONG}|not-accept|not-configured|not-load",
+            f"key|{SECRET} & {_REFUSED}|{WRONG}|not-accept|not-configured|not-load",
             "no-longer|not|stopped accept|accepting|take|recognise|recognize|honour|honor … key",
             "no key & configured|set|provided|given",
         ),
@@ -282,7 +297,7 @@ _BEHIND_A_SERVER_ERROR = [
         ("server_error",),
         "bad_argument",
         (
-            f"{_SENT} & not|no|never|{v.UNWANTED}|{_REFUSED}|malformed|wrong|missing|empty|outside|out-of-range|lack",
+            f"{_SENT} & not|no|never|{UNWANTED}|{_REFUSED}|malformed|wrong|missing|empty|outside|out-of-range|lack",
             "not supported|support|understand|recognise|recognize",
             "not accepted|accept|allow|allowed|permit|take & model|provider|upstream|backend",
             "only|at-most & permitted|allowed|accepted|supported",
