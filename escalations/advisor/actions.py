@@ -8,6 +8,7 @@ from django.db import transaction
 from escalations import clock
 from escalations.cases.actions import closing
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.outbound.errors import backoff
 from escalations.lib.outbound.http import host_of
 from escalations.models import Actor, Escalation, Queue, State
@@ -27,7 +28,9 @@ def configure_advisor(queue: Queue, actor: Actor, *, enabled: bool, base_url: st
     advisor, _ = Advisor.objects.update_or_create(queue=queue, defaults=settings | fresh)
     Suggestion.objects.filter(escalation__queue=queue, escalation__state=State.OPEN).exclude(problem="").delete()
     host = host_of(base_url)
-    record_event("advisor.configured", actor, queue, enabled=enabled, host=host, model=model, key_changed=key_changed)
+    record_event(
+        EventType.ADVISOR_CONFIGURED, actor, queue, enabled=enabled, host=host, model=model, key_changed=key_changed
+    )
     return advisor
 
 
@@ -45,7 +48,7 @@ def record_advice(advisor: Advisor, escalation: Escalation, advice: Advice) -> N
         said = {**asdict(advice), "model": advisor.model, "at": clock.now(), "problem": "", "final": True}
         Suggestion.objects.update_or_create(escalation=escalation, defaults=said)
         facts = {"model": advisor.model, "step": advice.step, "error_class": advice.error_class}
-        record_event("escalation.advised", Actor.system(), escalation, **facts)
+        record_event(EventType.ADVISED, Actor.system(), escalation, **facts)
 
 
 @transaction.atomic

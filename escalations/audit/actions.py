@@ -6,6 +6,7 @@ from django.db.models import Exists, Max, OuterRef, QuerySet
 from escalations.audit.queries import chain
 from escalations.events import signatures
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.models import Actor, Event
 from escalations.models.audit import ChainEnd, Seal
 
@@ -72,7 +73,7 @@ def secret_key_matches() -> bool:
 @transaction.atomic
 def adopt_secret_key() -> None:
     """From now on the database is used with this process's key."""
-    record_event("secret_key.adopted", Actor.command(), None)
+    record_event(EventType.SECRET_KEY_ADOPTED, Actor.command(), None)
 
 
 def adopt_secret_key_if_first() -> None:

@@ -16,6 +16,7 @@ from escalations.accounts.access import Member
 from escalations.cases.actions import deadlines
 from escalations.cases.filters import Filters, matching
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, storable
@@ -47,7 +48,7 @@ def start_export(member: Member | None, filters: Filters, format: str) -> QueryS
     with transaction.atomic():
         for queue in member.queues if member else Queue.objects.all():
             if filters.queue in (None, queue.name):
-                record_event("queue.exported", actor, queue, format=format, filters=noted)
+                record_event(EventType.QUEUE_EXPORTED, actor, queue, format=format, filters=noted)
     deadlines.enforce_all()
     if filters.q:
         index_all()  # An export misses nothing, however long the backlog.

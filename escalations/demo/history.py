@@ -14,6 +14,7 @@ from escalations.demo.live import Waiting
 from escalations.demo.scenes import Cast, Stage
 from escalations.demo.team import Team, set_up_team
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.models import Actor, Escalation, Severity, User
 from escalations.models.oncall import Channel, Message
 from escalations.oncall.actions import planning
@@ -102,5 +103,5 @@ def page_about(escalation: Escalation) -> None:
     owed = Message.objects.filter(state=Message.State.PENDING)
     for message in owed.filter(purpose=Purpose.PAGE).select_related("escalation", "channel__user"):
         told = {"channel": message.channel.public_name, "person": str(message.channel.user)}
-        record_event("escalation.paged", Actor.system(), message.escalation, **told)
+        record_event(EventType.PAGED, Actor.system(), message.escalation, **told)
     owed.update(state=Message.State.SENT, content=None, tries=1, tried_at=clock.now())

@@ -3,15 +3,18 @@
 from typing import Any
 
 from escalations.events import signatures, wakeups
+from escalations.events.types import EventType
 from escalations.lib import prepared_sql
 from escalations.models import Actor, Escalation, Event, Queue, Task, User
 from escalations.oncall.actions import paging
 from escalations.search.actions import mark_stale
 
 
-def record_event(type: str, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any) -> Event:
+def record_event(
+    type: EventType, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any
+) -> Event:
     """Call it inside the action's transaction, after the change itself."""
-    event = Event(type=type, actor_type=actor.type, actor_id=actor.id, actor_name=actor.name, data=data)
+    event = Event(type=str(type), actor_type=actor.type, actor_id=actor.id, actor_name=actor.name, data=data)
     if isinstance(subject, Escalation):
         event.escalation, event.task_id, event.queue_id = subject, subject.task_id, subject.queue_id
     elif isinstance(subject, Task):

@@ -1,101 +1,87 @@
-"""What each type of event says, after its actor's name. A field in braces comes from the event's data."""
+"""An event in words."""
 
-SENTENCES = {
-    "attempt.reported": "reported attempt {attempt}, and triage said {verdict}",
-    "escalation.opened": "opened it",
-    "escalation.joined": "reported attempt {attempt}, which joined it",
-    "escalation.severity_changed": "changed the severity from {from} to {to}",
-    "escalation.sent_to_supervisor": "sent it to the supervisor {to}",
-    "escalation.passed": "passed it from {from} to {to}",
-    "escalation.decided": "decided to {action}, by {via}",
-    "escalation.handed_off": "handed it off from {from} to {to}",
-    "escalation.withdrawn": "withdrew it",
-    "escalation.claimed": "claimed it",
-    "escalation.released": "released the claim",
-    "escalation.claim_lapsed": "released the claim, which had lapsed",
-    "escalation.assigned": "assigned it to {to}",
-    "escalation.snoozed": "snoozed it until {until}",
-    "escalation.unsnoozed": "ended the snooze",
-    "escalation.commented": "commented",
-    "decision.fetched": "fetched the decision",
-    "escalation.paged": "paged {person} on {channel}",
-    "escalation.advised": "got a suggestion from the model {model}",
-    "task.erased": "erased the task’s content (reference: {reference})",
-    # Batches and rules
-    "batch.started": "started the batch {batch}, to {action} {size}",
-    "batch.released": "released the rest of the batch {batch}",
-    "batch.stopped": "stopped the batch {batch}",
-    "batch.finished": "finished the batch {batch}: {decided} decided, {skipped} skipped",
-    "batch.canaries_silent": "noted that canaries of the batch {batch} haven’t reported back: {silent}",
-    "rule.created": "made rule {rule}, to {action}, until {expires_at}",
-    "rule.renewed": "renewed rule {rule} until {expires_at}",
-    "rule.suspended": "suspended rule {rule}",
-    "rule.ended": "ended rule {rule}",
-    "secret_key.adopted": "began to use this secret key",
-    # People and agents
-    "user.created": "created the user {user}",
-    "user.logged_in": "logged in from {address}",
-    "user.logged_out": "logged out",
-    "user.login_failed": "refused a login as {user} from {address}",
-    "user.locked_out": "locked out {user} at {address}",
-    "user.unlocked": "unlocked {user}",
-    "user.password_changed": "changed the password of {user}",
-    "user.renamed": "changed their name from {from} to {to}",
-    "user.time_zone_set": "set their time zone to {time_zone}",
-    "member.added": "added {user} as {role}",
-    "member.removed": "removed the {role} {user}",
-    "member.role_changed": "changed the role of {user} from {from} to {to}",
-    "invitation.created": "made invitation {invitation}, for an {role}",
-    "invitation.accepted": "accepted invitation {invitation}, as {role}",
-    "invitation.revoked": "revoked invitation {invitation}",
-    "agent.registered": "registered the agent {agent}",
-    "agent.supervisor_changed": "changed the supervisor of {agent} from {from} to {to}",
-    "token.created": "created token {token}, for {holder}",
-    "token.revoked": "revoked token {token}, of {holder}",
-    # A queue's settings
-    "queue.created": "created the queue {name}",
-    "queue.exported": "exported escalations as {format}",
-    "queue.limits_changed": "changed the limits: {changes}",
-    "queue.error_line_added": "added an error line for the class {error_class}",
-    "queue.error_line_removed": "removed an error line for the class {error_class}",
-    "queue.retention_changed": "set the days of retention to {to}",
-    "queue.retention_applied": "dropped bulky content from before {before} (tasks: {tasks})",
-    "advisor.configured": "set the advisor to {model} at {host}",
-    # On-call
-    "channel.added": "added the channel {channel}",
-    "channel.changed": "changed the channel {channel}",
-    "channel.removed": "removed the channel {channel}",
-    "channel.tested": "tested the channel {channel}",
-    "channel.enabled": "turned on the channel {channel}",
-    "channel.disabled": "turned off the channel {channel}",
-    "digest.sent": "sent a digest on {channel}",
-    "policy.saved": "saved the policy for {severity} severity",
-    "policy.deleted": "deleted the policy for {severity} severity",
-    "schedule.saved": "saved the schedule {schedule}, with {people}",
-    "schedule.deleted": "deleted the schedule {schedule}",
-    "schedule.feeds_revoked": "revoked the calendar feeds of the schedule {schedule}",
-    "override.added": "put {person} on call in {schedule} from {start} to {end}",
-    "override.removed": "removed the override of {person} in {schedule} from {start} to {end}",
+from contextlib import suppress
+from typing import Any
+
+from django.utils import timezone
+
+from escalations.events.types import EventType
+from escalations.lib.json.codec import as_text
+from escalations.lib.json.fields import parse_time
+from escalations.lib.text import clip, storable
+from escalations.models import Event, Kind, Via
+
+_SENTENCES = dict(EventType.choices)
+# By (type, field, value). A match replaces the type's own sentence.
+_VARIANTS = {
+    (EventType.WITHDRAWN, "recovered", True): "succeeded after all, which withdrew it",
+    (EventType.PASSED, "timed_out", True): "passed it to {to}, as {from} didn’t answer in time",
+    (EventType.ASSIGNED, "to", None): "took the assignment away",
+    (EventType.OPENED, "kind", "failure"): "escalated a failure",
+    (EventType.OPENED, "kind", "question"): "asked a question",
+    (EventType.OPENED, "kind", "approval"): "asked for an approval",
+    (EventType.PAGED, "person", None): "paged {channel}",
+    (EventType.TASK_ERASED, "reference", None): "erased the task’s content",
+    (
+        EventType.BATCH_RELEASED,
+        "canaries_worked",
+        True,
+    ): "released the rest of the batch {batch}, as its canaries worked",
+    (EventType.BATCH_STOPPED, "reason", "canary_failed"): "stopped the batch {batch}, as a canary failed again",
+    (EventType.BATCH_STOPPED, "reason", "role_lost"): "stopped the batch {batch}, as its author may no longer decide",
+    (EventType.RULE_SUSPENDED, "reason", "failing"): "suspended rule {rule}, as its resubmits keep failing",
+    (EventType.USER_LOGIN_FAILED, "user", None): "refused a login under an unknown name from {address}",
+    (EventType.USER_LOCKED_OUT, "user", None): "locked out an unknown name at {address}",
+    (EventType.QUEUE_RETENTION_CHANGED, "to", None): "turned retention off",
+    (EventType.ADVISOR_CONFIGURED, "enabled", False): "turned the advisor off",
+    (EventType.DECISION_OUTCOME, "outcome", "worked"): "reported that the decision worked",
+    (EventType.DECISION_OUTCOME, "outcome", "failed"): "failed again after the decision",
 }
 
-# These come first: (type, field, value).
-VARIANTS = {
-    ("escalation.withdrawn", "recovered", True): "succeeded after all, which withdrew it",
-    ("escalation.passed", "timed_out", True): "passed it to {to}, as {from} didn’t answer in time",
-    ("escalation.assigned", "to", None): "took the assignment away",
-    ("escalation.opened", "kind", "failure"): "escalated a failure",
-    ("escalation.opened", "kind", "question"): "asked a question",
-    ("escalation.opened", "kind", "approval"): "asked for an approval",
-    ("escalation.paged", "person", None): "paged {channel}",
-    ("task.erased", "reference", None): "erased the task’s content",
-    ("batch.released", "canaries_worked", True): "released the rest of the batch {batch}, as its canaries worked",
-    ("batch.stopped", "reason", "canary_failed"): "stopped the batch {batch}, as a canary failed again",
-    ("batch.stopped", "reason", "role_lost"): "stopped the batch {batch}, as its author may no longer decide",
-    ("rule.suspended", "reason", "failing"): "suspended rule {rule}, as its resubmits keep failing",
-    ("user.login_failed", "user", None): "refused a login under an unknown name from {address}",
-    ("user.locked_out", "user", None): "locked out an unknown name at {address}",
-    ("queue.retention_changed", "to", None): "turned retention off",
-    ("advisor.configured", "enabled", False): "turned the advisor off",
-    ("decision.outcome", "outcome", "worked"): "reported that the decision worked",
-    ("decision.outcome", "outcome", "failed"): "failed again after the decision",
-}
+_APPROVAL_WORDS = {"resubmit": "approve", "abort": "reject"}
+
+
+def event_sentence(event: Event) -> str:
+    """Plain text that begins with who acted: "night-shift claimed it"."""
+    return storable(f"{event.actor_name} {_predicate(event)}")
+
+
+def _predicate(event: Event) -> str:
+    data = event.data
+    variants = (
+        sentence
+        for (type, name, value), sentence in _VARIANTS.items()
+        if type == event.type and name in data and data[name] == value
+    )
+    spoken = {name: _spoken(name, value) for name, value in data.items()}
+    if event.type == EventType.DECIDED and "action" in spoken and _is_of_an_approval(event):
+        spoken["action"] = _APPROVAL_WORDS.get(spoken["action"], "answer in the tool’s place")
+    if sentence := next(variants, _SENTENCES.get(event.type)):
+        with suppress(KeyError):
+            return sentence.format_map(spoken)
+    noun, _, verb = event.type.replace("_", " ").partition(".")
+    details = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in spoken.items() if "digest" not in name)
+    return f"{verb} the {noun}" + (f" ({clip(details, 300)})" if details else "")
+
+
+def _is_of_an_approval(event: Event) -> bool:
+    """As far as is known without a query."""
+    escalation = event.escalation if Event.escalation.field.is_cached(event) else None
+    return escalation is not None and escalation.kind == Kind.APPROVAL
+
+
+def _spoken(name: str, value: Any) -> str:
+    if name == "via" and value in Via.values:
+        return Via(value).label
+    if isinstance(value, str) and value[10:11] == "T" and (moment := parse_time(value)):
+        return timezone.localtime(moment).strftime("%Y-%m-%d %H:%M %Z")
+    if name == "verdict":
+        return str(value).replace("_", " ")
+    if name == "changes" and isinstance(value, dict):
+        with suppress(ValueError, TypeError):  # Not pairs, so not as Agency wrote them.
+            return ", ".join(
+                f"{key} from {_spoken('', old)} to {_spoken('', new)}" for key, (old, new) in value.items()
+            )
+    if isinstance(value, list):
+        return clip(", ".join(map(as_text, value)), 200) or "none"
+    return "none" if value is None else clip(as_text(value), 200)

@@ -4,16 +4,18 @@ from collections.abc import Callable
 
 from django.db import connection, transaction
 
+from escalations.events.types import EventType
+
 CHANNEL = "agency_wakeups"
 INBOX = "inbox"
-WAKING_EVENTS = ("escalation.decided", "escalation.withdrawn", "escalation.sent_to_supervisor")
+WAKING_EVENTS = (EventType.DECIDED, EventType.WITHDRAWN, EventType.SENT_TO_SUPERVISOR)
 
 # This process's own front, which needn't wait for the database to tell it.
 listeners: list[Callable[[str], None]] = []
 
 
 def topic_of(event_type: str, public_id: str) -> str:
-    return INBOX if event_type == "escalation.sent_to_supervisor" else public_id
+    return INBOX if event_type == EventType.SENT_TO_SUPERVISOR else public_id
 
 
 def notify(event_type: str, public_id: str) -> None:

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 
 from escalations import clock
 from escalations.audit.queries import chain
+from escalations.events.types import EventType
 from escalations.models import Attempt, Escalation, Kind, State
 from escalations.models.audit import Seal
 from escalations.models.insights import Rollup, RollupProgress
@@ -23,9 +24,13 @@ ByDay = dict[tuple[int, date], Counts]
 _CAUSES_KEPT = 100
 _ROUNDING = ((60, 1), (600, 5), (7_200, 60), (86_400, 900), (10 * 86_400, 3 * 3_600))
 
-_CHANGES_COUNTS = [f"escalation.{verb}" for verb in ("opened", "claimed", "decided", "withdrawn")] + [
-    "decision.outcome"
-]
+_CHANGES_COUNTS = {
+    EventType.OPENED,
+    EventType.CLAIMED,
+    EventType.DECIDED,
+    EventType.WITHDRAWN,
+    EventType.DECISION_OUTCOME,
+}
 _SEALS_AT_ONCE = 20_000
 # By then, a transaction that took one of a block's ids has committed.
 _SETTLED = timedelta(seconds=20)

@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from escalations import clock
 from escalations.cases.actions import deadlines
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, State, Task
@@ -32,7 +33,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         task = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
         if task.escalations.filter(state=State.OPEN).exists():
             raise Invalid.at("", "This task has an open escalation. Decide that first, then erase the task.")
-        event = record_event("task.erased", actor, task, reference=redact_text(reference) or None)
+        event = record_event(EventType.TASK_ERASED, actor, task, reference=redact_text(reference) or None)
         Erasure.objects.update_or_create(task=task, defaults={"event": event})
         task.goal = ERASED
         task.save(update_fields=["goal"])
@@ -59,7 +60,7 @@ def _erase_copies(task: Task, actor: Actor) -> None:
     """A rule holds this task's decision. A batch's is as much that of each other task that it decided."""
     for rule in Rule.objects.filter(source__in=task.escalations.all()).select_for_update().order_by("pk"):
         if not rule.has_expired:
-            record_event("rule.ended", actor, task.queue, rule=rule.pk)
+            record_event(EventType.RULE_ENDED, actor, task.queue, rule=rule.pk)
         rule.delete()
     decided = BatchMember.objects.filter(batch=OuterRef("pk"), state=BatchMember.State.DECIDED)
     unerased = decided.exclude(escalation__decision__message=ERASED)
@@ -84,7 +85,7 @@ def set_retention(queue: Queue, actor: Actor, days: int | None) -> None:
         Retention.objects.filter(queue=queue).delete()
     else:
         Retention.objects.update_or_create(queue=queue, defaults={"days": days})
-    record_event("queue.retention_changed", actor, queue, **{"from": before, "to": days})
+    record_event(EventType.QUEUE_RETENTION_CHANGED, actor, queue, **{"from": before, "to": days})
 
 
 def apply_retention() -> None:
@@ -108,7 +109,9 @@ def _sweep(queue_id: int) -> bool:
             return False
         tasks = Task.objects.filter(pk__in={task for _, task, _ in due}).select_for_update(no_key=True).order_by("pk")
         if trimmed := sum(_trim(task, cutoff) for task in tasks):
-            record_event("queue.retention_applied", Actor.system(), retention.queue, tasks=trimmed, before=cutoff)
+            record_event(
+                EventType.QUEUE_RETENTION_APPLIED, Actor.system(), retention.queue, tasks=trimmed, before=cutoff
+            )
     return True
 
 

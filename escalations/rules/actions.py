@@ -10,6 +10,7 @@ from escalations import clock
 from escalations.batches.actions import canaries
 from escalations.cases.actions import closing, deciding
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.incidents.queries import error_headlines
 from escalations.lib import prepared_sql
 from escalations.lib.exceptions import Invalid
@@ -63,7 +64,7 @@ def create_rule(escalation: Escalation, user: User, terms: RuleOptions) -> Rule:
     with transaction.atomic():
         _end_rivals(rule, user)
         rule.save()
-        _record_terms("rule.created", rule, user, content_digest=codec.digest(rule.content))
+        _record_terms(EventType.RULE_CREATED, rule, user, content_digest=codec.digest(rule.content))
     return rule
 
 
@@ -82,20 +83,20 @@ def renew(rule: Rule, user: User, *, days: int, hourly_limit: int) -> None:
         rule.suspension, rule.running_since = "", now
     rule.author, rule.hourly_limit, rule.expires_at = user, hourly_limit, now + timedelta(days=days)
     rule.save(update_fields=["suspension", "running_since", "author", "hourly_limit", "expires_at"])
-    _record_terms("rule.renewed", rule, user)
+    _record_terms(EventType.RULE_RENEWED, rule, user)
 
 
 @transaction.atomic
 def suspend(rule: Rule, user: User) -> None:
     if queries.unexpired_rules().filter(pk=rule.pk, suspension="").update(suspension=Rule.Suspension.OPERATOR):
-        record_event("rule.suspended", Actor.user(user), rule.queue, rule=rule.pk, reason="operator")
+        record_event(EventType.RULE_SUSPENDED, Actor.user(user), rule.queue, rule=rule.pk, reason="operator")
 
 
 @transaction.atomic
 def end(rule: Rule, user: User) -> None:
     """It expires now, and keeps its record."""
     if queries.unexpired_rules().filter(pk=rule.pk).update(expires_at=clock.now()):
-        record_event("rule.ended", Actor.user(user), rule.queue, rule=rule.pk)
+        record_event(EventType.RULE_ENDED, Actor.user(user), rule.queue, rule=rule.pk)
 
 
 def _lock(rule: Rule) -> Rule:
@@ -108,7 +109,7 @@ def _end_rivals(rule: Rule, user: User) -> None:
         end(rival, user)
 
 
-def _record_terms(event_type: str, rule: Rule, user: User, **more: str) -> None:
+def _record_terms(event_type: EventType, rule: Rule, user: User, **more: str) -> None:
     record_event(
         event_type,
         Actor.user(user),
@@ -175,7 +176,7 @@ def _suspend_if_failing(rule_id: int | None) -> None:
     if in_a_row or latest.count(Outcome.FAILED) >= FAILURES_OF_LATEST:
         rule.suspension = Rule.Suspension.FAILING
         rule.save(update_fields=["suspension"])
-        record_event("rule.suspended", Actor.system(), rule.queue, rule=rule.pk, reason="failing")
+        record_event(EventType.RULE_SUSPENDED, Actor.system(), rule.queue, rule=rule.pk, reason="failing")
         if queries.unexpired_rules().filter(queries.author_may_decide(), pk=rule.pk).exists():
             subject = f"Your rule {rule.pk} suspended itself, as its resubmits keep failing"
             paging.notify_user(rule.author, rule.queue, subject, rule.get_absolute_url())

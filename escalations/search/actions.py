@@ -7,6 +7,7 @@ from itertools import islice
 from django.db import transaction
 from django.dispatch import receiver
 
+from escalations.events.types import EventType
 from escalations.lib import prepared_sql
 from escalations.models import Event
 from escalations.models.search import SearchDocument, StaleDocument
@@ -14,7 +15,7 @@ from escalations.search import queries
 from escalations.search.texts import texts_of
 from escalations.search.words import index_text
 
-_CHANGES_TEXT = {"escalation.opened", "escalation.joined", "escalation.decided", "escalation.commented"}
+_CHANGES_TEXT = {EventType.OPENED, EventType.JOINED, EventType.DECIDED, EventType.COMMENTED}
 _BATCH = 200
 _BEFORE_A_SEARCH = 3  # Batches.
 # In characters. The two together stay within a tsvector's megabyte in any script.

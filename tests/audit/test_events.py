@@ -1,14 +1,10 @@
-import re
-from pathlib import Path
-
 import pytest
 from django.test import Client
 
-import escalations
 from escalations.events.actions import record_event
-from escalations.events.sentences import SENTENCES, VARIANTS
+from escalations.events.sentences import event_sentence
+from escalations.events.types import EventType
 from escalations.models import Actor, Event
-from escalations.templatetags.audit import event_sentence
 from tests.support.callers import PASSWORD
 
 
@@ -93,11 +89,8 @@ def test_an_event_of_an_unknown_type_or_shape_still_reads(queue):
 
 
 def test_every_type_that_an_action_records_has_a_sentence():
-    source = "".join(
-        path.read_text()
-        for path in Path(escalations.__file__).parent.rglob("*.py")
-        if "actions" in str(path) or path.name == "export.py"
-    )
-    recorded = set(re.findall(r'"([a-z_]+\.[a-z_]+)"', source))  # Many reach `record` through a helper.
+    recorded = {each.value for each in EventType}
     assert len(recorded) > 60
-    assert recorded - set(SENTENCES) - {type for type, _, _ in VARIANTS} == set()
+    assert (
+        recorded - {each.value for each in EventType if each.label[0].islower()} == set()
+    )  # Django's default is titled.

@@ -5,6 +5,7 @@ from django.db import transaction
 from escalations.accounts.actions import members, tokens
 from escalations.accounts.names import clean_name
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Agent, Queue
 
@@ -22,7 +23,7 @@ def create_agent_token(queue: Queue, name: str, actor: Actor, supervisor: str | 
 def register_agent(queue: Queue, name: str, actor: Actor) -> Agent:
     agent, is_new = Agent.objects.get_or_create(queue=queue, name=clean_name(name))
     if is_new:
-        record_event("agent.registered", actor, queue, agent=agent.name)
+        record_event(EventType.AGENT_REGISTERED, actor, queue, agent=agent.name)
     return agent
 
 
@@ -38,7 +39,7 @@ def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None
         agent.supervisor = supervisor
         agent.save(update_fields=["supervisor"])
         change = {"from": former and former.name, "to": supervisor and supervisor.name}
-        record_event("agent.supervisor_changed", actor, agent.queue, agent=agent.name, **change)
+        record_event(EventType.AGENT_SUPERVISOR_CHANGED, actor, agent.queue, agent=agent.name, **change)
 
 
 def _check_chain(agent: Agent, supervisor: Agent, agents: dict[int | None, Agent]) -> None:

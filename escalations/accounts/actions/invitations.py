@@ -11,6 +11,7 @@ from escalations.accounts.access import Member
 from escalations.accounts.actions import members, users
 from escalations.accounts.queries import has_admin, why_unusable
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Queue, Role, Token, User
 from escalations.models.queues import Invitation
@@ -49,7 +50,7 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
     else:
         members.set_role(queue, user, role, Actor.user(user))
     Invitation.objects.filter(pk=invitation.pk).update(accepted_at=clock.now())
-    record_event("invitation.accepted", Actor.user(user), queue, invitation=invitation.pk, role=role.value)
+    record_event(EventType.INVITATION_ACCEPTED, Actor.user(user), queue, invitation=invitation.pk, role=role.value)
 
 
 def _create(queue: Queue, role: str, label: str, admin: User | None) -> str:
@@ -63,5 +64,5 @@ def _create(queue: Queue, role: str, label: str, admin: User | None) -> str:
         expires_at=clock.now() + LIFETIME,
     )
     actor = Actor.user(admin) if admin else Actor.system()
-    record_event("invitation.created", actor, queue, invitation=invitation.pk, role=role)
+    record_event(EventType.INVITATION_CREATED, actor, queue, invitation=invitation.pk, role=role)
     return secret

@@ -8,6 +8,7 @@ from escalations.accounts.names import clean_queue_name
 from escalations.accounts.queries import pending_invitations
 from escalations.cases.actions import closing
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Escalation, Membership, Queue, Role, State, User
 from escalations.models.queues import Invitation
@@ -27,12 +28,12 @@ def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool
         if not may_add:
             raise Invalid.at("", f"{user} is no longer a member of {queue}.")
         Membership.objects.create(queue=queue, user=user, role=role)
-        record_event("member.added", actor, queue, user=user.username, user_id=user.pk, role=role)
+        record_event(EventType.MEMBER_ADDED, actor, queue, user=user.username, user_id=user.pk, role=role)
     elif membership.role != role:
         _step_down(membership, role, actor)
         change = {"from": membership.role, "to": role}
         Membership.objects.filter(pk=membership.pk).update(role=role)
-        record_event("member.role_changed", actor, queue, user=user.username, user_id=user.pk, **change)
+        record_event(EventType.MEMBER_ROLE_CHANGED, actor, queue, user=user.username, user_id=user.pk, **change)
 
 
 @transaction.atomic
@@ -42,7 +43,7 @@ def remove_member(queue: Queue, user: User, actor: Actor) -> None:
         membership.delete()
         _step_down(membership, None, actor)
         cancellation.cancel_for_user(user, queue)
-        record_event("member.removed", actor, queue, user=user.username, user_id=user.pk, role=membership.role)
+        record_event(EventType.MEMBER_REMOVED, actor, queue, user=user.username, user_id=user.pk, role=membership.role)
 
 
 @transaction.atomic
@@ -51,7 +52,9 @@ def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
     lock_queue(invitation.queue)
     revoked = pending_invitations(invitation.queue).filter(pk=invitation.pk).update(revoked_at=clock.now())
     if revoked:
-        record_event("invitation.revoked", actor, invitation.queue, invitation=invitation.pk, role=invitation.role)
+        record_event(
+            EventType.INVITATION_REVOKED, actor, invitation.queue, invitation=invitation.pk, role=invitation.role
+        )
     return bool(revoked)
 
 
@@ -74,11 +77,11 @@ def _take_from(user: User, escalation: Escalation, actor: Actor) -> None:
     if escalation.is_open and escalation.claimed_by_id == user.pk:
         escalation.claimed_by = escalation.claim_expires_at = None
         escalation.save(update_fields=["claimed_by", "claim_expires_at"])
-        record_event("escalation.released", actor, escalation, holder=user.username)
+        record_event(EventType.RELEASED, actor, escalation, holder=user.username)
     if escalation.is_open and escalation.assigned_to_id == user.pk:
         escalation.assigned_to = None
         escalation.save(update_fields=["assigned_to"])
-        record_event("escalation.assigned", actor, escalation, to=None)
+        record_event(EventType.ASSIGNED, actor, escalation, to=None)
 
 
 @transaction.atomic
@@ -91,7 +94,7 @@ def create_queue(name: str, actor: Actor, admin: User | None = None) -> Queue:
         queue = Queue.objects.create(name=name)
     except IntegrityError:
         raise taken from None
-    record_event("queue.created", actor, queue, name=name)
+    record_event(EventType.QUEUE_CREATED, actor, queue, name=name)
     if admin:
         set_role(queue, admin, Role.ADMIN, actor)
     return queue

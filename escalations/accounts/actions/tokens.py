@@ -6,6 +6,7 @@ from django.db import transaction
 
 from escalations import clock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.models import Actor, Agent, Token, User
 
 _USE_IS_NOTED_EVERY = timedelta(minutes=1)
@@ -17,7 +18,7 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
     secret = Token.new_secret()
     agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
     token = Token.objects.create(agent=agent, user=user, digest=Token.digest_of(secret), hint=secret[-4:])
-    record_event("token.created", actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
+    record_event(EventType.TOKEN_CREATED, actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
     return secret
 
 
@@ -25,7 +26,7 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
 def revoke_token(token: Token, actor: Actor) -> None:
     if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=clock.now()):
         subject = token.agent.queue if token.agent else token.user
-        record_event("token.revoked", actor, subject, token=token.pk, holder=str(token.agent or token.user))
+        record_event(EventType.TOKEN_REVOKED, actor, subject, token=token.pk, holder=str(token.agent or token.user))
 
 
 def record_use(token: Token) -> None:

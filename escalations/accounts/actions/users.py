@@ -9,6 +9,7 @@ from escalations.accounts.actions import members
 from escalations.accounts.names import clean_user_name
 from escalations.accounts.queries import find_user
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Queue, User
 
@@ -25,7 +26,7 @@ def create_user(draft: User, queue: Queue, role: str, actor: Actor | None = None
     """Without an actor, the person acts for themselves."""
     _save_under_free_name(draft)
     actor = actor or Actor.user(draft)
-    record_event("user.created", actor, queue, user=draft.username, user_id=draft.pk)
+    record_event(EventType.USER_CREATED, actor, queue, user=draft.username, user_id=draft.pk)
     members.set_role(queue, draft, role, actor)
     return draft
 
@@ -37,7 +38,7 @@ def rename_user(user: User, name: str) -> None:
     before, renamed.username = renamed.username, clean_user_name(name)
     if renamed.username != before:
         _save_under_free_name(renamed, ["username"])
-        record_event("user.renamed", Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
+        record_event(EventType.USER_RENAMED, Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
 
 
 def set_password(user: User, password: str, actor: Actor) -> None:
@@ -47,7 +48,7 @@ def set_password(user: User, password: str, actor: Actor) -> None:
     with transaction.atomic():
         if not User.objects.filter(pk=user.pk, password=before).update(password=user.password):
             raise Invalid.at("", "The password was changed by another request a moment ago.")
-        record_event("user.password_changed", actor, user, user=user.username, user_id=user.pk)
+        record_event(EventType.USER_PASSWORD_CHANGED, actor, user, user=user.username, user_id=user.pk)
         unlock(user, actor)
 
 
@@ -64,22 +65,22 @@ def _save_under_free_name(user: User, fields: list[str] | None = None) -> None:
 @transaction.atomic
 def log_in(request: HttpRequest, user: User) -> None:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
-    record_event("user.logged_in", Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
+    record_event(EventType.USER_LOGGED_IN, Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
 
 
 @transaction.atomic
 def log_out(request: HttpRequest, user: User) -> None:
     auth.logout(request)
-    record_event("user.logged_out", Actor.user(user), user)
+    record_event(EventType.USER_LOGGED_OUT, Actor.user(user), user)
 
 
 @transaction.atomic
 def record_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
     """A name that is nobody's isn't kept: it is often a password in the wrong field."""
     data = {"user": user and user.username, "user_id": user and user.pk, "address": request.META.get("REMOTE_ADDR")}
-    record_event("user.login_failed", Actor.system(), user, **data)
+    record_event(EventType.USER_LOGIN_FAILED, Actor.system(), user, **data)
     if locked_out:
-        record_event("user.locked_out", Actor.system(), user, **data)
+        record_event(EventType.USER_LOCKED_OUT, Actor.system(), user, **data)
 
 
 @transaction.atomic
@@ -87,5 +88,5 @@ def unlock(user: User, actor: Actor, queue: Queue | None = None) -> bool:
     """Whether there were failed logins to forget."""
     forgotten, _ = AccessAttempt.objects.filter(username=user.username).delete()
     if forgotten:
-        record_event("user.unlocked", actor, queue or user, user=user.username, user_id=user.pk)
+        record_event(EventType.USER_UNLOCKED, actor, queue or user, user=user.username, user_id=user.pk)
     return bool(forgotten)

@@ -8,11 +8,10 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from escalations.events.signatures import CHAIN_START, SignedFields, is_signed
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Event
 from escalations.models.audit import Seal
-
-_ADOPTED = "secret_key.adopted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +45,9 @@ def head() -> Head:
 
 def before_this_key() -> Head:
     """Where the chain stood when the present secret key took over from a lost one."""
-    for event in filter(adopts_this_key, stored(Event.objects.filter(type=_ADOPTED).order_by("pk"))):
+    for event in filter(
+        adopts_this_key, stored(Event.objects.filter(type=EventType.SECRET_KEY_ADOPTED).order_by("pk"))
+    ):
         if seal := Seal.objects.filter(event=event.pk).first():
             before = Seal.objects.filter(position=seal.position - 1).values_list("position", "digest").first()
             return Head(*before) if before else Head()
@@ -54,7 +55,7 @@ def before_this_key() -> Head:
 
 
 def adopts_this_key(event: StoredEvent) -> bool:
-    return event.facts.type == _ADOPTED and is_signed(event.facts, event.signature)
+    return event.facts.type == EventType.SECRET_KEY_ADOPTED and is_signed(event.facts, event.signature)
 
 
 def stored(events: QuerySet[Event]) -> list[StoredEvent]:

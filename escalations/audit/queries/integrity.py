@@ -10,6 +10,7 @@ from django.db.models import Exists, OuterRef, Q
 from escalations.audit.queries import chain
 from escalations.audit.queries.chain import StoredEvent
 from escalations.events import signatures
+from escalations.events.types import EventType
 from escalations.lib.json import codec
 from escalations.models import BriefRevision, Decision, Escalation, Event, State
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure
@@ -41,9 +42,9 @@ def first_without_event() -> Problem | None:
     def lacking(type: str) -> Q:
         return ~Q(Exists(Event.objects.filter(escalation=OuterRef("pk"), type__startswith=type)))
 
-    if forged := Decision.objects.filter(lacking("escalation.decided")).values_list("escalation__public_id").first():
+    if forged := Decision.objects.filter(lacking(EventType.DECIDED)).values_list("escalation__public_id").first():
         return Problem(None, f"The decision on {forged[0]} has no event: it was inserted, or its event was removed.")
-    if forged := Escalation.objects.filter(lacking("escalation.opened")).values_list("public_id").first():
+    if forged := Escalation.objects.filter(lacking(EventType.OPENED)).values_list("public_id").first():
         return Problem(None, f"The escalation {forged[0]} has no event: it was inserted, or its event was removed.")
     return None
 
@@ -73,7 +74,8 @@ def _mismatch(event: StoredEvent, escalation: Escalation | None) -> Problem | No
 def _erased_after(event: StoredEvent) -> bool:
     erasures = Event.objects.filter(pk__in=Erasure.objects.filter(task=event.facts.task_id).values("event"))
     return any(
-        (facts.type, facts.task_id) == ("task.erased", event.facts.task_id) and signatures.is_signed(facts, signature)
+        (facts.type, facts.task_id) == (EventType.TASK_ERASED, event.facts.task_id)
+        and signatures.is_signed(facts, signature)
         for _, facts, signature in chain.stored(erasures.filter(pk__gt=event.pk))
     )
 
@@ -121,7 +123,7 @@ def _brief(revision: BriefRevision | None, digest: str | None) -> tuple[bool, bo
 
 
 _PARTS: dict[str, Callable[[Escalation, signatures.SignedFields, dict[str, Any]], Parts]] = {
-    "escalation.opened": _opened,
-    "escalation.decided": _decided,
-    "escalation.withdrawn": _withdrawn,
+    EventType.OPENED: _opened,
+    EventType.DECIDED: _decided,
+    EventType.WITHDRAWN: _withdrawn,
 }

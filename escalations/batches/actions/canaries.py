@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from escalations import clock
 from escalations.batches.actions import control
+from escalations.events.types import EventType
 from escalations.lib import prepared_sql
 from escalations.models import Actor, Escalation, Outcome, State
 from escalations.models.escalations import WAITING_GRACE
@@ -53,7 +54,7 @@ def evaluate(batch: Batch) -> None:
     else:
         batch.silence_told = True
         batch.save(update_fields=["silence_told"])
-        control.record("batch.canaries_silent", Actor.system(), batch, silent=known.count(Outcome.PENDING))
+        control.record(EventType.BATCH_CANARIES_SILENT, Actor.system(), batch, silent=known.count(Outcome.PENDING))
         control.notify_author(batch, f"A canary hasn’t reported back, so your batch still holds {_left(batch):,}")
 
 

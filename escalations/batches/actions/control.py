@@ -10,6 +10,7 @@ from escalations import clock
 from escalations.batches.parsing import MAX_SIZE
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
@@ -55,7 +56,7 @@ def create_batch(
         batch.queues.set(queue_ids)
         BatchMember.objects.bulk_create(members, batch_size=2_000)
         data = {"action": batch.action, "size": batch.size, "canaries": canary}
-        record("batch.started", Actor.operator(user), batch, **data, content_digest=codec.digest(batch.content))
+        record(EventType.BATCH_STARTED, Actor.operator(user), batch, **data, content_digest=codec.digest(batch.content))
     return batch
 
 
@@ -103,19 +104,19 @@ def lock(batch: Batch) -> Batch:
 def begin_release(batch: Batch, actor: Actor) -> None:
     batch.state, batch.needs_author = Batch.State.RELEASING, False
     batch.save(update_fields=["state", "needs_author"])
-    record("batch.released", actor, batch, canaries_worked=actor.type == "system")
+    record(EventType.BATCH_RELEASED, actor, batch, canaries_worked=actor.type == "system")
 
 
 def halt(batch: Batch, reason: Batch.Stop, actor: Actor) -> None:
     batch.stop_reason = reason
     _end(batch, Batch.State.STOPPED, actor)
-    record("batch.stopped", actor, batch, reason=reason.value)
+    record(EventType.BATCH_STOPPED, actor, batch, reason=reason.value)
 
 
 def finish(batch: Batch) -> None:
     _end(batch, Batch.State.DONE, Actor.system())
     decided = batch.members.filter(state=BatchMember.State.DECIDED).count()
-    record("batch.finished", Actor.system(), batch, decided=decided, skipped=batch.size - decided)
+    record(EventType.BATCH_FINISHED, Actor.system(), batch, decided=decided, skipped=batch.size - decided)
 
 
 def notify_author(batch: Batch, subject: str) -> None:
@@ -124,7 +125,7 @@ def notify_author(batch: Batch, subject: str) -> None:
     paging.notify_user(batch.author, _queues(batch)[0], subject, batch.get_absolute_url())
 
 
-def record(event_type: str, actor: Actor, batch: Batch, **data: object) -> None:
+def record(event_type: EventType, actor: Actor, batch: Batch, **data: object) -> None:
     for queue in _queues(batch):
         record_event(event_type, actor, queue, batch=batch.public_id, **data)
 

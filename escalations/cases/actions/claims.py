@@ -12,6 +12,7 @@ from escalations import clock
 from escalations.cases import queries
 from escalations.cases.actions import closing
 from escalations.events.actions import record_copies, record_event
+from escalations.events.types import EventType
 from escalations.lib.json import codec
 from escalations.models import Actor, Escalation, Severity, State, Task, User
 
@@ -25,32 +26,32 @@ def claim(escalation: Escalation, user: User) -> None:
     with _open_incident(escalation) as members:
         members.filter(first_claimed_at=None).update(first_claimed_at=now)
         changes = {"claimed_by": user, "claim_expires_at": until}
-        _change(members, changes, "escalation.claimed", Actor.operator(user), until=codec.rfc3339(until))
+        _change(members, changes, EventType.CLAIMED, Actor.operator(user), until=codec.rfc3339(until))
 
 
 def release(escalation: Escalation, user: User) -> None:
     """Only one's own claim: a page that is out of date mustn't drop a colleague's."""
     with _open_incident(escalation) as members:
-        _change(members.filter(claimed_by=user), _UNCLAIMED, "escalation.released", Actor.operator(user))
+        _change(members.filter(claimed_by=user), _UNCLAIMED, EventType.RELEASED, Actor.operator(user))
 
 
 def assign(escalation: Escalation, colleague: User | None, user: User) -> None:
     with _open_incident(escalation) as members:
         name = colleague.username if colleague else None
         others = members.exclude(assigned_to=colleague)
-        _change(others, {"assigned_to": colleague}, "escalation.assigned", Actor.operator(user), to=name)
+        _change(others, {"assigned_to": colleague}, EventType.ASSIGNED, Actor.operator(user), to=name)
 
 
 def snooze(escalation: Escalation, until: datetime, user: User) -> None:
     with _open_incident(escalation) as members:
         actor = Actor.operator(user)
-        _change(members, {"snoozed_until": until}, "escalation.snoozed", actor, until=codec.rfc3339(until))
+        _change(members, {"snoozed_until": until}, EventType.SNOOZED, actor, until=codec.rfc3339(until))
 
 
 def unsnooze(escalation: Escalation, user: User) -> None:
     with _open_incident(escalation) as members:
         snoozed = members.exclude(snoozed_until=None)
-        _change(snoozed, {"snoozed_until": None}, "escalation.unsnoozed", Actor.operator(user))
+        _change(snoozed, {"snoozed_until": None}, EventType.UNSNOOZED, Actor.operator(user))
 
 
 def change_severity(escalation: Escalation, severity: Severity, user: User) -> None:
@@ -60,20 +61,20 @@ def change_severity(escalation: Escalation, severity: Severity, user: User) -> N
             way = {"from": Severity(escalation.severity).label, "to": severity.label}
             escalation.severity = severity
             escalation.save(update_fields=["severity"])
-            record_event("escalation.severity_changed", Actor.operator(user), escalation, **way)
+            record_event(EventType.SEVERITY_CHANGED, Actor.operator(user), escalation, **way)
     if not escalation.is_open:
         raise closing.NotOpen(escalation)
 
 
 def expire_claims() -> None:
-    _expire("claim_expires_at", _UNCLAIMED, "escalation.claim_lapsed")
+    _expire("claim_expires_at", _UNCLAIMED, EventType.CLAIM_LAPSED)
 
 
 def end_snoozes() -> None:
-    _expire("snoozed_until", {"snoozed_until": None}, "escalation.unsnoozed")
+    _expire("snoozed_until", {"snoozed_until": None}, EventType.UNSNOOZED)
 
 
-def _expire(timer: str, changes: dict[str, Any], event_type: str) -> None:
+def _expire(timer: str, changes: dict[str, Any], event_type: EventType) -> None:
     due = Escalation.objects.filter(state=State.OPEN, **{f"{timer}__lte": clock.now()})
     while first := due.order_by(timer).first():
         with transaction.atomic():
@@ -99,7 +100,9 @@ def _lock_incident(escalation: Escalation) -> QuerySet[Escalation]:
     return members
 
 
-def _change(members: QuerySet[Escalation], changes: dict[str, Any], event_type: str, actor: Actor, **data: Any) -> None:
+def _change(
+    members: QuerySet[Escalation], changes: dict[str, Any], event_type: EventType, actor: Actor, **data: Any
+) -> None:
     """Each member gets its event. What an event owes, such as pausing the paging, is owed once for them all."""
     changed = list(members.order_by("pk").values_list("pk", "task_id"))
     if not changed:

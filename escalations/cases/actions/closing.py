@@ -3,6 +3,7 @@
 from escalations import clock
 from escalations.cases.actions.revisions import save_revision
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib import prepared_sql
 from escalations.models import (
     Action,
@@ -72,7 +73,7 @@ def record_decision(
         escalation.outcome, task.awaits_outcome = Outcome.PENDING, True
     _close(escalation, State.DECIDED, _TASK_STATE_AFTER.get(decision.action, TaskState.RUNNING))
     record_event(
-        "escalation.decided",
+        EventType.DECIDED,
         actor,
         escalation,
         action=decision.action,
@@ -83,12 +84,12 @@ def record_decision(
     )
     if decision.handoff:
         handoff = {"from": escalation.agent.name, "to": decision.handoff["agent"]}
-        record_event("escalation.handed_off", actor, escalation, **handoff)
+        record_event(EventType.HANDED_OFF, actor, escalation, **handoff)
 
 
 def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> None:
     _close(escalation, State.WITHDRAWN, TaskState.RUNNING)
-    record_event("escalation.withdrawn", Actor.agent(escalation.agent), escalation, recovered=recovered)
+    record_event(EventType.WITHDRAWN, Actor.agent(escalation.agent), escalation, recovered=recovered)
 
 
 def _close(escalation: Escalation, state: str, task_state: str) -> None:

@@ -2,6 +2,7 @@ from django.db import transaction
 
 from escalations.cases.actions import closing
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Escalation, User
 from escalations.models.escalations import Comment
@@ -12,5 +13,5 @@ def add_comment(escalation: Escalation, text: str, user: User) -> Comment:
     with transaction.atomic():
         escalation = closing.lock(escalation)
         made = Comment.objects.create(escalation=escalation, author=user, text=text)
-        record_event("escalation.commented", Actor.operator(user), escalation, comment=made.pk)
+        record_event(EventType.COMMENTED, Actor.operator(user), escalation, comment=made.pk)
     return made

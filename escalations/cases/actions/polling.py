@@ -6,6 +6,7 @@ from django.db import transaction
 
 from escalations import clock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib import prepared_sql
 from escalations.models import Actor, Agent, Escalation, State
 from escalations.models.escalations import WAITING_GRACE
@@ -34,4 +35,4 @@ def record_fetch(escalation: Escalation, agent: Agent) -> None:
     escalation.fetched_at = clock.now()
     with transaction.atomic():
         if Escalation.objects.filter(pk=escalation.pk, fetched_at=None).update(fetched_at=escalation.fetched_at):
-            record_event("decision.fetched", Actor.agent(agent), escalation)
+            record_event(EventType.DECISION_FETCHED, Actor.agent(agent), escalation)

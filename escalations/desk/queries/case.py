@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
 from escalations.accounts.access import Member
+from escalations.events.types import EventType
 from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, Outcome, State, Transcript, User
 from escalations.models.escalations import Comment
 from escalations.models.retention import Erasure
@@ -63,9 +64,9 @@ def precedents(escalation: Escalation) -> list[Precedent]:
 def history(escalation: Escalation) -> list[Moment]:
     """Oldest first. Comments are read apart, so that an agent that keeps failing can't push them out."""
     moments: list[Moment] = []
-    for event in escalation.events.exclude(type="escalation.commented").order_by("-pk")[:HISTORY_LENGTH]:
+    for event in escalation.events.exclude(type=EventType.COMMENTED).order_by("-pk")[:HISTORY_LENGTH]:
         later = moments[-1].event if moments else None
-        if later and later.type == event.type == "escalation.joined":
+        if later and later.type == event.type == EventType.JOINED:
             moments[-1].times += 1
         else:
             moments.append(Moment(event.at, event=event))
@@ -138,5 +139,5 @@ def erasure_of(escalation: Escalation) -> Erasure | None:
 
 def events_of(escalation: Escalation) -> list[Event]:
     """Without the attempts that joined it, which may be hundreds and are shown as attempts."""
-    events = escalation.events.exclude(type="escalation.joined").select_related("seal")
+    events = escalation.events.exclude(type=EventType.JOINED).select_related("seal")
     return list(events.order_by("-pk")[:_MOST_EVENTS])[::-1]

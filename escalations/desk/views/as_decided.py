@@ -10,6 +10,7 @@ from escalations.accounts.middleware import PageRequest
 from escalations.cases.queries import get_case_or_404
 from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.queries import case
+from escalations.events.types import EventType
 from escalations.lib.redaction import redact
 from escalations.models import Action, Escalation, Kind, State
 
@@ -47,7 +48,7 @@ def closing_of(escalation: Escalation) -> dict[str, Any]:
         elif erasure.trimmed_before and erasure.trimmed_before > escalation.created_at:
             context["trimmed_before"] = erasure.trimmed_before
     if escalation.state != State.DECIDED:
-        return context | {"withdrawal": escalation.events.filter(type__startswith="escalation.withdrawn").first()}
+        return context | {"withdrawal": escalation.events.filter(type__startswith=EventType.WITHDRAWN).first()}
     decision = escalation.decision
     return context | {
         "decision": decision,

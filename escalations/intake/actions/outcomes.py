@@ -2,6 +2,7 @@
 
 from escalations import clock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.models import Action, Actor, Outcome, Task
 from escalations.rules.actions import handle_outcome
 
@@ -19,5 +20,5 @@ def record_outcome(task: Task, outcome: Outcome) -> None:
         decision = escalation.decision
         if outcome == Outcome.FAILED and decision.action == Action.RESUBMIT and decision.decided_by_type in _AUTOMATIC:
             task.needs_person = True
-        record_event("decision.outcome", Actor.agent(task.agent), escalation, outcome=outcome.value)
+        record_event(EventType.DECISION_OUTCOME, Actor.agent(task.agent), escalation, outcome=outcome.value)
         handle_outcome(escalation)

@@ -8,6 +8,7 @@ from django.db import transaction
 from escalations import clock, triage
 from escalations.cases.actions.closing import record_withdrawal
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.intake.actions import routing
 from escalations.intake.actions.outcomes import record_outcome
 from escalations.intake.actions.tasks import TaskRecorder
@@ -94,17 +95,19 @@ def _answer(recorder: TaskRecorder, verdict: Verdict) -> None:
         task.needs_person = False
     task.state = _TASK_STATE_AFTER.get(verdict.action, TaskState.RUNNING)
     recorder.save(None)
-    record_event("attempt.reported", Actor.agent(task.agent), task, attempt=task.attempt_count, verdict=verdict.action)
+    record_event(
+        EventType.ATTEMPT_REPORTED, Actor.agent(task.agent), task, attempt=task.attempt_count, verdict=verdict.action
+    )
 
 
 def _join(recorder: TaskRecorder, escalation: Escalation) -> Escalation:
     recorder.save(escalation)
     actor, was = Actor.agent(escalation.agent), Severity(escalation.severity)
-    record_event("escalation.joined", actor, escalation, attempt=recorder.task.attempt_count)
+    record_event(EventType.JOINED, actor, escalation, attempt=recorder.task.attempt_count)
     if (severity := recorder.report.severity) and Severity[severity.upper()] > was:
         escalation.severity = Severity[severity.upper()]
         escalation.save(update_fields=["severity"])
-        record_event("escalation.severity_changed", actor, escalation, **{"from": was.label, "to": severity})
+        record_event(EventType.SEVERITY_CHANGED, actor, escalation, **{"from": was.label, "to": severity})
     return escalation
 
 
@@ -141,7 +144,7 @@ def _open(
         task.state = TaskState.ESCALATED
     recorder.save(escalation)
     record_event(
-        "escalation.opened",
+        EventType.OPENED,
         Actor.agent(task.agent),
         escalation,
         kind=request.kind,

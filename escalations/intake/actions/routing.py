@@ -7,6 +7,7 @@ from django.db import transaction
 from escalations import clock
 from escalations.cases.actions.closing import NotOpen, lock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.models import Actor, Agent, Escalation, Kind, State
 from escalations.oncall.actions import paging
 from escalations.rules.actions import decide_by_rule
@@ -52,7 +53,7 @@ def _go_up(escalation: Escalation, below: Agent, actor: Actor) -> None:
     escalation.waiting_on = escalation.waiting_on_until = None
     escalation.save(update_fields=["waiting_on", "waiting_on_until"])
     way = {"from": below.name, "to": above.name if above else _PEOPLE}
-    record_event("escalation.passed", actor, escalation, **way, timed_out=actor.type == "system")
+    record_event(EventType.PASSED, actor, escalation, **way, timed_out=actor.type == "system")
     if above:
         _send_to(above, escalation, below)
     else:
@@ -64,4 +65,4 @@ def _send_to(supervisor: Agent, escalation: Escalation, below: Agent) -> None:
     escalation.waiting_on_until = clock.now() + timedelta(seconds=escalation.queue.supervisor_timeout_seconds)
     escalation.save(update_fields=["waiting_on", "waiting_on_until"])
     way = {"from": below.name, "to": supervisor.name}
-    record_event("escalation.sent_to_supervisor", Actor.system(), escalation, **way)
+    record_event(EventType.SENT_TO_SUPERVISOR, Actor.system(), escalation, **way)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from django.db import transaction
 
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Queue
 
@@ -17,7 +18,7 @@ def change_limits(queue: Queue, actor: Actor, limits: Mapping[str, float | None]
     changes = {name: [getattr(queue, name), value] for name, value in limits.items() if getattr(queue, name) != value}
     if changes:
         Queue.objects.filter(pk=queue.pk).update(**limits)
-        record_event("queue.limits_changed", actor, queue, changes=changes)
+        record_event(EventType.QUEUE_LIMITS_CHANGED, actor, queue, changes=changes)
 
 
 @transaction.atomic
@@ -29,7 +30,7 @@ def add_error_line(queue: Queue, actor: Actor, text: str, error_class: str) -> N
         raise Invalid.at("/text", f"A queue can have {MOST_ERROR_LINES} lines. Remove one first.")
     queue.error_lines = [[text, error_class], *others]
     queue.save(update_fields=["error_lines"])
-    record_event("queue.error_line_added", actor, queue, error_class=error_class)
+    record_event(EventType.QUEUE_ERROR_LINE_ADDED, actor, queue, error_class=error_class)
 
 
 @transaction.atomic
@@ -38,7 +39,7 @@ def remove_error_line(queue: Queue, actor: Actor, text: str) -> None:
     if line := next((line for line in queue.error_lines if line[0] == text), None):
         queue.error_lines.remove(line)
         queue.save(update_fields=["error_lines"])
-        record_event("queue.error_line_removed", actor, queue, error_class=line[1])
+        record_event(EventType.QUEUE_ERROR_LINE_REMOVED, actor, queue, error_class=line[1])
 
 
 def _locked(queue: Queue) -> Queue:

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from escalations import clock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.links import link
 from escalations.lib.outbound.errors import InvalidTarget
@@ -41,7 +42,7 @@ def add_channel(
         secret=sender.new_secret(),
         every_event=every_event,
     )
-    _record("channel.added", channel, actor)
+    _record(EventType.CHANNEL_ADDED, channel, actor)
     return channel
 
 
@@ -49,7 +50,7 @@ def add_channel(
 def change_channel(channel: Channel, actor: Actor, *, name: str, every_event: bool) -> None:
     channel.name, channel.every_event = name, every_event
     channel.save(update_fields=["name", "every_event"])
-    _record("channel.changed", channel, actor)
+    _record(EventType.CHANNEL_CHANGED, channel, actor)
 
 
 @transaction.atomic
@@ -58,7 +59,7 @@ def remove_channel(channel: Channel, actor: Actor) -> None:
     channel.steps.clear()
     channel.messages.filter(state=Message.State.PENDING).update(state=Message.State.DROPPED, content=None)
     channel.messages.filter(is_failing=True).update(is_failing=False)
-    _record("channel.removed", channel, actor)
+    _record(EventType.CHANNEL_REMOVED, channel, actor)
 
 
 @transaction.atomic
@@ -71,9 +72,9 @@ def send_test(channel: Channel, actor: Actor) -> None:
     Message.objects.create(purpose=Purpose.TEST, content=content.to_json(), **common)
     if channel.sender.keeps_alerts:
         Message.objects.create(purpose=Purpose.RESOLVE, due_at=clock.now() + TEST_ALERT_LASTS, **common)
-    _record("channel.tested", channel, actor)
+    _record(EventType.CHANNEL_TESTED, channel, actor)
 
 
-def _record(event_type: str, channel: Channel, actor: Actor) -> None:
+def _record(event_type: EventType, channel: Channel, actor: Actor) -> None:
     data = {"channel": channel.public_name, "kind": channel.kind, "every_event": channel.every_event}
     record_event(event_type, actor, channel.queue or channel.user, **data)

@@ -13,6 +13,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.outbound.errors import DeliveryError, Gone, Rejected, backoff, without_secrets
 from escalations.lib.text import one_line
 from escalations.models import Actor
@@ -139,13 +140,13 @@ def _record_success(message: Message, channel: Channel) -> None:
     Message.objects.filter(pk=message.pk).update(state=Message.State.SENT, content=None, error="")
     channel.messages.filter(is_failing=True).exclude(state=Message.State.PENDING).update(is_failing=False)
     if channel.state == Channel.State.GONE:
-        _turn(channel, Channel.State.ON, "channel.enabled")
+        _turn(channel, Channel.State.ON, EventType.CHANNEL_ENABLED)
     if message.purpose in (Purpose.PAGE, Purpose.DIGEST):
         told = {"channel": channel.public_name, "person": channel.user and channel.user.username}
         if message.escalation:
-            record_event("escalation.paged", Actor.system(), message.escalation, **told)
+            record_event(EventType.PAGED, Actor.system(), message.escalation, **told)
         else:
-            record_event("digest.sent", Actor.system(), message.queue, **told)
+            record_event(EventType.DIGEST_SENT, Actor.system(), message.queue, **told)
 
 
 def _record_failure(message: Message, channel: Channel, failure: DeliveryError) -> None:
@@ -160,12 +161,12 @@ def _record_failure(message: Message, channel: Channel, failure: DeliveryError) 
     if final:
         _if_pending(message).update(state=Message.State.FAILED, content=None)
     if isinstance(failure, Gone) and channel.state == Channel.State.ON:
-        _turn(channel, Channel.State.GONE, "channel.disabled")
+        _turn(channel, Channel.State.GONE, EventType.CHANNEL_DISABLED)
         backlog = channel.messages.filter(state=Message.State.PENDING)
         backlog.update(state=Message.State.FAILED, content=None, error="The channel is turned off.")
 
 
-def _turn(channel: Channel, state: Channel.State, event_type: str) -> None:
+def _turn(channel: Channel, state: Channel.State, event_type: EventType) -> None:
     Channel.objects.filter(pk=channel.pk).update(state=state)
     record_event(event_type, Actor.system(), channel.queue or channel.user, channel=channel.public_name)
 

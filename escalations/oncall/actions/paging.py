@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass
 
+from escalations.events.types import EventType
 from escalations.lib import prepared_sql
 from escalations.lib.links import link
 from escalations.models import Escalation, Event, Queue, User
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
 from escalations.oncall.content import MessageContent, Purpose
 
-_CLOSING = {"escalation.decided", "escalation.withdrawn"}
+_CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
 _TELLING = {
-    f"escalation.{what}" for what in ("claimed", "released", "claim_lapsed", "snoozed", "unsnoozed", "severity_changed")
+    EventType.CLAIMED,
+    EventType.RELEASED,
+    EventType.CLAIM_LAPSED,
+    EventType.SNOOZED,
+    EventType.UNSNOOZED,
+    EventType.SEVERITY_CHANGED,
 }
 _CHANNELS_AND_POLICIES = (
     "SELECT id, every_event FROM escalations_channel WHERE queue_id = %s AND state = 'on' "

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from django.db import IntegrityError, transaction
 
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Severity, User
 from escalations.models.oncall import Channel, Policy, Schedule
@@ -36,11 +37,11 @@ def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
         step.schedules.set(plan.schedules)
         step.channels.set(plan.channels)
     told = [[str(target) for target in (*plan.people, *plan.schedules, *plan.channels)] for plan in steps]
-    record_event("policy.saved", actor, policy.queue, severity=severity, steps=told, repeats=policy.repeats)
+    record_event(EventType.POLICY_SAVED, actor, policy.queue, severity=severity, steps=told, repeats=policy.repeats)
 
 
 @transaction.atomic
 def delete_policy(policy: Policy, actor: Actor) -> None:
     lock_queue(policy.queue_id)
-    record_event("policy.deleted", actor, policy.queue, severity=Severity(policy.severity).label)
+    record_event(EventType.POLICY_DELETED, actor, policy.queue, severity=Severity(policy.severity).label)
     policy.delete()

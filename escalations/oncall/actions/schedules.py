@@ -5,6 +5,7 @@ from django.db.models import F
 
 from escalations import clock
 from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, User
 from escalations.models.oncall import Override, Schedule, Turn
@@ -20,13 +21,13 @@ def save_schedule(schedule: Schedule, people: list[User], actor: Actor) -> None:
         raise Invalid.at("/name", "This queue already has a schedule of that name.") from None
     schedule.turns.all().delete()
     Turn.objects.bulk_create(Turn(schedule=schedule, user=person) for person in people)
-    _record("schedule.saved", schedule, actor, people=[person.username for person in people])
+    _record(EventType.SCHEDULE_SAVED, schedule, actor, people=[person.username for person in people])
 
 
 @transaction.atomic
 def delete_schedule(schedule: Schedule, actor: Actor) -> None:
     lock_queue(schedule.queue_id)
-    _record("schedule.deleted", schedule, actor)
+    _record(EventType.SCHEDULE_DELETED, schedule, actor)
     schedule.delete()
 
 
@@ -36,32 +37,32 @@ def add_override(schedule: Schedule, person: User, start: datetime, end: datetim
         raise Invalid.at("/end", "An override must end after it starts.")
     if end <= clock.now():
         raise Invalid.at("/end", "That time has already passed.")
-    _record_override("override.added", schedule.overrides.create(user=person, start=start, end=end), actor)
+    _record_override(EventType.OVERRIDE_ADDED, schedule.overrides.create(user=person, start=start, end=end), actor)
 
 
 @transaction.atomic
 def remove_override(override: Override, actor: Actor) -> None:
-    _record_override("override.removed", override, actor)
+    _record_override(EventType.OVERRIDE_REMOVED, override, actor)
     override.delete()
 
 
 @transaction.atomic
 def revoke_feeds(schedule: Schedule, actor: Actor) -> None:
     Schedule.objects.filter(pk=schedule.pk).update(feed_version=F("feed_version") + 1)
-    _record("schedule.feeds_revoked", schedule, actor)
+    _record(EventType.SCHEDULE_FEEDS_REVOKED, schedule, actor)
 
 
 @transaction.atomic
 def set_time_zone(user: User, time_zone: str) -> None:
     user.time_zone = time_zone
     user.save(update_fields=["time_zone"])
-    record_event("user.time_zone_set", Actor.user(user), user, time_zone=time_zone)
+    record_event(EventType.USER_TIME_ZONE_SET, Actor.user(user), user, time_zone=time_zone)
 
 
-def _record_override(event_type: str, override: Override, actor: Actor) -> None:
+def _record_override(event_type: EventType, override: Override, actor: Actor) -> None:
     times = {"start": override.start.isoformat(), "end": override.end.isoformat()}
     _record(event_type, override.schedule, actor, person=override.user.username, **times)
 
 
-def _record(event_type: str, schedule: Schedule, actor: Actor, **data: object) -> None:
+def _record(event_type: EventType, schedule: Schedule, actor: Actor, **data: object) -> None:
     record_event(event_type, actor, schedule.queue, schedule=schedule.name, **data)
