@@ -3,11 +3,22 @@
 from functools import cached_property
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import Http404
 
 from escalations.lib import prepared_sql
-from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User, presence
+from escalations.models import (
+    Agent,
+    Escalation,
+    EscalationQuerySet,
+    Membership,
+    Queue,
+    Role,
+    State,
+    Token,
+    User,
+    presence,
+)
 
 _RANK = {role.value: rank for rank, role in enumerate(Role)}
 _LIVE_TOKEN = f"""SELECT {prepared_sql.columns(Token)}, {prepared_sql.columns(Agent)}, {prepared_sql.columns(Queue)},
@@ -87,7 +98,7 @@ def find_token(secret: str) -> Token | None:
     return token if token.user is None or token.user.is_active else None
 
 
-def visible_escalations(caller: Caller) -> QuerySet[Escalation]:
+def visible_escalations(caller: Caller) -> EscalationQuerySet:
     if isinstance(caller, Member):
         return Escalation.objects.filter(queue_id__in=caller.queue_ids)
     return Escalation.objects.filter(Q(agent=caller) | Q(waiting_on=caller, state=State.OPEN))

@@ -11,7 +11,7 @@ from django.utils import timezone
 from escalations import clock
 from escalations.accounts.access import Member
 from escalations.lib.text import storable
-from escalations.models import Agent, Escalation, Membership, Queue, Role, State, Token, User
+from escalations.models import Agent, Escalation, Membership, Queue, Role, Token, User
 from escalations.models.queues import Invitation
 
 
@@ -90,7 +90,7 @@ def hierarchies(member: Member) -> dict[Queue, list[AgentNode]]:
     below: dict[tuple[int, int | None], list[Agent]] = defaultdict(list)
     for agent in Agent.objects.filter(queue_id__in=member.queue_ids).order_by("-name"):
         below[agent.queue_id, agent.supervisor_id].append(agent)
-    opened = Escalation.objects.filter(queue_id__in=member.queue_ids, state=State.OPEN)
+    opened = Escalation.objects.open().filter(queue_id__in=member.queue_ids)
     own = dict(opened.values_list("agent").annotate(Count("pk")))
     inbox = dict(opened.filter(waiting_on_until__isnull=False).values_list("waiting_on").annotate(Count("pk")))
 

@@ -12,6 +12,7 @@ from escalations.accounts.middleware import PageRequest
 from escalations.advisor.actions import configure_advisor
 from escalations.advisor.completions import NoAnswer, consult
 from escalations.advisor.forms import AdvisorForm
+from escalations.lib.forms import post_data
 from escalations.models import Actor, Queue, Role
 from escalations.models.advisor import Advisor
 from escalations.triage.advice import STEPS, UnusableAnswer
@@ -33,7 +34,7 @@ _trial = threading.Lock()
 def edit(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     advisor = Advisor.objects.filter(queue=queue).first() or Advisor(queue=queue)
-    form = AdvisorForm(request.POST if request.method == "POST" else None, advisor)
+    form = AdvisorForm(post_data(request), advisor)
     if not form.is_valid():
         return _page(request, queue, form)
     advisor = configure_advisor(queue, Actor.user(request.user), **form.cleaned_data)

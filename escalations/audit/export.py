@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from escalations.accounts.access import Member
 from escalations.cases.actions import deadlines
@@ -18,9 +18,10 @@ from escalations.cases.filters import Filters, matching
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.json import codec
+from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, storable
-from escalations.models import Actor, Decision, Escalation, Queue, State
+from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Queue, State
 from escalations.search.actions import index_all
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
@@ -35,7 +36,7 @@ _MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 
 
-def start_export(member: Member | None, filters: Filters, format: str) -> QuerySet[Escalation]:
+def start_export(member: Member | None, filters: Filters, format: str) -> EscalationQuerySet:
     """Log the export in each queue that it reads, and give what it holds. With no member it is the command line's."""
     # What was searched for may be a task's content, which the log could never give up.
     chosen = asdict(filters) | {"q": filters.q and f"sha256:{codec.digest(filters.q)[:16]}"}
@@ -59,20 +60,20 @@ def header(format: str) -> str:
     return _csv_line(_COLUMNS) if format == "csv" else ""
 
 
-def lines(escalations: QuerySet[Escalation], format: str, base_url: str) -> Iterator[str]:
+def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | None = None) -> Iterator[str]:
     ids = escalations.order_by("-created_at", "-pk").values_list("pk", flat=True).iterator()
     whole = Escalation.objects.select_related("queue", "agent", "task", "brief", "decision__brief")
     whole = whole.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
     while some := list(islice(ids, _AT_ONCE)):
         for escalation in whole.filter(pk__in=some):
-            record = _record(escalation, base_url)
+            record = _record(escalation, request)
             yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
 
 
-def _record(escalation: Escalation, base_url: str) -> dict[str, Any]:
+def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, Any]:
     return {
         "id": escalation.public_id,
-        "url": base_url + escalation.get_absolute_url(),
+        "url": absolute_url(escalation.get_absolute_url(), request),
         "created_at": escalation.created_at,
         "queue": escalation.queue.name,
         "agent": escalation.agent.name,

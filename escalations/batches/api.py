@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from ninja import Router
 
@@ -16,7 +15,7 @@ from escalations.idempotency import SavedResponse, find_response, read_body, run
 from escalations.lib import links, openapi
 from escalations.lib.api import json_response, problem_response
 from escalations.lib.exceptions import InputError, Invalid
-from escalations.models import Escalation, Role
+from escalations.models import EscalationQuerySet, Role
 from escalations.models.incidents import Batch, BatchMember
 
 router = Router(tags=["Incidents and batches"])
@@ -74,7 +73,7 @@ def stop_batch(request: ApiRequest, id: str) -> HttpResponse:
     return json_response(_present(request, batch))
 
 
-def _to_decide(member: Member, ids: list[str]) -> QuerySet[Escalation]:
+def _to_decide(member: Member, ids: list[str]) -> EscalationQuerySet:
     """An id of another's queue is refused just as one that doesn't exist."""
     escalations = visible_escalations(member).filter(public_id__in=ids)
     queue_of = dict(escalations.values_list("public_id", "queue_id"))
@@ -94,7 +93,7 @@ def _present(request: ApiRequest, batch: Batch) -> dict[str, Any]:
     members = list(batch.members.order_by("pk").values_list(*columns))
     return {
         "id": batch.public_id,
-        "url": links.absolute(request, batch.get_absolute_url()),
+        "url": links.absolute_url(batch.get_absolute_url(), request),
         "state": batch.state,
         "action": batch.action,
         "stop_reason": batch.stop_reason or None,

@@ -5,7 +5,7 @@ from django.http import Http404
 
 from escalations.accounts.access import Member
 from escalations.incidents.queries import error_headlines
-from escalations.models import Escalation, Outcome, Role, State
+from escalations.models import Escalation, EscalationQuerySet, Outcome, Role, State
 from escalations.models.incidents import Batch, BatchMember
 
 _LEFT_OPEN = Q(state=BatchMember.State.REMAINING, escalation__state=State.OPEN)
@@ -51,15 +51,15 @@ def canaries_fetched(batch: Batch) -> int:
     return batch.members.filter(is_canary=True, escalation__fetched_at__isnull=False).count()
 
 
-def escalations_of(members: QuerySet[BatchMember]) -> QuerySet[Escalation]:
+def escalations_of(members: QuerySet[BatchMember]) -> EscalationQuerySet:
     return Escalation.objects.filter(pk__in=members.values("escalation_id"))
 
 
-def left_open(batch: Batch) -> QuerySet[Escalation]:
+def left_open(batch: Batch) -> EscalationQuerySet:
     return escalations_of(batch.members.filter(_LEFT_OPEN))
 
 
-def pending_batches(member: Member, escalations: QuerySet[Escalation]) -> QuerySet[Batch]:
+def pending_batches(member: Member, escalations: EscalationQuerySet) -> QuerySet[Batch]:
     """The batches that have yet to decide some of these, or that stopped before they did; newest first."""
     held = BatchMember.objects.filter(_LEFT_OPEN, escalation__in=escalations.values("pk"))
     return visible_batches(member).filter(pk__in=held.values("batch_id")).order_by("-pk")

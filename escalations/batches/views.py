@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Min
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -21,12 +21,11 @@ from escalations.batches.parsing import MAX_SIZE
 from escalations.cases.actions import deciding
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import DecisionInput
-from escalations.cases.queries import without_bulk
 from escalations.idempotency import Key, SavedResponse, run_once
-from escalations.incidents.queries import error_headlines, id_of, open_members
+from escalations.incidents.queries import error_headlines, open_members
 from escalations.lib.json import codec
 from escalations.lib.pagination import page_or_404
-from escalations.models import Action, Escalation, Kind, Role, State, User
+from escalations.models import Action, Escalation, EscalationQuerySet, Kind, Role, State, User
 from escalations.models.incidents import Batch, BatchMember, Skip
 from escalations.rules.queries import best_rule_source
 
@@ -106,7 +105,7 @@ def _expects_news(batch: Batch, tally: dict[str, int]) -> bool:
 def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:
     state = request.GET.get("show", "")
     members = batch.members.filter(state=state) if state in BatchMember.State.values else batch.members.all()
-    page = page_or_404(request, without_bulk(queries.escalations_of(members)))
+    page = page_or_404(request, queries.escalations_of(members).for_list())
     by_escalation = {member.escalation_id: member for member in members.filter(escalation__in=page.items)}
     skips = batch.members.exclude(skip_reason="").values_list("skip_reason").annotate(count=Count("pk"))
     source = best_rule_source(queries.escalations_of(batch.members.filter(state=BatchMember.State.DECIDED)))
@@ -115,9 +114,9 @@ def _members(request: PageRequest, batch: Batch) -> dict[str, Any]:
         "rows": [(each, by_escalation[each.pk]) for each in page.items if each.pk in by_escalation],
         "next_cursor": page.next_cursor,
         "skips": [(Skip(reason).label, count) for reason, count in skips.order_by("-count")],
-        "canaries": without_bulk(queries.escalations_of(batch.members.filter(is_canary=True))).order_by("pk"),
+        "canaries": queries.escalations_of(batch.members.filter(is_canary=True)).for_list().order_by("pk"),
         "rule_source": source,
-        "incident_id": id_of(source) if source else "",
+        "incident_id": source.incident_id if source else "",
     }
 
 
@@ -157,7 +156,7 @@ def _chosen_ids(member: Member, given: QueryDict, earlier: Batch | None) -> dict
     return {pk: public_id for pk, public_id, _ in sorted(rows)[:MAX_SIZE]}
 
 
-def _as_shown(member: Member, ticked: str) -> QuerySet[Escalation]:
+def _as_shown(member: Member, ticked: str) -> EscalationQuerySet:
     """From `<incident id>:<the highest primary key that was shown>`."""
     incident_id, _, digits = ticked.partition(":")
     last_pk = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
@@ -171,7 +170,7 @@ def _offered(earlier: Batch | None) -> DecisionTemplate:
     return DecisionTemplate(DecisionInput(Action.RESUBMIT))
 
 
-def _start(request: PageRequest, chosen: QuerySet[Escalation], form: BatchForm, *, with_canaries: bool) -> Batch:
+def _start(request: PageRequest, chosen: EscalationQuerySet, form: BatchForm, *, with_canaries: bool) -> Batch:
     resubmits = form.template.decision.action == Action.RESUBMIT
     canary = form.canaries if with_canaries and resubmits else 0
 
@@ -187,7 +186,7 @@ def _start(request: PageRequest, chosen: QuerySet[Escalation], form: BatchForm, 
     return progress.advance(batch)
 
 
-def _preview(chosen: QuerySet[Escalation], template: DecisionTemplate) -> dict[str, Any]:
+def _preview(chosen: EscalationQuerySet, template: DecisionTemplate) -> dict[str, Any]:
     """Who would be skipped, as far as their columns tell, and what becomes of the first few briefs."""
     skips: Counter[str] = Counter()
     for row in chosen.values("kind", "state", "allowed_actions", "editable").annotate(count=Count("pk")).order_by():
@@ -196,7 +195,7 @@ def _preview(chosen: QuerySet[Escalation], template: DecisionTemplate) -> dict[s
     examples = []
     if template.amends:
         shown = control.masked_for(chosen, template)
-        amendable = chosen.filter(state=State.OPEN, editable=True).exclude(kind=Kind.APPROVAL)
+        amendable = chosen.open().filter(editable=True).exclude(kind=Kind.APPROVAL)
         for escalation in amendable.select_related("brief", "task").order_by("pk")[:_EXAMPLES]:
             examples.append((escalation, deciding.apply_template(escalation, template, shown)))
     return {
@@ -217,12 +216,12 @@ def _foreseen_skip(row: Any, template: DecisionTemplate) -> Skip | None:
     return Skip.NOT_EDITABLE if template.amends and not row["editable"] else None
 
 
-def _describe(member: Member, chosen: QuerySet[Escalation]) -> dict[str, Any]:
+def _describe(member: Member, chosen: EscalationQuerySet) -> dict[str, Any]:
     failures = chosen.exclude(fingerprint="").values_list("queue_id", "fingerprint")
     causes = list(failures.annotate(first=Min("pk"), count=Count("pk")).order_by("-count", "first")[:_CAUSES])
     headlines = error_headlines([first for *_, first, _ in causes])
     return {
         "causes": [(headlines[first], count) for *_, first, count in causes],
-        "listed": without_bulk(chosen).order_by("pk")[:_LISTED],
+        "listed": chosen.for_list().order_by("pk")[:_LISTED],
         "batches": queries.pending_batches(member, chosen)[:3],
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
+from django.urls import reverse
 from ninja import Query, Router
 
 from escalations import clock
@@ -73,8 +74,8 @@ def _attempts(request: ApiRequest, escalation: Escalation, before: int | None) -
     attempts = queries.attempts_of(escalation, before=before)
     earlier = None
     if attempts and attempts[0].number > 1:
-        path = f"/api/v1/escalations/{escalation.public_id}/attempts?before={attempts[0].number}"
-        earlier = links.absolute(request, path)
+        path = reverse("api:list_attempts", args=[escalation.public_id], query={"before": attempts[0].number})
+        earlier = links.absolute_url(path, request)
     own = is_own(escalation, request.auth.caller)
     return [serializers.attempt(attempt, own=own) for attempt in attempts], earlier
 

@@ -12,7 +12,7 @@ from escalations.accounts.access import Caller, visible_escalations
 from escalations.lib.json.fields import Fields
 from escalations.lib.redaction import redact_id
 from escalations.lib.text import storable
-from escalations.models import Action, Agent, Escalation, Kind, Outcome, Queue, Severity, State, Via
+from escalations.models import Action, Agent, Escalation, EscalationQuerySet, Kind, Outcome, Queue, Severity, State, Via
 from escalations.search.queries import filter_by_text
 from escalations.triage.types import ErrorClass
 
@@ -88,7 +88,7 @@ class Filters:
         return filters
 
 
-def matching(caller: Caller | None, filters: Filters) -> QuerySet[Escalation]:
+def matching(caller: Caller | None, filters: Filters) -> EscalationQuerySet:
     """With no caller it is the command line, which sees every queue."""
     wanted = {column: value for name, column in _COLUMNS.items() if (value := getattr(filters, name)) is not None}
     escalations = (visible_escalations(caller) if caller else Escalation.objects).filter(**wanted)
@@ -105,7 +105,7 @@ def matching(caller: Caller | None, filters: Filters) -> QuerySet[Escalation]:
         by_person = Q(decision__decided_by_type="operator")
         escalations = escalations.exclude(state=State.OPEN).filter(~by_person if filters.without_person else by_person)
     if filters.incident:
-        escalations = _in_incident(escalations, filters.incident, filters.state or State.OPEN)
+        escalations = escalations.in_incident(filters.incident).filter(state=filters.state or State.OPEN)
     if filters.q:
         escalations = filter_by_text(escalations, filters.q, with_notes=not isinstance(caller, Agent))
     return escalations
@@ -125,14 +125,6 @@ def read_time(fields: Fields, name: str, *, end_of_day: bool = False) -> datetim
 def _read_code(fields: Fields, name: str) -> str | None:
     text = fields.text(name)
     return storable(text.strip().lower()) if text else None
-
-
-def _in_incident(escalations: QuerySet[Escalation], incident: str, state: str) -> QuerySet[Escalation]:
-    """An incident's id is its queue's id and its fingerprint."""
-    queue_id, _, fingerprint = storable(incident).partition("-")
-    if not (re.fullmatch(r"[0-9]{1,18}", queue_id) and fingerprint):
-        return escalations.none()
-    return escalations.filter(queue_id=int(queue_id), fingerprint=fingerprint, state=state)
 
 
 def _ids(rows: QuerySet[Queue] | QuerySet[Agent]) -> list[int]:

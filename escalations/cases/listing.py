@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from escalations.accounts.access import Caller, Member
 from escalations.cases.filters import Filters, matching
-from escalations.cases.queries import without_bulk
 from escalations.lib import pagination
 from escalations.lib.text import storable
-from escalations.models import Escalation, State
+from escalations.models import Escalation, EscalationQuerySet, State
 from escalations.search import queries as search_queries
 from escalations.search.queries import FEW, by_index, by_scan, latest_matches, restrict_to
 
@@ -25,10 +24,10 @@ def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> pa
     if filters.q:
         ids = _search(escalations, parts, filters, isinstance(caller, Member), cursor, limit + 1)
     elif len(parts) == 1:
-        return pagination.paginate(without_bulk(parts[0]), cursor, limit)
+        return pagination.paginate(parts[0].for_list(), cursor, limit)
     else:
         ids, _ = _latest(parts, cursor, limit + 1)
-    return pagination.paginate(without_bulk(Escalation.objects.filter(pk__in=ids)), None, limit)
+    return pagination.paginate(Escalation.objects.filter(pk__in=ids).for_list(), None, limit)
 
 
 def _few_ids(filters: Filters) -> list[int] | None:
@@ -53,13 +52,13 @@ def _parts(caller: Caller) -> list[Q]:
     """What the caller sees, in parts that each have an index."""
     if isinstance(caller, Member):
         return [Q(queue=queue_id) for queue_id in caller.queue_ids]
-    waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=caller, waiting_on_until__isnull=False)
+    waiting = Escalation.objects.open().filter(waiting_on=caller, waiting_on_until__isnull=False)
     return [Q(agent=caller), Q(pk__in=waiting.values("pk"))]
 
 
 def _search(
-    whole: QuerySet[Escalation],
-    parts: list[QuerySet[Escalation]],
+    whole: EscalationQuerySet,
+    parts: list[EscalationQuerySet],
     filters: Filters,
     with_notes: bool,
     cursor: str | None,
@@ -80,7 +79,7 @@ def _search(
     return _latest([by_index(whole, query, with_notes=with_notes)], cursor, count)[0]
 
 
-def _latest(parts: list[QuerySet[Escalation]], cursor: str | None, count: int) -> tuple[list[int], bool]:
+def _latest(parts: list[EscalationQuerySet], cursor: str | None, count: int) -> tuple[list[int], bool]:
     """The ids of the newest after the cursor, and whether there are more."""
     keys: list[Any] = [part.values_list("created_at", "pk", named=True) for part in parts]
     pages = [pagination.paginate(rows, cursor, count) for rows in keys]

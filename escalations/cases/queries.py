@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import Http404
 
 from escalations import clock
@@ -13,7 +13,17 @@ from escalations.accounts.access import Caller, is_own, visible_escalations
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
 from escalations.lib import prepared_sql
-from escalations.models import Agent, Attempt, BriefRevision, Decision, Escalation, Role, State, User
+from escalations.models import (
+    Agent,
+    Attempt,
+    BriefRevision,
+    Decision,
+    Escalation,
+    EscalationQuerySet,
+    Role,
+    State,
+    User,
+)
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
@@ -65,8 +75,8 @@ def find_to_decide(caller: Caller, public_id: str) -> Escalation:
     return Escalation.objects.select_related(*_RELATED).get(Q(agent=caller) | Q(waiting_on=caller), public_id=public_id)
 
 
-def inbox(supervisor: Agent) -> QuerySet[Escalation]:
-    waiting = Escalation.objects.filter(state=State.OPEN, waiting_on=supervisor, waiting_on_until__isnull=False)
+def inbox(supervisor: Agent) -> EscalationQuerySet:
+    waiting = Escalation.objects.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False)
     return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")
 
 
@@ -78,26 +88,19 @@ def attempts_of(escalation: Escalation, *, before: int | None = None, limit: int
     return list(attempts.order_by("-number")[:limit])[::-1]
 
 
-def without_bulk(escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
-    """For a list: what a row shows, without any column that can be megabytes long."""
-    return escalations.select_related("queue", "agent", "task", "decision").defer(
-        "result_schema", "on_timeout", "extra", "queue__error_lines", "decision__result", "decision__handoff"
-    )
-
-
 @dataclass(frozen=True, slots=True)
 class Claim:
     user: User
     until: datetime
 
 
-def incident_members(escalation: Escalation) -> QuerySet[Escalation]:
+def incident_members(escalation: Escalation) -> EscalationQuerySet:
     """The open escalations with its fingerprint. Without one, or while a supervisor has it, it stands alone."""
     if escalation.fingerprint and not escalation.waiting_on_id:
         alike = Q(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, waiting_on=None)
     else:
         alike = Q(pk=escalation.pk)
-    return Escalation.objects.filter(alike, state=State.OPEN)
+    return Escalation.objects.open().filter(alike)
 
 
 def current_claim(escalation: Escalation) -> Claim | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
-from escalations.lib.links import absolute
+from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact, redact_schema
 from escalations.lib.text import clip
 from escalations.models import Attempt, Decision, Escalation, State
@@ -77,7 +77,7 @@ def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:
 def _heading(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     return {
         "id": record.public_id,
-        "url": absolute(request, record.get_absolute_url()),
+        "url": absolute_url(record.get_absolute_url(), request),
         "state": record.state,
         "task_id": record.task.name,
         "agent": record.agent.name,

@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Max, Min, OuterRef, QuerySet, Subquery
+from django.db.models import Count, Max, Min, OuterRef, Subquery
 
 from escalations.accounts.access import Member, visible_escalations
 from escalations.lib.exceptions import Invalid
-from escalations.models import Attempt, Escalation, State
-
-_ID = re.compile(r"([0-9]{1,18})-([\w-]{1,64})", re.ASCII)
+from escalations.models import Attempt, Escalation, EscalationQuerySet
+from escalations.models.escalations import incident_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,25 +22,19 @@ class Incident:
     last_at: datetime
 
 
-def id_of(escalation: Escalation) -> str:
-    return f"{escalation.queue_id}-{escalation.fingerprint}"
-
-
-def all_members(member: Member, incident_id: str) -> QuerySet[Escalation]:
+def all_members(member: Member, id: str) -> EscalationQuerySet:
     """Its members, and the closed escalations that once were."""
-    if not (parts := _ID.fullmatch(incident_id)):
-        return Escalation.objects.none()
-    return visible_escalations(member).filter(queue_id=int(parts[1]), fingerprint=parts[2])
+    return visible_escalations(member).in_incident(id)
 
 
-def open_members(member: Member, incident_id: str) -> QuerySet[Escalation]:
+def open_members(member: Member, id: str) -> EscalationQuerySet:
     """The members that the queue shows: all but those that a supervisor has."""
-    return all_members(member, incident_id).filter(state=State.OPEN, waiting_on=None)
+    return all_members(member, id).open().filter(waiting_on=None)
 
 
-def count_members(member: Member, incident_id: str) -> dict[str, int]:
+def count_members(member: Member, id: str) -> dict[str, int]:
     """Its `count`, and the `last_pk` that fixes which members that count stands for."""
-    return open_members(member, incident_id).aggregate(count=Count("pk"), last_pk=Max("pk"))
+    return open_members(member, id).aggregate(count=Count("pk"), last_pk=Max("pk"))
 
 
 def error_headline() -> Subquery:
@@ -58,7 +51,7 @@ def error_headlines(escalation_ids: list[int]) -> dict[int, str]:
 
 
 def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[Incident], str | None]:
-    failures = visible_escalations(member).filter(state=State.OPEN).exclude(fingerprint="")
+    failures = visible_escalations(member).open().exclude(fingerprint="")
     groups = failures.values("queue_id", "fingerprint").annotate(
         count=Count("pk"), first_pk=Min("pk"), first_at=Min("created_at"), last_at=Max("created_at")
     )
@@ -71,7 +64,7 @@ def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[Inciden
     names = {queue.pk: queue.name for queue in member.queues}
     incidents = [
         Incident(
-            id=f"{row['queue_id']}-{row['fingerprint']}",
+            id=incident_id(row["queue_id"], row["fingerprint"]),
             queue=names[row["queue_id"]],
             summary=summaries[row["first_pk"]],
             open_count=row["count"],

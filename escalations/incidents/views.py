@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -14,10 +14,10 @@ from escalations.accounts.middleware import PageRequest
 from escalations.batches.queries import pending_batches
 from escalations.cases.actions import claims, deadlines
 from escalations.cases.actions.closing import NotOpen
-from escalations.cases.queries import current_claim, without_bulk
+from escalations.cases.queries import current_claim
 from escalations.incidents import queries
 from escalations.lib.pagination import page_or_404
-from escalations.models import Escalation, Role, Severity, State
+from escalations.models import EscalationQuerySet, Role, Severity
 from escalations.models.escalations import WAITING_GRACE
 from escalations.rules.queries import rules_for_case
 
@@ -32,7 +32,7 @@ def show(request: PageRequest, incident_id: str) -> HttpResponse:
     facts = _facts(members)
     # From here on, what arrives is left out: "Decide all" must stand for what this page says.
     members = members.filter(pk__lte=facts["last_pk"] or 0)
-    example = without_bulk(members.order_by("pk") if facts["count"] else ever.order_by("-pk")).first()
+    example = (members.order_by("pk") if facts["count"] else ever.order_by("-pk")).for_list().first()
     if example is None:
         raise Http404
     context = facts | {
@@ -41,9 +41,9 @@ def show(request: PageRequest, incident_id: str) -> HttpResponse:
         "headline": queries.error_headlines([example.pk])[example.pk],
         "agents": members.values_list("agent__name").annotate(count=Count("pk")).order_by("-count", "agent__name"),
         "arrivals": _arrivals(members, facts["first_at"]) if facts["count"] > 1 else None,
-        "page": page_or_404(request, without_bulk(members)),
+        "page": page_or_404(request, members.for_list()),
         "claim": current_claim(example),
-        "supervised": ever.filter(state=State.OPEN, waiting_on__isnull=False).count(),
+        "supervised": ever.open().filter(waiting_on__isnull=False).count(),
         "batches": pending_batches(request.member, members)[:3],
         "may_act": request.member.has(Role.OPERATOR, example.queue_id),
         **rules_for_case(request.member, example),
@@ -65,7 +65,7 @@ def claim(request: PageRequest, incident_id: str) -> HttpResponse:
     return redirect("incident", incident_id)
 
 
-def _facts(members: QuerySet[Escalation]) -> dict[str, Any]:
+def _facts(members: EscalationQuerySet) -> dict[str, Any]:
     facts = members.aggregate(
         count=Count("pk"),
         waiting=Count("pk", filter=Q(waiting_until__gt=clock.now() - WAITING_GRACE)),
@@ -77,7 +77,7 @@ def _facts(members: QuerySet[Escalation]) -> dict[str, Any]:
     return facts | {"severity": Severity(facts["level"] or Severity.NORMAL).label}
 
 
-def _arrivals(members: QuerySet[Escalation], first_at: datetime) -> list[int]:
+def _arrivals(members: EscalationQuerySet, first_at: datetime) -> list[int]:
     """How many came in each even span from the first until now."""
     counts, span = [0] * _BARS, max((clock.now() - first_at).total_seconds(), 1)
     for at in members.values_list("created_at", flat=True):

@@ -10,6 +10,7 @@ from escalations.intake.actions.triage_settings import add_error_line, change_li
 from escalations.intake.forms import LimitsForm, LineForm, TrialForm
 from escalations.intake.queries import recent_ambiguity
 from escalations.lib.exceptions import Invalid
+from escalations.lib.forms import post_data
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Queue, Role
 from escalations.triage.errors import diagnose
@@ -67,7 +68,7 @@ def _page(request: PageRequest, queue: Queue, status: int = 200, **shown: object
 def edit(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     current = {field: getattr(queue, field) for field in LimitsForm.base_fields}
-    form = LimitsForm(request.POST if request.method == "POST" else None, initial=current)
+    form = LimitsForm(post_data(request), initial=current)
     if form.is_valid():
         change_limits(queue, Actor.user(request.user), form.cleaned_data)
         messages.success(request, "Limits saved.")

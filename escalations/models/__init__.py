@@ -3,7 +3,7 @@
 from escalations.models import advisor, audit, incidents, insights, oncall, retention, search
 from escalations.models.agents import Agent, Token
 from escalations.models.decisions import Action, Decision, Via
-from escalations.models.escalations import Escalation, Kind, Outcome, Severity, State
+from escalations.models.escalations import Escalation, EscalationQuerySet, Kind, Outcome, Severity, State
 from escalations.models.events import Actor, Event
 from escalations.models.heartbeats import Heartbeat
 from escalations.models.idempotency import IdempotencyRecord
@@ -18,6 +18,7 @@ __all__ = [
     "BriefRevision",
     "Decision",
     "Escalation",
+    "EscalationQuerySet",
     "Event",
     "Heartbeat",
     "IdempotencyRecord",

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from escalations import clock
 from escalations.lib.json import codec
-from escalations.models.escalations import Escalation
+from escalations.models.escalations import Escalation, Kind
 from escalations.models.fields import DocumentField, PlainTextField
 from escalations.models.tasks import BriefRevision
 
@@ -14,6 +14,18 @@ class Action(models.TextChoices):
     RESOLVE = "resolve"
     RESUBMIT = "resubmit"
     ABORT = "abort"
+
+
+# For a failure or a question, and for an approval.
+_VERBS: dict[str, tuple[str, str]] = {
+    Action.RESOLVE: ("Resolved", "Answered"),
+    Action.RESUBMIT: ("Resubmitted", "Approved"),
+    Action.ABORT: ("Aborted", "Rejected"),
+}
+
+
+def decided_as(action: str, kind: str) -> str:
+    return _VERBS[action][kind == Kind.APPROVAL]
 
 
 class Via(models.TextChoices):

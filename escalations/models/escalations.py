@@ -1,11 +1,14 @@
 """A request for a decision."""
 
 import base64
+import re
 import secrets
 from datetime import timedelta
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from escalations import clock
 from escalations.models.agents import Agent
@@ -66,6 +69,26 @@ def new_public_id() -> str:
 _OPEN = Q(state=State.OPEN)
 
 
+def incident_id(queue_id: int, fingerprint: str) -> str:
+    return f"{queue_id}-{fingerprint}"
+
+
+class EscalationQuerySet(models.QuerySet["Escalation"]):
+    def open(self) -> Self:
+        return self.filter(_OPEN)
+
+    def in_incident(self, incident_id: str) -> Self:
+        """Its members, open or closed. A malformed id matches nothing."""
+        parts = re.fullmatch(r"(\d{1,18})-([\w-]{1,64})", incident_id, re.ASCII)
+        return self.filter(queue_id=int(parts[1]), fingerprint=parts[2]) if parts else self.none()
+
+    def for_list(self) -> Self:
+        """Load what a row of a list shows, without any column that can be megabytes long."""
+        return self.select_related("queue", "agent", "task", "decision").defer(
+            "result_schema", "on_timeout", "extra", "queue__error_lines", "decision__result", "decision__handoff"
+        )
+
+
 class Escalation(models.Model):
     public_id = PlainTextField(default=new_public_id)
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="escalations", **UNCHECKED)
@@ -111,6 +134,8 @@ class Escalation(models.Model):
     waiting_until = models.DateTimeField(null=True)  # When the agent's latest poll ends.
     fetched_at = models.DateTimeField(null=True)
 
+    objects = EscalationQuerySet.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["public_id"], name="escalation_public_id"),
@@ -140,7 +165,11 @@ class Escalation(models.Model):
         return self.public_id
 
     def get_absolute_url(self) -> str:
-        return f"/escalations/{self.public_id}/"
+        return reverse("case", args=[self.public_id])
+
+    @property
+    def incident_id(self) -> str:
+        return incident_id(self.queue_id, self.fingerprint)
 
     @property
     def is_open(self) -> bool:

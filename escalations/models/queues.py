@@ -16,6 +16,12 @@ class User(AbstractUser):
     time_zone = models.CharField(max_length=64, blank=True)
 
 
+class QueueManager(models.Manager["Queue"]):
+    def lock(self, pk: int) -> "Queue":
+        """Serialise changes to a queue's setup and paging. `no_key` lets inserts that refer to the row go on."""
+        return self.select_for_update(no_key=True).get(pk=pk)
+
+
 class Queue(models.Model):
     name = PlainTextField()
     created_at = models.DateTimeField(default=clock.now)
@@ -32,6 +38,8 @@ class Queue(models.Model):
     # Not columns. A token's lookup finds these out on its way, which can save a report a query each.
     may_have_rules = True
     may_page = True
+
+    objects = QueueManager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["name"], name="queue_name")]

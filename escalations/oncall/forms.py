@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
 from functools import cache
 from typing import Any
@@ -7,30 +5,15 @@ from zoneinfo import available_timezones
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, QueryDict
+from django.http import QueryDict
 
-from escalations.lib.exceptions import Invalid
+from escalations.accounts.queries import operators_of
 from escalations.models import Queue, Severity, User
 from escalations.models.oncall import Channel, Schedule
-from escalations.oncall.queries.recipients import people_who_decide
 from escalations.oncall.senders import SENDERS
 
 MAX_STEPS = 10
 MAX_TURNS = 100
-
-
-@contextmanager
-def refusals_shown_on(form: forms.BaseForm) -> Iterator[None]:
-    try:
-        yield
-    except Invalid as invalid:
-        for fault in invalid.errors:
-            name = fault.pointer.removeprefix("/")
-            form.add_error(name if name in form.fields else None, fault.detail)
-
-
-def posted(request: HttpRequest) -> QueryDict | None:
-    return request.POST if request.method == "POST" else None
 
 
 def with_another_row(data: QueryDict, limit: int) -> QueryDict:
@@ -97,7 +80,7 @@ class _PersonForm(forms.Form):
 
     def __init__(self, *args: Any, queue: Queue, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _offer(self, "person", people_who_decide(queue).order_by("username"))
+        _offer(self, "person", operators_of(queue.pk))
 
 
 class TurnForm(_PersonForm):
@@ -156,7 +139,7 @@ class StepForm(forms.Form):
     def __init__(self, *args: Any, queue: Queue, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         _offer(self, "schedules", queue.schedules.order_by("name"))
-        _offer(self, "people", people_who_decide(queue).order_by("username"))
+        _offer(self, "people", operators_of(queue.pk))
         _offer(self, "channels", queue.channels.exclude(state=Channel.State.REMOVED).order_by("name"))
 
 

@@ -12,7 +12,7 @@ from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
-from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, State, Task
+from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, Task
 from escalations.models.advisor import Suggestion
 from escalations.models.escalations import Comment
 from escalations.models.incidents import Batch, BatchMember, Rule
@@ -31,7 +31,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
     deadlines.enforce_all()
     with transaction.atomic():
         task = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
-        if task.escalations.filter(state=State.OPEN).exists():
+        if task.escalations.open().exists():
             raise Invalid.at("", "This task has an open escalation. Decide that first, then erase the task.")
         event = record_event(EventType.TASK_ERASED, actor, task, reference=redact_text(reference) or None)
         Erasure.objects.update_or_create(task=task, defaults={"event": event})
@@ -77,7 +77,7 @@ def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, objec
 
 @transaction.atomic
 def set_retention(queue: Queue, actor: Actor, days: int | None) -> None:
-    Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
+    Queue.objects.lock(queue.pk)
     before = Retention.objects.filter(queue=queue).values_list("days", flat=True).first()
     if days == before:
         return
@@ -119,9 +119,7 @@ def _trim(task: Task, cutoff: datetime) -> bool:
     attempts = task.attempts.filter(created_at__lt=cutoff).exclude(Q(**{f"{name}__isnull": True for name in _BULK}))
     transcripts = task.transcripts.filter(created_at__lt=cutoff)
     extras = task.escalations.filter(created_at__lt=cutoff, extra__isnull=False)
-    if task.escalations.filter(state=State.OPEN).exists() or not any(
-        rows.exists() for rows in (attempts, transcripts, extras)
-    ):
+    if task.escalations.open().exists() or not any(rows.exists() for rows in (attempts, transcripts, extras)):
         return False
     erasure, _ = Erasure.objects.get_or_create(task=task)
     affected = task.escalations.filter(closed_at__gte=erasure.trimmed_before or task.created_at)

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_http_methods
 
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.exceptions import Invalid
+from escalations.lib.forms import post_data
 from escalations.lib.redaction import redact_id
 from escalations.lib.text import storable
 from escalations.models import Actor, Role, State, Task
@@ -20,7 +21,7 @@ from escalations.rules.queries import unexpired_rules
 def edit(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     days = Retention.objects.filter(queue=queue).values_list("days", flat=True).first()
-    form = RetentionForm(request.POST if request.method == "POST" else None, initial={"days": days})
+    form = RetentionForm(post_data(request), initial={"days": days})
     if form.is_valid():
         actions.set_retention(queue, Actor.user(request.user), form.cleaned_data["days"])
         messages.success(request, "Retention saved." if form.cleaned_data["days"] else "Everything is kept.")
@@ -35,7 +36,7 @@ def edit(request: PageRequest, name: str) -> HttpResponse:
 def erase(request: PageRequest, pk: int) -> HttpResponse:
     task = get_object_or_404(Task.objects.select_related("queue", "agent"), pk=pk)
     request.member.require(Role.ADMIN, task.queue_id)
-    form = ErasureForm(request.POST if request.method == "POST" else None)
+    form = ErasureForm(post_data(request))
     if form.is_valid():
         try:
             actions.erase_task(task, Actor.user(request.user), form.cleaned_data["reference"])
@@ -48,7 +49,7 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
         "queue": task.queue,
         "task": task,
         "form": form,
-        "still_open": task.escalations.filter(state=State.OPEN).first(),
+        "still_open": task.escalations.open().first(),
         "rules": unexpired_rules().filter(source__task=task).select_related("author"),
         "unfetched": task.escalations.filter(state=State.DECIDED, fetched_at=None).exists(),
     }

@@ -104,7 +104,7 @@ def _lock(rule: Rule) -> Rule:
 
 
 def _end_rivals(rule: Rule, user: User) -> None:
-    Queue.objects.select_for_update(no_key=True).only("pk").get(pk=rule.queue_id)  # Two at once take turns.
+    Queue.objects.lock(rule.queue_id)
     for rival in replaced_by(rule):
         end(rival, user)
 

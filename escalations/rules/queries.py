@@ -12,7 +12,7 @@ from escalations.accounts.access import Member
 from escalations.cases.decision_templates import DecisionTemplate, template_from_amendment
 from escalations.cases.decisions import DecisionInput
 from escalations.incidents.queries import error_headlines
-from escalations.models import Attempt, Escalation, Kind, Membership, Outcome, Role
+from escalations.models import Attempt, Escalation, EscalationQuerySet, Kind, Membership, Outcome, Role
 from escalations.models.incidents import Rule, TriedDecision
 from escalations.models.retention import ERASED
 
@@ -48,7 +48,7 @@ def can_become_rule(escalation: Escalation) -> bool:
     return by_person and escalation.summary != ERASED and is_for_rules(escalation)
 
 
-def best_rule_source(decided: QuerySet[Escalation]) -> Escalation | None:
+def best_rule_source(decided: EscalationQuerySet) -> Escalation | None:
     """Of those that a person decided, one that can become a rule: if possible, one for which the decision worked."""
     failures = decided.exclude(fingerprint="").exclude(summary=ERASED)
     light = failures.only("public_id", "queue", "fingerprint", "kind", "reason")

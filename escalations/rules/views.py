@@ -7,9 +7,9 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.cases.queries import get_case_or_404, without_bulk
-from escalations.incidents.queries import id_of
+from escalations.cases.queries import get_case_or_404
 from escalations.lib.exceptions import Invalid
+from escalations.lib.forms import post_data
 from escalations.lib.pagination import page_or_404
 from escalations.models import Escalation, Role
 from escalations.models.incidents import Rule
@@ -30,7 +30,7 @@ def index(request: PageRequest) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def new(request: PageRequest, public_id: str) -> HttpResponse:
     escalation = get_case_or_404(request, public_id, Role.OPERATOR)
-    form = RuleForm(escalation, request.POST if request.method == "POST" else None)
+    form = RuleForm(escalation, post_data(request))
     try:
         draft = actions.build_rule(escalation, request.user, form.terms)
     except Invalid as invalid:
@@ -44,7 +44,7 @@ def new(request: PageRequest, public_id: str) -> HttpResponse:
         "form": form,
         "rule": draft,
         "escalation": escalation,
-        "incident_id": id_of(escalation),
+        "incident_id": escalation.incident_id,
         "backtest": None if form.errors else run_backtest(draft),
         "rivals": actions.replaced_by(draft).select_related("author"),
     }
@@ -66,7 +66,7 @@ def show(request: PageRequest, pk: int) -> HttpResponse:
         "rule": rule,
         "form": form,
         "source_id": Escalation.objects.filter(pk=rule.source_id or 0).values_list("public_id", flat=True).first(),
-        "page": page_or_404(request, without_bulk(Escalation.objects.filter(rule_hit__rule=rule))),
+        "page": page_or_404(request, Escalation.objects.filter(rule_hit__rule=rule).for_list()),
         "may_act": request.member.has(Role.OPERATOR, rule.queue_id),
     }
     return render(request, "rules/detail.html", context, status=422 if form.errors else 200)

@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import Any
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
 from django.dispatch import Signal
 
-from escalations.models import Escalation
+from escalations.models import Escalation, EscalationQuerySet
 from escalations.search.words import Term, parse_query
 
 # Reading this many documents is quicker than asking the index for all that hold a common word.
@@ -20,7 +20,7 @@ _MANY, _SAMPLE = 30_000, 100
 starting = Signal()
 
 
-def filter_by_text(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+def filter_by_text(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -> EscalationQuerySet:
     starting.send(None)
     terms = parse_query(query)
     if not terms or _is_quicker_to_read(escalations.order_by(), query, with_notes):
@@ -28,7 +28,7 @@ def filter_by_text(escalations: QuerySet[Escalation], query: str, *, with_notes:
     return escalations.filter(pk__in=_indexed(terms, with_notes))
 
 
-def _is_quicker_to_read(escalations: QuerySet[Escalation], query: str, with_notes: bool) -> bool:
+def _is_quicker_to_read(escalations: EscalationQuerySet, query: str, with_notes: bool) -> bool:
     count = escalations[: _MANY + 1].count()
     if count <= FEW or count > _MANY:
         return count <= FEW
@@ -36,14 +36,14 @@ def _is_quicker_to_read(escalations: QuerySet[Escalation], query: str, with_note
     return by_scan(sample, query, with_notes=with_notes).count() >= _SAMPLE / 10
 
 
-def by_scan(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+def by_scan(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -> EscalationQuerySet:
     """Costs by the number of escalations."""
     if not (terms := parse_query(query)):
         return escalations.none() if query.strip() else escalations
     return escalations.filter(*(_holds(term, with_notes) for term in terms))
 
 
-def by_index(escalations: QuerySet[Escalation], query: str, *, with_notes: bool) -> QuerySet[Escalation]:
+def by_index(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -> EscalationQuerySet:
     """Costs by the number of matches."""
     if not (terms := parse_query(query)):
         return escalations.none() if query.strip() else escalations
@@ -66,7 +66,7 @@ def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> l
         return [pk for (pk,) in cursor.fetchall()]
 
 
-def restrict_to(ids: RawSQL | list[int], escalations: QuerySet[Escalation]) -> QuerySet[Escalation]:
+def restrict_to(ids: RawSQL | list[int], escalations: EscalationQuerySet) -> EscalationQuerySet:
     """Starts from the ids. Given both conditions side by side, either database would walk the whole queue by time."""
     return Escalation.objects.filter(Exists(escalations.filter(pk=OuterRef("pk"))), pk__in=ids)
 

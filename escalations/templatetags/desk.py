@@ -5,13 +5,12 @@ from django.utils.safestring import SafeString, mark_safe
 
 from escalations.desk.summary import headline
 from escalations.models import Escalation, Kind
+from escalations.models.decisions import decided_as
 from escalations.triage.reasons import REASONS
 
 register = template.Library()
-register.filter("headline", headline)
-
-_DECIDED = {"resolve": "Resolved", "resubmit": "Resubmitted", "abort": "Aborted"}
-_DECIDED_APPROVAL = {"resolve": "Answered instead", "resubmit": "Approved", "abort": "Rejected"}
+register.filter(headline)
+register.filter(decided_as)
 _BAR_STEP, _PLOT_HEIGHT = 4, 16
 
 
@@ -23,19 +22,9 @@ def reason_label(escalation: Escalation) -> str:
 
 
 @register.filter
-def decided_as(action: str, kind: str) -> str:
-    return (_DECIDED_APPROVAL if kind == Kind.APPROVAL else _DECIDED)[action]
-
-
-@register.filter
 def bars(counts: list[int]) -> SafeString:
     """The path of a small bar plot. An empty span keeps a stub, which draws the axis."""
     most = max(*counts, 1)
     heights = (max(3, round(count / most * _PLOT_HEIGHT)) if count else 1 for count in counts)
     steps = (f"M{index * _BAR_STEP} {_PLOT_HEIGHT}v-{height}h3v{height}z" for index, height in enumerate(heights))
     return mark_safe("".join(steps))
-
-
-@register.filter
-def incident_id(escalation: Escalation) -> str:
-    return f"{escalation.queue_id}-{escalation.fingerprint}"

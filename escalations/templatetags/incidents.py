@@ -6,7 +6,7 @@ from django import template
 
 from escalations.accounts.access import Member
 from escalations.batches.queries import batches_needing_attention, pending_batches, visible_batches
-from escalations.incidents.queries import count_members, id_of
+from escalations.incidents.queries import count_members
 from escalations.models import Escalation, Role, Via
 from escalations.models.incidents import Batch, BatchMember
 from escalations.rules.queries import can_become_rule, rules_for_case
@@ -28,7 +28,7 @@ def deciding_once(escalation: Escalation, member: Member, present: set[str]) -> 
     if present & {"rules", "tried_decisions"}:
         context |= rules_for_case(member, escalation)
     if escalation.is_open:
-        incident_id = id_of(escalation)
+        incident_id = escalation.incident_id
         held_by = (
             pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1] if "batches" in present else []
         )

@@ -2,7 +2,7 @@
 
 from django.db import transaction
 
-from escalations.accounts.actions import members, tokens
+from escalations.accounts.actions import tokens
 from escalations.accounts.names import clean_name
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -30,7 +30,7 @@ def register_agent(queue: Queue, name: str, actor: Actor) -> Agent:
 @transaction.atomic
 def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None:
     """What already waits on the former supervisor stays there until it is passed up or times out."""
-    members.lock_queue(agent.queue)
+    Queue.objects.lock(agent.queue_id)
     agents = Agent.objects.filter(queue_id=agent.queue_id).in_bulk()
     if supervisor:
         _check_chain(agent, supervisor, agents)

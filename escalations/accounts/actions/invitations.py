@@ -30,7 +30,7 @@ def make_setup_link() -> str | None:
 @transaction.atomic
 def invite(queue: Queue, role: str, label: str, admin: User) -> str:
     """The path of the link, which can't be had again."""
-    members.lock_queue(queue)
+    Queue.objects.lock(queue.pk)
     Member(admin).require(Role.ADMIN, queue.pk)  # They may have stepped down while this waited for the lock.
     return reverse("invitation", args=[_create(queue, role, label, admin)])
 
@@ -39,7 +39,7 @@ def invite(queue: Queue, role: str, label: str, admin: User) -> str:
 def accept_invitation(invitation: Invitation, user: User) -> None:
     """`user` may be a draft. A role is only ever raised."""
     queue, role = invitation.queue, Role(invitation.role)
-    members.lock_queue(queue)
+    Queue.objects.lock(queue.pk)
     invitation.refresh_from_db(fields=["accepted_at", "revoked_at"])
     if reason := why_unusable(invitation):
         raise Invalid.at("", reason)

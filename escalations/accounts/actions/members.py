@@ -15,14 +15,9 @@ from escalations.models.queues import Invitation
 from escalations.oncall.actions import cancellation
 
 
-def lock_queue(queue: Queue) -> None:
-    """Changes to its members, invitations and supervisors take turns, since each checks the others' rows."""
-    Queue.objects.select_for_update(no_key=True).only("pk").get(pk=queue.pk)
-
-
 @transaction.atomic
 def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool = True) -> None:
-    lock_queue(queue)
+    Queue.objects.lock(queue.pk)
     membership = Membership.objects.filter(queue=queue, user=user).first()
     if membership is None:
         if not may_add:
@@ -38,7 +33,7 @@ def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool
 
 @transaction.atomic
 def remove_member(queue: Queue, user: User, actor: Actor) -> None:
-    lock_queue(queue)
+    Queue.objects.lock(queue.pk)
     if membership := Membership.objects.filter(queue=queue, user=user).first():
         membership.delete()
         _step_down(membership, None, actor)
@@ -49,7 +44,7 @@ def remove_member(queue: Queue, user: User, actor: Actor) -> None:
 @transaction.atomic
 def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
     """False when it was used or revoked first."""
-    lock_queue(invitation.queue)
+    Queue.objects.lock(invitation.queue_id)
     revoked = pending_invitations(invitation.queue).filter(pk=invitation.pk).update(revoked_at=clock.now())
     if revoked:
         record_event(

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from escalations.accounts import queries
@@ -10,10 +11,10 @@ from escalations.accounts.actions import agents, tokens
 from escalations.accounts.forms import AgentForm, SupervisorForm
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.forms import errors_on, post_data, render_form
-from escalations.lib.links import base_url
+from escalations.lib.links import absolute_url
 from escalations.models import Actor, Role, Token
 
-_CURL = """curl %s/api/v1/escalations \\
+_CURL = """curl %s \\
   -H "Authorization: Bearer %s" \\
   -H "Content-Type: application/json" \\
   -d '{"brief": "Send the March invoices", "error": "401 Unauthorized"}'"""
@@ -35,7 +36,12 @@ def queue_agents(request: PageRequest, name: str) -> HttpResponse:
         with errors_on(form):
             holder, secret = agents.create_agent_token(queue, form.cleaned_data["name"], Actor.user(request.user))
             form = AgentForm()
-    context = {"queue": queue, "holder": holder, "secret": secret, "curl": _CURL % (base_url(request), secret)}
+    context = {
+        "queue": queue,
+        "holder": holder,
+        "secret": secret,
+        "curl": _CURL % (absolute_url(reverse("api:file_escalation"), request), secret),
+    }
     return render_form(request, "accounts/queue_agents.html", form, agents=queries.agents_with_tokens(queue), **context)
 
 

@@ -71,7 +71,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
             if not known:
                 users.log_in(request, user)
             messages.success(request, f"You are an {invitation.role} of {invitation.queue}.")
-            return redirect("/")
+            return redirect("desk")
     return render_form(request, "accounts/join.html", form, invitation=invitation)
 
 
@@ -85,7 +85,7 @@ def choose_password(request: HttpRequest, user_id: int, secret: str) -> HttpResp
         with errors_on(form):
             users.set_password(user, form.password, Actor.user(user))
             users.log_in(request, user)
-            return redirect("/")
+            return redirect("desk")
     return render_form(request, "accounts/choose_password.html", form, person=user)
 
 

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from escalations.accounts.actions import tokens, users
@@ -11,7 +12,7 @@ from escalations.accounts.forms import PasswordChangeForm, RenameForm
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.queries import active_tokens
 from escalations.lib.forms import errors_on, post_data, render_form
-from escalations.lib.links import base_url
+from escalations.lib.links import absolute_url
 from escalations.models import Actor, Token
 
 
@@ -39,7 +40,8 @@ def change_password(request: PageRequest) -> HttpResponse:
 def my_tokens(request: PageRequest) -> HttpResponse:
     # A new token is shown in the answer to the POST: to carry it over a redirect would mean storing it.
     secret = tokens.create_token(request.user, Actor.user(request.user)) if request.method == "POST" else None
-    curl = f'curl "{base_url(request)}/api/v1/escalations?state=open" \\\n  -H "Authorization: Bearer {secret}"'
+    url = absolute_url(reverse("api:list_escalations"), request)
+    curl = f'curl "{url}?state=open" \\\n  -H "Authorization: Bearer {secret}"'
     context = {"tokens": active_tokens().filter(user=request.user), "secret": secret, "curl": curl}
     return render(request, "accounts/my_tokens.html", context)
 

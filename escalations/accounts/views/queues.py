@@ -13,7 +13,7 @@ from escalations.accounts.forms import InvitationForm, QueueForm, RoleForm
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import errors_as_messages, errors_on, post_data, render_form
-from escalations.lib.links import base_url
+from escalations.lib.links import absolute_url
 from escalations.models import Actor, Queue, Role, User
 
 
@@ -36,7 +36,7 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
     form, link = InvitationForm(post_data(request)), None
     if form.is_valid():
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
-        form, link = InvitationForm(), base_url(request) + path
+        form, link = InvitationForm(), absolute_url(path, request)
     return render_form(
         request,
         "accounts/members.html",

@@ -3,7 +3,6 @@
 from itertools import chain
 from typing import Any, get_args
 
-from django.conf import settings
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
@@ -67,10 +66,9 @@ def export(request: PageRequest) -> HttpResponseBase:
         escalations = start_export(request.member, filters.Filters.read(request.GET.dict()), format)
     except Invalid as invalid:
         return _render(request, faults=invalid.errors)
-    base_url = settings.BASE_URL if settings.BASE_URL_IS_SET else request.build_absolute_uri("/").rstrip("/")
     mark = "\ufeff" if format == "csv" else ""  # Without it, Excel doesn't read the file as UTF-8.
     return StreamingHttpResponse(
-        chain([mark + audit_export.header(format)], audit_export.lines(escalations, format, base_url)),
+        chain([mark + audit_export.header(format)], audit_export.lines(escalations, format, request)),
         content_type=FORMATS[format],
         headers={"Content-Disposition": f'attachment; filename="escalations-{clock.now():%Y-%m-%d}.{format}"'},
     )

@@ -15,7 +15,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip
-from escalations.models import Action, Actor, Agent, Escalation, Kind, Outcome, Queue, State, User
+from escalations.models import Action, Actor, Agent, EscalationQuerySet, Kind, Outcome, Queue, State, User
 from escalations.models.incidents import Batch, BatchMember, Skip
 from escalations.oncall.actions import paging
 
@@ -28,9 +28,7 @@ class BatchEnded(Exception):
         self.batch = batch
 
 
-def create_batch(
-    escalations: QuerySet[Escalation], template: DecisionTemplate, user: User, *, canary: int = 0
-) -> Batch:
+def create_batch(escalations: EscalationQuerySet, template: DecisionTemplate, user: User, *, canary: int = 0) -> Batch:
     """Fixes who is in it, and decides nobody yet: `progress.advance` does. The user may decide each of them."""
     if canary and template.decision.action != Action.RESUBMIT:
         raise Invalid.at("/canary", "Only a resubmit can be tried on canaries first.")
@@ -60,7 +58,7 @@ def create_batch(
     return batch
 
 
-def masked_for(escalations: QuerySet[Escalation], template: DecisionTemplate) -> DecisionTemplate:
+def masked_for(escalations: EscalationQuerySet, template: DecisionTemplate) -> DecisionTemplate:
     briefs = escalations.exclude(kind=Kind.APPROVAL).order_by("pk").values_list("brief__content", flat=True)
     return template.masked((briefs.first() if template.decision.patch else None) or {})
 

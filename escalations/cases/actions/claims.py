@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from escalations import clock
 from escalations.cases import queries
@@ -14,7 +13,7 @@ from escalations.cases.actions import closing
 from escalations.events.actions import record_copies, record_event
 from escalations.events.types import EventType
 from escalations.lib.json import codec
-from escalations.models import Actor, Escalation, Severity, State, Task, User
+from escalations.models import Actor, Escalation, EscalationQuerySet, Severity, Task, User
 
 _UNCLAIMED = {"claimed_by": None, "claim_expires_at": None}
 
@@ -75,14 +74,14 @@ def end_snoozes() -> None:
 
 
 def _expire(timer: str, changes: dict[str, Any], event_type: EventType) -> None:
-    due = Escalation.objects.filter(state=State.OPEN, **{f"{timer}__lte": clock.now()})
+    due = Escalation.objects.open().filter(**{f"{timer}__lte": clock.now()})
     while first := due.order_by(timer).first():
         with transaction.atomic():
             _change(_lock_incident(first) & due, changes, event_type, Actor.system())
 
 
 @contextmanager
-def _open_incident(escalation: Escalation) -> Iterator[QuerySet[Escalation]]:
+def _open_incident(escalation: Escalation) -> Iterator[EscalationQuerySet]:
     with transaction.atomic():
         members = _lock_incident(escalation)
         escalation = closing.lock(escalation)
@@ -93,7 +92,7 @@ def _open_incident(escalation: Escalation) -> Iterator[QuerySet[Escalation]]:
     raise closing.NotOpen(escalation)
 
 
-def _lock_incident(escalation: Escalation) -> QuerySet[Escalation]:
+def _lock_incident(escalation: Escalation) -> EscalationQuerySet:
     members = queries.incident_members(escalation)
     tasks = Task.objects.filter(pk__in=members.values("task_id")).order_by("pk")
     list(tasks.select_for_update(no_key=True).values_list("pk"))
@@ -101,7 +100,7 @@ def _lock_incident(escalation: Escalation) -> QuerySet[Escalation]:
 
 
 def _change(
-    members: QuerySet[Escalation], changes: dict[str, Any], event_type: EventType, actor: Actor, **data: Any
+    members: EscalationQuerySet, changes: dict[str, Any], event_type: EventType, actor: Actor, **data: Any
 ) -> None:
     """Each member gets its event. What an event owes, such as pausing the paging, is owed once for them all."""
     changed = list(members.order_by("pk").values_list("pk", "task_id"))

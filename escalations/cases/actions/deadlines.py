@@ -4,7 +4,7 @@ from django.db import transaction
 
 from escalations import clock
 from escalations.cases.actions.closing import lock
-from escalations.models import Escalation, State
+from escalations.models import Escalation
 
 
 def enforce(escalation: Escalation) -> Escalation:
@@ -17,6 +17,6 @@ def enforce(escalation: Escalation) -> Escalation:
 
 def enforce_all() -> None:
     """Of every queue: narrowed to one, SQLite would read all its open rows rather than the index of deadlines."""
-    overdue = Escalation.objects.filter(state=State.OPEN, deadline_at__lte=clock.now())
+    overdue = Escalation.objects.open().filter(deadline_at__lte=clock.now())
     for escalation in overdue.only("task_id", "state", "deadline_at"):
         enforce(escalation)

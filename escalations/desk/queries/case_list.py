@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Func, Max, Q, QuerySet, TextChoices, TextField, Value
+from django.db.models import Count, Func, Max, Q, TextChoices, TextField, Value
 
 from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
-from escalations.models import Agent, Escalation, Event, Severity, State, presence
+from escalations.models import Agent, Escalation, EscalationQuerySet, Event, Severity, presence
 from escalations.search.queries import filter_by_text
 
 RECENT = timedelta(days=7)
@@ -63,7 +63,7 @@ class CaseList:
         self.member = member
         self.now = clock.now()
         self.agents = agents
-        self.open = visible_escalations(member).filter(state=State.OPEN)
+        self.open = visible_escalations(member).open()
         present = presence.on_the_queue()
         # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
         self.incident_claims = self._claimed_incidents() if "claims" in present else {}
@@ -72,7 +72,7 @@ class CaseList:
     def counts(self) -> dict[str, int]:
         return self.open.aggregate(**{view: Count("pk", filter=held) for view, held in self._conditions.items()})
 
-    def matching(self, view: View, narrowing: Narrowing) -> QuerySet[Escalation]:
+    def matching(self, view: View, narrowing: Narrowing) -> EscalationQuerySet:
         if view == View.DECIDED:
             rows = visible_escalations(self.member).filter(closed_at__gte=self.now - RECENT)
         else:
@@ -85,7 +85,7 @@ class CaseList:
         return {(queue_id, fingerprint): name for queue_id, fingerprint, name in holders}
 
     def _woken_incidents(self) -> list[Incident]:
-        snoozed = Escalation.objects.filter(state=State.OPEN, snoozed_until__gt=self.now).values("fingerprint")
+        snoozed = Escalation.objects.open().filter(snoozed_until__gt=self.now).values("fingerprint")
         awake = self.open.filter(_IN_AN_INCIDENT, fingerprint__in=snoozed).exclude(snoozed_until__gt=self.now)
         return list(awake.values_list("queue_id", "fingerprint").distinct())
 
@@ -103,7 +103,7 @@ class CaseList:
             View.SUPERVISED.value: Q(waiting_on__isnull=False) & ~snoozed,
         }
 
-    def _narrow(self, rows: QuerySet[Escalation], by: Narrowing) -> QuerySet[Escalation]:
+    def _narrow(self, rows: EscalationQuerySet, by: Narrowing) -> EscalationQuerySet:
         if by.queue:
             rows = rows.filter(queue_id__in=[queue.pk for queue in self.member.queues if queue.name == by.queue])
         if by.agent:
@@ -129,11 +129,12 @@ def _members_of(incidents: Iterable[Incident]) -> Q:
     return members
 
 
-def _labelled(rows: QuerySet[Escalation], label: str) -> QuerySet[Escalation]:
+def _labelled(rows: Any, label: str) -> EscalationQuerySet:
     """`name=value`, or a name alone for any value."""
     name, _, value = (part.strip() for part in label.partition("="))
     rows = rows.alias(label=_Label("labels", Value(name)))
-    return rows.filter(label=value) if value else rows.filter(label__isnull=False)
+    found: EscalationQuerySet = rows.filter(label=value) if value else rows.filter(label__isnull=False)
+    return found
 
 
 def agents_of(member: Member) -> dict[int, str]:

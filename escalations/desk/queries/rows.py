@@ -11,7 +11,7 @@ from escalations.desk.queries.case_list import CaseList, Narrowing, View
 from escalations.incidents.queries import error_headline
 from escalations.lib import pagination
 from escalations.lib.exceptions import Invalid
-from escalations.models import Escalation, Severity
+from escalations.models import Escalation, EscalationQuerySet, Severity
 
 PAGE_SIZE = 30
 BARS = 16
@@ -88,7 +88,7 @@ def page_of(desk: CaseList, view: View, narrowing: Narrowing, cursor: str = "") 
     return Rows(rows, _cursor(shown[-1]) if len(groups) > PAGE_SIZE else None)
 
 
-def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
+def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
     alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk"))) if grouped else F("pk")
     groups = matching.values("queue_id", "fingerprint", alone=alone).annotate(
         count=Count("pk"),
@@ -102,7 +102,7 @@ def _groups(matching: QuerySet[Escalation], grouped: bool) -> QuerySet[Escalatio
     return groups.order_by("-level", "first_at", "first_pk")
 
 
-def _for_a_row(escalations: QuerySet[Escalation], *more: str) -> QuerySet[Escalation]:
+def _for_a_row(escalations: EscalationQuerySet, *more: str) -> EscalationQuerySet:
     return escalations.select_related("task", "claimed_by", "assigned_to").only(*_SHOWN, *more)
 
 
@@ -119,11 +119,11 @@ def _row(desk: CaseList, escalation: Escalation, group: dict[str, Any], grouped:
         row.claimed_by = escalation.claimed_by.username
     if escalation.fingerprint and not escalation.waiting_on_id:
         row.claimed_by = desk.incident_claims.get((escalation.queue_id, escalation.fingerprint), "")
-        row.incident_id = f"{escalation.queue_id}-{escalation.fingerprint}" if grouped else ""
+        row.incident_id = escalation.incident_id if grouped else ""
     return row
 
 
-def _add_arrivals(desk: CaseList, incidents: list[Row], matching: QuerySet[Escalation]) -> None:
+def _add_arrivals(desk: CaseList, incidents: list[Row], matching: EscalationQuerySet) -> None:
     """Counts each incident's members by agent, and in even spans from its first arrival to now."""
     if not incidents:
         return

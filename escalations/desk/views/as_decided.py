@@ -12,10 +12,8 @@ from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.queries import case
 from escalations.events.types import EventType
 from escalations.lib.redaction import redact
-from escalations.models import Action, Escalation, Kind, State
-
-_VERBS: dict[str, str] = {Action.RESOLVE: "Resolved", Action.RESUBMIT: "Resubmitted", Action.ABORT: "Aborted"}
-_APPROVAL_VERBS: dict[str, str] = {Action.RESOLVE: "Answered", Action.RESUBMIT: "Approved", Action.ABORT: "Rejected"}
+from escalations.models import Escalation, State
+from escalations.models.decisions import decided_as
 
 
 @require_safe
@@ -37,7 +35,7 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
 def verb_of(escalation: Escalation) -> str:
     if escalation.state != State.DECIDED:
         return escalation.state.capitalize()
-    return (_APPROVAL_VERBS if escalation.kind == Kind.APPROVAL else _VERBS)[escalation.decision.action]
+    return decided_as(escalation.decision.action, escalation.kind)
 
 
 def closing_of(escalation: Escalation) -> dict[str, Any]:

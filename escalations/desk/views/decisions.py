@@ -15,12 +15,7 @@ from escalations.desk.forms.decision_bar import FORMS, bar_context, start_from_d
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact
 from escalations.models import Escalation, Role, State, Via
-
-_DONE = {
-    "resolve": ("Resolved", "Answered"),
-    "resubmit": ("Resubmitted", "Approved"),
-    "abort": ("Aborted", "Rejected"),
-}
+from escalations.models.decisions import decided_as
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -46,7 +41,9 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
     except NotOpen as lost:
         return _show(request, lost.escalation, form, 409)
 
-    messages.success(request, f"{_DONE[action][form.is_approval]}: {escalation.task.name} of {escalation.agent.name}.")
+    messages.success(
+        request, f"{decided_as(action, escalation.kind)}: {escalation.task.name} of {escalation.agent.name}."
+    )
     if not request.htmx:
         return redirect(escalation)
     return trigger_client_event(

@@ -8,7 +8,7 @@ from escalations import clock
 from escalations.cases.actions.closing import NotOpen, lock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
-from escalations.models import Actor, Agent, Escalation, Kind, State
+from escalations.models import Actor, Agent, Escalation, Kind
 from escalations.oncall.actions import paging
 from escalations.rules.actions import decide_by_rule
 
@@ -38,7 +38,7 @@ def pass_up(escalation: Escalation, supervisor: Agent) -> Escalation:
 
 
 def pass_up_unanswered() -> None:
-    for due in Escalation.objects.filter(state=State.OPEN, waiting_on_until__lte=clock.now()).only("task_id"):
+    for due in Escalation.objects.open().filter(waiting_on_until__lte=clock.now()).only("task_id"):
         with transaction.atomic():
             escalation = lock(due)
             until, silent = escalation.waiting_on_until, escalation.waiting_on

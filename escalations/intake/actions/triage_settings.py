@@ -14,7 +14,7 @@ MOST_ERROR_LINES = 100
 
 @transaction.atomic
 def change_limits(queue: Queue, actor: Actor, limits: Mapping[str, float | None]) -> None:
-    queue = _locked(queue)
+    queue = Queue.objects.lock(queue.pk)
     changes = {name: [getattr(queue, name), value] for name, value in limits.items() if getattr(queue, name) != value}
     if changes:
         Queue.objects.filter(pk=queue.pk).update(**limits)
@@ -24,7 +24,7 @@ def change_limits(queue: Queue, actor: Actor, limits: Mapping[str, float | None]
 @transaction.atomic
 def add_error_line(queue: Queue, actor: Actor, text: str, error_class: str) -> None:
     """The new line goes first, so that it holds over older ones, and replaces any with the same text."""
-    queue = _locked(queue)
+    queue = Queue.objects.lock(queue.pk)
     others = [line for line in queue.error_lines if line[0].casefold() != text.casefold()]
     if len(others) >= MOST_ERROR_LINES:
         raise Invalid.at("/text", f"A queue can have {MOST_ERROR_LINES} lines. Remove one first.")
@@ -35,12 +35,8 @@ def add_error_line(queue: Queue, actor: Actor, text: str, error_class: str) -> N
 
 @transaction.atomic
 def remove_error_line(queue: Queue, actor: Actor, text: str) -> None:
-    queue = _locked(queue)
+    queue = Queue.objects.lock(queue.pk)
     if line := next((line for line in queue.error_lines if line[0] == text), None):
         queue.error_lines.remove(line)
         queue.save(update_fields=["error_lines"])
         record_event(EventType.QUEUE_ERROR_LINE_REMOVED, actor, queue, error_class=line[1])
-
-
-def _locked(queue: Queue) -> Queue:
-    return Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)

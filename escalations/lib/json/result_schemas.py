@@ -9,10 +9,10 @@ import re
 import subprocess
 import sys
 import threading
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
-from escalations.lib.exceptions import InputError
+from escalations.lib.exceptions import InputError, pointer_to
 from escalations.lib.json import schema_runner
 from escalations.lib.redaction import redact_text
 
@@ -46,10 +46,18 @@ def result_errors(result: Any, schema: Any) -> list[InputError]:
         return [
             InputError("", "Checking this result against the agent's `result_schema` takes too much time or memory.")
         ]
-    return [InputError(pointer, redact_text(detail)) for pointer, detail in faults]  # They quote the schema.
+    return [_result_error(path, detail) for path, detail in faults]
 
 
-def _run(schema: str, result: str | None) -> list[tuple[str, str]]:
+def _result_error(path: list[str | int] | None, detail: str) -> InputError:
+    pointer = reduce(pointer_to, path or [], "")
+    if path is not None:
+        where = "result" + pointer.replace("/", ".")
+        detail = f"`{where[:120]}`: {detail}."
+    return InputError(pointer, redact_text(detail))  # It quotes the schema.
+
+
+def _run(schema: str, result: str | None) -> schema_runner.Errors:
     if len(result or "") > _SMALL:
         return _run_in_child(schema, result)
     return _run_remembered(schema, result)
@@ -57,13 +65,13 @@ def _run(schema: str, result: str | None) -> list[tuple[str, str]]:
 
 # An agent sends the same schema again and again, and a batch the same result.
 @lru_cache(maxsize=128)
-def _run_remembered(schema: str, result: str | None) -> list[tuple[str, str]]:
+def _run_remembered(schema: str, result: str | None) -> schema_runner.Errors:
     if len(schema) * max(len(result or ""), 50) > _SMALL * 100 or _COSTLY.search(schema):
         return _run_in_child(schema, result)
     return schema_runner.run(schema, result)
 
 
-def _run_in_child(schema: str, result: str | None) -> list[tuple[str, str]]:
+def _run_in_child(schema: str, result: str | None) -> schema_runner.Errors:
     command = [sys.executable, "-P", schema_runner.__file__]
     try:
         with _children:
@@ -72,4 +80,4 @@ def _run_in_child(schema: str, result: str | None) -> list[tuple[str, str]]:
             )
     except subprocess.SubprocessError:
         raise _TooCostly from None
-    return [(pointer, detail) for pointer, detail in json.loads(child.stdout)]
+    return [(path, detail) for path, detail in json.loads(child.stdout)]

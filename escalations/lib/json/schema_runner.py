@@ -13,12 +13,15 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
+# Each is a path in the result and a message. An error of the schema itself has no path.
+Errors = list[tuple[list[str | int] | None, str]]
+
 _CPU_SECONDS = 2
 _MEMORY_BYTES = 1 << 30
 
 
-def run(schema_text: str, result_text: str | None) -> list[tuple[str, str]]:
-    """Pointers and sentences: the result's faults or, given no result, the schema's own."""
+def run(schema_text: str, result_text: str | None) -> Errors:
+    """Validate the result against the schema or, given no result, the schema itself."""
     schema = json.loads(schema_text)
     try:
         if result_text is not None:
@@ -30,18 +33,13 @@ def run(schema_text: str, result_text: str | None) -> list[tuple[str, str]]:
         problem = f"can't be applied: {str(error)[:200]}"
     if result_text is not None:
         problem = f"The agent's `result_schema` {problem}."
-    return [("", problem)] if problem else []
+    return [(None, problem)] if problem else []
 
 
-def _faults(schema: Any, result: Any) -> list[tuple[str, str]]:
+def _faults(schema: Any, result: Any) -> Errors:
     # An empty registry, or jsonschema would fetch a remote reference.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    faults = []
-    for error in islice(validator.iter_errors(result), 20):
-        path = [str(part).replace("~", "~0").replace("/", "~1") for part in error.absolute_path]
-        where = ".".join(["result", *path])
-        faults.append(("".join(f"/{part}" for part in path), f"`{where[:120]}`: {error.message[:300]}."))
-    return faults
+    return [(list(error.absolute_path), error.message[:300]) for error in islice(validator.iter_errors(result), 20)]
 
 
 def _problem(schema: Any) -> str:

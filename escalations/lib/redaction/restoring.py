@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 from typing import Any
 
+from escalations.lib.exceptions import pointer_to
+
 from .text import MASK, hidden_parts
 from .tracing import item_clues, mask_clues, pair_by_clues
 from .values import redact
@@ -40,10 +42,6 @@ def _has_mask(value: Any) -> bool:
     return MASK in (value if isinstance(value, str) else json.dumps(value))
 
 
-def _child(pointer: str, key: str | int) -> str:
-    return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
-
-
 def _restore(edited: Any, shown: Any, original: Any, pointer: str) -> Any:
     if isinstance(edited, dict) and isinstance(shown, dict):
         return _restore_object(edited, shown, original, pointer)
@@ -60,8 +58,8 @@ def _refuse_masks(value: Any, pointer: str) -> None:
         raise UntraceableMask(pointer)
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            _refuse_masks(key, _child(pointer, key))
-            _refuse_masks(item, _child(pointer, key))
+            _refuse_masks(key, pointer_to(pointer, key))
+            _refuse_masks(item, pointer_to(pointer, key))
 
 
 def _restore_object(edited: dict[str, Any], shown: dict[str, Any], original: dict[str, Any], pointer: str) -> Any:
@@ -71,7 +69,7 @@ def _restore_object(edited: dict[str, Any], shown: dict[str, Any], original: dic
         removed[_form(shown[key])].append(key)
     restored = {}
     for key, item in edited.items():
-        here, source = _child(pointer, key), key
+        here, source = pointer_to(pointer, key), key
         if key not in shown:
             _refuse_masks(key, here)
             renamed = removed.get(_form(item), [])
@@ -91,9 +89,11 @@ def _restore_list(edited: list[Any], shown: list[Any], original: list[Any], poin
     restored = list(edited)
     for index, item in enumerate(edited):
         if index in sources:
-            restored[index] = _restore(item, shown[sources[index]], original[sources[index]], _child(pointer, index))
+            restored[index] = _restore(
+                item, shown[sources[index]], original[sources[index]], pointer_to(pointer, index)
+            )
         else:
-            _refuse_masks(item, _child(pointer, index))
+            _refuse_masks(item, pointer_to(pointer, index))
     return restored
 
 
@@ -149,9 +149,9 @@ def _check_hidden(expected: Any, restored: Any, shown: Any, pointer: str) -> Non
     """Whoever opens the restored document must see no more than the editor sent."""
     if isinstance(restored, dict):
         for key, item, shown_item in zip(expected, restored.values(), shown.values(), strict=True):
-            _check_hidden(expected[key], item, shown_item, _child(pointer, key))
+            _check_hidden(expected[key], item, shown_item, pointer_to(pointer, key))
     elif isinstance(restored, list):
         for index, item in enumerate(restored):
-            _check_hidden(expected[index], item, shown[index], _child(pointer, index))
+            _check_hidden(expected[index], item, shown[index], pointer_to(pointer, index))
     elif isinstance(expected, str) and shown != expected:
         raise UntraceableMask(pointer)

@@ -4,7 +4,6 @@ from dataclasses import fields
 from io import TextIOWrapper
 from typing import Any
 
-from django.conf import settings
 from django.core.management import CommandParser
 
 from escalations.audit import export
@@ -50,7 +49,7 @@ class Command(AgencyCommand):
                 watched = progress.is_watched and not self.stdout.isatty()
                 total = escalations.count() if watched else 0
                 self.stdout.write(export.header(format), ending="")
-                for done, line in enumerate(export.lines(escalations, format, settings.BASE_URL), 1):
+                for done, line in enumerate(export.lines(escalations, format), 1):
                     self.stdout.write(line, ending="")
                     if watched:
                         progress.show(done, total)

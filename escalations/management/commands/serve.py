@@ -11,6 +11,7 @@ from django.db import connection
 
 from escalations.accounts.actions.invitations import make_setup_link
 from escalations.audit.actions import adopt_secret_key_if_first
+from escalations.lib.links import absolute_url
 from escalations.management import serving
 from escalations.management.base import AgencyCommand
 
@@ -38,7 +39,7 @@ class Command(AgencyCommand):
     def _greet(self, address: str) -> None:
         self.stdout.write(f"Agency is at {address}, with its data in {_whereabouts()}")
         if link := make_setup_link():
-            self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {settings.BASE_URL}{link}\n\n")
+            self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {absolute_url(link)}\n\n")
         self.stdout.flush()
         connection.close()
 

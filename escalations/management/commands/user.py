@@ -2,7 +2,6 @@ import sys
 from getpass import getpass
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
 from django.core.management import CommandError, CommandParser
 from django.urls import reverse
@@ -10,6 +9,7 @@ from django.urls import reverse
 from escalations.accounts.actions import members, users
 from escalations.accounts.names import clean_user_name
 from escalations.accounts.queries import find_user
+from escalations.lib.links import absolute_url
 from escalations.lib.text import storable
 from escalations.management.base import AgencyCommand, queue_named
 from escalations.models import Actor, Queue, Role, User
@@ -71,7 +71,7 @@ def _set_password(user: User, from_stdin: bool) -> str:
 def _password_link(user: User) -> str:
     path = reverse("password-link", args=[user.pk, default_token_generator.make_token(user)])
     return (
-        f"{user} can choose a password at this one-time link, within 3 days:\n\n    {settings.BASE_URL}{path}\n\n"
+        f"{user} can choose a password at this one-time link, within 3 days:\n\n    {absolute_url(path)}\n\n"
         f"Or pipe one to `agency user password {user} --password-stdin`."
     )
 

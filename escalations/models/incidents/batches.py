@@ -5,6 +5,7 @@ import secrets
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from escalations.models.escalations import Escalation
 from escalations.models.fields import PlainTextField
@@ -70,7 +71,7 @@ class Batch(DecisionTemplateMixin):
         ]
 
     def get_absolute_url(self) -> str:
-        return f"/batches/{self.public_id}/"
+        return reverse("batch", args=[self.public_id])
 
     @property
     def is_running(self) -> bool:

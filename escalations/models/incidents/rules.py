@@ -1,6 +1,7 @@
 """Standing decisions, and the record from which they are suggested."""
 
 from django.db import models
+from django.urls import reverse
 
 from escalations import clock
 from escalations.models.agents import Agent
@@ -36,7 +37,7 @@ class Rule(DecisionTemplateMixin):
         indexes = [models.Index(fields=["queue", "fingerprint", "expires_at"], name="rule_by_fingerprint")]
 
     def get_absolute_url(self) -> str:
-        return f"/rules/{self.pk}/"
+        return reverse("rule", args=[self.pk])
 
     @property
     def name(self) -> str:

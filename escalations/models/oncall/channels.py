@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from escalations import clock
 from escalations.models.fields import EncryptedTextField, PlainTextField
@@ -40,7 +41,7 @@ class Channel(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/on-call/channels/{self.pk}/"
+        return reverse("channel", args=[self.pk])
 
     @property
     def public_name(self) -> str:

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import F, Q
+from django.urls import reverse
 
 from escalations.models.fields import PlainTextField
 from escalations.models.queues import Queue, User
@@ -25,7 +26,7 @@ class Schedule(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/on-call/schedules/{self.pk}/"
+        return reverse("schedule", args=[self.pk])
 
 
 class Turn(models.Model):

@@ -3,12 +3,13 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.urls import reverse
 
 from escalations import clock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.lib.links import link
+from escalations.lib.links import absolute_url
 from escalations.lib.outbound.errors import InvalidTarget
 from escalations.models import Actor, Queue, User
 from escalations.models.oncall import Channel, Message
@@ -66,7 +67,9 @@ def remove_channel(channel: Channel, actor: Actor) -> None:
 def send_test(channel: Channel, actor: Actor) -> None:
     """It goes the way that a page would, so it tests the worker too."""
     content = MessageContent(
-        f"A test from Agency, sent by {actor.name}", link("/"), channel.queue.name if channel.queue else ""
+        f"A test from Agency, sent by {actor.name}",
+        absolute_url(reverse("desk")),
+        channel.queue.name if channel.queue else "",
     )
     common = {"channel": channel, "queue": channel.queue, "thread": new_message_id()}
     Message.objects.create(purpose=Purpose.TEST, content=content.to_json(), **common)

@@ -12,7 +12,6 @@ from escalations.models.oncall.messages import new_message_id
 from escalations.oncall.content import Purpose
 from escalations.oncall.queries import contents
 from escalations.oncall.queries.open_cases import OpenCases
-from escalations.oncall.queries.schedules import lock_queue
 
 # A channel gets this many pages a minute one by one, and as many critical ones again. More than that is a flood.
 PAGES_PER_MINUTE = 5
@@ -88,7 +87,7 @@ def send_due_digests() -> None:
 
 @transaction.atomic
 def _bundle(queue_id: int, channel_id: int, *, urgent: bool) -> None:
-    queue = lock_queue(queue_id)
+    queue = Queue.objects.lock(queue_id)
     waiting = Notification.objects.filter(
         channel_id=channel_id, paging__queue=queue, is_urgent=urgent, due_at__isnull=False
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from escalations.events.types import EventType
 from escalations.lib import prepared_sql
-from escalations.lib.links import link
+from escalations.lib.links import absolute_url
 from escalations.models import Escalation, Event, Queue, User
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
 from escalations.oncall.content import MessageContent, Purpose
@@ -59,7 +59,7 @@ def handle_event_copies(first: Event, others: list[Event]) -> None:
 
 def notify_user(user: User, queue: Queue, subject: str, url_path: str) -> None:
     """One message to each of a person's contact channels, at once and outside any policy."""
-    content = MessageContent(f"[{queue.name}] {subject}", link(url_path), queue.name).to_json()
+    content = MessageContent(f"[{queue.name}] {subject}", absolute_url(url_path), queue.name).to_json()
     channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
     Message.objects.bulk_create(
         Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)

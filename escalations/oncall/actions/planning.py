@@ -12,7 +12,6 @@ from escalations.oncall.actions.cancellation import cancel_pagings
 from escalations.oncall.actions.notifications import Outbox
 from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
 from escalations.oncall.queries.recipients import Recipients, RouteStep
-from escalations.oncall.queries.schedules import lock_queue
 
 HOLD_AFTER_DECISION = timedelta(minutes=10)
 # Small turns, because on SQLite reports wait for each one.
@@ -29,7 +28,7 @@ def queues_to_plan() -> set[int]:
 @transaction.atomic
 def plan(queue_id: int) -> None:
     """Takes one turn at a queue's cues and timers, the most severe first."""
-    queue = lock_queue(queue_id)
+    queue = Queue.objects.lock(queue_id)
     due = Paging.objects.filter(queue=queue, wake_at__lte=clock.now()).order_by("-severity", "wake_at")
     stale, decided = _take_stale(queue)
     keys = list(dict.fromkeys([*stale, *due.values_list("key", flat=True)[:PAGINGS_PER_TURN]]))

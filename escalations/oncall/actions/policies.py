@@ -6,9 +6,8 @@ from django.db import IntegrityError, transaction
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.models import Actor, Severity, User
+from escalations.models import Actor, Queue, Severity, User
 from escalations.models.oncall import Channel, Policy, Schedule
-from escalations.oncall.queries.schedules import lock_queue
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
     """Pagings under way carry on with the new steps, from the number that they had reached."""
     if not steps:
         raise Invalid.at("", "A policy needs a step that tells someone. Tick a schedule, a person or a channel.")
-    lock_queue(policy.queue_id)
+    Queue.objects.lock(policy.queue_id)
     severity = Severity(policy.severity).label
     try:
         policy.save()
@@ -42,6 +41,6 @@ def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
 
 @transaction.atomic
 def delete_policy(policy: Policy, actor: Actor) -> None:
-    lock_queue(policy.queue_id)
+    Queue.objects.lock(policy.queue_id)
     record_event(EventType.POLICY_DELETED, actor, policy.queue, severity=Severity(policy.severity).label)
     policy.delete()

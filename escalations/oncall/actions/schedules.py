@@ -7,14 +7,13 @@ from escalations import clock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.models import Actor, User
+from escalations.models import Actor, Queue, User
 from escalations.models.oncall import Override, Schedule, Turn
-from escalations.oncall.queries.schedules import lock_queue
 
 
 @transaction.atomic
 def save_schedule(schedule: Schedule, people: list[User], actor: Actor) -> None:
-    lock_queue(schedule.queue_id)
+    Queue.objects.lock(schedule.queue_id)
     try:
         schedule.save()
     except IntegrityError:
@@ -26,7 +25,7 @@ def save_schedule(schedule: Schedule, people: list[User], actor: Actor) -> None:
 
 @transaction.atomic
 def delete_schedule(schedule: Schedule, actor: Actor) -> None:
-    lock_queue(schedule.queue_id)
+    Queue.objects.lock(schedule.queue_id)
     _record(EventType.SCHEDULE_DELETED, schedule, actor)
     schedule.delete()
 

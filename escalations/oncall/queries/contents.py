@@ -1,11 +1,11 @@
 """What pages, digests and events say."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 from django.db.models import QuerySet
+from django.urls import reverse
 
-from escalations.lib.links import link
+from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, one_line
 from escalations.models import Decision, Escalation, Event, Queue, Severity
@@ -32,7 +32,9 @@ def digest(queue: Queue, pagings: QuerySet[Paging]) -> MessageContent | None:
         return MessageContent(_subject(queue, items[0]), items[0].url, queue.name, items[0].severity, items)
     severity = items[0].severity if items else Severity.NORMAL.label
     subject = f"{_heading(queue, severity)}{len(items) + omitted:,} more escalations or incidents need a decision"
-    return MessageContent(subject, link(f"/?{urlencode({'queue': queue.name})}"), queue.name, severity, items, omitted)
+    return MessageContent(
+        subject, absolute_url(reverse("desk", query={"queue": queue.name})), queue.name, severity, items, omitted
+    )
 
 
 def event(event_id: int) -> MessageContent:
@@ -47,7 +49,7 @@ def event(event_id: int) -> MessageContent:
         "escalation": _escalation(found.escalation, found.queue),
     }
     return MessageContent(
-        found.type, link(found.escalation.get_absolute_url()), event={"type": found.type, "data": data}
+        found.type, absolute_url(found.escalation.get_absolute_url()), event={"type": found.type, "data": data}
     )
 
 
@@ -68,7 +70,7 @@ def _items(groups: list[OpenCases]) -> tuple[Item, ...]:
 def _item(escalation: Escalation, group: OpenCases) -> Item:
     return Item(
         id=escalation.public_id,
-        url=link(escalation.get_absolute_url()),
+        url=absolute_url(escalation.get_absolute_url()),
         summary=clip(escalation.summary, 2000),
         severity=Severity(group.top_severity).label,
         kind=escalation.kind,
@@ -82,7 +84,7 @@ def _escalation(escalation: Escalation, queue: Queue) -> dict[str, Any]:
     decision: Decision | None = getattr(escalation, "decision", None)
     return {
         "id": escalation.public_id,
-        "url": link(escalation.get_absolute_url()),
+        "url": absolute_url(escalation.get_absolute_url()),
         "state": escalation.state,
         "queue": queue.name,
         "agent": escalation.agent.name,

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, Q
 
 from escalations import clock
-from escalations.models import Escalation, Kind, State
+from escalations.models import Escalation, EscalationQuerySet, Kind, State
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,6 @@ def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCas
     return {key: OpenCases(*values) for key, *values in [*incidents, *alone]}
 
 
-def _with_people() -> QuerySet[Escalation]:
+def _with_people() -> EscalationQuerySet:
     in_time = Q(deadline_at=None) | Q(deadline_at__gt=clock.now())
     return Escalation.objects.filter(in_time, state=State.OPEN, waiting_on=None)

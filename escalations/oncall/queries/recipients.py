@@ -6,10 +6,10 @@ from datetime import timedelta
 from functools import cached_property
 
 from django.conf import settings
-from django.db.models import QuerySet
 
 from escalations import clock
-from escalations.models import Queue, Role, Severity, User
+from escalations.accounts.queries import operators_of
+from escalations.models import Queue, Severity
 from escalations.models.oncall import Channel, Policy, Schedule, Step
 from escalations.oncall.queries.schedules import rotation_of, with_rotations
 
@@ -22,11 +22,6 @@ class RouteStep:
 
     channels: list[Channel]
     wait: timedelta
-
-
-def people_who_decide(queue: Queue) -> QuerySet[User]:
-    roles = [Role.OPERATOR, Role.ADMIN]
-    return User.objects.filter(is_active=True, memberships__queue=queue, memberships__role__in=roles)
 
 
 class Recipients:
@@ -102,7 +97,7 @@ class Recipients:
 
     @cached_property
     def _deciders(self) -> set[int]:
-        return set(people_who_decide(self.queue).values_list("pk", flat=True))
+        return set(operators_of(self.queue.pk).values_list("pk", flat=True))
 
     @cached_property
     def _contacts(self) -> dict[int | None, list[Channel]]:

@@ -13,11 +13,6 @@ from escalations.models.oncall import Override, Schedule, Turn
 from escalations.oncall.rotations import Rotation, Shift
 
 
-def lock_queue(queue_id: int) -> Queue:
-    """Keeps two workers apart. `no_key` lets reports, which only refer to the row, go on."""
-    return Queue.objects.select_for_update(no_key=True).get(pk=queue_id)
-
-
 @dataclass(frozen=True)
 class OnCall:
     schedule: Schedule

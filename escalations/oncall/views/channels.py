@@ -12,11 +12,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from escalations.accounts.middleware import PageRequest
+from escalations.lib.forms import errors_on, post_data
 from escalations.models import Actor, Queue, Role, User
 from escalations.models.oncall import Channel, Message
 from escalations.oncall.actions import channels
 from escalations.oncall.actions.schedules import set_time_zone
-from escalations.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm, posted, refusals_shown_on
+from escalations.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm
 from escalations.oncall.queries.messages import channels_for, log_of
 
 LOG_PAGE = 50
@@ -45,7 +46,7 @@ def my_time_zone(request: PageRequest) -> HttpResponse:
 
 def detail(request: PageRequest, pk: int) -> HttpResponse:
     channel = get_object_or_404(channels_for(request.member), pk=pk)
-    form = _change_form(channel, posted(request))
+    form = _change_form(channel, post_data(request))
     if form.is_valid():
         channels.change_channel(channel, Actor.user(request.user), **{"every_event": False, **form.cleaned_data})
         messages.success(request, "The channel is saved.")
@@ -70,11 +71,11 @@ def remove(request: PageRequest, pk: int) -> HttpResponse:
 
 
 def _list_and_add(request: PageRequest, owner: Queue | User, template: str, context: dict[str, Any]) -> HttpResponse:
-    form = ChannelForm(posted(request))
+    form = ChannelForm(post_data(request))
     if isinstance(owner, User):
         del form.fields["every_event"]
     if form.is_valid():
-        with refusals_shown_on(form):
+        with errors_on(form):
             channel = channels.add_channel(owner, actor=Actor.user(request.user), **form.cleaned_data)
             if channel.secret:  # Shown in this answer alone, so that it rests in no session or cookie.
                 return _channel_page(request, channel, _change_form(channel, None), secret=channel.secret)

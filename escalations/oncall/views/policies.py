@@ -6,10 +6,11 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from escalations.accounts.middleware import PageRequest
+from escalations.lib.forms import errors_on, post_data
 from escalations.models import Actor, Role, Severity
 from escalations.models.oncall import Policy
 from escalations.oncall.actions.policies import StepPlan, delete_policy, save_policy
-from escalations.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, posted, refusals_shown_on, with_another_row
+from escalations.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, with_another_row
 from escalations.oncall.queries.recipients import Recipients
 
 DEFAULT_WAIT_MINUTES = 10
@@ -33,14 +34,14 @@ def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpRe
     policy = (
         get_object_or_404(queue.policies, pk=pk) if pk else Policy(queue=queue, severity=Severity.NORMAL, repeats=2)
     )
-    data = posted(request)
+    data = post_data(request)
     if adding := "add_row" in request.POST:
         data = with_another_row(request.POST, MAX_STEPS)
     form = PolicyForm(data, initial={"severity": policy.severity, "repeats": policy.repeats})
     steps = StepFormSet(data, initial=None if data else _steps_of(policy), form_kwargs={"queue": queue})
     if not adding and form.is_valid() and steps.is_valid():
         policy.severity, policy.repeats = form.cleaned_data["severity"], form.cleaned_data["repeats"]
-        with refusals_shown_on(form):
+        with errors_on(form):
             save_policy(policy, _plans(steps.cleaned_data), Actor.user(request.user))
             messages.success(request, "The policy is saved.")
             return redirect("queue-policies", queue.name)

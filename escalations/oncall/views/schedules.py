@@ -16,7 +16,8 @@ from django.views.decorators.http import require_POST, require_safe
 from escalations import clock
 from escalations.accounts.access import Member
 from escalations.accounts.middleware import PageRequest
-from escalations.lib.links import link
+from escalations.lib.forms import errors_on, post_data
+from escalations.lib.links import absolute_url
 from escalations.models import Actor, Queue, Role, User
 from escalations.models.oncall import Channel, Schedule
 from escalations.oncall import calendar
@@ -26,8 +27,6 @@ from escalations.oncall.forms import (
     OverrideForm,
     ScheduleForm,
     TurnFormSet,
-    posted,
-    refusals_shown_on,
     with_another_row,
 )
 from escalations.oncall.queries.schedules import on_call_now, rotation_of, schedules_for, with_rotations
@@ -49,7 +48,9 @@ def overview(request: PageRequest) -> HttpResponse:
 
 
 def feed_url(schedule: Schedule, user: User) -> str:
-    return link(reverse("schedule-feed", args=[_signer().sign(f"{schedule.pk}-{schedule.feed_version}-{user.pk}")]))
+    return absolute_url(
+        reverse("schedule-feed", args=[_signer().sign(f"{schedule.pk}-{schedule.feed_version}-{user.pk}")])
+    )
 
 
 @login_not_required
@@ -68,7 +69,9 @@ def feed(request: HttpRequest, token: str) -> HttpResponse:
         for shift in rotation_of(schedule).shifts(now - FEED_PAST, now + FEED_FUTURE)
         if shift.person == user or "mine" not in request.GET
     ]
-    body = calendar.feed(schedule.name, shifts, uid=f"schedule-{pk}", url=link(schedule.get_absolute_url()), now=now)
+    body = calendar.feed(
+        schedule.name, shifts, uid=f"schedule-{pk}", url=absolute_url(schedule.get_absolute_url()), now=now
+    )
     return HttpResponse(body, content_type="text/calendar; charset=utf-8")
 
 
@@ -85,7 +88,7 @@ def queue_schedules(request: PageRequest, queue_name: str) -> HttpResponse:
 def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpResponse:
     queue = request.member.queue(queue_name, Role.ADMIN)
     schedule = get_object_or_404(queue.schedules, pk=pk) if pk else _new_schedule(queue)
-    data = posted(request)
+    data = post_data(request)
     if adding := "add_row" in request.POST:
         data = with_another_row(request.POST, MAX_TURNS)
     form = ScheduleForm(data, initial={name: getattr(schedule, name) for name in ScheduleForm.base_fields})
@@ -94,7 +97,7 @@ def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpRe
     if not adding and form.is_valid() and turns.is_valid():
         for name, value in form.cleaned_data.items():
             setattr(schedule, name, value)
-        with refusals_shown_on(form):
+        with errors_on(form):
             people = [row["person"] for row in turns.cleaned_data if row.get("person")]
             schedules.save_schedule(schedule, people, Actor.user(request.user))
             messages.success(request, "The schedule is saved.")
@@ -115,10 +118,10 @@ def detail(request: PageRequest, pk: int) -> HttpResponse:
     schedule = _schedule(request, pk, Role.OPERATOR if request.method == "POST" else Role.AUDITOR)
     with timezone.override(ZoneInfo(schedule.time_zone)):
         initial = {"person": request.user.pk, "start": clock.now(), "end": clock.now() + timedelta(days=1)}
-        form = OverrideForm(posted(request), initial=initial, queue=schedule.queue)
+        form = OverrideForm(post_data(request), initial=initial, queue=schedule.queue)
         if form.is_valid():
             start, end = (form.cleaned_data[name].astimezone(UTC) for name in ("start", "end"))
-            with refusals_shown_on(form):
+            with errors_on(form):
                 schedules.add_override(schedule, form.cleaned_data["person"], start, end, Actor.user(request.user))
                 messages.success(request, "The override is added.")
                 return redirect(schedule)
