@@ -86,7 +86,7 @@ def database(url: str, folder: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(f"{_DATABASE_URL_FORM} Percent-encode any of / ? # @ in the password.")
     config["ENGINE"] = "agency_site.postgresql"
     config["OPTIONS"] = {
-        "prepare_threshold": 0,  # The ORM's own cursors never prepare; those of `escalations.lib.prepared_sql` do.
+        "prepare_threshold": 0,  # The ORM's own cursors never prepare; those of `models.prepared_sql` do.
         "connect_timeout": 5,
         # Without these, a connection that the network has dropped would hang for a quarter of an hour.
         "keepalives_idle": 15,

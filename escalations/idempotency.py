@@ -8,10 +8,9 @@ from typing import Any
 from django.db import transaction
 
 from escalations.accounts.authentication import ApiRequest
-from escalations.lib import prepared_sql
 from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
-from escalations.models import Escalation, IdempotencyRecord
+from escalations.models import Escalation, IdempotencyRecord, prepared_sql
 
 MAX_KEY = 1_000
 
@@ -50,7 +49,7 @@ def run_once(key: Key | None, act: Callable[[], SavedResponse]) -> SavedResponse
     with transaction.atomic():
         # The key goes in first: a twin that arrives meanwhile waits at its unique index, then finds this answer.
         record = IdempotencyRecord(scope=key.scope, request_digest=key.request_digest)
-        if not prepared_sql.insert(record, unless_taken=True):
+        if not prepared_sql.insert(record, ignore_conflict=True):
             return _repeat(IdempotencyRecord.objects.get(scope=key.scope), key)
         receipt = act()
         record.status, record.answer, record.escalation = receipt.status, receipt.answer, receipt.escalation

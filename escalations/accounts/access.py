@@ -6,7 +6,6 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import Http404
 
-from escalations.lib import prepared_sql
 from escalations.models import (
     Agent,
     Escalation,
@@ -15,20 +14,10 @@ from escalations.models import (
     Queue,
     Role,
     State,
-    Token,
     User,
-    presence,
 )
 
 _RANK = {role.value: rank for rank, role in enumerate(Role)}
-_LIVE_TOKEN = f"""SELECT {prepared_sql.columns(Token)}, {prepared_sql.columns(Agent)}, {prepared_sql.columns(Queue)},
-    EXISTS (SELECT 1 FROM escalations_rule WHERE queue_id = escalations_queue.id),
-    EXISTS (SELECT 1 FROM escalations_channel WHERE queue_id = escalations_queue.id)
-        OR EXISTS (SELECT 1 FROM escalations_policy WHERE queue_id = escalations_queue.id)
-    FROM escalations_token
-    LEFT JOIN escalations_agent ON escalations_agent.id = agent_id
-    LEFT JOIN escalations_queue ON escalations_queue.id = queue_id
-    WHERE digest = %s AND revoked_at IS NULL"""
 
 
 class Member:
@@ -40,10 +29,6 @@ class Member:
     @cached_property
     def memberships(self) -> list[Membership]:
         return list(Membership.objects.filter(user=self.user).select_related("queue").order_by("queue__name"))
-
-    @cached_property
-    def present(self) -> set[str]:
-        return presence.on_every_page(self.user)
 
     @property
     def queues(self) -> list[Queue]:
@@ -84,18 +69,6 @@ class Member:
 
 
 Caller = Agent | Member
-
-
-def find_token(secret: str) -> Token | None:
-    found = prepared_sql.execute(_LIVE_TOKEN, [Token.digest_of(secret)])
-    if not found:
-        return None
-    token: Token
-    token, agent, queue = prepared_sql.load_each(found[0], Token, Agent, Queue)
-    if agent:
-        token.agent, agent.queue = agent, queue
-        queue.may_have_rules, queue.may_page = found[0][-2:]
-    return token if token.user is None or token.user.is_active else None
 
 
 def visible_escalations(caller: Caller) -> EscalationQuerySet:

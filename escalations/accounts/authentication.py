@@ -9,10 +9,10 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from escalations.accounts.access import Caller, Member, find_token
+from escalations.accounts.access import Caller, Member
 from escalations.accounts.actions import tokens
 from escalations.lib.long_poll import Poll
-from escalations.models import Agent, Token
+from escalations.models import Agent, Token, prepared_sql
 
 _BURST_SECONDS = 30
 _buckets: dict[str, tuple[float, float]] = {}
@@ -43,8 +43,8 @@ def require_member(request: ApiRequest) -> Member:
 
 class Bearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Credential | None:
-        found = find_token(token.strip())
-        if found is None:
+        found = prepared_sql.find_token(Token.digest_of(token.strip()))
+        if found is None or (found.user and not found.user.is_active):
             return None
         poll = Poll.of(request)
         poll.token_id = found.pk

@@ -1,10 +1,9 @@
 """One escalation, and what belongs to it."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import connection
 from django.db.models import Q
 from django.http import Http404
 
@@ -12,21 +11,20 @@ from escalations import clock
 from escalations.accounts.access import Caller, is_own, visible_escalations
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
-from escalations.lib import prepared_sql
 from escalations.models import (
     Agent,
     Attempt,
-    BriefRevision,
-    Decision,
     Escalation,
     EscalationQuerySet,
     Role,
     State,
     User,
+    prepared_sql,
 )
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
+_IDS_PER_QUERY = 500
 _RELATED = ("queue", "agent", "task", "brief", "decision__brief")
 
 
@@ -46,26 +44,17 @@ def find_escalation(caller: Caller, public_id: str) -> Escalation:
 
 
 def find_for_poll(caller: Caller, public_id: str) -> Escalation:
-    """For a poll: the row, with its decision if it has one."""
-    found = prepared_sql.select(Escalation, "public_id = %s", public_id)
-    if not (found and is_own(escalation := found[0], caller)):
-        return visible_escalations(caller).get(public_id=public_id)
-    if escalation.state == State.DECIDED:
-        [escalation.decision] = prepared_sql.select(Decision, "escalation_id = %s", escalation.pk)
-        if brief_id := escalation.decision.brief_id:
-            [escalation.decision.brief] = prepared_sql.select(BriefRevision, "id = %s", brief_id)
-    return escalation
+    """Like `find_escalation`, but without its related rows."""
+    escalation = prepared_sql.find_escalation(public_id)
+    if escalation and is_own(escalation, caller):
+        return escalation
+    return visible_escalations(caller).get(public_id=public_id)
 
 
-def closed_among(public_ids: list[str]) -> list[str]:
-    """There can be tens of thousands, so they go as one value."""
-    ids = json.dumps([each for each in public_ids if each.isidentifier()])  # They come straight from URLs.
-    if connection.vendor == "sqlite":
-        among = "IN (SELECT value FROM json_each(%s))"
-    else:
-        among = "= ANY (ARRAY(SELECT json_array_elements_text(%s::json)))"
-    sql = f"SELECT public_id FROM escalations_escalation WHERE public_id {among} AND state <> 'open'"
-    return [public_id for (public_id,) in prepared_sql.execute(sql, [ids])]
+def closed_among(public_ids: list[str]) -> Iterator[str]:
+    closed = Escalation.objects.exclude(state=State.OPEN).values_list("public_id", flat=True)
+    for start in range(0, len(public_ids), _IDS_PER_QUERY):
+        yield from closed.filter(public_id__in=public_ids[start : start + _IDS_PER_QUERY])
 
 
 def find_to_decide(caller: Caller, public_id: str) -> Escalation:

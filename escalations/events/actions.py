@@ -4,8 +4,7 @@ from typing import Any
 
 from escalations.events import signatures, wakeups
 from escalations.events.types import EventType
-from escalations.lib import prepared_sql
-from escalations.models import Actor, Escalation, Event, Queue, Task, User
+from escalations.models import Actor, Escalation, Event, Queue, Task, User, prepared_sql
 from escalations.oncall.actions import paging
 from escalations.search.actions import mark_stale
 

@@ -35,10 +35,6 @@ class Queue(models.Model):
     # [text, error class] pairs. Every report reads them, so they come with the queue's row.
     error_lines = DocumentField(default=list)
 
-    # Not columns. A token's lookup finds these out on its way, which can save a report a query each.
-    may_have_rules = True
-    may_page = True
-
     objects = QueueManager()
 
     class Meta:

@@ -3,7 +3,6 @@ import threading
 
 from django.db import connection
 
-from escalations.models import presence
 from escalations.oncall.actions import delivery, notifications, planning
 from escalations.oncall.queries.messages import channels_with_work
 
@@ -14,8 +13,6 @@ _TURNS_PER_RUN = 5
 
 def run_paging() -> None:
     """Plans before it sends, so that a message that is no longer needed is dropped first."""
-    if not presence.for_paging():
-        return
     faults: dict[int, Exception] = {}
     try:
         for _ in range(_TURNS_PER_RUN):

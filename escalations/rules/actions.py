@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 
 from escalations import clock
@@ -12,10 +12,9 @@ from escalations.cases.actions import closing, deciding
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.incidents.queries import error_headlines
-from escalations.lib import prepared_sql
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
-from escalations.models import Action, Actor, Agent, Escalation, Outcome, Queue, User, Via
+from escalations.models import Action, Actor, Agent, Escalation, Outcome, Queue, User, Via, prepared_sql
 from escalations.models.incidents import Rule, RuleHit, Skip, TriedDecision
 from escalations.oncall.actions import paging
 from escalations.rules import queries
@@ -127,13 +126,13 @@ def _record_terms(event_type: EventType, rule: Rule, user: User, **more: str) ->
 
 def decide_by_rule(escalation: Escalation) -> bool:
     """Decide a new escalation by rule, if one fits."""
-    rule = _rule_for(escalation) if escalation.fingerprint and escalation.queue.may_have_rules else None
+    rule = _rule_for(escalation) if escalation.fingerprint else None
     if rule is None or rule.suspension or not queries.is_for_rules(escalation):
         return False
     decision = deciding.apply_template(escalation, rule.template, rule.masked_template)
     if isinstance(decision, Skip) or not _take_turn(rule):
         return False
-    prepared_sql.insert(RuleHit(rule=rule, escalation=escalation))
+    RuleHit.objects.create(rule=rule, escalation=escalation)
     closing.record_decision(escalation, decision, Actor("rule", rule.pk, rule.name), Via.RULE)
     return True
 
@@ -147,15 +146,13 @@ def handle_outcome(escalation: Escalation) -> None:
         _suspend_if_failing(decision.decided_by_id)
     if queries.can_become_rule(escalation):
         about = {"escalation": escalation, "queue_id": escalation.queue_id, "fingerprint": escalation.fingerprint}
-        prepared_sql.insert(TriedDecision(**about, gist=queries.template_of(escalation).gist, worked=worked))
+        TriedDecision.objects.create(**about, gist=queries.template_of(escalation).gist, worked=worked)
 
 
 def _rule_for(escalation: Escalation) -> Rule | None:
     """The narrowest that covers it, then the newest. If that one can't answer, a wider one doesn't step in."""
-    now = connection.ops.adapt_datetimefield_value(clock.now())
-    where = "queue_id = %s AND fingerprint = %s AND expires_at > %s"
-    standing = prepared_sql.select(Rule, where, escalation.queue_id, escalation.fingerprint, now)
-    covering = [rule for rule in standing if rule.covers(escalation)]
+    unexpired = prepared_sql.unexpired_rules(escalation.queue_id, escalation.fingerprint)
+    covering = [rule for rule in unexpired if rule.covers(escalation)]
     return max(covering, key=lambda rule: (bool(rule.agent_id) + bool(rule.label_name), rule.pk), default=None)
 
 

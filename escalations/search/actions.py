@@ -8,8 +8,7 @@ from django.db import transaction
 from django.dispatch import receiver
 
 from escalations.events.types import EventType
-from escalations.lib import prepared_sql
-from escalations.models import Event
+from escalations.models import Event, prepared_sql
 from escalations.models.search import SearchDocument, StaleDocument
 from escalations.search import queries
 from escalations.search.texts import texts_of
@@ -24,8 +23,8 @@ _MAX_WORDS, _MAX_NOTES = 80_000, 30_000
 
 def mark_stale(event: Event) -> None:
     """Something happened to an escalation."""
-    if event.type in _CHANGES_TEXT:
-        prepared_sql.execute("INSERT INTO escalations_staledocument (escalation_id) VALUES (%s)", [event.escalation_id])
+    if event.escalation and event.type in _CHANGES_TEXT:
+        prepared_sql.insert(StaleDocument(escalation=event.escalation))
 
 
 @receiver(queries.starting)

@@ -16,22 +16,19 @@ register = template.Library()
 
 @register.simple_tag
 def batches_needing(member: Member | None) -> list[Batch]:
-    if not member or "needy_batches" not in member.present:
+    if not member:
         return []
     return list(batches_needing_attention(member).defer("content", "masked_content")[:3])
 
 
 @register.inclusion_tag("incidents/_around_case.html")
-def deciding_once(escalation: Escalation, member: Member, present: set[str]) -> dict[str, Any]:
+def deciding_once(escalation: Escalation, member: Member) -> dict[str, Any]:
     may_act = member.has(Role.OPERATOR, escalation.queue_id)
     context = {"escalation": escalation, "may_act": may_act}
-    if present & {"rules", "tried_decisions"}:
-        context |= rules_for_case(member, escalation)
+    context |= rules_for_case(member, escalation)
     if escalation.is_open:
         incident_id = escalation.incident_id
-        held_by = (
-            pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1] if "batches" in present else []
-        )
+        held_by = pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1]
         alike = count_members(member, incident_id) if may_act and not escalation.waiting_on_id else {}
         return context | alike | {"incident_id": incident_id, "batches": held_by}
     decision = getattr(escalation, "decision", None)

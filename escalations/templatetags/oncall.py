@@ -13,14 +13,14 @@ register = template.Library()
 
 @register.simple_tag
 def on_call_now(member: Member | None) -> list[schedules.OnCall]:
-    return schedules.on_call_now(member) if member and "schedules" in member.present else []
+    return schedules.on_call_now(member) if member else []
 
 
 @register.simple_tag
 def on_call_trouble(member: Member | None) -> dict[str, Any]:
     if not member:
         return {}
-    failing = messages.failing_channels(member) if "failing_messages" in member.present else []
+    failing = messages.failing_channels(member)
     return {"channels": failing, "worker": member.is_admin and messages.quiet_worker()}
 
 

@@ -1,7 +1,4 @@
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from django import template
@@ -29,21 +26,8 @@ def _emphasise(match: re.Match[str]) -> str:
 
 @register.inclusion_tag("desk/transcripts/_end.html")
 def case_transcript(escalation: Escalation) -> dict[str, Any]:
-    with _collector_paused():
-        transcript = transcript_of(escalation)
-        conversation = Conversation(transcript.content if transcript else None)
+    transcript = transcript_of(escalation)
+    conversation = Conversation(transcript.content if transcript else None)
     if not conversation.parts:
         return {}
     return {"transcript": transcript, "conversation": conversation, "page": conversation.page(ON_CASE_PAGE)}
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A long transcript is many small objects and no cycles, and would set off one full collection after another."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -6,7 +6,6 @@ from datetime import timedelta
 from escalations import clock
 from escalations.batches.actions import control
 from escalations.events.types import EventType
-from escalations.lib import prepared_sql
 from escalations.models import Actor, Escalation, Outcome, State
 from escalations.models.escalations import WAITING_GRACE
 from escalations.models.incidents import Batch, BatchMember
@@ -60,7 +59,7 @@ def evaluate(batch: Batch) -> None:
 
 def handle_outcome(escalation: Escalation) -> None:
     """Runs under the task's lock, so it passes over a batch that is busy: the duty will judge that one."""
-    for canary in prepared_sql.select(BatchMember, "escalation_id = %s AND is_canary", escalation.pk):
+    for canary in escalation.batch_members.filter(is_canary=True):
         if batch := Batch.objects.select_for_update(no_key=True, skip_locked=True).filter(pk=canary.batch_id).first():
             evaluate(batch)
 

@@ -4,7 +4,6 @@ from escalations import clock
 from escalations.cases.actions.revisions import save_revision
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
-from escalations.lib import prepared_sql
 from escalations.models import (
     Action,
     Actor,
@@ -32,8 +31,8 @@ class NotOpen(Exception):
 
 def lock(escalation: Escalation) -> Escalation:
     """Lock its task until the transaction ends, and give the escalation as it now is, its deadline applied."""
-    [task] = prepared_sql.select(Task, "id = %s", escalation.task_id, lock=True)
-    [current] = prepared_sql.select(Escalation, "id = %s", escalation.pk)
+    task = Task.objects.select_for_update(no_key=True).get(pk=escalation.task_id)
+    current = Escalation.objects.get(pk=escalation.pk)
     current.task = task
     for name in ("queue", "agent", "brief"):  # These never change, so what the caller has loaded still holds.
         if getattr(Escalation, name).is_cached(escalation):
@@ -67,7 +66,7 @@ def record_decision(
     decision.last_attempt_seen = task.attempt_count
     if last_attempt_seen is not None:
         decision.last_attempt_seen = min(last_attempt_seen, task.attempt_count)
-    prepared_sql.insert(decision)
+    decision.save(force_insert=True)
     # After an abort there is no next attempt that could say whether it worked.
     if decision.action != Action.ABORT:
         escalation.outcome, task.awaits_outcome = Outcome.PENDING, True
@@ -94,10 +93,10 @@ def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> Non
 
 def _close(escalation: Escalation, state: str, task_state: str) -> None:
     escalation.state, escalation.closed_at = state, clock.now()
-    prepared_sql.update(escalation, "state", "closed_at", "outcome")
+    escalation.save(update_fields=["state", "closed_at", "outcome"])
     task = escalation.task
     if escalation.kind == Kind.FAILURE:
         task.state = task_state
         task.start_round()
     task.updated_at = clock.now()
-    prepared_sql.update(task, "state", "round", "round_cost_usd", "awaits_outcome", "updated_at")
+    task.save(update_fields=["state", "round", "round_cost_usd", "awaits_outcome", "updated_at"])

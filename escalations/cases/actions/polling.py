@@ -7,8 +7,7 @@ from django.db import transaction
 from escalations import clock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
-from escalations.lib import prepared_sql
-from escalations.models import Actor, Agent, Escalation, State
+from escalations.models import Actor, Agent, Escalation, State, prepared_sql
 from escalations.models.escalations import WAITING_GRACE
 
 

@@ -10,7 +10,7 @@ from django.db.models import Count, Func, Max, Q, TextChoices, TextField, Value
 
 from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
-from escalations.models import Agent, Escalation, EscalationQuerySet, Event, Severity, presence
+from escalations.models import Agent, Escalation, EscalationQuerySet, Event, Severity
 from escalations.search.queries import filter_by_text
 
 RECENT = timedelta(days=7)
@@ -64,10 +64,9 @@ class CaseList:
         self.now = clock.now()
         self.agents = agents
         self.open = visible_escalations(member).open()
-        present = presence.on_the_queue()
         # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
-        self.incident_claims = self._claimed_incidents() if "claims" in present else {}
-        self._conditions = self._views(woken=self._woken_incidents() if "snoozes" in present else [])
+        self.incident_claims = self._claimed_incidents()
+        self._conditions = self._views(woken=self._woken_incidents())
 
     def counts(self) -> dict[str, int]:
         return self.open.aggregate(**{view: Count("pk", filter=held) for view, held in self._conditions.items()})

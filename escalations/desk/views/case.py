@@ -14,7 +14,7 @@ from escalations.desk.queries import case as desk_case
 from escalations.desk.summary import facts_of, headline
 from escalations.desk.views.case_list import frame_context, query_number
 from escalations.lib.redaction import redact, redact_text
-from escalations.models import Escalation, Kind, Role, Severity, presence
+from escalations.models import Escalation, Kind, Role, Severity
 from escalations.triage.reasons import REASONS, explain_reason
 
 _BACKGROUND = ("Goal", "Task", "Tried", "Salvaged")
@@ -59,7 +59,6 @@ def case_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
     title = headline(escalation).title.removesuffix(".")
     brief, previous_failure = _set_apart_previous_failure(redact(escalation.brief.content))
     return live_context(request, escalation) | {
-        "present": presence.on_a_case(escalation),
         "brief": brief,
         "previous_failure": previous_failure,
         "call": brief.get("call") if escalation.kind == Kind.APPROVAL else None,

@@ -13,10 +13,9 @@ from escalations.intake.actions import routing
 from escalations.intake.actions.outcomes import record_outcome
 from escalations.intake.actions.tasks import TaskRecorder
 from escalations.intake.parsing.reports import Report
-from escalations.lib import prepared_sql
 from escalations.lib.json import codec
 from escalations.lib.text import storable
-from escalations.models import Actor, Agent, Escalation, Kind, Outcome, Severity, Task, TaskState
+from escalations.models import Actor, Agent, Escalation, Kind, Outcome, Severity, Task, TaskState, prepared_sql
 from escalations.triage.types import Assessment, AttemptInput, Round, Verdict
 
 _TASK_STATE_AFTER = {"complete": TaskState.COMPLETED, "stop": TaskState.STOPPED}
@@ -46,7 +45,7 @@ def file_escalation(agent: Agent, report: Report) -> EscalationResult:
     telling = max((index for index, each in enumerate(assessments) if each.failure_type), default=len(attempts) - 1)
     failure = report.request.kind == Kind.FAILURE
     with transaction.atomic(savepoint=False):
-        recorder = TaskRecorder(agent, report, TaskState.ESCALATED if failure else TaskState.RUNNING)
+        recorder = TaskRecorder(agent, report)
         for index, (attempt, at) in enumerate(attempts):
             if index == telling:
                 before = recorder.round
@@ -64,9 +63,8 @@ def file_escalation(agent: Agent, report: Report) -> EscalationResult:
 def report_attempt(agent: Agent, report: Report) -> TriageResult:
     attempt = report.attempt
     assessment = triage.assess(attempt, agent.queue.error_lines)
-    permanent = assessment.diagnosis and assessment.diagnosis.error_class == "permanent"
     with transaction.atomic(savepoint=False):
-        recorder = TaskRecorder(agent, report, TaskState.ESCALATED if permanent else TaskState.RUNNING)
+        recorder = TaskRecorder(agent, report)
         before = recorder.round
         verdict = triage.judge(attempt, assessment, before, agent.queue.limits)
         recorder.add(attempt, assessment, verdict)

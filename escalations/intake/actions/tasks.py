@@ -7,38 +7,38 @@ from escalations.cases.actions.closing import apply_deadline
 from escalations.cases.actions.revisions import save_revision
 from escalations.cases.briefs import goal_of
 from escalations.intake.parsing.reports import Report
-from escalations.lib import prepared_sql
 from escalations.lib.json.codec import as_text
 from escalations.lib.redaction import redact_id, redact_text
 from escalations.lib.text import clip, one_line
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, TaskState, Transcript
+from escalations.models import (
+    Agent,
+    Attempt,
+    BriefRevision,
+    Escalation,
+    Kind,
+    Task,
+    Transcript,
+    prepared_sql,
+)
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Round, Verdict
 
 _IDS = ("brief_id", "run_id", "parent_brief_id")
 _DESCRIBED = ("goal", *_IDS)
 _PROGRESS = ("state", "attempt_count", "round", "round_cost_usd", "awaits_outcome", "needs_person", "updated_at")
-_FAILURES = """SELECT operation_name, signature, headline FROM escalations_attempt
-    WHERE task_id = %s AND round = %s AND failed ORDER BY number"""
 
 
 class TaskRecorder:
     """Locks the report's task, or makes it. Use it inside a transaction, and `save` before that ends."""
 
-    def __init__(self, agent: Agent, report: Report, likely_state: TaskState) -> None:
+    def __init__(self, agent: Agent, report: Report) -> None:
         self.report = report
         described = _describe(report)
-        # A new task goes in as this report will likely leave it, and then needs no second write.
-        likely = {"state": likely_state, "attempt_count": 1, "round_cost_usd": report.attempt.cost_usd or 0}
-        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **described, **likely)
-        new = prepared_sql.insert(self.task, unless_taken=True)
-        self._inserted = _progress(self.task) if new else None
-        if new:
-            self.task.state, self.task.attempt_count, self.task.round_cost_usd = TaskState.RUNNING, 0, 0
-        else:
-            [self.task] = prepared_sql.select(
-                Task, "name = %s AND agent_id = %s", report.task_name, agent.pk, lock=True
-            )
-            self.task.agent, self.task.queue = agent, agent.queue
+        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **described)
+        new = prepared_sql.insert(self.task, ignore_conflict=True)
+        if not new:
+            self.task = prepared_sql.lock_task(agent, report.task_name)
+            self.task.agent = agent
+            self.task.queue = agent.queue
             for name, value in described.items():
                 setattr(self.task, name, value or getattr(self.task, name))
         self.open_failure = None if new else self._find_open_failure()
@@ -94,13 +94,12 @@ class TaskRecorder:
             Transcript.objects.create(
                 task=self.task, escalation=escalation, attempt_number=number, content=self.report.transcript
             )
-        if _progress(self.task) != self._inserted:
-            self.task.updated_at = clock.now()
-            prepared_sql.update(self.task, *_DESCRIBED, *_PROGRESS)
+        self.task.updated_at = clock.now()
+        prepared_sql.update(self.task, *_DESCRIBED, *_PROGRESS)
 
     def _find_open_failure(self) -> Escalation | None:
         found = None
-        for escalation in prepared_sql.select(Escalation, "task_id = %s AND closed_at IS NULL", self.task.pk):
+        for escalation in prepared_sql.open_escalations(self.task):
             escalation.task, escalation.agent, escalation.queue = self.task, self.task.agent, self.task.queue
             apply_deadline(escalation)
             if escalation.is_open and escalation.kind == Kind.FAILURE:
@@ -111,11 +110,8 @@ class TaskRecorder:
         # Attempts that join an open failure are the only ones without a bound, and no verdict on them needs these.
         if self.open_failure:
             return []
-        return [EarlierFailure(*row) for row in prepared_sql.execute(_FAILURES, [self.task.pk, self.task.round])]
-
-
-def _progress(task: Task) -> list[object]:
-    return [getattr(task, name) for name in _PROGRESS]
+        failed = self.task.attempts.filter(round=self.task.round, failed=True).order_by("number")
+        return [EarlierFailure(*row) for row in failed.values_list("operation_name", "signature", "headline")]
 
 
 def _describe(report: Report) -> dict[str, str]:

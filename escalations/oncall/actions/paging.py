@@ -1,11 +1,8 @@
 """What other actions owe to on-call. These run inside their transactions, and only ever insert rows."""
 
-from dataclasses import dataclass
-
 from escalations.events.types import EventType
-from escalations.lib import prepared_sql
 from escalations.lib.links import absolute_url
-from escalations.models import Escalation, Event, Queue, User
+from escalations.models import Escalation, Event, Queue, User, prepared_sql
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
 from escalations.oncall.content import MessageContent, Purpose
 
@@ -18,31 +15,22 @@ _TELLING = {
     EventType.UNSNOOZED,
     EventType.SEVERITY_CHANGED,
 }
-_CHANNELS_AND_POLICIES = (
-    "SELECT id, every_event FROM escalations_channel WHERE queue_id = %s AND state = 'on' "
-    "UNION ALL SELECT id, FALSE FROM escalations_policy WHERE queue_id = %s"
-)
-
-
-@dataclass(frozen=True, slots=True)
-class _Listeners:
-    exist: bool
-    for_every_event: list[int]
 
 
 def start(escalation: Escalation) -> None:
     """The escalation has reached the people."""
-    if _listeners(escalation).exist:
+    if prepared_sql.channels_and_policies(escalation.queue_id):
         _mark_stale(escalation, decided_by_person=False)
 
 
 def handle_event(event: Event) -> None:
     """Something happened to an escalation."""
     escalation = event.escalation
-    if escalation is None or not (listeners := _listeners(escalation)).exist:
+    if escalation is None or not (listeners := prepared_sql.channels_and_policies(escalation.queue_id)):
         return
-    for channel_id in listeners.for_every_event:
-        prepared_sql.insert(_about(event, escalation, channel_id))
+    for channel_id, every_event in listeners:
+        if every_event:
+            prepared_sql.insert(_about(event, escalation, channel_id))
     if event.type in _CLOSING:
         _mark_stale(escalation, decided_by_person=event.actor_type == "operator")
     elif event.type in _TELLING:
@@ -52,7 +40,8 @@ def handle_event(event: Event) -> None:
 def handle_event_copies(first: Event, others: list[Event]) -> None:
     """The same happened to the rest of an incident. `follow(first)` saw to paging, but webhooks are owed each event."""
     if first.escalation and others:
-        for channel_id in _listeners(first.escalation).for_every_event:
+        webhooks = Channel.objects.filter(queue=first.queue_id, state=Channel.State.ON, every_event=True)
+        for channel_id in webhooks.values_list("pk", flat=True):
             escalations = Escalation.objects.only("public_id").in_bulk([event.escalation_id for event in others])
             Message.objects.bulk_create(_about(each, escalations[each.escalation_id], channel_id) for each in others)
 
@@ -65,17 +54,6 @@ def notify_user(user: User, queue: Queue, subject: str, url_path: str) -> None:
         Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)
         for channel_id in channel_ids
     )
-
-
-def _listeners(escalation: Escalation) -> _Listeners:
-    """One query, kept on the instance: a report comes here several times, and each action loads its own."""
-    if Escalation.queue.is_cached(escalation) and not escalation.queue.may_page:
-        return _Listeners(False, [])
-    if "_listeners" not in vars(escalation):
-        rows = prepared_sql.execute(_CHANNELS_AND_POLICIES, [escalation.queue_id] * 2)
-        vars(escalation)["_listeners"] = _Listeners(bool(rows), [pk for pk, every_event in rows if every_event])
-    listeners: _Listeners = vars(escalation)["_listeners"]
-    return listeners
 
 
 def _mark_stale(escalation: Escalation, *, decided_by_person: bool) -> None:

@@ -5,7 +5,6 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.lib import prepared_sql
 from escalations.models import Queue
 from escalations.models.oncall import Paging, StalePaging
 from escalations.oncall.actions.cancellation import cancel_pagings
@@ -17,7 +16,6 @@ HOLD_AFTER_DECISION = timedelta(minutes=10)
 # Small turns, because on SQLite reports wait for each one.
 MARKS_PER_TURN = 900
 PAGINGS_PER_TURN = 100
-_PROGRESS = ("state", "ended_at", "steps_taken", "wake_at", "held_until", "severity", "open_count", "newest_id")
 
 
 def queues_to_plan() -> set[int]:
@@ -72,7 +70,7 @@ class _Planner:
             paging.held_until = self.now + HOLD_AFTER_DECISION
         self._advance(paging, cases)
         paging.open_count, paging.newest_id = cases.count, max(cases.newest_id, paging.newest_id)
-        _save(paging)
+        paging.save()
 
     def _advance(self, paging: Paging, cases: OpenCases) -> None:
         if is_worse := cases.top_severity > paging.severity:
@@ -105,16 +103,8 @@ class _Planner:
 
     def _end(self, paging: Paging) -> None:
         paging.state, paging.ended_at, paging.wake_at = Paging.State.ENDED, self.now, None
-        _save(paging)
+        paging.save()
         self.stopped.append(paging)
-
-
-def _save(paging: Paging) -> None:
-    """Without the ORM's cost, as a flood has a paging for each report."""
-    if paging.pk:
-        prepared_sql.update(paging, *_PROGRESS)
-    else:
-        prepared_sql.insert(paging)
 
 
 def _current_step(route: list[RouteStep], paging: Paging) -> int:

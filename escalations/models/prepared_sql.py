@@ -1,0 +1,149 @@
+"""Prepared SQL for the statements that every report and every poll runs. Use the ORM for everything else.
+
+The ORM compiles each query anew. Here the SQL is cached and PostgreSQL keeps its plan, while columns and conversions
+still come from the models. GAIN
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+from escalations import clock
+from escalations.models import Agent, Escalation, Queue, Task, Token
+from escalations.models.incidents import Rule
+
+Row = TypeVar("Row", bound=Model)
+
+
+def find_token(digest: str) -> Token | None:
+    """The unrevoked token with this digest, with its agent and that agent's queue if it has one."""
+    rows = _execute(
+        f"""SELECT {_columns(Token)}, {_columns(Agent)}, {_columns(Queue)} FROM escalations_token
+        LEFT JOIN escalations_agent ON escalations_agent.id = agent_id
+        LEFT JOIN escalations_queue ON escalations_queue.id = queue_id
+        WHERE digest = %s AND revoked_at IS NULL""",
+        [digest],
+    )
+    if not rows:
+        return None
+    values = iter(rows[0])
+    token = _load(Token, values)
+    if token.agent_id:
+        token.agent = _load(Agent, values)
+        token.agent.queue = _load(Queue, values)
+    return token
+
+
+def find_escalation(public_id: str) -> Escalation | None:
+    return next(iter(_select(Escalation, "public_id = %s", public_id)), None)
+
+
+def lock_task(agent: Agent, name: str) -> Task:
+    # SQLite has no row locks, and needs none: its write transactions run one at a time.
+    lock = " FOR NO KEY UPDATE" if connections[DEFAULT_DB_ALIAS].vendor == "postgresql" else ""
+    return _select(Task, f"name = %s AND agent_id = %s{lock}", name, agent.pk)[0]
+
+
+def open_escalations(task: Task) -> list[Escalation]:
+    return _select(Escalation, "task_id = %s AND closed_at IS NULL", task.pk)
+
+
+def unexpired_rules(queue_id: int, fingerprint: str) -> list[Rule]:
+    now = connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value(clock.now())
+    return _select(Rule, "queue_id = %s AND fingerprint = %s AND expires_at > %s", queue_id, fingerprint, now)
+
+
+def channels_and_policies(queue_id: int) -> list[tuple[int, bool]]:
+    """The id of each working channel and each policy of a queue, and whether it is a webhook for every event."""
+    return _execute(
+        """SELECT id, every_event FROM escalations_channel WHERE queue_id = %s AND state = 'on'
+        UNION ALL SELECT id, FALSE FROM escalations_policy WHERE queue_id = %s""",
+        [queue_id, queue_id],
+    )
+
+
+def insert(row: Model, *, ignore_conflict: bool = False) -> bool:
+    """Insert the row and set its id. With `ignore_conflict`, return False if a unique constraint rejects it."""
+    sql, fields = _insert_statement(type(row), ignore_conflict)
+    inserted = _execute(sql, _values(row, fields))
+    if inserted:
+        row.pk = inserted[0][0]
+        row._state.adding = False
+        row._state.db = DEFAULT_DB_ALIAS
+    return bool(inserted)
+
+
+def update(row: Model, *names: str) -> None:
+    sql, fields = _update_statement(type(row), names)
+    _execute(sql, [*_values(row, fields), row.pk])
+
+
+def _execute(sql: str, parameters: Sequence[Any]) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        connection.ensure_connection()
+        with connection.wrap_database_errors:
+            preparing: Any = psycopg.Cursor(connection.connection)  # Django's own cursors never prepare.
+        cursor = (connection.make_debug_cursor if connection.queries_logged else connection.make_cursor)(preparing)
+    else:
+        cursor = connection.cursor()
+    with cursor:
+        cursor.execute(sql, parameters)
+        return [] if sql.startswith("UPDATE") else cursor.fetchall()
+
+
+def _select(model: type[Row], where: str, *parameters: Any) -> list[Row]:
+    rows = _execute(f"SELECT {_columns(model)} FROM {model._meta.db_table} WHERE {where}", parameters)
+    return [_load(model, iter(row)) for row in rows]
+
+
+def _load(model: type[Row], values: Iterator[Any]) -> Row:
+    """Build an instance from the next values, which are those of `_columns(model)`."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    own = [next(values) for _ in model._meta.concrete_fields]
+    for index, column, convert in _converters(model):
+        if own[index] is not None:
+            own[index] = convert(own[index], column, connection)
+    return model.from_db(DEFAULT_DB_ALIAS, (), own)
+
+
+def _values(row: Model, fields: Sequence[Any]) -> list[Any]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    return [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+
+
+@cache
+def _columns(model: type[Model]) -> str:
+    return ", ".join(f'{model._meta.db_table}."{field.column}"' for field in model._meta.concrete_fields)
+
+
+@cache
+def _insert_statement(model: type[Model], ignore_conflict: bool) -> tuple[str, list[Any]]:
+    meta = model._meta
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    names = ", ".join(f'"{field.column}"' for field in fields)
+    marks = ", ".join(["%s"] * len(fields))
+    conflict = " ON CONFLICT DO NOTHING" if ignore_conflict else ""
+    return f"INSERT INTO {meta.db_table} ({names}) VALUES ({marks}){conflict} RETURNING {meta.pk.column}", fields
+
+
+@cache
+def _update_statement(model: type[Model], names: tuple[str, ...]) -> tuple[str, list[Any]]:
+    fields: list[Any] = [model._meta.get_field(name) for name in names]
+    changes = ", ".join(f'"{field.column}" = %s' for field in fields)
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {model._meta.pk.column} = %s", fields
+
+
+@cache
+def _converters(model: type[Model]) -> list[tuple[int, Any, Any]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    found = []
+    for index, field in enumerate(model._meta.concrete_fields):
+        column = field.get_col(model._meta.db_table)
+        converters = connection.ops.get_db_converters(column) + column.get_db_converters(connection)
+        found += [(index, column, convert) for convert in converters]
+    return found
