@@ -47,7 +47,8 @@ WHY = {
     3: "The round has cost more than the queue's limit of ${s.limits.spend_cap_usd:,.2f}.",
     4: "The agent is shutting down. Save the work, and resume it later.",
     5: "The agent is blocked, and another try wouldn't unblock it.",
-    6: "The agent's confidence of {s.attempt.confidence:g} is below the queue's minimum of {s.limits.min_confidence:g}.",
+    6: "The agent's confidence of {s.attempt.confidence:g} is below the queue's minimum of "
+    "{s.limits.min_confidence:g}.",
     7: "This is a check-in, and nothing is wrong.",
     8: "The error is in the agent's own code, so it would only repeat.",
     9: "The agent is going in circles: {s.limits.loop_length} failed attempts in a row ended the same way.",

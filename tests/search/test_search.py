@@ -65,7 +65,7 @@ QUERIES = {
 
 def found(caller, query, **filters):
     read = [each["task_id"] for each in caller.listed(q=query, **filters)]
-    with mock.patch.object(search_queries, "by_reading", by_index):
+    with mock.patch.object(search_queries, "by_scan", by_index):
         assert [each["task_id"] for each in caller.listed(q=query, **filters)] == read, query
     return read
 

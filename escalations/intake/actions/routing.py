@@ -9,7 +9,6 @@ from escalations.cases.actions.closing import NotOpen, lock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.models import Actor, Agent, Escalation, Kind
-from escalations.oncall.actions import paging
 from escalations.rules.actions import decide_by_rule
 
 _PEOPLE = "people"
@@ -22,8 +21,6 @@ def route(escalation: Escalation) -> None:
         return
     if automatic and escalation.agent.supervisor:
         _send_to(escalation.agent.supervisor, escalation, escalation.agent)
-    else:
-        paging.start(escalation)
 
 
 def pass_up(escalation: Escalation, supervisor: Agent) -> Escalation:
@@ -56,8 +53,6 @@ def _go_up(escalation: Escalation, below: Agent, actor: Actor) -> None:
     record_event(EventType.PASSED, actor, escalation, **way, timed_out=actor.type == "system")
     if above:
         _send_to(above, escalation, below)
-    else:
-        paging.start(escalation)
 
 
 def _send_to(supervisor: Agent, escalation: Escalation, below: Agent) -> None:

@@ -7,7 +7,9 @@ from escalations.models.oncall import Channel, Message, Paging, StalePaging
 from escalations.oncall.content import MessageContent, Purpose
 
 _CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
-_TELLING = {
+_AFFECT_PAGING = {
+    EventType.OPENED,
+    EventType.PASSED,
     EventType.CLAIMED,
     EventType.RELEASED,
     EventType.CLAIM_LAPSED,
@@ -15,12 +17,6 @@ _TELLING = {
     EventType.UNSNOOZED,
     EventType.SEVERITY_CHANGED,
 }
-
-
-def start(escalation: Escalation) -> None:
-    """The escalation has reached the people."""
-    if prepared_sql.channels_and_policies(escalation.queue_id):
-        _mark_stale(escalation, decided_by_person=False)
 
 
 def handle_event(event: Event) -> None:
@@ -33,7 +29,7 @@ def handle_event(event: Event) -> None:
             prepared_sql.insert(_about(event, escalation, channel_id))
     if event.type in _CLOSING:
         _mark_stale(escalation, decided_by_person=event.actor_type == "operator")
-    elif event.type in _TELLING:
+    elif event.type in _AFFECT_PAGING:
         _mark_stale(escalation, decided_by_person=False)
 
 
