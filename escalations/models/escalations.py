@@ -109,6 +109,7 @@ class Escalation(models.Model):
     reason = models.CharField(max_length=30)
     summary = PlainTextField()  # The agent's words, or else one line of the server's.
     explanation = PlainTextField(blank=True)  # The server's few lines.
+    facts = DocumentField(null=True)  # The same as data, for pages: see `triage.types.Summary`.
     labels = models.JSONField(default=dict)
     extra = DocumentField(null=True)
     error_class = models.CharField(max_length=12, blank=True)
@@ -166,6 +167,11 @@ class Escalation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("case", args=[self.public_id])
+
+    @property
+    def title(self) -> str:
+        """The first half of triage's summary. An agent's own summary stays whole."""
+        return (self.facts or {}).get("title") or self.summary
 
     @property
     def incident_id(self) -> str:

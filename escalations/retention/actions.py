@@ -49,7 +49,9 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
 def _erase_escalations(task: Task) -> None:
     escalations = task.escalations.all()
     escalations.exclude(question="").update(question=ERASED)
-    escalations.update(summary=ERASED, explanation="", labels={}, extra=None, result_schema=None, on_timeout=None)
+    escalations.update(
+        summary=ERASED, explanation="", facts=None, labels={}, extra=None, result_schema=None, on_timeout=None
+    )
     Decision.objects.filter(escalation__in=escalations).update(message=ERASED, note="", result=None, handoff=None)
     Comment.objects.filter(escalation__in=escalations).update(text=ERASED)
     Suggestion.objects.filter(escalation__in=escalations).delete()

@@ -3,13 +3,11 @@
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from escalations.desk.summary import headline
 from escalations.models import Escalation, Kind
 from escalations.models.decisions import decided_as
 from escalations.triage.reasons import REASONS
 
 register = template.Library()
-register.filter(headline)
 register.filter(decided_as)
 _BAR_STEP, _PLOT_HEIGHT = 4, 16
 

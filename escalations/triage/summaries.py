@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from escalations.lib.text import one_line
+from escalations.lib.text import one_line, storable
 from escalations.triage.quoting import count, quote, sentence
-from escalations.triage.reasons import advice_for
+from escalations.triage.reasons import REASONS, advice_for
 from escalations.triage.results import SALVAGEABLE
 from escalations.triage.situation import Situation
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Limits, Round, Summary
@@ -14,6 +14,16 @@ from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, L
 LINE_LENGTH = 200
 SHORTEST_TASK = 70
 NAMES_LISTED = 3
+_LABELS = {
+    "goal": "Goal",
+    "task": "Task",
+    "question": "Asks",
+    "call": "Wants to call",
+    "stopped_by": "What stopped it",
+    "tried": "Tried",
+    "salvaged": "Salvaged",
+    "advice": "What probably helps",
+}
 
 # With these reasons the error's own advice ("wait and retry", say) would be beside the point, or dangerous.
 REASON_OUTWEIGHS_ERROR = ("unsafe_retry", "spend_cap", "long_wait", "low_confidence", "local_bug")
@@ -28,41 +38,45 @@ def summarise(
     kind: str = "failure",
     question: str = "",
 ) -> Summary:
-    """One line for the list and a few for the case, with secrets masked."""
+    """Summarise an escalation as one line, as a few lines and as separate facts, with secrets masked."""
     task = quote(attempt.brief.get("task") or attempt.brief.get("goal"), 300)
+    goal = quote(attempt.brief.get("goal_anchor") or attempt.brief.get("goal"), 300) or task
     question = quote(question, 600)
+    parts = {"goal": goal, "task": "" if task == goal else task, "question": question}
     if kind == "approval":
-        call = _call(attempt.brief.get("call"))
-        line = one_line(f"Approve {one_line(call, 120)}? {question or task}", LINE_LENGTH)
-        facts = [("Wants to call", call)]
+        parts["call"] = _call(attempt.brief.get("call"))
+        lead = f"Approve {one_line(parts['call'], 120)}"
+        line = one_line(f"{lead}? {question or task}", LINE_LENGTH)
+        title = lead.partition("(")[0]
+        subtitle = line.removeprefix(f"{lead}? ")
     elif kind == "question":
-        line = _line(task, question or "The agent has a question")
-        facts = []
+        line, title, subtitle = _line(task, question or "The agent has a question")
     else:
         tries = _tries(assessment, round)
-        stopped = _what_stopped_it(attempt, assessment, tries, reason)
-        line = _line(task, stopped or question or "The agent asked for a decision", tries=len(tries))
-        facts = [
-            ("What stopped it", stopped),
-            ("Tried", _what_was_tried(tries, round.cost_usd + (attempt.cost_usd or 0))),
-            ("Salvaged", _salvaged(attempt.result or {})),
-            ("What probably helps", (_caution(attempt, assessment, reason) + _advice(assessment, reason)).strip()),
-        ]
-    facts = [*_purpose(attempt.brief, task), ("Asks", question), *facts]
-    return Summary(line=line, detail="\n".join(f"{label}: {sentence(text)}" for label, text in facts if text))
+        stopped_by = _what_stopped_it(attempt, assessment, tries, reason)
+        line, title, subtitle = _line(task, stopped_by or question or "The agent asked for a decision", len(tries))
+        parts |= {
+            "stopped_by": stopped_by,
+            "tried": _what_was_tried(tries, round.cost_usd + (attempt.cost_usd or 0)),
+            "salvaged": _salvaged(attempt.result or {}),
+            "advice": (_caution(attempt, assessment, reason) + _advice(assessment, reason)).strip(),
+        }
+    parts = {name: sentence(text) for name, text in parts.items() if text}
+    detail = "\n".join(f"{_LABELS[name]}: {text}" for name, text in parts.items())
+    # The case shows the reason's label just above this.
+    label = REASONS.get(reason, reason)
+    stopped_by = parts.get("stopped_by", "").removeprefix(f"{label}. ").removeprefix(f"{label}: ").removesuffix(".")
+    facts = parts | {"title": title, "subtitle": subtitle, "stopped_by": stopped_by, "question": "", "call": ""}
+    return Summary(line, detail, {name: storable(text) for name, text in facts.items() if text})
 
 
-def _line(task: str, trouble: str, tries: int = 0) -> str:
-    """The task, then the trouble. Each takes the room that the other leaves."""
+def _line(task: str, trouble: str, tries: int = 0) -> tuple[str, str, str]:
+    """Return the line, and its two halves as clipped. Each takes the room that the other leaves."""
     tail = f" ({tries:,} attempts)" if tries > 1 else ""
     room = LINE_LENGTH - len(tail) - len(" — ")
     task = one_line(task, max(SHORTEST_TASK, room - len(trouble)))
-    return " — ".join(filter(None, [task, one_line(trouble, room - len(task))])) + tail
-
-
-def _purpose(brief: Mapping[str, Any], task: str) -> list[tuple[str, str]]:
-    goal = quote(brief.get("goal_anchor") or brief.get("goal"), 300)
-    return [("Goal", goal), ("Task", task)] if goal and goal != task else [("Goal", task)]
+    trouble = one_line(trouble, room - len(task))
+    return " — ".join(filter(None, [task, trouble])) + tail, task, trouble
 
 
 def _call(call: Any) -> str:

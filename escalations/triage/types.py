@@ -113,3 +113,8 @@ class Summary:
     """For the list: at most 200 characters."""
     detail: str
     """For the case: a few sentences, one to a line."""
+    facts: dict[str, str]
+    """For pages: the line's `title` and `subtitle`, and `goal`, `task`, `stopped_by`, `tried`, `salvaged` and `advice`.
+
+    An empty one is left out.
+    """

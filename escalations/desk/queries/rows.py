@@ -18,7 +18,7 @@ BARS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 _SHOWN = (
-    *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "explanation"),
+    *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "facts"),
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
     *("queue", "agent", "task__name", "task__attempt_count"),
 )

@@ -11,13 +11,12 @@ from escalations.accounts.queries import operators_of
 from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed
 from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.queries import case as desk_case
-from escalations.desk.summary import facts_of, headline
 from escalations.desk.views.case_list import frame_context, query_number
 from escalations.lib.redaction import redact, redact_text
 from escalations.models import Escalation, Kind, Role, Severity
-from escalations.triage.reasons import REASONS, explain_reason
+from escalations.triage.reasons import explain_reason
 
-_BACKGROUND = ("Goal", "Task", "Tried", "Salvaged")
+_BACKGROUND = ("goal", "task", "tried", "salvaged")
 
 
 @require_safe
@@ -55,28 +54,24 @@ def live_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]
 
 
 def case_context(request: PageRequest, escalation: Escalation) -> dict[str, Any]:
-    facts = facts_of(escalation)
-    title = headline(escalation).title.removesuffix(".")
+    facts = escalation.facts or {}
+    title = escalation.title.removesuffix(".")
     brief, previous_failure = _set_apart_previous_failure(redact(escalation.brief.content))
     return live_context(request, escalation) | {
         "brief": brief,
         "previous_failure": previous_failure,
         "call": brief.get("call") if escalation.kind == Kind.APPROVAL else None,
         "why": explain_reason(escalation.reason),
-        "advice": facts.get("What probably helps"),
-        "stopped_by": _without_reason(facts.get("What stopped it", ""), escalation.reason),
+        "advice": facts.get("advice"),
+        "stopped_by": facts.get("stopped_by"),
         "facts": {
-            label: facts[label] for label in _BACKGROUND if facts.get(label, "").removesuffix(".") not in ("", title)
+            name.capitalize(): facts[name]
+            for name in _BACKGROUND
+            if facts.get(name, "").removesuffix(".") not in ("", title)
         },
         "precedents": [(each, redact_text(each.latest.decision.message)) for each in desk_case.precedents(escalation)],
         "comment_form": CommentForm(),
     }
-
-
-def _without_reason(trouble: str, reason: str) -> str:
-    """The page has just named the reason, which triage's sentence may begin with."""
-    label = REASONS.get(reason, reason)
-    return trouble.removeprefix(f"{label}. ").removeprefix(f"{label}: ").removesuffix(".")
 
 
 def _set_apart_previous_failure(brief: dict[str, Any]) -> tuple[dict[str, Any], Any]:

@@ -131,6 +131,7 @@ def _open(
         reason=reason,
         summary=report.summary or storable(summary.line),
         explanation=storable(summary.detail),
+        facts=summary.facts | ({"title": "", "subtitle": ""} if report.summary else {}),
         labels=report.labels,
         extra=report.extra or None,
         error_class=diagnosis.error_class if diagnosis else "",
