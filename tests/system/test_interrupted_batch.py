@@ -6,11 +6,11 @@ STORM = f"""
 from django.db import transaction
 from escalations.intake.actions.reports import file_escalation
 from escalations.models import Agent
-from escalations.intake.parsing.reports import read_escalation
+from escalations.intake.parsing.reports import parse_escalation_report
 
 agent, report = Agent.objects.get(name="ledger-bot"), {{"brief": "Sync the ledger", "error": "401 Unauthorized"}}
 with transaction.atomic():
-    print(*(file_escalation(agent, read_escalation(report)).escalation.public_id for _ in range({COUNT})))
+    print(*(file_escalation(agent, parse_escalation_report(report)).escalation.public_id for _ in range({COUNT})))
 """
 TALLY = """
 from escalations.models import Decision, Event

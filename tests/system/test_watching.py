@@ -87,9 +87,7 @@ def test_the_log_holds_no_token_link_or_text(server):
 FAILING = """
 import logging, threading
 from django.test import Client
-from escalations.duties import threads
-from escalations.duties.duty import Duty
-from escalations.duties.registry import DUTIES
+from escalations.duties import DUTIES, Duty, _repeat
 from escalations.tasks import run_duty
 
 stopping, runs = threading.Event(), []
@@ -103,7 +101,7 @@ def fail(*_, **__):
     except ValueError as error:
         raise KeyError("HUSH") from error
 
-threads._repeat(Duty("doomed", fail, 0), stopping)
+_repeat(Duty("doomed", fail, 0), stopping)
 DUTIES["deadlines"].work = fail
 for _ in range(5):
     run_duty.apply(["deadlines"])
