@@ -22,8 +22,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from escalations import clock
-from escalations.management.base import known_migrations
-from escalations.management.progress import Progress
+from escalations.management.base import known_migrations, progress_bar
 
 Migration = tuple[str, str]
 
@@ -117,17 +116,14 @@ def write(path: Path) -> None:
         whole_or_not_at_all(path) as file,
         ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
         snapshot(),
-        Progress("Tables saved:") as progress,
     ):
         loader = known_migrations().loader
         migrations = sorted(set(loader.applied_migrations) & set(loader.graph.nodes))
         manifest = {"format": _FORMAT, "at": clock.now().isoformat(), "migrations": migrations}
         archive.writestr(_MANIFEST, json.dumps(manifest))
         archive.writestr(_KEY, settings.SECRET_KEY)
-        models = models_at(loader, migrations)
-        for done, model in enumerate(models, 1):
+        for model in progress_bar(models_at(loader, migrations), "Tables saved", unit=" tables"):
             _write_table(archive, model)
-            progress.show(done, len(models))
 
 
 def _write_table(archive: ZipFile, model: type[Model]) -> None:
@@ -159,12 +155,11 @@ class Backup:
         """Into the tables as they were at the time. Migrating them onwards is for the caller."""
         self._executor.migrate(None, plan=self._plan())
         models = models_at(self._executor.loader, self._migrations)
-        with filling(models), Progress("Tables restored:") as progress:
-            for done, model in enumerate(models, 1):
+        with filling(models):
+            for model in progress_bar(models, "Tables restored", unit=" tables"):
                 with io.TextIOWrapper(self._archive.open(_entry(model)), "ascii") as lines:
                     rows = map(json.loads, lines)
                     write_rows(model, next(rows), rows)
-                progress.show(done, len(models))
 
     def _plan(self) -> list[Any]:
         plan = self._executor.migration_plan(self._executor.loader.graph.leaf_nodes())

@@ -4,12 +4,14 @@ import argparse
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from tqdm import tqdm
 
 from escalations.audit.actions import secret_key_matches
 from escalations.lib.exceptions import Invalid
@@ -17,6 +19,9 @@ from escalations.models import Queue
 
 _MIGRATION_LOCK = 0x4147454E
 _DJANGOS_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
+
+# Writes to stderr, if that is a terminal. Left to measure a terminal that reports no size, tqdm would print nothing.
+progress_bar = partial(tqdm, disable=None, ncols=0, nrows=20)
 
 
 class AgencyCommand(BaseCommand):

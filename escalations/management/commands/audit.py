@@ -4,8 +4,7 @@ from django.core.management import CommandError, CommandParser
 
 from escalations.audit.queries import chain, verification
 from escalations.audit.queries.chain import Head
-from escalations.management.base import AgencyCommand
-from escalations.management.progress import Progress
+from escalations.management.base import AgencyCommand, progress_bar
 
 
 class Command(AgencyCommand):
@@ -26,9 +25,10 @@ class Command(AgencyCommand):
             if kept and kept.position <= start.position:
                 raise CommandError("That head is from before the present secret key, so it can't be checked.")
             self.stdout.write(f"Not checked: the first {start.position:,} events, from before the present secret key.")
-        with Progress("Checked") as progress:
+        with progress_bar(desc="Checked", unit=" events", initial=start.position) as progress:
             for check in verification.steps(start, kept):
-                progress.show(check.reached.position, check.total)
+                progress.total = check.total
+                progress.update(check.reached.position - progress.n)
         if check.problem:
             self.stdout.write(f"The log fails the check. {check.problem.sentence}")
             raise SystemExit(1)

@@ -9,8 +9,7 @@ from django.core.management import CommandParser
 from escalations.audit import export
 from escalations.audit.export import start_export
 from escalations.cases.filters import Filters
-from escalations.management.base import AgencyCommand, queue_named
-from escalations.management.progress import Progress
+from escalations.management.base import AgencyCommand, progress_bar, queue_named
 
 _HELP = {
     "q": 'words or "a phrase" to search for',
@@ -44,15 +43,13 @@ class Command(AgencyCommand):
         escalations = start_export(None, filters, format)
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")  # Whatever the locale says.
+        show_progress = sys.stderr.isatty() and not self.stdout.isatty()
+        total = escalations.count() if show_progress else None
         try:
-            with Progress("Exported") as progress:
-                watched = progress.is_watched and not self.stdout.isatty()
-                total = escalations.count() if watched else 0
-                self.stdout.write(export.header(format), ending="")
-                for done, line in enumerate(export.lines(escalations, format), 1):
-                    self.stdout.write(line, ending="")
-                    if watched:
-                        progress.show(done, total)
+            self.stdout.write(export.header(format), ending="")
+            lines = export.lines(escalations, format)
+            for line in progress_bar(lines, "Exported", total=total, unit=" escalations", disable=not show_progress):
+                self.stdout.write(line, ending="")
             self.stdout.flush()
         except BrokenPipeError:  # The reader, such as `head`, has had enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
