@@ -76,6 +76,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "escalations.accounts.middleware.member_context",
+                "escalations.desk.context_processors.header_and_banners",
             ],
         },
     },

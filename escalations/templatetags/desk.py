@@ -1,15 +1,27 @@
-"""Words and small drawings for the queue and the case."""
+"""Tags and filters that format escalations, events, briefs and transcripts."""
+
+import re
+from itertools import islice
+from typing import Any
 
 from django import template
+from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
-from escalations.models import Escalation, Kind
+from escalations.events.sentences import event_sentence
+from escalations.lib.json import diff
+from escalations.lib.redaction import redact
+from escalations.models import Escalation, Kind, State
 from escalations.models.decisions import decided_as
 from escalations.triage.reasons import REASONS
 
 register = template.Library()
 register.filter(decided_as)
-_BAR_STEP, _PLOT_HEIGHT = 4, 16
+register.filter(event_sentence)
+
+_BAR_STEP = 4
+_PLOT_HEIGHT = 16
+_EMPHASIS = re.compile(r"(?<!`)`([^`\n]{1,200})`(?!`)|(?<![\w*])\*\*(?=\w)([^*`\n]{1,200})(?<=\S)\*\*(?![\w*])")
 
 
 @register.filter
@@ -20,9 +32,34 @@ def reason_label(escalation: Escalation) -> str:
 
 
 @register.filter
+def closing_verb(escalation: Escalation) -> str:
+    """Say how an escalation closed, such as "Approved", "Aborted" or "Withdrawn"."""
+    if escalation.state != State.DECIDED:
+        return escalation.state.capitalize()
+    return decided_as(escalation.decision.action, escalation.kind)
+
+
+@register.filter
 def bars(counts: list[int]) -> SafeString:
-    """The path of a small bar plot. An empty span keeps a stub, which draws the axis."""
-    most = max(*counts, 1)
-    heights = (max(3, round(count / most * _PLOT_HEIGHT)) if count else 1 for count in counts)
+    """Return the SVG path of a small bar chart. A count of zero keeps a stub, which draws the axis."""
+    peak = max(*counts, 1)
+    heights = (max(3, round(count / peak * _PLOT_HEIGHT)) if count else 1 for count in counts)
     steps = (f"M{index * _BAR_STEP} {_PLOT_HEIGHT}v-{height}h3v{height}z" for index, height in enumerate(heights))
     return mark_safe("".join(steps))
+
+
+@register.filter
+def emphasised(text: str) -> SafeString:
+    """Render Markdown's `code` and **bold**, which models often write, but never its links, images or HTML."""
+
+    def to_html(match: re.Match[str]) -> str:
+        return f"<code>{match[1]}</code>" if match[1] else f"<b>{match[2]}</b>"
+
+    return mark_safe(_EMPHASIS.sub(to_html, escape(text), count=100))
+
+
+@register.inclusion_tag("desk/decisions/_diff.html")
+def brief_diff(old: dict[str, Any], new: dict[str, Any], limit: int = 40) -> dict[str, Any]:
+    masked = list(islice(diff.changes(redact(old), redact(new)), limit + 1))
+    unmasked = list(islice(diff.changes(old, new), limit + 1))
+    return {"changes": masked[:limit], "has_more": len(masked) > limit, "secret_changed": len(unmasked) > len(masked)}

@@ -13,7 +13,6 @@ from escalations.desk.queries import case
 from escalations.events.types import EventType
 from escalations.lib.redaction import redact
 from escalations.models import Escalation, State
-from escalations.models.decisions import decided_as
 
 
 @require_safe
@@ -29,27 +28,22 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
         "timeline": build_timeline(escalation.task, last, opened=last),
         "events": case.events_of(escalation),
     }
-    return render(request, "desk/as_decided.html", context)
+    return render(request, "desk/as_decided.html", context | closing_context(escalation))
 
 
-def verb_of(escalation: Escalation) -> str:
-    if escalation.state != State.DECIDED:
-        return escalation.state.capitalize()
-    return decided_as(escalation.decision.action, escalation.kind)
-
-
-def closing_of(escalation: Escalation) -> dict[str, Any]:
-    context: dict[str, Any] = {"escalation": escalation, "verb": verb_of(escalation)}
+def closing_context(escalation: Escalation) -> dict[str, Any]:
+    """Build the context of _closing.html, which says how an escalation closed."""
+    closing: dict[str, Any] = {}
     if erasure := case.erasure_of(escalation):
         if erasure.event and erasure.event.at >= escalation.created_at:
-            context["erased"] = erasure.event
+            closing["erased"] = erasure.event
         elif erasure.trimmed_before and erasure.trimmed_before > escalation.created_at:
-            context["trimmed_before"] = erasure.trimmed_before
+            closing["trimmed_before"] = erasure.trimmed_before
     if escalation.state != State.DECIDED:
-        return context | {"withdrawal": escalation.events.filter(type__startswith=EventType.WITHDRAWN).first()}
+        closing["withdrawal"] = escalation.events.filter(type__startswith=EventType.WITHDRAWN).first()
+        return {"closing": closing}
     decision = escalation.decision
-    return context | {
-        "decision": decision,
+    closing |= {
         "decider": case.decider_now(escalation),
         "took": decision.decided_at - escalation.created_at,
         "unseen": case.attempts_by_closing(escalation) - decision.last_attempt_seen,
@@ -57,3 +51,4 @@ def closing_of(escalation: Escalation) -> dict[str, Any]:
         "result": redact(decision.result),
         "handoff": redact(decision.handoff),
     }
+    return {"closing": closing, "decision": decision}

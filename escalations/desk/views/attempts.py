@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -9,7 +11,7 @@ from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.queries import tasks
 from escalations.desk.views.transcripts import json_download, requested_end, wants_fragment
 from escalations.lib.redaction import redact
-from escalations.models import Attempt, Task
+from escalations.models import Attempt, Escalation, Task
 from escalations.transcripts.text import clean
 
 
@@ -47,6 +49,12 @@ def download(request: PageRequest, pk: int, number: int) -> HttpResponse:
     document = {name: getattr(attempt, name) for name in fields}
     document |= {"result": redact(attempt.result), "brief": redact(attempt.brief.content)}
     return json_download(document, f"attempt-{pk}-{number}")
+
+
+def attempts_context(task: Task, escalation: Escalation | None = None) -> dict[str, Any]:
+    """Build the Attempts section. A closed case includes the next attempt, which shows whether the decision worked."""
+    totals = tasks.attempt_totals(task, escalation)
+    return {"task": task, "totals": totals, "timeline": build_timeline(task, totals["last"] + 1, opened=totals["last"])}
 
 
 def _task(request: PageRequest, pk: int) -> Task:

@@ -96,5 +96,5 @@ def comment(request: PageRequest, public_id: str) -> HttpResponse:
     context = {"escalation": escalation, "comment_form": form}
     if request.htmx:
         return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED)
-    page = frame_context(request) | case_context(request, escalation) | context
+    page = frame_context(request) | case_context(request.member, escalation) | context
     return render(request, "desk/desk.html", page, status=status)

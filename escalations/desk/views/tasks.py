@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from escalations.accounts.middleware import PageRequest
 from escalations.desk.forms.tasks import TaskFilters
 from escalations.desk.queries import tasks
+from escalations.desk.views.attempts import attempts_context
 from escalations.intake.queries import recent_ambiguity
 from escalations.lib.redaction import redact
 from escalations.models import Role
@@ -50,7 +51,7 @@ def task_detail(request: PageRequest, pk: int) -> HttpResponse:
         "escalations": latest[:ESCALATIONS_SHOWN],
         "has_older_escalations": len(latest) > ESCALATIONS_SHOWN,
     }
-    return render(request, "desk/tasks/detail.html", context)
+    return render(request, "desk/tasks/detail.html", context | attempts_context(task))
 
 
 @require_safe

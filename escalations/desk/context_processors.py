@@ -1,0 +1,22 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from escalations.batches.queries import batches_needing_attention
+from escalations.oncall.queries import messages, schedules
+
+
+def header_and_banners(request: HttpRequest) -> dict[str, Any]:
+    """Provide what base.html shows around every page. The values are lazy, so a fragment runs no query for them."""
+    member = getattr(request, "member", None)
+    if not member:
+        return {}
+    return {
+        "on_call_now": SimpleLazyObject(lambda: schedules.on_call_now(member)),
+        "failing_channels": SimpleLazyObject(lambda: messages.failing_channels(member)),
+        "missing_worker": SimpleLazyObject(lambda: member.is_admin and messages.quiet_worker()),
+        "stalled_batches": SimpleLazyObject(
+            lambda: batches_needing_attention(member).defer("content", "masked_content")[:3]
+        ),
+    }
