@@ -64,7 +64,7 @@ def test_the_whole_queue_is_decided_without_the_mouse(desk, server, cases):
         desk.keyboard.type(" just a check")
         press(desk, "Control+Enter")
     expect(desk.get_by_text("Nothing needs you")).to_be_visible()
-    expect(desk).to_have_title("Queue · Agency")
+    expect(desk).to_have_title("Cases · Agency")
     assert [server.agent.poll(case)["decision"]["action"] for case in cases] == ["resolve", "resubmit", "abort"]
 
 
@@ -183,7 +183,7 @@ def test_ticked_rows_are_decided_together(desk):
 def test_the_queue_updates_by_itself_and_says_when_it_cannot(desk, server):
     alone(server.agent, "Urgent", severity="critical")
     expect_rows(desk, "Urgent", "First", "Second", "Third")
-    expect(desk).to_have_title("(4) Queue · Agency")
+    expect(desk).to_have_title("(4) Cases · Agency")
     expect_case(desk, "First")
     desk.context.set_offline(True)
     expect(desk.get_by_text("Connection lost")).to_be_visible()
@@ -227,7 +227,7 @@ def test_a_ticked_incident_stands_for_the_members_that_were_seen(page, server):
     seen = tick.input_value()
     server.agent.escalate()
     refresh(page)
-    expect(page).to_have_title("(3) Queue · Agency")
+    expect(page).to_have_title("(3) Cases · Agency")
     assert (tick.input_value(), tick.is_checked()) == (seen, True)
 
 
@@ -268,7 +268,7 @@ def test_on_a_phone_the_list_and_the_case_take_turns(make_page, server, cases):
     page.get_by_role("link", name="Second").click()
     expect(page.locator("[data-key=a]")).to_be_in_viewport()
     expect(page.locator("#queue")).to_be_hidden()
-    page.get_by_role("link", name="Back to the queue").click()
+    page.get_by_role("link", name="Back to the case list").click()
     expect(page.locator("#queue")).to_be_visible()
 
 

@@ -14,7 +14,7 @@ def test_the_most_urgent_comes_first_and_then_the_oldest(agent, operator):
     for task, severity in [("Low", "low"), ("Older", "normal"), ("Newer", "normal"), ("Critical", "critical")]:
         alone(agent, task, severity=severity)
     assert titles(operator) == ["Critical", "Older", "Newer", "Low"]
-    assert words(operator.page("/").css_first("title")) == "(4) Queue · Agency"
+    assert words(operator.page("/").css_first("title")) == "(4) Cases · Agency"
 
 
 def test_a_row_shows_what_is_needed_to_choose(agent, operator):

@@ -25,7 +25,7 @@ export function mark() {
   const current = currentRow();
   for (const row of list.rows()) row.ariaCurrent = row === current ? "true" : null;
   if (current) lastIndex = list.rows().indexOf(current);
-  const name = (location.pathname !== "/" && pane.title()) || "Queue";
+  const name = (location.pathname !== "/" && pane.title()) || "Cases";
   document.title = `${list.openCount() ? `(${list.openCount()}) ` : ""}${name} · Agency`;
 }
 
