@@ -52,8 +52,8 @@ def test_one_decision_takes_300_failures_to_300_finished_agents_and_the_next_tim
     )
 
     log_in(page, server)
-    expect(page.locator(".queue-row")).to_have_count(1)
-    page.click(".queue-row-link")
+    expect(page.locator(".case-row")).to_have_count(1)
+    page.click(".case-row-link")
     page.get_by_role("link", name=f"Decide all {COUNT}").click()
     page.get_by_label("Add constraints").fill("Use the spare key")
     expect(page.locator("#preview ins").first).to_contain_text("Use the spare key")

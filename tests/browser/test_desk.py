@@ -36,7 +36,7 @@ def expect_case(page, title):
 
 
 def expect_rows(page, *titles):
-    expect(page.locator(".queue-row b")).to_have_text(list(titles))
+    expect(page.locator(".case-row b")).to_have_text(list(titles))
 
 
 def press(page, *keys):
@@ -47,7 +47,7 @@ def press(page, *keys):
 def test_j_and_k_move_and_the_address_follows(desk, server, cases):
     press(desk, "j", "j", "j", "k")
     expect_case(desk, "Second")
-    expect(desk.locator(".queue-row[aria-current] b")).to_have_text("Second")
+    expect(desk.locator(".case-row[aria-current] b")).to_have_text("Second")
     expect(desk).to_have_url(server.url + case_path(cases[1]))
     desk.reload()
     press(desk, "j")
@@ -70,7 +70,7 @@ def test_the_whole_queue_is_decided_without_the_mouse(desk, server, cases):
 
 def test_c_claims_and_releases(desk):
     press(desk, "j", "c")
-    expect(desk.locator(".queue-row:has(.claimed) b")).to_have_text(["Second"])
+    expect(desk.locator(".case-row:has(.claimed) b")).to_have_text(["Second"])
     expect(desk.locator("#case-status")).to_contain_text("Claimed by you")
     press(desk, "c")
     expect(desk.locator(".claimed")).to_have_count(0)
@@ -145,7 +145,7 @@ def test_keys_and_filters_work_on_a_cases_own_url(page, server, cases):
         press(page, "Escape")
     press(page, "x", "c", "?")
     expect(page.get_by_role("dialog")).to_be_visible()
-    expect(page.locator(".queue-row:has(:checked) b")).to_have_text(["Fourth"])
+    expect(page.locator(".case-row:has(:checked) b")).to_have_text(["Fourth"])
     expect(page.locator("#case-status")).to_contain_text("Claimed by you")
     press(page, "Escape", "/")
     expect(page.get_by_role("searchbox")).to_be_focused()
@@ -193,7 +193,7 @@ def test_the_queue_updates_by_itself_and_says_when_it_cannot(desk, server):
 
 @pytest.mark.parametrize("busy_with", ["a tick", "a selection", "typing"])
 def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, busy_with):
-    third = desk.locator(".queue-row", has_text="Third")
+    third = desk.locator(".case-row", has_text="Third")
     if busy_with == "a tick":
         press(desk, "x")
     elif busy_with == "a selection":
@@ -211,7 +211,7 @@ def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, 
     server.operator.decide(cases[1])
     refresh(desk)
     expect_rows(desk, "First", "Second", "Third", "Urgent", "Later")
-    expect(desk.locator(".queue-row.gone b")).to_have_text("Second")
+    expect(desk.locator(".case-row.gone b")).to_have_text("Second")
     assert (third.bounding_box(), desk.evaluate(state)) == before
 
     desk.get_by_role("button", name="sort the list").click()
@@ -255,7 +255,7 @@ def test_an_agents_markup_stays_text(page, server):
         summary=HOSTILE, brief=HOSTILE, error=HOSTILE, labels={HOSTILE: HOSTILE}, task_id=HOSTILE
     )
     visit(page, server)
-    page.locator(".queue-row a").click()
+    page.locator(".case-row a").click()
     expect(page).to_have_url(server.url + case_path(case))
     expect_case(page, HOSTILE)
     expect_rows(page, HOSTILE)
@@ -267,9 +267,9 @@ def test_on_a_phone_the_list_and_the_case_take_turns(make_page, server, cases):
     visit(page, server)
     page.get_by_role("link", name="Second").click()
     expect(page.locator("[data-key=a]")).to_be_in_viewport()
-    expect(page.locator("#queue")).to_be_hidden()
+    expect(page.locator("#case-list")).to_be_hidden()
     page.get_by_role("link", name="Back to the case list").click()
-    expect(page.locator("#queue")).to_be_visible()
+    expect(page.locator("#case-list")).to_be_visible()
 
 
 def test_without_javascript_a_case_is_opened_claimed_and_commented_on(make_page, server, cases):

@@ -7,7 +7,7 @@ from tests.support.browsers import visit
 from tests.support.callers import case_path
 
 UNBROKEN = "x" * 180
-SIDEWAYS = """[...document.querySelectorAll("html, #case, .queue-scroll")]
+SIDEWAYS = """[...document.querySelectorAll("html, #case, .case-list-scroll")]
     .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.id || box.className || box.localName)"""
 
 

@@ -46,7 +46,7 @@ def test_an_approval_shows_its_call_first_with_secrets_masked(agent, operator):
 )
 def test_triages_summary_is_shown_as_the_task_and_its_trouble(agent, operator, report, lines):
     page = operator.page(case_path(agent.escalate(error="KeyError: a — b", **report)))
-    assert [words(line) for line in operator.page("/").css(".queue-row-text > *")] == lines
+    assert [words(line) for line in operator.page("/").css(".case-row-text > *")] == lines
     assert words(page.css_first(".case-title")) == lines[0]
 
 
@@ -137,7 +137,7 @@ def test_looking_changes_nothing(agent, operator):
 def test_an_auditor_reads_but_is_offered_nothing_to_do(agent, auditor):
     page = auditor.page(case_path(agent.escalate()))
     assert "key was revoked" in page.css_first("#case").text()
-    assert page.css("#case form, .queue-row input") == []
+    assert page.css("#case form, .case-row input") == []
 
 
 def test_another_queues_case_is_not_found(agent, outsider):

@@ -19,7 +19,7 @@ def test_the_most_urgent_comes_first_and_then_the_oldest(agent, operator):
 
 def test_a_row_shows_what_is_needed_to_choose(agent, operator):
     agent.escalate(severity="high", timeout_seconds=7500, attempts=[{"error": "Timed out"}] * 2)
-    row = words(operator.page("/").css_first(".queue-row"))
+    row = words(operator.page("/").css_first(".case-row"))
     for part in ("High", "Sync the ledger", "key was revoked", "ledger-bot", "just now", "3 attempts", "due in 2h"):
         assert part in row
 
@@ -29,7 +29,7 @@ def test_failures_with_one_fingerprint_are_one_row(agent, make_agent, operator):
         agent.escalate()
     agent.escalate(severity="critical")
     make_agent("billing-bot").escalate()
-    (row,) = operator.page("/").css(".queue-row")
+    (row,) = operator.page("/").css(".case-row")
     for part in ("Critical", "3 failures", REVOKED, "3h ago", "last just now", "ledger-bot +1"):
         assert part in words(row)
     plot = row.css_first(".plot path").attributes["d"]
@@ -97,7 +97,7 @@ def test_each_filter_narrows_the_list(agent, make_agent, operator):
 def test_a_filter_that_splits_an_incident_lists_its_cases_one_by_one(agent, operator):
     chosen = [agent.escalate(severity="high")["id"] for _ in range(2)]
     agent.escalate()
-    ticks = operator.page("/", severity="high").css(".queue-row input")
+    ticks = operator.page("/", severity="high").css(".case-row input")
     assert [(tick.attributes["name"], tick.attributes["value"]) for tick in ticks] == [
         ("escalation", each) for each in chosen
     ]
@@ -117,7 +117,7 @@ def test_a_filter_that_cannot_be_read_is_named_and_left_out(agent, operator):
     alone(agent, "Plain")
     page = operator.page("/", severity="dire")
     assert "Severity was ignored" in words(page.css_first("#list-head"))
-    assert len(page.css(".queue-row")) == 1
+    assert len(page.css(".case-row")) == 1
 
 
 @pytest.mark.parametrize("view", ["open", "decided"])
@@ -129,7 +129,7 @@ def test_paging_shows_rows_that_share_a_time_once_each(agent, operator, view):
     shown, path = [], f"/?view={view}"
     while path:
         page = operator.page(path)
-        shown += [row.attributes["data-case"] for row in page.css(".queue-row")]
+        shown += [row.attributes["data-case"] for row in page.css(".case-row")]
         path = (link := page.css_first("[rel=next]")) and link.attributes["href"]
     assert sorted(shown) == sorted(filed)
 
@@ -147,7 +147,7 @@ def test_a_refresh_is_empty_until_one_of_the_members_cases_changes(agent, make_a
     quiet = operator.pages.get("/desk/live/", {"seen": seen})
     assert quiet.status_code == 204
     alone(agent, "New")
-    assert words(operator.page("/desk/live/", seen=quiet["Agency-Seen"]).css_first(".queue-row b")) == "New"
+    assert words(operator.page("/desk/live/", seen=quiet["Agency-Seen"]).css_first(".case-row b")) == "New"
 
 
 def test_the_empty_queue_offers_an_admin_a_token(admin, operator):

@@ -77,7 +77,7 @@ def test_an_incident_is_claimed_as_one_with_later_arrivals(agent, make_agent, op
     late = agent.escalate()
     assert "Claimed by you" in status(operator, late)
     assert titles(operator, view="unclaimed") == ["Unrelated"]
-    assert operator.page("/", view="mine").css_first(".queue-row").attributes["data-count"] == "4"
+    assert operator.page("/", view="mine").css_first(".case-row").attributes["data-count"] == "4"
     act(operator, late, "release")
     assert titles(operator, view="mine") == []
 
@@ -122,7 +122,7 @@ def test_a_new_arrival_brings_a_snoozed_incident_back_whole(agent, operator):
     act(operator, agent.escalate(), "snooze", minutes=60)
     assert titles(operator) == []
     agent.escalate()
-    assert operator.page("/").css_first(".queue-row").attributes["data-count"] == "3"
+    assert operator.page("/").css_first(".case-row").attributes["data-count"] == "3"
     assert titles(operator, view="snoozed") == []
 
 

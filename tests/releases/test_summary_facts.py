@@ -26,7 +26,7 @@ REPORTS = {
 
 def shown(operator, escalation):
     parts = operator.page(case_path(escalation)).css(".case-title, .case-error, .case-advice, .case .facts")
-    return [words(part) for part in [*parts, *operator.page("/").css(".queue-row-text")]]
+    return [words(part) for part in [*parts, *operator.page("/").css(".case-row-text")]]
 
 
 def upgrade():

@@ -182,7 +182,7 @@ def test_a_long_queue_is_searched_alike_for_a_common_word_and_a_rare_one(agent, 
     monkeypatch.setattr(search_queries, "FEW", 2)
     for number in range(12):
         agent.escalate(task_id=f"t{number}", summary="A stork" if number else "A heron")
-    assert len(operator.page("/", q=word).css(".queue-row")) == count
+    assert len(operator.page("/", q=word).css(".case-row")) == count
 
 
 def test_a_backlog_that_a_search_leaves_is_the_dutys(agent, operator, monkeypatch):

@@ -16,7 +16,7 @@ def words(node):
 
 
 def titles(member, **query):
-    return [words(title) for title in member.page("/", **query).css(".queue-row b")]
+    return [words(title) for title in member.page("/", **query).css(".case-row b")]
 
 
 def act(member, escalation, verb, *, htmx=False, **fields):

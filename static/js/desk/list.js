@@ -7,7 +7,7 @@ const POINTER_IDLE_MS = 8000;
 // Claims expire and PostgreSQL may commit events out of order, so reload periodically even without new events.
 const FULL_REFRESH_MS = 60_000;
 
-const listPane = document.getElementById("queue");
+const listPane = document.getElementById("case-list");
 const list = document.getElementById("list");
 const rowContainer = document.getElementById("rows");
 const sortButton = document.getElementById("sort");
