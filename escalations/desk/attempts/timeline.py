@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice, takewhile
+from itertools import groupby, islice
+from os.path import commonprefix
 from typing import Any
 
 from escalations.desk.attempts.details import ABRIDGED, USUAL, Details
 from escalations.desk.queries import tasks
-from escalations.lib.json import codec
+from escalations.lib.json import codec, diff
 from escalations.lib.redaction import redact, redact_text
 from escalations.lib.text import one_line
 from escalations.models import Attempt, Decision, Task
@@ -15,7 +16,6 @@ from escalations.transcripts.text import clean
 
 _MOST = 6
 _WIDTH = 110
-_ABSENT = object()
 
 PAGE_SIZE = 8
 MOST_ATTEMPTS = 2000
@@ -39,8 +39,10 @@ def changes_between(earlier: Attempt, later: Attempt) -> tuple[list[Change], boo
     before, after = _inputs(earlier), _inputs(later)
     if earlier.brief_id == later.brief_id or before["brief"] == after["brief"]:
         del before["brief"], after["brief"]
-    found = list(islice(_compare(redact(before), redact(after), ""), _MOST + 1))
-    return found[:_MOST], len(found) > _MOST
+    if None in (earlier.operation, later.operation):  # An agent seldom names the operation of a successful attempt.
+        del before["operation"], after["operation"]
+    found = list(islice(diff.differences(redact(before), redact(after), serialise=codec.dumps), _MOST + 1))
+    return [_summarise(*difference) for difference in found[:_MOST]], len(found) > _MOST
 
 
 def _inputs(attempt: Attempt) -> dict[str, Any]:
@@ -57,30 +59,18 @@ def _without_bookkeeping(brief: dict[str, Any]) -> dict[str, Any]:
     return brief | {"context": context or {}}
 
 
-def _compare(before: Any, after: Any, path: str) -> Iterator[Change]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in before | after:
-            yield from _compare(before.get(key, _ABSENT), after.get(key, _ABSENT), f"{path}.{key}" if path else key)
-    elif path == "operation" and None in (before, after):
-        return  # An agent seldom names the operation of a try that went well.
-    elif (old := _spell(before)) != (new := _spell(after)):
-        if isinstance(before, list) and isinstance(after, list):
-            old, new = _list_difference(before, after) or (old, new)
-        # Long values that begin alike are shown from where they part.
-        shared = sum(1 for _ in takewhile(bool, map(str.__eq__, old, new)))
-        start = shared - 20 if max(len(old), len(new)) > _WIDTH and shared > 40 else 0
-        yield Change(_line(path, 0), _line(old, start), _line(new, start))
-
-
-def _list_difference(before: list[Any], after: list[Any]) -> tuple[str, str] | None:
-    old, new = dict.fromkeys(map(_spell, before)), dict.fromkeys(map(_spell, after))
-    if old.keys() == new.keys():
-        return None
-    return ", ".join(item for item in old if item not in new), ", ".join(item for item in new if item not in old)
-
-
-def _spell(value: Any) -> str:
-    return "" if value is _ABSENT else codec.dumps(value)
+def _summarise(path: str, before: Any, after: Any) -> Change:
+    """Fit a difference on one line. Of two lists, show only the items that were removed and added."""
+    old, new = ("" if value is diff.ABSENT else codec.dumps(value) for value in (before, after))
+    if isinstance(before, list) and isinstance(after, list):
+        old_items, new_items = (dict.fromkeys(map(codec.dumps, items)) for items in (before, after))
+        if old_items != new_items:
+            old = ", ".join(item for item in old_items if item not in new_items)
+            new = ", ".join(item for item in new_items if item not in old_items)
+    # Long values with a common prefix are shown from just before they differ.
+    shared = len(commonprefix([old, new]))  # noqa: RUF071 (text, not paths)
+    start = shared - 20 if max(len(old), len(new)) > _WIDTH and shared > 40 else 0
+    return Change(_line(path, 0), _line(old, start), _line(new, start))
 
 
 def _line(text: str, start: int) -> str:

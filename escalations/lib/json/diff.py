@@ -1,7 +1,7 @@
 """What changed from one document to another, value by value, for people to read."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from os.path import commonprefix
@@ -10,7 +10,7 @@ from typing import Any
 from escalations.lib.json.codec import canonical, dumps
 from escalations.lib.text import clip, storable
 
-_ABSENT = object()
+ABSENT = object()
 _SHOWN = 1_500
 _CONTEXT = 200
 _MAX_MATCHED = 300  # Matching is quadratic.
@@ -32,22 +32,30 @@ class Change:
     new: list[Piece]
 
 
-def changes(old: Any, new: Any, path: str = "") -> Iterator[Change]:
+def differences(
+    old: Any, new: Any, path: str = "", serialise: Callable[[Any], str] = canonical
+) -> Iterator[tuple[str, Any, Any]]:
+    """Yield the path, old value and new value of each difference. Objects are compared by key, and lists whole."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            inner = storable(clip(f"{path}.{key}" if path else key, 200))
-            yield from changes(old.get(key, _ABSENT), new.get(key, _ABSENT), inner)
-    elif old is _ABSENT or new is _ABSENT:
-        yield Change(path, _whole(old), _whole(new))
-    elif canonical(old) == canonical(new):
-        return
-    elif isinstance(old, list) and isinstance(new, list):
-        yield from _list_changes(old, new, path)
-    elif isinstance(old, str) and isinstance(new, str):
-        yield Change(path, *_by_word(old, new))
-    else:
-        # As JSON, so that 3 and "3" look different.
-        yield Change(path, _whole(dumps(old)), _whole(dumps(new)))
+            key_path = storable(clip(f"{path}.{key}" if path else key, 200))
+            yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), key_path, serialise)
+    elif old is ABSENT or new is ABSENT or serialise(old) != serialise(new):
+        yield path, old, new
+
+
+def changes(old: Any, new: Any, root: str = "") -> Iterator[Change]:
+    """Yield the differences for display: lists item by item, and text word by word."""
+    for path, before, after in differences(old, new, root):
+        if before is ABSENT or after is ABSENT:
+            yield Change(path, _whole(before), _whole(after))
+        elif isinstance(before, list) and isinstance(after, list):
+            yield from _list_changes(before, after, path)
+        elif isinstance(before, str) and isinstance(after, str):
+            yield Change(path, *_by_word(before, after))
+        else:
+            # As JSON, so that 3 and "3" look different.
+            yield Change(path, _whole(dumps(before)), _whole(dumps(after)))
 
 
 def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
@@ -55,9 +63,9 @@ def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]
         if tag == "equal":
             continue
         for offset in range(max(old_end - old_start, new_end - new_start)):
-            before = old[old_start + offset] if old_start + offset < old_end else _ABSENT
-            after = new[new_start + offset] if new_start + offset < new_end else _ABSENT
-            yield from changes(before, after, f"{path}[{(old_start if after is _ABSENT else new_start) + offset}]")
+            before = old[old_start + offset] if old_start + offset < old_end else ABSENT
+            after = new[new_start + offset] if new_start + offset < new_end else ABSENT
+            yield from changes(before, after, f"{path}[{(old_start if after is ABSENT else new_start) + offset}]")
 
 
 def _blocks(old: list[str], new: list[str]) -> list[Any]:
@@ -79,6 +87,6 @@ def _by_word(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
 
 
 def _whole(value: Any) -> list[Piece]:
-    if value is _ABSENT:
+    if value is ABSENT:
         return []
     return [Piece(storable(clip(value if isinstance(value, str) and value else dumps(value), _SHOWN)))]
