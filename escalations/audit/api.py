@@ -1,4 +1,4 @@
-"""The audit log."""
+"""The API for the audit log."""
 
 from typing import Any
 
@@ -7,28 +7,35 @@ from ninja import Query, Router
 
 from escalations.accounts.authentication import ApiRequest, require_member
 from escalations.audit import schemas
+from escalations.audit.forms import EventFilterForm
 from escalations.audit.queries import events
 from escalations.cases.actions import deadlines
 from escalations.cases.queries import find_for_poll
 from escalations.lib.api import json_response, page_size
 from escalations.models import Event
 
+EventFilters = EventFilterForm.schema("EventFilters")
+
 router = Router(tags=["Events"])
 
 
 @router.get("/events", response=schemas.EventList)
 def list_events(
-    request: ApiRequest, wanted: Query[schemas.EventFilters], limit: int = 100, cursor: str = ""
+    request: ApiRequest,
+    query: Query[EventFilters],  # type: ignore[valid-type]
+    limit: int = 100,
+    cursor: str = "",
 ) -> HttpResponse:
     """The events of the member's queues, and of the people in them."""
-    member, filters = require_member(request), events.EventFilters.read(wanted.model_dump())
-    if filters.escalation_id:
-        deadlines.enforce(find_for_poll(member, filters.escalation_id))
+    member = require_member(request)
+    filters = EventFilterForm(dict(query)).parse()
+    if "escalation_id" in filters:
+        deadlines.enforce(find_for_poll(member, filters["escalation_id"]))
     page = events.page(member, filters, cursor, page_size(limit))
-    return json_response({"items": [_present(event) for event in page.items], "next_cursor": page.next_cursor})
+    return json_response({"items": [_serialize(event) for event in page.items], "next_cursor": page.next_cursor})
 
 
-def _present(event: Event) -> dict[str, Any]:
+def _serialize(event: Event) -> dict[str, Any]:
     actor_id = None if event.actor_id is None else str(event.actor_id)
     return {
         "id": str(event.pk),

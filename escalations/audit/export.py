@@ -1,10 +1,9 @@
-"""Escalations as CSV or JSON Lines: a few at a time, with their secrets masked."""
+"""Streams escalations as CSV or JSON Lines, with their secrets masked."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -14,9 +13,10 @@ from django.http import HttpRequest
 
 from escalations.accounts.access import Member
 from escalations.cases.actions import deadlines
-from escalations.cases.filters import Filters, matching
+from escalations.cases.filters import matching
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
+from escalations.lib.filters import Filters
 from escalations.lib.json import codec
 from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact
@@ -31,29 +31,29 @@ _COLUMNS = (
     *("decided_by", "decided_by_type", "decided_by_id", "via", "decided_at", "last_attempt_seen", "message", "note"),
     *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff"),
 )
-_AT_ONCE = 50
+_CHUNK_SIZE = 50
 _MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 
 
 def start_export(member: Member | None, filters: Filters, format: str) -> EscalationQuerySet:
-    """Log the export in each queue that it reads, and give what it holds. With no member it is the command line's."""
-    # What was searched for may be a task's content, which the log could never give up.
-    chosen = asdict(filters) | {"q": filters.q and f"sha256:{codec.digest(filters.q)[:16]}"}
-    noted = {
-        name: clip(value, 200) if isinstance(value, str) else value
-        for name, value in redact(chosen).items()
-        if value is not None
-    }
+    """Record the export in each queue that it reads, and return its rows. Without a member, it reads every queue."""
+    logged = {name: _for_log(name, value) for name, value in filters.items()}
     actor = Actor.user(member.user) if member else Actor.command()
     with transaction.atomic():
         for queue in member.queues if member else Queue.objects.all():
-            if filters.queue in (None, queue.name):
-                record_event(EventType.QUEUE_EXPORTED, actor, queue, format=format, filters=noted)
+            if filters.get("queue") in (None, queue.name):
+                record_event(EventType.QUEUE_EXPORTED, actor, queue, format=format, filters=logged)
     deadlines.enforce_all()
-    if filters.q:
+    if "q" in filters:
         index_all()  # An export misses nothing, however long the backlog.
     return matching(member, filters)
+
+
+def _for_log(name: str, value: Any) -> Any:
+    if name in ("q", "label"):  # They may quote a task's content, which could never be erased from the log.
+        return f"sha256:{codec.digest(value)[:16]}"
+    return clip(redact(value), 200) if isinstance(value, str) else value
 
 
 def header(format: str) -> str:
@@ -62,10 +62,10 @@ def header(format: str) -> str:
 
 def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | None = None) -> Iterator[str]:
     ids = escalations.order_by("-created_at", "-pk").values_list("pk", flat=True).iterator()
-    whole = Escalation.objects.select_related("queue", "agent", "task", "brief", "decision__brief")
-    whole = whole.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
-    while some := list(islice(ids, _AT_ONCE)):
-        for escalation in whole.filter(pk__in=some):
+    rows = Escalation.objects.select_related("queue", "agent", "task", "brief", "decision__brief")
+    rows = rows.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
+    while chunk := list(islice(ids, _CHUNK_SIZE)):
+        for escalation in rows.filter(pk__in=chunk):
             record = _record(escalation, request)
             yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
 
@@ -98,10 +98,10 @@ def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, An
 
 
 def _decision(decision: Decision) -> dict[str, Any]:
-    who = None if decision.decided_by_id is None else str(decision.decided_by_id)
+    decider_id = None if decision.decided_by_id is None else str(decision.decided_by_id)
     return {
         "action": decision.action,
-        "decided_by": {"type": decision.decided_by_type, "id": who, "name": decision.decided_by_name},
+        "decided_by": {"type": decision.decided_by_type, "id": decider_id, "name": decision.decided_by_name},
         "via": decision.via,
         "decided_at": decision.decided_at,
         "last_attempt_seen": decision.last_attempt_seen,
@@ -114,7 +114,7 @@ def _decision(decision: Decision) -> dict[str, Any]:
 
 
 def _json_line(record: dict[str, Any]) -> str:
-    """Some readers end a line at these three characters too."""
+    """Escapes three more characters that chunk readers treat as line ends."""
     line = codec.dumps(record)
     return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
 
@@ -122,8 +122,8 @@ def _json_line(record: dict[str, Any]) -> str:
 def _cells(record: dict[str, Any]) -> Iterator[str]:
     flat = (record["decision"] or {}) | record
     if decision := record["decision"]:
-        who = decision["decided_by"]
-        flat |= {"decided_by": who["name"], "decided_by_type": who["type"], "decided_by_id": who["id"]}
+        decider = decision["decided_by"]
+        flat |= {"decided_by": decider["name"], "decided_by_type": decider["type"], "decided_by_id": decider["id"]}
         flat["decided_brief"] = decision["brief"]
     for column in _COLUMNS:
         value = flat.get(column)
@@ -133,6 +133,6 @@ def _cells(record: dict[str, Any]) -> Iterator[str]:
 
 def _csv_line(cells: Iterable[str]) -> str:
     line = io.StringIO()
-    # Quoted throughout, or a spreadsheet that splits at semicolons would find a formula inside a cell.
+    # Every cell is quoted, or a spreadsheet that splits at semicolons would find a formula inside a cell.
     csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)
     return line.getvalue()

@@ -1,41 +1,34 @@
-"""Draws filters as a form. The queries read them, so the pages accept exactly what the API does."""
-
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
+from django import forms
+
 from escalations.accounts.access import Member
-from escalations.lib.text import storable
-
-_DATE = re.compile(r"(\d{4}-\d\d-\d\d)?")
+from escalations.lib.filters import BaseFilterForm, ChoiceFilter, CodeFilter, Filter, TimeFilter
 
 
-@dataclass(frozen=True, slots=True)
-class Control:
-    name: str
-    label: str
-    options: Mapping[str, Any] = field(default_factory=dict)
-    is_date: bool = False
+class EventFilterForm(BaseFilterForm):
+    queue = Filter("Queue")
+    type = CodeFilter("Type", description="A type such as `escalation.decided`, or its first word.")
+    actor = Filter("Who", "actor_name", "A name, as it was then.")
+    escalation_id = Filter("Escalation id")
+    since = TimeFilter("From (UTC)", "at__gte")
+    until = TimeFilter("To (UTC)", "at__lte", end_of_day=True)
+    order = ChoiceFilter("Order", "", ["newest", "oldest"], "By default newest first, but oldest for one escalation.")
 
-    def filled(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        """Whatever the address holds stays in the form, even a value that the control wouldn't offer."""
-        value, options = storable(values.get(self.name, "")), dict(self.options)
-        if options and value:
-            value = value.lower() if value not in options and value.lower() in options else value
-            options.setdefault(value, value)
-        type = "date" if self.is_date and _DATE.fullmatch(value) else "text"
-        return {"name": self.name, "label": self.label, "value": value, "options": options.items(), "type": type}
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        super().__init__({name: value.strip() for name, value in parameters.items()})
 
-
-PERIOD = [Control("since", "From (UTC)", is_date=True), Control("until", "To (UTC)", is_date=True)]
-
-
-def worded(codes: Iterable[str]) -> dict[str, str]:
-    return {code: code.replace("_", " ").capitalize() for code in codes}
+    def clean_type(self) -> Any:
+        type = self.cleaned_data["type"]
+        if type and not re.fullmatch(r"[a-z_]+(\.[a-z_]+)?", type):
+            raise forms.ValidationError("must be a type such as escalation.decided, or its first word")
+        return type
 
 
-def queue_control(member: Member, values: Mapping[str, Any]) -> list[Control]:
-    """Nothing, for someone with one queue."""
-    names = {queue.name: queue.name for queue in member.queues}
-    return [Control("queue", "Queue", names)] if len(names) > 1 or values.get("queue") else []
+def controls(form: BaseFilterForm, member: Member, *names: str) -> list[forms.BoundField]:
+    """The named fields, preceded by a list of queues if the member has several or the URL names one."""
+    form.offer("queue", [(queue.name, queue.name) for queue in member.queues])
+    show_queue = len(member.queues) > 1 or form.data["queue"]
+    return [form[name] for name in (["queue", *names] if show_queue else names)]

@@ -5,16 +5,6 @@ from ninja import Field, Schema
 from escalations.lib.openapi import Object
 
 
-class EventFilters(Schema):
-    escalation_id: str = ""
-    queue: str = ""
-    type: str = Field("", description="A type such as `escalation.decided`, or its first word.")
-    actor: str = Field("", description="A name, as it was then.")
-    since: str = Field("", description="A time, or a date in UTC.")
-    until: str = Field("", description="A time, or a date in UTC, which is included.")
-    order: str = Field("", description="`newest` or `oldest` first. By default newest, but oldest for one escalation.")
-
-
 class Actor(Schema):
     type: str
     id: str | None = Field(description="It stays the same when the name changes.")

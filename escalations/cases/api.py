@@ -1,4 +1,4 @@
-"""One escalation: reading, awaiting, deciding and withdrawing it."""
+"""The API for listing, reading, awaiting, deciding and withdrawing escalations."""
 
 from typing import Any
 
@@ -10,17 +10,21 @@ from ninja import Query, Router
 from escalations import clock
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
-from escalations.cases import filters, listing, queries, schemas, serializers
+from escalations.cases import listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.decisions import parse_decision
+from escalations.cases.filters import FilterForm
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
 from escalations.lib.api import json_response, page_size
 from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
-from escalations.lib.redaction import redact_id
+from escalations.lib.text import clip
 from escalations.models import Actor, Agent, Escalation, Role, Via
+from escalations.search.actions import index_recent
+
+ListFilters = FilterForm.schema("ListFilters")
 
 list_router = Router(tags=["Reporting and listing"])
 router = Router(tags=["One escalation"])
@@ -52,7 +56,8 @@ def list_attempts(request: ApiRequest, id: str, before: int | None = None) -> Ht
 @router.get("/escalations/{id}/decision", response=schemas.Standing)
 def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResponse:
     """Answers as soon as the escalation isn't open, or after `wait` seconds. More than 60 counts as 60."""
-    caller, poll = request.auth.caller, Poll.of(request)
+    caller = request.auth.caller
+    poll = Poll.of(request)
     seconds = poll.seconds_left(wait)
     escalation = deadlines.enforce(queries.find_for_poll(caller, id))
     if isinstance(caller, Agent) and is_own(escalation, caller):
@@ -90,17 +95,17 @@ def decide(request: ApiRequest, id: str) -> HttpResponse:
     caller = request.auth.caller
     escalation = deadlines.enforce(queries.find_to_decide(caller, id))
     actor = _decider(caller, escalation)
-    body = read_body(request, finite=True)  # As null, a NaN in a patch would remove its key.
-    given = parse_decision(body.value)
+    body = read_body(request, finite=True)  # A NaN would become null, which in a patch removes its key.
+    decision_input = parse_decision(body.value)
     if not escalation.is_open:
-        if receipt := find_response(body.key):
-            return json_response(serializers.decision(escalation, caller), receipt.status)
+        if saved := find_response(body.key):
+            return json_response(serializers.decision(escalation, caller), saved.status)
         raise NotOpen(escalation)
-    decision = deciding.build_decision(escalation, given)
-    receipt = run_once(
+    decision = deciding.build_decision(escalation, decision_input)
+    saved = run_once(
         body.key, lambda: SavedResponse(201, escalation=deciding.decide(escalation, decision, actor, Via.API))
     )
-    return json_response(serializers.decision(receipt.escalation or escalation, caller), receipt.status)
+    return json_response(serializers.decision(saved.escalation or escalation, caller), saved.status)
 
 
 @router.post(
@@ -114,10 +119,10 @@ def withdraw(request: ApiRequest, id: str) -> HttpResponse:
     if not is_own(escalation, request.auth.caller):
         raise PermissionDenied("Only its own agent may withdraw an escalation.")
     try:
-        # It can be repeated as it is, so it needs no record of an Idempotency-Key.
+        # Withdrawing is idempotent, so the Idempotency-Key isn't recorded.
         return json_response(serializers.escalation(request, deciding.withdraw(escalation)))
-    except NotOpen as refusal:
-        polling.record_fetch(refusal.escalation, escalation.agent)
+    except NotOpen as error:
+        polling.record_fetch(error.escalation, escalation.agent)
         raise
 
 
@@ -132,13 +137,19 @@ def _decider(caller: Caller, escalation: Escalation) -> Actor:
 
 @list_router.get("/escalations", response=schemas.EscalationList)
 def list_escalations(
-    request: ApiRequest, wanted: Query[schemas.ListFilters], limit: int = 50, cursor: str = ""
+    request: ApiRequest,
+    query: Query[ListFilters],  # type: ignore[valid-type]
+    limit: int = 50,
+    cursor: str = "",
 ) -> HttpResponse:
     """Newest first, without briefs and results."""
-    caller = request.auth.caller
-    wanted.task_id = wanted.task_id and redact_id(wanted.task_id)
-    chosen, limit = filters.Filters.read(wanted.model_dump()), page_size(limit)
+    filters = FilterForm(dict(query)).parse()
+    limit = page_size(limit)
     deadlines.enforce_all()
-    page = listing.page(caller, chosen, cursor, limit)
+    if "q" in filters:
+        index_recent()
+    page = listing.page(request.auth.caller, filters, cursor, limit)
     items = [serializers.list_item(request, escalation) for escalation in page.items]
-    return json_response({"items": items, "next_cursor": page.next_cursor})
+    unknown = [name for name in request.GET if name not in (*FilterForm.base_fields, "limit", "cursor")]
+    warnings = [f"`{clip(name, 120)}` is not a parameter of this call; it was ignored." for name in unknown]
+    return json_response({"items": items, "next_cursor": page.next_cursor, "warnings": warnings})

@@ -1,131 +1,103 @@
-"""The filters that the API's list, the history page and the export share."""
+"""The filters of the case list, the History page, the API's list and the export."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Any, get_args
 
-from django.db.models import Q, QuerySet
+from django.db.models import Func, Q, TextField, Value
+from django.utils.text import capfirst
 
 from escalations.accounts.access import Caller, visible_escalations
-from escalations.lib.json.fields import Fields
+from escalations.lib.filters import BaseFilterForm, BooleanFilter, ChoiceFilter, CodeFilter, Filter, Filters, TimeFilter
 from escalations.lib.redaction import redact_id
-from escalations.lib.text import storable
 from escalations.models import Action, Agent, Escalation, EscalationQuerySet, Kind, Outcome, Queue, Severity, State, Via
 from escalations.search.queries import filter_by_text
 from escalations.triage.types import ErrorClass
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_LOST_PLUS = re.compile(r"(T[\d:.]+) (\d\d:?\d\d)$")
-DECIDERS = ("operator", "supervisor", "rule", "deadline")
-_COLUMNS = {
-    "state": "state",
-    "task_id": "task__name",
-    "kind": "kind",
-    "action": "decision__action",
-    "decided_by": "decision__decided_by_name",
-    "decided_by_type": "decision__decided_by_type",
-    "via": "decision__via",
-    "outcome": "outcome",
-    "reason": "reason",
-    "error_class": "error_class",
-    "fingerprint": "fingerprint",
-    "since": "created_at__gte",
-    "until": "created_at__lte",
-}
+
+class _LabelValue(Func):
+    """Django's own JSON lookups would take a name of digits for an index, and a value of digits for a number."""
+
+    template = "(%(expressions)s)"
+    arg_joiner = " ->> "
+    output_field = TextField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        template = "(SELECT value FROM json_each(%(expressions)s)"
+        return self.as_sql(compiler, connection, template=template, arg_joiner=") WHERE key = ", **extra)
 
 
-@dataclass(frozen=True, slots=True)
-class Filters:
-    q: str | None = None
-    state: str | None = None
-    task_id: str | None = None
-    agent: str | None = None
-    queue: str | None = None
-    kind: str | None = None
-    incident: str | None = None
-    action: str | None = None
-    decided_by: str | None = None
-    decided_by_type: str | None = None
-    via: str | None = None
-    outcome: str | None = None
-    reason: str | None = None
-    error_class: str | None = None
-    fingerprint: str | None = None
-    severity: str | None = None
-    claimed: bool | None = None
-    without_person: bool | None = None
-    since: datetime | None = None
-    until: datetime | None = None
+# These two filter by id rather than through a join, so that the database can use the queue's or the agent's index.
+def _by_queue(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
+    return escalations.filter(queue__in=list(Queue.objects.filter(name=name).values_list("pk", flat=True)))
 
-    @classmethod
-    def read(cls, parameters: Mapping[str, Any]) -> "Filters":
-        fields = Fields({name: value for name, value in parameters.items() if value})
-        filters = cls(
-            q=fields.text("q"),
-            state=fields.word("state", State.values),
-            task_id=redact_id(fields.text("task_id") or "") or None,
-            agent=fields.text("agent"),
-            queue=fields.text("queue"),
-            kind=fields.word("kind", Kind.values),
-            incident=fields.text("incident"),
-            action=fields.word("action", Action.values),
-            decided_by=fields.text("decided_by"),
-            decided_by_type=fields.word("decided_by_type", DECIDERS),
-            via=fields.word("via", Via.values),
-            outcome=fields.word("outcome", Outcome.values),
-            reason=_read_code(fields, "reason"),
-            error_class=fields.word("error_class", get_args(ErrorClass)),
-            fingerprint=_read_code(fields, "fingerprint"),
-            severity=fields.word("severity", [str(label) for label in Severity.labels]),
-            claimed=fields.boolean("claimed"),
-            without_person=fields.boolean("without_person"),
-            since=read_time(fields, "since"),
-            until=read_time(fields, "until", end_of_day=True),
-        )
-        fields.check()
-        return filters
+
+def _by_agent(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
+    return escalations.filter(agent__in=list(Agent.objects.filter(name=name).values_list("pk", flat=True)))
+
+
+def _by_severity(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
+    return escalations.filter(severity=Severity[name.upper()])
+
+
+def _by_claimed(escalations: EscalationQuerySet, claimed: bool) -> EscalationQuerySet:
+    return escalations.filter(first_claimed_at__isnull=not claimed)
+
+
+def _by_without_person(escalations: EscalationQuerySet, without_person: bool) -> EscalationQuerySet:
+    by_person = Q(decision__decided_by_type="operator")
+    return escalations.exclude(state=State.OPEN).filter(~by_person if without_person else by_person)
+
+
+def _by_label(escalations: EscalationQuerySet, label: str) -> EscalationQuerySet:
+    name, _, value = (part.strip() for part in label.partition("="))
+    condition = Q(label=value) if value else Q(label__isnull=False)
+    return escalations.alias(label=_LabelValue("labels", Value(name))).filter(condition)
+
+
+class FilterForm(BaseFilterForm):
+    """A field here is a query parameter on each page and in the API, a control on History and an export option."""
+
+    q = Filter("Search", description='Words or "a phrase" to search for.')
+    queue = Filter("Queue", _by_queue)
+    state = ChoiceFilter("State", "state", State.values)
+    kind = ChoiceFilter("Kind", "kind", Kind.values)
+    action = ChoiceFilter("Decision", "decision__action", Action.values)
+    decided_by = Filter("Decided by", "decision__decided_by_name", "A name.")
+    since = TimeFilter("From (UTC)", "created_at__gte")
+    until = TimeFilter("To (UTC)", "created_at__lte", end_of_day=True)
+    agent = Filter("Agent", _by_agent)
+    task_id = Filter("Task id", "task__name")
+    severity = ChoiceFilter("Severity", _by_severity, Severity.labels)
+    reason = CodeFilter("Reason", "reason", "Why triage escalated it, or `requested`.")
+    # Django moves fields off the class, so this doesn't replace `Form.error_class`.
+    error_class = ChoiceFilter("Error class", "error_class", get_args(ErrorClass))  # type: ignore[assignment]
+    decided_by_type = ChoiceFilter(
+        "Type of decider", "decision__decided_by_type", ["operator", "supervisor", "rule", "deadline"]
+    )
+    via = ChoiceFilter("Decided through", "decision__via", {via.value: capfirst(via.label) for via in Via})
+    outcome = ChoiceFilter("Outcome", "outcome", {outcome.value: capfirst(outcome.label) for outcome in Outcome})
+    claimed = BooleanFilter("Ever claimed", _by_claimed, "true or false: whether anyone ever claimed it.")
+    without_person = BooleanFilter(
+        "Closed without a person", _by_without_person, "true or false: whether it closed without a person's decision."
+    )
+    incident = Filter("Incident", EscalationQuerySet.in_incident, "An incident's id.")
+    fingerprint = CodeFilter("Fingerprint", "fingerprint")
+    label = Filter("Label", _by_label, "`name=value`, or a name alone for any value.")
+
+    def clean_task_id(self) -> str | None:
+        """An id that contains a secret is stored masked."""
+        task_id = self.cleaned_data["task_id"]
+        return redact_id(task_id) if task_id else None
+
+
+def apply_filters(escalations: EscalationQuerySet, filters: Filters, *, with_notes: bool) -> EscalationQuerySet:
+    if "incident" in filters:
+        filters = {"state": State.OPEN} | filters
+    escalations = FilterForm.apply(escalations, filters)
+    # Search comes last, because it chooses its method by the number of rows left.
+    return filter_by_text(escalations, filters["q"], with_notes=with_notes) if "q" in filters else escalations
 
 
 def matching(caller: Caller | None, filters: Filters) -> EscalationQuerySet:
-    """With no caller it is the command line, which sees every queue."""
-    wanted = {column: value for name, column in _COLUMNS.items() if (value := getattr(filters, name)) is not None}
-    escalations = (visible_escalations(caller) if caller else Escalation.objects).filter(**wanted)
-    # By id, so that the database can walk the queue's or the agent's index.
-    if filters.queue:
-        escalations = escalations.filter(queue__in=_ids(Queue.objects.filter(name=filters.queue)))
-    if filters.agent:
-        escalations = escalations.filter(agent__in=_ids(Agent.objects.filter(name=filters.agent)))
-    if filters.severity:
-        escalations = escalations.filter(severity=Severity[filters.severity.upper()])
-    if filters.claimed is not None:
-        escalations = escalations.filter(first_claimed_at__isnull=not filters.claimed)
-    if filters.without_person is not None:
-        by_person = Q(decision__decided_by_type="operator")
-        escalations = escalations.exclude(state=State.OPEN).filter(~by_person if filters.without_person else by_person)
-    if filters.incident:
-        escalations = escalations.in_incident(filters.incident).filter(state=filters.state or State.OPEN)
-    if filters.q:
-        escalations = filter_by_text(escalations, filters.q, with_notes=not isinstance(caller, Agent))
-    return escalations
-
-
-def read_time(fields: Fields, name: str, *, end_of_day: bool = False) -> datetime | None:
-    if (text := fields.text(name)) is None:
-        return None
-    # An offset's "+" that wasn't escaped in the URL arrives as a space.
-    fields.values[name] = text = _LOST_PLUS.sub(r"\1+\2", text.strip()[:100])
-    moment = fields.time(name)
-    if moment and end_of_day and _DATE.fullmatch(text):
-        return moment + timedelta(days=1, microseconds=-1)
-    return moment
-
-
-def _read_code(fields: Fields, name: str) -> str | None:
-    text = fields.text(name)
-    return storable(text.strip().lower()) if text else None
-
-
-def _ids(rows: QuerySet[Queue] | QuerySet[Agent]) -> list[int]:
-    return list(rows.values_list("pk", flat=True))
+    """The caller's escalations that pass the filters. None is the command line, which sees every queue."""
+    escalations = visible_escalations(caller) if caller else Escalation.objects.all()
+    return apply_filters(escalations, filters, with_notes=not isinstance(caller, Agent))

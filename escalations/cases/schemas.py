@@ -31,7 +31,7 @@ class Decision(DecisionHeading):
     result: Any = Field(description="With a resolve.")
     brief: Object | None = Field(description="With a resubmit: the whole new brief.")
     handoff: Handoff | None
-    note: str | None = Field(None, description="Only people get this.")
+    note: str | None = Field(None, description="Returned to people only.")
 
 
 class Standing(Schema):
@@ -69,7 +69,7 @@ class EscalationHeading(Schema):
 
 
 class Escalation(EscalationHeading):
-    explanation: str = Field(description="The server's account, in a few lines.")
+    explanation: str = Field(description="The server's explanation, in a few lines.")
     brief: Object
     result_schema: Object | bool | None
     extra: Object = Field(description="The report's unknown fields.")
@@ -84,6 +84,7 @@ class ListedEscalation(EscalationHeading):
 class EscalationList(Schema):
     items: list[ListedEscalation]
     next_cursor: str | None
+    warnings: list[str] = Field(description="Names each unknown query parameter.")
 
 
 class PastVerdict(Schema):
@@ -129,24 +130,3 @@ class Choice(Schema):
     brief: Object | None = Field(None, description="With a resubmit: the whole new brief.")
     patch: Object | None = Field(None, description="With a resubmit, in place of `brief`: a JSON merge patch.")
     handoff: Handoff | None = None
-
-
-class ListFilters(Schema):
-    q: str = Field("", description="Words to search for.")
-    state: str = Field("", description="`open`, `decided` or `withdrawn`.")
-    task_id: str = ""
-    agent: str = ""
-    queue: str = ""
-    kind: str = Field("", description="`failure`, `question` or `approval`.")
-    incident: str = Field("", description="An incident's id.")
-    action: str = Field("", description="`resolve`, `resubmit` or `abort`.")
-    decided_by: str = Field("", description="A name.")
-    decided_by_type: str = Field("", description="`operator`, `supervisor`, `rule` or `deadline`.")
-    via: str = Field("", description="`page`, `api`, `batch`, `rule` or `deadline`.")
-    outcome: str = Field("", description="`pending`, `worked` or `failed`.")
-    reason: str = Field("", description="Why triage escalated it, or `requested`.")
-    error_class: str = ""
-    fingerprint: str = ""
-    severity: str = Field("", description="`low`, `normal`, `high` or `critical`.")
-    since: str = Field("", description="A time, or a date in UTC.")
-    until: str = Field("", description="A time, or a date in UTC, which is included.")

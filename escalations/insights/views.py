@@ -9,8 +9,8 @@ from django.views.decorators.http import require_safe
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.audit.forms import PERIOD, queue_control
-from escalations.cases.filters import Filters
+from escalations.audit.forms import controls
+from escalations.cases.filters import FilterForm
 from escalations.insights import queries
 from escalations.insights.plots import Plots
 from escalations.lib.exceptions import Invalid
@@ -32,15 +32,15 @@ def show(request: PageRequest) -> HttpResponse:
         plots = Plots(queries.of_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)
         context = {"plots": plots, "days": (last - first).days + 1 if last == clock.now().date() else None}
     context["presets"] = _PRESETS.items()
-    context["controls"] = [control.filled(values) for control in [*queue_control(member, values), *PERIOD]]
+    context["controls"] = controls(FilterForm(values), member, "since", "until")
     return render(request, "insights/insights.html", context, status=422 if "faults" in context else 200)
 
 
 def _period(values: dict[str, str]) -> tuple[date, date]:
-    dates = Filters.read({name: values.get(name) for name in ("since", "until")})
+    dates = FilterForm({name: values.get(name) for name in ("since", "until")}).parse()
     days = next((days for days in _PRESETS if str(days) == values.get("days")), _DEFAULT_DAYS)
-    last = (dates.until or clock.now()).date()
-    first = dates.since.date() if dates.since else last - timedelta(days=days - 1)
+    last = dates.get("until", clock.now()).date()
+    first = dates["since"].date() if "since" in dates else last - timedelta(days=days - 1)
     if first > last:
         raise Invalid.at("/since", "The period must begin before it ends.")
     return first, last

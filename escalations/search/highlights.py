@@ -10,10 +10,11 @@ from django.utils.safestring import SafeString
 from escalations.lib.text import one_line, storable
 from escalations.models import Escalation
 from escalations.search import words
-from escalations.search.texts import Passage, texts_of
+from escalations.search.texts import Passage, load_texts
 
 _SUMMARY = 240
-_BEFORE, _AFTER = 60, 140
+_BEFORE = 60
+_AFTER = 140
 _EXCERPTS = 3
 
 
@@ -27,29 +28,33 @@ class Result:
 
 def results(escalations: list[Escalation], query: str) -> list[Result]:
     terms = words.parse_query(query)
-    texts = texts_of([each.pk for each in escalations]) if terms and escalations else {}
+    texts = load_texts([escalation.pk for escalation in escalations]) if terms and escalations else {}
     found = []
     for escalation in escalations:
-        summary, task = one_line(escalation.summary, _SUMMARY), escalation.task.name
-        unseen = [term for term in terms if not (words.find(summary, [term]) or words.find(task, [term]))]
-        passages = [*texts[escalation.pk].shared, *texts[escalation.pk].notes] if unseen else []
-        excerpts = list(islice(_excerpts(passages, unseen, terms), _EXCERPTS))
-        found.append(Result(escalation, _marked(summary, terms), _marked(task, terms), excerpts))
+        summary = one_line(escalation.summary, _SUMMARY)
+        task = escalation.task.name
+        missing = [term for term in terms if not (words.find(summary, [term]) or words.find(task, [term]))]
+        passages = [*texts[escalation.pk].shared, *texts[escalation.pk].notes] if missing else []
+        excerpts = list(islice(_excerpts(passages, missing, terms), _EXCERPTS))
+        found.append(Result(escalation, _highlight(summary, terms), _highlight(task, terms), excerpts))
     return found
 
 
-def _excerpts(passages: list[Passage], unseen: list[words.Term], terms: list[words.Term]) -> Iterator[Passage]:
-    """One for each term that nothing shown so far holds."""
+def _excerpts(passages: list[Passage], missing: list[words.Term], terms: list[words.Term]) -> Iterator[Passage]:
+    """Yield excerpts until each missing term has appeared in one."""
     for place, text in passages:
-        while unseen and (spans := words.find(text, unseen)):
-            start, end = max(spans[0][0] - _BEFORE, 0), spans[0][1] + _AFTER
+        while missing and (spans := words.find(text, missing)):
+            start = max(spans[0][0] - _BEFORE, 0)
+            end = spans[0][1] + _AFTER
             excerpt = ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
-            yield Passage(place, _marked(excerpt, terms))
-            unseen = [term for term in unseen if not words.find(excerpt, [term])]
+            yield Passage(place, _highlight(excerpt, terms))
+            missing = [term for term in missing if not words.find(excerpt, [term])]
 
 
-def _marked(text: str, terms: list[words.Term]) -> SafeString:
-    text, done, pieces = storable(text), 0, []
+def _highlight(text: str, terms: list[words.Term]) -> SafeString:
+    text = storable(text)
+    done = 0
+    pieces = []
     for start, end in words.find(text, terms) if terms else ():
         pieces.append((text[done:start], text[start:end]))
         done = end

@@ -1,4 +1,4 @@
-"""Narrows escalations to those whose text matches a query."""
+"""Filters escalations by a search query, by scanning their documents or through the index."""
 
 from datetime import datetime
 from typing import Any
@@ -6,29 +6,25 @@ from typing import Any
 from django.db import connection
 from django.db.models import Exists, OuterRef, Q
 from django.db.models.expressions import RawSQL
-from django.dispatch import Signal
 
 from escalations.models import Escalation, EscalationQuerySet
 from escalations.search.words import Term, parse_query
 
-# Reading this many documents is quicker than asking the index for all that hold a common word.
+# Scanning this many documents is faster than listing all of the index's matches for a common word.
 FEW = 1_500
-# Even this many, if the word is in one of ten of them: the index would then list much of the history.
-_MANY, _SAMPLE = 30_000, 100
-
-# The indexer answers by catching up, so that a search finds what was reported a moment ago.
-starting = Signal()
+# So is scanning this many, if a tenth of a sample matches: the index would then list much of the history.
+_MANY = 30_000
+_SAMPLE = 100
 
 
 def filter_by_text(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -> EscalationQuerySet:
-    starting.send(None)
     terms = parse_query(query)
-    if not terms or _is_quicker_to_read(escalations.order_by(), query, with_notes):
+    if not terms or _scan_is_faster(escalations.order_by(), query, with_notes):
         return by_scan(escalations, query, with_notes=with_notes)
     return escalations.filter(pk__in=_indexed(terms, with_notes))
 
 
-def _is_quicker_to_read(escalations: EscalationQuerySet, query: str, with_notes: bool) -> bool:
+def _scan_is_faster(escalations: EscalationQuerySet, query: str, with_notes: bool) -> bool:
     count = escalations[: _MANY + 1].count()
     if count <= FEW or count > _MANY:
         return count <= FEW
@@ -37,21 +33,21 @@ def _is_quicker_to_read(escalations: EscalationQuerySet, query: str, with_notes:
 
 
 def by_scan(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -> EscalationQuerySet:
-    """Costs by the number of escalations."""
+    """The cost grows with the number of escalations."""
     if not (terms := parse_query(query)):
         return escalations.none() if query.strip() else escalations
-    return escalations.filter(*(_holds(term, with_notes) for term in terms))
+    return escalations.filter(*(_contains(term, with_notes) for term in terms))
 
 
 def by_index(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -> EscalationQuerySet:
-    """Costs by the number of matches."""
+    """The cost grows with the number of matches."""
     if not (terms := parse_query(query)):
         return escalations.none() if query.strip() else escalations
     return restrict_to(_indexed(terms, with_notes), escalations)
 
 
 def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> list[int]:
-    """The ids of the `FEW` newest, whoever may see them."""
+    """The ids of the `FEW` newest matches, in any queue."""
     if not (terms := parse_query(query)):
         return []
     matches, parameters = _matches(terms, with_notes)
@@ -67,7 +63,7 @@ def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> l
 
 
 def restrict_to(ids: RawSQL | list[int], escalations: EscalationQuerySet) -> EscalationQuerySet:
-    """Starts from the ids. Given both conditions side by side, either database would walk the whole queue by time."""
+    """Make the database start from the ids. With a plain AND, it would scan the whole queue by time."""
     return Escalation.objects.filter(Exists(escalations.filter(pk=OuterRef("pk"))), pk__in=ids)
 
 
@@ -79,17 +75,17 @@ def _indexed(terms: list[Term], with_notes: bool) -> RawSQL:
 def _matches(terms: list[Term], with_notes: bool) -> tuple[str, list[Any]]:
     if connection.vendor == "sqlite":
         return "escalations_search(%s)", [_fts5(terms, with_notes)]
-    # That index knows words and pairs of words, and not in which column. The rest is read from the document.
+    # PostgreSQL indexes words and pairs, without their column. Longer phrases and notes are checked in the document.
     needles = [f"%{term.needle}%" for term in terms if len(term.words) > 2 or not with_notes]
     return "escalations_search(%s::tsquery, %s::text[], %s)", [_tsquery(terms), needles, with_notes]
 
 
-def _holds(term: Term, with_notes: bool) -> Q:
+def _contains(term: Term, with_notes: bool) -> Q:
     in_words = Q(search_document__words__contains=term.needle)
     return in_words | Q(search_document__notes__contains=term.needle) if with_notes else in_words
 
 
-# A word holds no quote, space or other punctuation, so nothing here needs escaping.
+# A word contains no quote, space or other punctuation, so nothing here needs escaping.
 def _fts5(terms: list[Term], with_notes: bool) -> str:
     phrases = " AND ".join(f'"{" ".join(term.words)}"{"*" if term.prefix else ""}' for term in terms)
     return phrases if with_notes else f"words : ({phrases})"
@@ -99,5 +95,5 @@ def _tsquery(terms: list[Term]) -> str:
     parts = []
     for term in terms:
         pairs = [f"{first}_{second}" for first, second in zip(term.words, term.words[1:], strict=False)]
-        parts.append(" & ".join(f"'{each}'" for each in pairs or term.words) + (":*" if term.prefix else ""))
+        parts.append(" & ".join(f"'{lexeme}'" for lexeme in pairs or term.words) + (":*" if term.prefix else ""))
     return " & ".join(parts)

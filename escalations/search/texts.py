@@ -1,4 +1,4 @@
-"""The text by which an escalation is found: masked, and bounded whatever its agent sent."""
+"""Collects an escalation's searchable text, masked and limited in size."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -13,11 +13,11 @@ from escalations.models.escalations import Comment
 
 _BRIEF = 20_000
 _TEXT = 6_000
-_ATTEMPTS = 24_000  # Shared by those that are read whole.
-_WHOLE_ATTEMPTS = 12
+_ATTEMPTS = 24_000  # Shared by the attempts that are indexed in full.
+_FULL_ATTEMPTS = 12
 _HEADLINES = 16_000
 _COMMENTS = 40_000
-_AT_ONCE = 25  # Rows, as each can be megabytes long.
+_CHUNK_SIZE = 25  # A row can be megabytes long.
 _COLUMNS = (
     *("pk", "public_id", "kind", "state", "created_at", "summary", "question", "labels"),
     *("task__name", "brief__content"),
@@ -37,18 +37,18 @@ class Texts:
     notes: list[Passage]
 
 
-class _Tried(NamedTuple):
+class _AttemptRow(NamedTuple):
     pk: int
     escalation_id: int | None
     headline: str
     signature: str
 
 
-def texts_of(ids: Collection[int]) -> dict[int, Texts]:
-    """In a fixed number of queries."""
+def load_texts(ids: Collection[int]) -> dict[int, Texts]:
+    """Load the texts by escalation id, in a fixed number of queries."""
     texts: dict[int, Texts] = {}
     failures = set()
-    for row in Escalation.objects.filter(pk__in=ids).values(*_COLUMNS).iterator(_AT_ONCE):
+    for row in Escalation.objects.filter(pk__in=ids).values(*_COLUMNS).iterator(_CHUNK_SIZE):
         texts[row["pk"]] = _own_texts(row)
         if row["kind"] == Kind.FAILURE:
             failures.add(row["pk"])
@@ -56,13 +56,13 @@ def texts_of(ids: Collection[int]) -> dict[int, Texts]:
     comments = defaultdict(list)
     for pk, text in Comment.objects.filter(escalation__in=texts).order_by("pk").values_list("escalation", "text"):
         comments[pk].append(text)
-    for pk, written in comments.items():
-        texts[pk].notes += _passages("Comment", written, _COMMENTS)
+    for pk, comment_texts in comments.items():
+        texts[pk].notes += _passages("Comment", comment_texts, _COMMENTS)
     return texts
 
 
 def _own_texts(row: dict[str, Any]) -> Texts:
-    """What was stored whole is masked here. The rest was redacted on arrival."""
+    """Briefs and results are stored unmasked, so they are masked here. The rest was redacted on arrival."""
     shared = _passages("Summary", row["summary"], _TEXT)
     shared += [Passage("Task", row["task__name"]), Passage("Id", row["public_id"])]
     shared += _passages("Question", row["question"], _TEXT)
@@ -78,62 +78,62 @@ def _own_texts(row: dict[str, Any]) -> Texts:
 
 
 def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
-    """The first and the latest of the attempts that differ are read whole; of the rest, the headline."""
-    whole: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for pk, attempts in _attempts_of(texts, failures).items():
-        distinct = list({(each.headline, each.signature): each for each in attempts}.values())
-        chosen = {each.pk for each in [attempts[0], *distinct[-_WHOLE_ATTEMPTS:], attempts[-1]]}
+    """Add the first attempt and the latest distinct ones in full, and the headlines of the rest."""
+    in_full: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for pk, attempts in _load_attempts(texts, failures).items():
+        distinct = list({(row.headline, row.signature): row for row in attempts}.values())
+        chosen = {row.pk for row in [attempts[0], *distinct[-_FULL_ATTEMPTS:], attempts[-1]]}
         for attempt in chosen:
-            whole[attempt].append((pk, _ATTEMPTS // len(chosen)))
-        texts[pk].shared += _passages("Error", [each.headline for each in distinct], _HEADLINES)
-    rows = Attempt.objects.filter(pk__in=whole).order_by("-pk").values_list("pk", "error", "operation", "result")
-    for attempt, error, operation, result in rows.iterator(_AT_ONCE):
-        for pk, room in whole[attempt]:
-            texts[pk].shared += _passages("Error", error, room)
-            texts[pk].shared += _passages("Operation", operation, room // 4)
-            texts[pk].shared += _passages("Result", result and redact(result), room // 2)
+            in_full[attempt].append((pk, _ATTEMPTS // len(chosen)))
+        texts[pk].shared += _passages("Error", [row.headline for row in distinct], _HEADLINES)
+    rows = Attempt.objects.filter(pk__in=in_full).order_by("-pk").values_list("pk", "error", "operation", "result")
+    for attempt, error, operation, result in rows.iterator(_CHUNK_SIZE):
+        for pk, limit in in_full[attempt]:
+            texts[pk].shared += _passages("Error", error, limit)
+            texts[pk].shared += _passages("Operation", operation, limit // 4)
+            texts[pk].shared += _passages("Result", result and redact(result), limit // 2)
 
 
-def _attempts_of(ids: Collection[int], failures: set[int]) -> dict[int, list[_Tried]]:
-    """Those that opened or joined each, and for a failure those of the same round that led up to it."""
+def _load_attempts(ids: Collection[int], failures: set[int]) -> dict[int, list[_AttemptRow]]:
+    """The attempts that opened or joined row escalation and, for a failure, the rest of their round."""
     tasks = Escalation.objects.filter(pk__in=ids).values("task")
     attempts = Attempt.objects.filter(task__in=tasks)
     rounds = attempts.filter(escalation__in=ids).values("round")
     by_round = defaultdict(list)
-    for task, round, *tried in (
+    for task, round, *columns in (
         attempts.filter(round__in=rounds)
         .order_by("task", "number")
         .values_list("task", "round", "pk", "escalation", "headline", "signature")
     ):
-        by_round[task, round].append(_Tried._make(tried))
+        by_round[task, round].append(_AttemptRow._make(columns))
     found = {}
-    for tries in by_round.values():
-        for pk in {each.escalation_id for each in tries}:
+    for rows in by_round.values():
+        for pk in {row.escalation_id for row in rows}:
             if pk is not None and pk in ids:
-                found[pk] = tries if pk in failures else [each for each in tries if each.escalation_id == pk]
+                found[pk] = rows if pk in failures else [row for row in rows if row.escalation_id == pk]
     return found
 
 
-def _passages(place: str, value: Any, room: int) -> list[Passage]:
-    """Short strings stay whole and long ones keep both ends, so one huge value crowds out nothing."""
+def _passages(place: str, value: Any, limit: int) -> list[Passage]:
+    """Fit a value's strings into `limit`. Long ones keep both ends, so that a huge one displaces no other."""
     if not value:
         return []
     strings = list(dict.fromkeys(_strings(value)))
-    if sum(map(len, strings)) <= room:
+    if sum(map(len, strings)) <= limit:
         return [Passage(place, text) for text in strings]
-    if len(strings) > (most := max(room // 16, 2)):
-        strings = strings[: most // 2] + strings[-most // 2 :]
-    longest = room
+    if len(strings) > (max_count := max(limit // 16, 2)):
+        strings = strings[: max_count // 2] + strings[-max_count // 2 :]
+    longest = limit
     for left, length in zip(range(len(strings), 0, -1), sorted(map(len, strings)), strict=True):
-        if length * left > room:
-            longest = room // left
+        if length * left > limit:
+            longest = limit // left
             break
-        room -= length
-    return [Passage(place, _ends(text, longest)) for text in strings]
+        limit -= length
+    return [Passage(place, _keep_ends(text, longest)) for text in strings]
 
 
 def _strings(value: Any, key: str = "", depth: int = 0) -> Iterator[str]:
-    """A key goes with its value, except at the top: there every brief has the same few, such as `task`."""
+    """Yield row leaf with its key, except top-level keys such as `task`, which every brief has."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _strings(item, f"{name}: " if depth else "", depth + 1)
@@ -144,6 +144,6 @@ def _strings(value: Any, key: str = "", depth: int = 0) -> Iterator[str]:
         yield key + as_text(value)
 
 
-def _ends(text: str, length: int) -> str:
+def _keep_ends(text: str, length: int) -> str:
     half = max(length // 2, 1)
     return text if len(text) <= length else f"{text[:half]} … {text[-half:]}"

@@ -1,4 +1,4 @@
-"""Splits text and queries into words. Doing it here is what gives both databases the same results."""
+"""Splits text and queries into words. Doing it here gives both databases the same results."""
 
 import re
 import unicodedata
@@ -11,35 +11,35 @@ MAX_QUERY = 1_000
 _MAX_TERMS = 32
 _MAX_WORD = 64
 _MIN_PREFIX = 3
-# Stands between two texts, so that no phrase runs from one into the next. No query can spell it.
-_BREAK = "÷"
+# Separates two texts, so that no phrase matches across them. No query can contain it.
+_SEPARATOR = "÷"
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul: each character counts as a word.
 _UNSPACED = (
     "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\uff66-\uff9d"
     "\U00020000-\U0003ffff"
 )
-_PICTURES = "\u2600-\u27bf\U0001f300-\U0001faff"
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
 _LATIN_ACCENT = re.compile("(?<=[a-z])[\u0300-\u036f]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ONLY_LETTERS_AND_DIGITS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 _PIECE = re.compile(r'["“”„「]([^"“”」]*)["“”」]?|([^\s"“”„「]+)')
 
 
 @dataclass(frozen=True, slots=True)
 class Term:
-    """Words that must come one after the other. With `prefix`, the last need only begin so."""
+    """Consecutive words. With `prefix`, the last one matches any word that starts with it."""
 
     words: tuple[str, ...]
     prefix: bool = False
 
     @property
     def needle(self) -> str:
-        """What `spell` writes wherever this matches."""
+        """The substring of `index_text`'s output that this term matches."""
         return f" {' '.join(self.words)}{'' if self.prefix else ' '}"
 
 
 def parse_query(query: str) -> list[Term]:
-    """Every term must match. Only quotes and a final `*` mean anything; other punctuation parts words."""
+    """Every term must match. Only quotes and a final `*` mean anything; other punctuation splits words."""
     terms = []
     for phrase, bare in _PIECE.findall(query[:MAX_QUERY]):
         if words := tuple(map(_fold, _split(phrase or bare))):
@@ -51,9 +51,9 @@ def parse_query(query: str) -> list[Term]:
 def index_text(texts: Iterable[str], limit: int) -> str:
     """The texts' words, with a space on each side of each. `ReadTimeout` also counts as `read timeout`."""
     split = [_split(text) for text in dict.fromkeys(texts)]
-    spelled = [" ".join(map(_fold, words)) for words in split]
-    spelled += dict.fromkeys(filter(None, map(_humps, chain.from_iterable(split))))
-    joined = f" {_BREAK} ".join(filter(None, spelled))
+    parts = [" ".join(map(_fold, words)) for words in split]
+    parts += dict.fromkeys(filter(None, map(_camel_case_parts, chain.from_iterable(split))))
+    joined = f" {_SEPARATOR} ".join(filter(None, parts))
     return f" {joined if len(joined) <= limit else joined[:limit].rpartition(' ')[0]} "
 
 
@@ -72,24 +72,26 @@ def find(text: str, terms: Iterable[Term]) -> list[tuple[int, int]]:
 
 
 def _spans(term: Term, found: list[re.Match[str]], folded: list[str]) -> Iterator[tuple[int, int]]:
-    length, needle, first = len(term.words), term.needle, term.words[0]
+    length = len(term.words)
+    needle = term.needle
+    first = term.words[0]
     for index, word in enumerate(folded):
         if first not in word and first[:-1] not in word:
             continue
         if f" {' '.join(folded[index : index + length])} ".startswith(needle):
             yield found[index].start(), found[index + length - 1].end()
-        elif needle in f" {_humps(found[index][0])} ":
+        elif needle in f" {_camel_case_parts(found[index][0])} ":
             yield found[index].span()
 
 
 def _split(text: str) -> list[str]:
-    if text.isascii():  # The same words, several times sooner.
+    if text.isascii():  # A faster way to the same words.
         return text.encode().translate(_ONLY_LETTERS_AND_DIGITS).decode().split()
     return _pattern().findall(text)
 
 
-class _Remembered(dict[str, str]):
-    """A function of a word. Unlike `lru_cache`, it never holds on to a huge one."""
+class _WordCache(dict[str, str]):
+    """Caches a function of a word. Unlike `lru_cache`, it never keeps a huge word as a key."""
 
     def __init__(self, function: Callable[[str], str]) -> None:
         self._function = function
@@ -101,7 +103,7 @@ class _Remembered(dict[str, str]):
         return answer
 
 
-def _folded(word: str) -> str:
+def _fold_word(word: str) -> str:
     if word.isascii():
         word = word.lower()
     else:
@@ -112,12 +114,12 @@ def _folded(word: str) -> str:
     return word
 
 
-def _parted_at_humps(word: str) -> str:
-    return " ".join(map(_fold, parts)) if len(parts := _HUMP.split(word)) > 1 else ""
+def _split_camel_case(word: str) -> str:
+    return " ".join(map(_fold, parts)) if len(parts := _CAMEL_CASE_BOUNDARY.split(word)) > 1 else ""
 
 
-_fold = _Remembered(_folded).__getitem__
-_humps = _Remembered(_parted_at_humps).__getitem__
+_fold = _WordCache(_fold_word).__getitem__
+_camel_case_parts = _WordCache(_split_camel_case).__getitem__
 
 
 @cache
@@ -125,6 +127,6 @@ def _pattern() -> re.Pattern[str]:
     # `\w` leaves out combining marks, which would cut a word of Hindi into letters.
     plane = map(chr, range(0x300, 0xFE00))
     marks = "".join(character for character in plane if unicodedata.category(character)[0] == "M")
-    letter = rf"[^\W_{_UNSPACED}{_PICTURES}]"
-    single = rf"(?=\w)[{_UNSPACED}][{marks}\uff9e\uff9f]*|[{_PICTURES}]"
+    letter = rf"[^\W_{_UNSPACED}{_EMOJI}]"
+    single = rf"(?=\w)[{_UNSPACED}][{marks}\uff9e\uff9f]*|[{_EMOJI}]"
     return re.compile(rf"{letter}+(?:[{marks}]+{letter}*)*|{single}")

@@ -92,7 +92,7 @@ def test_bad_input_is_refused_before_anything_is_written(auditor, command):
 
 
 def test_memory_does_not_grow_with_the_export(agent, monkeypatch):
-    monkeypatch.setattr(export, "_AT_ONCE", 2)
+    monkeypatch.setattr(export, "_CHUNK_SIZE", 2)
     for _ in range(40):
         agent.escalate(brief={"task": "Load", "rows": "x" * 100_000})
     tracemalloc.start()

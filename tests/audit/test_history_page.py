@@ -1,9 +1,7 @@
-from dataclasses import fields
-
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from escalations.cases.filters import Filters
+from escalations.cases.filters import FilterForm
 from escalations.models import Membership
 from tests.support.callers import case_path, html
 
@@ -23,7 +21,7 @@ def test_matches_are_highlighted_where_they_are(agent, auditor):
 
 
 def test_every_filter_has_a_control_that_shows_the_addresss_value(auditor):
-    values = {field.name: "x" for field in fields(Filters)}
+    values = dict.fromkeys(FilterForm.base_fields, "x")
     page = html(auditor.pages.get("/history/", values))
     shown = {each.attributes["name"]: each.attributes["value"] for each in page.css("[role=search] input")}
     shown |= {each.parent.attributes["name"]: each.attributes["value"] for each in page.css("option[selected]")}

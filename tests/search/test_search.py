@@ -214,7 +214,7 @@ def test_a_task_id_that_holds_a_secret_is_found_as_its_agent_spells_it(agent, ad
 
 def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, monkeypatch):
     escalation = agent.escalate(task_id="one")
-    read = texts.texts_of
+    read = texts.load_texts
 
     def read_then_be_overtaken(ids):
         texts = read(ids)
@@ -223,7 +223,7 @@ def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, mon
         index_all()
         return texts
 
-    monkeypatch.setattr(search_actions, "texts_of", read_then_be_overtaken)
+    monkeypatch.setattr(search_actions, "load_texts", read_then_be_overtaken)
     index_all()
     assert found(operator, "mirror") == ["one"]
 

@@ -1,4 +1,4 @@
-"""Reading the audit log, and checking it."""
+"""The pages for reading and verifying the audit log."""
 
 import time
 from typing import Any
@@ -9,7 +9,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from escalations.accounts.middleware import PageRequest
-from escalations.audit.forms import PERIOD, Control, queue_control
+from escalations.audit.forms import EventFilterForm, controls
 from escalations.audit.queries import events, verification
 from escalations.audit.queries.chain import Head
 from escalations.lib.exceptions import Invalid
@@ -18,7 +18,7 @@ from escalations.models import Escalation
 from escalations.models.audit import Seal
 
 _PAGE_SIZE = 50
-# A long log is checked over several requests, each of which hands the next a signed position.
+# A long log is checked over several requests, each passing a signed position to the next.
 _SLICE_SECONDS = 2
 _RESUMABLE_SECONDS = 600
 _SALT = "escalations.verify"
@@ -26,17 +26,13 @@ _SALT = "escalations.verify"
 
 @require_safe
 def browse(request: PageRequest) -> HttpResponse:
-    controls = [
-        *queue_control(request.member, request.GET),
-        Control("type", "Type", _type_options()),
-        Control("actor", "Who"),
-        Control("escalation_id", "Escalation id"),
-        *PERIOD,
-    ]
-    context: dict[str, Any] = {"controls": [control.filled(request.GET) for control in controls]}
+    form = EventFilterForm(request.GET)
+    form.offer("type", _type_choices().items())
+    context: dict[str, Any] = {
+        "controls": controls(form, request.member, "type", "actor", "escalation_id", "since", "until")
+    }
     try:
-        wanted = events.EventFilters.read(request.GET.dict())
-        context["page"] = events.page(request.member, wanted, request.GET.get("cursor"), _PAGE_SIZE)
+        context["page"] = events.page(request.member, form.parse(), request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
         return render(request, "audit/events.html", context | {"faults": invalid.errors}, status=422)
     except Escalation.DoesNotExist:
@@ -55,31 +51,31 @@ def show(request: PageRequest, pk: int) -> HttpResponse:
 def verify(request: PageRequest) -> HttpResponse:
     if not request.member.queue_ids:
         raise Http404
-    typed = storable(request.GET.get("head", "").strip())
+    text = storable(request.GET.get("head", "").strip())
     try:
-        kept = Head.read(typed) if typed else None
+        saved_head = Head.read(text) if text else None
     except Invalid as invalid:
-        return render(request, "audit/verify.html", {"head": typed, "faults": invalid.errors}, status=422)
-    signer = signing.TimestampSigner(salt=f"{_SALT} {request.user.pk} {kept}")
+        return render(request, "audit/verify.html", {"head": text, "faults": invalid.errors}, status=422)
+    signer = signing.TimestampSigner(salt=f"{_SALT} {request.user.pk} {saved_head}")
     stop_at = time.monotonic() + _SLICE_SECONDS
-    steps = verification.steps(_resumed(signer, request.GET.get("resume", "")), kept)
+    steps = verification.steps(_resume_position(signer, request.GET.get("resume", "")), saved_head)
     check = next(step for step in steps if step.done or time.monotonic() >= stop_at)
-    context = {"head": typed, "check": check, "resume": signer.sign(str(check.reached))}
+    context = {"head": text, "check": check, "resume": signer.sign(str(check.reached))}
     if check.problem and check.problem.event_id:
         context["event_is_visible"] = events.is_visible(request.member, check.problem.event_id)
     return render(request, "audit/verify.html", context)
 
 
-def _resumed(signer: signing.TimestampSigner, token: str) -> Head:
+def _resume_position(signer: signing.TimestampSigner, token: str) -> Head:
     try:
         return Head.read(signer.unsign(storable(token), max_age=_RESUMABLE_SECONDS))
     except signing.BadSignature:
         return Head()
 
 
-def _type_options() -> dict[str, str]:
-    options: dict[str, str] = {}
+def _type_choices() -> dict[str, str]:
+    choices: dict[str, str] = {}
     for type in events.types():
         noun = type.partition(".")[0]
-        options |= {noun: f"{noun} (all)", type: type}
-    return options
+        choices |= {noun: f"{noun} (all)", type: type}
+    return choices

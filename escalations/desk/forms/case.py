@@ -1,46 +1,47 @@
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
 
+from escalations.accounts.access import Member
+from escalations.cases.filters import FilterForm
 from escalations.desk.queries.case_list import View
+from escalations.lib.filters import ChoiceFilter, Filters
 from escalations.lib.text import storable
-from escalations.models import Kind, Severity
+from escalations.models import Severity
 from escalations.triage.reasons import REASONS
 
 MAX_COMMENT = 10_000
 SNOOZES = {15: "15 minutes", 60: "1 hour", 240: "4 hours", 720: "12 hours", 1440: "1 day", 10080: "1 week"}
-_ANY = [("", "Any")]
+_USUAL_FILTERS = ("queue", "agent", "severity", "reason", "kind", "label")
 
 
 class _Text(forms.CharField):
-    """NUL and half a surrogate pair become U+FFFD, where Django would refuse the whole text."""
+    """Replaces NUL and lone surrogates with U+FFFD, where Django would reject the whole text."""
 
     def to_python(self, value: Any) -> str:
         return storable(super().to_python(value) or "")
 
 
-class _Word(forms.ChoiceField):
-    def to_python(self, value: Any) -> str:
-        return str(value or "").strip().lower()
+class CaseListForm(FilterForm):
+    view = ChoiceFilter("View", "", View.values)
 
+    def __init__(self, parameters: Mapping[str, Any], member: Member, agents: Iterable[str]) -> None:
+        # The desk ignores spaces around what people type, but they can be part of a task id.
+        super().__init__({name: value if name == "task_id" else value.strip() for name, value in parameters.items()})
+        self.offer("queue", [(queue.name, queue.name) for queue in member.queues])
+        self.offer("agent", [(name, name) for name in sorted(set(agents))])
+        self.offer("severity", [(str(name), name.capitalize()) for name in reversed(Severity.labels)])
+        self.offer("reason", REASONS.items())
+        self.fields["label"].widget.attrs["placeholder"] = "name=value"
 
-class FilterForm(forms.Form):
-    """A queue or an agent that doesn't exist is no fault: it matches nothing."""
+    def controls(self) -> list[forms.BoundField]:
+        """The usual filters, and any other that the URL uses."""
+        others = [field for field in self if field.data and field.name not in ("q", "view", *_USUAL_FILTERS)]
+        return [self[name] for name in _USUAL_FILTERS] + others
 
-    use_required_attribute = False
-
-    view = _Word(choices=View.choices, required=False)
-    q = _Text(label="Search", max_length=500, required=False)
-    queue = _Text(required=False, widget=forms.Select)
-    agent = _Text(required=False, widget=forms.Select)
-    severity = _Word(choices=_ANY + [(name, name.capitalize()) for name in Severity.labels[::-1]], required=False)
-    reason = _Word(choices=_ANY + list(REASONS.items()), required=False)
-    kind = _Word(choices=_ANY + Kind.choices, required=False)
-    label = _Text(max_length=700, required=False, widget=forms.TextInput({"placeholder": "name=value"}))
-
-    def offer(self, field: str, names: list[str]) -> None:
-        offered = {*names, self.data.get(field, "")} - {""}
-        self.fields[field].widget.choices = _ANY + [(name, name) for name in sorted(offered)]
+    def url_parameters(self, filters: Filters) -> dict[str, str]:
+        return {name: value if isinstance(value, str) else self.data[name] for name, value in filters.items()}
 
 
 class CommentForm(forms.Form):

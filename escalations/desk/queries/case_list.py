@@ -1,17 +1,16 @@
-"""The queue: which escalations each view holds, how many, and whether anything has changed."""
+"""The case list: the escalations in each view, their counts, and whether anything has changed."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
-from django.db.models import Count, Func, Max, Q, TextChoices, TextField, Value
+from django.db.models import Count, Max, Q, TextChoices
 
 from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
-from escalations.models import Agent, Escalation, EscalationQuerySet, Event, Severity
-from escalations.search.queries import filter_by_text
+from escalations.cases.filters import apply_filters
+from escalations.lib.filters import Filters
+from escalations.models import Agent, Escalation, EscalationQuerySet, Event
 
 RECENT = timedelta(days=7)
 _IN_AN_INCIDENT = Q(waiting_on=None) & ~Q(fingerprint="")
@@ -29,54 +28,26 @@ class View(TextChoices):
     SUPERVISED = "supervised", "With a supervisor"
 
 
-@dataclass(frozen=True, slots=True)
-class Narrowing:
-    q: str = ""
-    queue: str = ""
-    agent: str = ""
-    severity: str = ""
-    reason: str = ""
-    kind: str = ""
-    label: str = ""
-
-    @property
-    def splits_incidents(self) -> bool:
-        """A row for a part of an incident would stand for members that the operator never saw."""
-        return any((self.q, self.agent, self.severity, self.reason, self.label))
-
-
-class _Label(Func):
-    """A label's value. Django's own lookups take a name of digits for an index, and a value of digits for a number."""
-
-    template, arg_joiner = "(%(expressions)s)", " ->> "
-    output_field = TextField()
-
-    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        template = "(SELECT value FROM json_each(%(expressions)s)"
-        return self.as_sql(compiler, connection, template=template, arg_joiner=") WHERE key = ", **extra)
-
-
 class CaseList:
-    """One member's queues at one moment."""
+    """A member's case list at one moment."""
 
-    def __init__(self, member: Member, agents: dict[int, str]) -> None:
+    def __init__(self, member: Member) -> None:
         self.member = member
         self.now = clock.now()
-        self.agents = agents
         self.open = visible_escalations(member).open()
-        # What holds for one member holds for its incident: a later arrival shares its claim, and ends its snooze.
+        # Claims and snoozes apply to a whole incident: a new escalation shares its claim, and ends its snooze.
         self.incident_claims = self._claimed_incidents()
         self._conditions = self._views(woken=self._woken_incidents())
 
     def counts(self) -> dict[str, int]:
-        return self.open.aggregate(**{view: Count("pk", filter=held) for view, held in self._conditions.items()})
+        return self.open.aggregate(**{view: Count("pk", filter=where) for view, where in self._conditions.items()})
 
-    def matching(self, view: View, narrowing: Narrowing) -> EscalationQuerySet:
+    def matching(self, view: View, filters: Filters) -> EscalationQuerySet:
         if view == View.DECIDED:
             rows = visible_escalations(self.member).filter(closed_at__gte=self.now - RECENT)
         else:
             rows = self.open.filter(self._conditions[view])
-        return self._narrow(rows, narrowing)
+        return apply_filters(rows, filters, with_notes=True)
 
     def _claimed_incidents(self) -> dict[Incident, str]:
         claimed = self.open.filter(_IN_AN_INCIDENT, claim_expires_at__gt=self.now)
@@ -89,33 +60,19 @@ class CaseList:
         return list(awake.values_list("queue_id", "fingerprint").distinct())
 
     def _views(self, woken: list[Incident]) -> dict[str, Q]:
-        user, claims = self.member.user, self.incident_claims
+        user = self.member.user
+        claims = self.incident_claims
         snoozed = Q(snoozed_until__gt=self.now) & ~_members_of(woken)
         awake = Q(waiting_on=None) & ~snoozed
         claimed = Q(claim_expires_at__gt=self.now)
-        held = _members_of(incident for incident, holder in claims.items() if holder == user.username)
+        my_incidents = _members_of(incident for incident, holder in claims.items() if holder == user.username)
         return {
             View.OPEN.value: awake,
-            View.MINE.value: ~snoozed & ((claimed & Q(claimed_by=user)) | Q(assigned_to=user) | held),
+            View.MINE.value: ~snoozed & ((claimed & Q(claimed_by=user)) | Q(assigned_to=user) | my_incidents),
             View.UNCLAIMED.value: awake & ~(claimed | _members_of(claims)),
             View.SNOOZED.value: snoozed,
             View.SUPERVISED.value: Q(waiting_on__isnull=False) & ~snoozed,
         }
-
-    def _narrow(self, rows: EscalationQuerySet, by: Narrowing) -> EscalationQuerySet:
-        if by.queue:
-            rows = rows.filter(queue_id__in=[queue.pk for queue in self.member.queues if queue.name == by.queue])
-        if by.agent:
-            rows = rows.filter(agent_id__in=[pk for pk, name in self.agents.items() if name == by.agent])
-        if by.severity:
-            rows = rows.filter(severity=Severity[by.severity.upper()])
-        if by.reason:
-            rows = rows.filter(reason=by.reason)
-        if by.kind:
-            rows = rows.filter(kind=by.kind)
-        if by.label:
-            rows = _labelled(rows, by.label)
-        return filter_by_text(rows, by.q, with_notes=True) if by.q else rows
 
 
 def _members_of(incidents: Iterable[Incident]) -> Q:
@@ -123,21 +80,13 @@ def _members_of(incidents: Iterable[Incident]) -> Q:
     for queue_id, fingerprint in incidents:
         fingerprints[queue_id].append(fingerprint)
     members = Q(pk__in=[])
-    for queue_id, each in fingerprints.items():
-        members |= Q(queue_id=queue_id, fingerprint__in=each, waiting_on=None)
+    for queue_id, in_queue in fingerprints.items():
+        members |= Q(queue_id=queue_id, fingerprint__in=in_queue, waiting_on=None)
     return members
 
 
-def _labelled(rows: Any, label: str) -> EscalationQuerySet:
-    """`name=value`, or a name alone for any value."""
-    name, _, value = (part.strip() for part in label.partition("="))
-    rows = rows.alias(label=_Label("labels", Value(name)))
-    found: EscalationQuerySet = rows.filter(label=value) if value else rows.filter(label__isnull=False)
-    return found
-
-
-def agents_of(member: Member) -> dict[int, str]:
-    return dict(Agent.objects.filter(queue_id__in=member.queue_ids).values_list("pk", "name"))
+def agent_names(member: Member) -> list[str]:
+    return list(Agent.objects.filter(queue_id__in=member.queue_ids).values_list("name", flat=True))
 
 
 def latest_event_id() -> int:
@@ -146,5 +95,5 @@ def latest_event_id() -> int:
 
 
 def changed_since(member: Member, event_id: int) -> bool:
-    """Reads only the events since the last look, so an idle tab costs the same over any number of rows."""
+    """Reads only newer events, so an idle tab costs the same however long the list is."""
     return Event.objects.filter(queue_id__in=member.queue_ids, pk__gt=event_id, escalation__isnull=False).exists()

@@ -1,4 +1,4 @@
-"""The queue's rows: most urgent first, then oldest, with the open failures of one fingerprint as one."""
+"""The case list's rows: by severity, then oldest first, with one row for each incident."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,36 +7,35 @@ from typing import Any
 
 from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
 
-from escalations.desk.queries.case_list import CaseList, Narrowing, View
+from escalations.desk.queries.case_list import CaseList, View
 from escalations.incidents.queries import error_headline
 from escalations.lib import pagination
 from escalations.lib.exceptions import Invalid
+from escalations.lib.filters import Filters
 from escalations.models import Escalation, EscalationQuerySet, Severity
 
 PAGE_SIZE = 30
 BARS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
-_SHOWN = (
+_COLUMNS = (
     *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "facts"),
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
-    *("queue", "agent", "task__name", "task__attempt_count"),
+    *("queue__name", "agent__name", "task__name", "task__attempt_count"),
 )
 
 
 @dataclass(slots=True)
 class Row:
     escalation: Escalation
-    """The row's own, or an incident's oldest."""
-    queue: str
-    agent: str
+    """For an incident, its oldest."""
     level: int
-    deadline_at: datetime | None
-    incident_id: str = ""
-    claimed_by: str = ""
+    deadline_at: datetime | None = None
     count: int = 1
     last_at: datetime | None = None
     last_pk: int = 0
+    incident_id: str = ""
+    claimed_by: str = ""
     agents: Counter[str] = field(default_factory=Counter)
     arrivals: list[int] = field(default_factory=lambda: [0] * BARS)
 
@@ -46,7 +45,7 @@ class Row:
 
     @property
     def busiest_agent(self) -> str:
-        return self.agents.most_common(1)[0][0] if self.agents else self.agent
+        return self.agents.most_common(1)[0][0] if self.agents else self.escalation.agent.name
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +54,8 @@ class Rows:
     next_cursor: str | None
 
 
-class _SpansSince(Func):
-    """In which of `BARS` even spans from `start` to `end` an escalation arrived."""
+class _Interval(Func):
+    """The index of the interval in which an escalation opened, among `BARS` equal ones from `start` to `end`."""
 
     template = "floor((date_part('epoch', %(expressions)s) - %(start)f) / %(span)f)::integer"
     output_field = IntegerField()
@@ -69,23 +68,23 @@ class _SpansSince(Func):
         return self.as_sql(compiler, connection, template=template, **extra)
 
 
-def page_of(desk: CaseList, view: View, narrowing: Narrowing, cursor: str = "") -> Rows:
-    matching = desk.matching(view, narrowing)
+def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str = "") -> Rows:
+    matching = case_list.matching(view, filters)
     if view == View.DECIDED:
-        page = pagination.paginate(
-            _for_a_row(matching, "decision__action").select_related("decision"), cursor, PAGE_SIZE, by="closed_at"
-        )
-        return Rows([Row(each, *_names(desk, each), each.severity, None) for each in page.items], page.next_cursor)
-    grouped = view in (View.OPEN, View.MINE, View.UNCLAIMED, View.SNOOZED) and not narrowing.splits_incidents
+        closed = _with_columns(matching, "decision__action").select_related("decision")
+        page = pagination.paginate(closed, cursor, PAGE_SIZE, by="closed_at")
+        return Rows([Row(escalation, escalation.severity) for escalation in page.items], page.next_cursor)
+    # Other filters can match part of an incident, whose row would then stand for cases that the operator never saw.
+    grouped = view != View.SUPERVISED and filters.keys() <= {"queue", "kind"}
     groups = list(_after(_groups(matching, grouped), cursor)[: PAGE_SIZE + 1])
-    shown = groups[:PAGE_SIZE]
-    escalations = _for_a_row(Escalation.objects.all())
-    if any(group["count"] > 1 for group in shown):
+    on_page = groups[:PAGE_SIZE]
+    escalations = _with_columns(Escalation.objects.all())
+    if any(group["count"] > 1 for group in on_page):
         escalations = escalations.annotate(headline=error_headline())
-    oldest = escalations.in_bulk([group["first_pk"] for group in shown])
-    rows = [_row(desk, oldest[group["first_pk"]], group, grouped) for group in shown]
-    _add_arrivals(desk, [row for row in rows if row.count > 1], matching)
-    return Rows(rows, _cursor(shown[-1]) if len(groups) > PAGE_SIZE else None)
+    oldest = escalations.in_bulk([group["first_pk"] for group in on_page])
+    rows = [_row(case_list, oldest[group["first_pk"]], group, grouped) for group in on_page]
+    _add_arrivals([row for row in rows if row.count > 1], matching, case_list.now)
+    return Rows(rows, _cursor(on_page[-1]) if len(groups) > PAGE_SIZE else None)
 
 
 def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
@@ -102,41 +101,34 @@ def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation,
     return groups.order_by("-level", "first_at", "first_pk")
 
 
-def _for_a_row(escalations: EscalationQuerySet, *more: str) -> EscalationQuerySet:
-    return escalations.select_related("task", "claimed_by", "assigned_to").only(*_SHOWN, *more)
+def _with_columns(escalations: EscalationQuerySet, *more: str) -> EscalationQuerySet:
+    return escalations.select_related("queue", "agent", "task", "claimed_by", "assigned_to").only(*_COLUMNS, *more)
 
 
-def _names(desk: CaseList, escalation: Escalation) -> tuple[str, str]:
-    """Of its queue and its agent. Two more joins would take the database longer to plan than to run."""
-    queue = next(each for each in desk.member.queues if each.pk == escalation.queue_id)
-    return queue.name, desk.agents.get(escalation.agent_id, "")
-
-
-def _row(desk: CaseList, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
-    row = Row(escalation, *_names(desk, escalation), group["level"], group["due_at"])
-    row.count, row.last_at, row.last_pk = group["count"], group["last_at"], group["last_pk"]
+def _row(case_list: CaseList, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
+    row = Row(escalation, group["level"], group["due_at"], group["count"], group["last_at"], group["last_pk"])
     if escalation.is_claimed and escalation.claimed_by:
         row.claimed_by = escalation.claimed_by.username
     if escalation.fingerprint and not escalation.waiting_on_id:
-        row.claimed_by = desk.incident_claims.get((escalation.queue_id, escalation.fingerprint), "")
+        row.claimed_by = case_list.incident_claims.get((escalation.queue_id, escalation.fingerprint), "")
         row.incident_id = escalation.incident_id if grouped else ""
     return row
 
 
-def _add_arrivals(desk: CaseList, incidents: list[Row], matching: EscalationQuerySet) -> None:
-    """Counts each incident's members by agent, and in even spans from its first arrival to now."""
+def _add_arrivals(incidents: list[Row], matching: EscalationQuerySet, now: datetime) -> None:
+    """Count each incident's escalations by agent, and by interval from its first to now."""
     if not incidents:
         return
     rows = {(row.escalation.queue_id, row.escalation.fingerprint): row for row in incidents}
     members = matching.filter(fingerprint__in={fingerprint for _, fingerprint in rows}, waiting_on=None)
     spans = (
-        When(fingerprint=fingerprint, queue_id=queue_id, then=_SpansSince(row.escalation.created_at, desk.now))
+        When(fingerprint=fingerprint, queue_id=queue_id, then=_Interval(row.escalation.created_at, now))
         for (queue_id, fingerprint), row in rows.items()
     )
-    counted = members.values_list("queue_id", "fingerprint", "agent_id", Case(*spans)).annotate(Count("pk"))
-    for queue_id, fingerprint, agent_id, span, count in counted:
+    counted = members.values_list("queue_id", "fingerprint", "agent__name", Case(*spans)).annotate(Count("pk"))
+    for queue_id, fingerprint, agent, span, count in counted:
         if row := rows.get((queue_id, fingerprint)):
-            row.agents[desk.agents.get(agent_id, "")] += count
+            row.agents[agent] += count
             row.arrivals[max(0, min(BARS - 1, span))] += count
 
 
@@ -151,6 +143,6 @@ def _after(groups: QuerySet[Escalation, dict[str, Any]], cursor: str) -> QuerySe
         level, ticks, pk = map(int, cursor.split("."))
         moment = _EPOCH + ticks * _TICK
     except (ValueError, OverflowError):
-        raise Invalid.at("/cursor", "That page of the queue doesn't exist.") from None
+        raise Invalid.at("/cursor", "That page of the case list doesn't exist.") from None
     later = Q(first_at__gt=moment) | Q(first_at=moment, first_pk__gt=pk)
     return groups.filter(Q(level__lt=level) | (Q(level=level) & later))

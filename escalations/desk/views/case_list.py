@@ -1,4 +1,4 @@
-"""The desk's two pages, and what each asks for to stay up to date."""
+"""The case list, and the endpoint that it polls to stay up to date."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -10,11 +10,12 @@ from django.views.decorators.http import require_safe
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
 from escalations.desk import throttle
-from escalations.desk.forms.case import FilterForm
-from escalations.desk.queries.case_list import CaseList, Narrowing, View, agents_of, changed_since, latest_event_id
-from escalations.desk.queries.rows import page_of
+from escalations.desk.forms.case import CaseListForm
+from escalations.desk.queries.case_list import CaseList, View, agent_names, changed_since, latest_event_id
+from escalations.desk.queries.rows import page_of_rows
 from escalations.lib.exceptions import Invalid
 from escalations.models import Role
+from escalations.search.actions import index_recent
 
 _TABS = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
 
@@ -26,7 +27,7 @@ def case_list(request: PageRequest) -> HttpResponse:
 
 @require_safe
 def case_list_live(request: PageRequest) -> HttpResponse:
-    """204 while nothing has happened since the event that the page last saw."""
+    """Return 204 if nothing has happened since the event that the page last saw."""
     seen = query_number(request, "seen")
     if seen is None:
         return _list(request)
@@ -34,7 +35,7 @@ def case_list_live(request: PageRequest) -> HttpResponse:
     if not changed_since(request.member, seen):
         return HttpResponse(status=204, headers={"Agency-Seen": latest})
     if throttle.refreshes.is_spent:
-        return HttpResponse(status=204, headers={"Agency-Seen": seen})  # It gets the news at a later look.
+        return HttpResponse(status=204, headers={"Agency-Seen": seen})  # A later poll gets the changes.
     with throttle.refreshes.spending():
         return _list(request)
 
@@ -49,50 +50,56 @@ def query_number(request: PageRequest, name: str) -> int | None:
 
 
 def frame_context(request: PageRequest) -> dict[str, Any]:
-    """All but the rows and their counts. A filter that can't be read is left out, and the page says so."""
-    form, agents = FilterForm(request.GET, auto_id="filter_%s"), agents_of(request.member)
-    form.offer("queue", [queue.name for queue in request.member.queues])
-    form.offer("agent", list(agents.values()))
-    faults = [f"{form[name].label} was ignored. {errors[0]}" for name, errors in form.errors.items()]
-    filters = {name: value for name, value in form.cleaned_data.items() if value}
+    """The list's context without its rows and counts. An invalid filter is ignored, with a warning."""
+    agents = agent_names(request.member)
+    form = CaseListForm(request.GET, request.member, agents)
+    filters = form.valid_filters()
     view = View(filters.pop("view", View.OPEN))
+    parameters = form.url_parameters(filters)
     return {
         "on_desk": True,
         "agents": agents,
         "filter_form": form,
-        "filters": filters,
-        "faults": faults,
+        "parsed_filters": filters,
+        "filters": parameters,
+        "warnings": [f"{form[name].label} was ignored. It {errors[0]}." for name, errors in form.errors.items()],
         "view": view,
-        "tabs": [_link(each, filters) for each in _TABS],
-        "query": _query(view, filters, request.GET.get("cursor", "")),
+        "tabs": [_link(tab, parameters) for tab in _TABS],
+        "query": _query(view, parameters, request.GET.get("cursor", "")),
         "unfiltered_query": _query(view, {}),
     }
 
 
 def list_context(request: PageRequest) -> dict[str, Any]:
     deadlines.enforce_all()
-    seen = latest_event_id()  # Read first: a change that slips in later is then fetched again, not missed.
-    frame = frame_context(request)
-    desk, view, filters = CaseList(request.member, frame["agents"]), frame["view"], frame["filters"]
+    seen = latest_event_id()  # Read first, so that a concurrent change is fetched again rather than missed.
+    context = frame_context(request)
+    view = context["view"]
+    filters = context["parsed_filters"]
+    parameters = context["filters"]
+    if "q" in filters:
+        index_recent()
+    cases = CaseList(request.member)
     cursor = request.GET.get("cursor", "")
     try:
-        rows = page_of(desk, view, Narrowing(**filters), cursor)
-    except Invalid as refusal:
-        frame["faults"].append(str(refusal) if not cursor else "That page doesn’t exist, so this is the first.")
-        rows, cursor = page_of(desk, view, Narrowing(**(filters if cursor else {}))), ""
-    counts = desk.counts()
-    others = [each for each in View if each not in _TABS and (counts[each] or each == view)]
-    return frame | {
+        rows = page_of_rows(cases, view, filters, cursor)
+    except Invalid:
+        context["warnings"].append("That page doesn’t exist, so this is the first.")
+        cursor = ""
+        rows = page_of_rows(cases, view, filters)
+    counts = cases.counts()
+    others = [other for other in View if other not in _TABS and (counts[other] or other == view)]
+    return context | {
         "is_listed": True,
         "seen": seen,
-        "tabs": [_link(each, filters, counts.get(each)) for each in _TABS],
-        "other_views": [_link(each, filters, counts[each]) for each in others],
+        "tabs": [_link(tab, parameters, counts.get(tab)) for tab in _TABS],
+        "other_views": [_link(other, parameters, counts[other]) for other in others],
         "open_count": counts[View.OPEN],
         "rows": rows.items,
         "operated_queues": request.member.queue_ids_as(Role.OPERATOR),
-        "query": _query(view, filters, cursor),
-        "first_query": _query(view, filters) if cursor else None,
-        "next_query": _query(view, filters, rows.next_cursor) if rows.next_cursor else None,
+        "query": _query(view, parameters, cursor),
+        "first_query": _query(view, parameters) if cursor else None,
+        "next_query": _query(view, parameters, rows.next_cursor) if rows.next_cursor else None,
     }
 
 
