@@ -24,7 +24,7 @@ def read_login(lines):
     sys.exit("The demo did not start.")
 
 
-def photograph(chromium, login):
+def take_screenshot(chromium, login):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1440, "height": 1100}, device_scale_factor=1.5)
@@ -46,7 +46,7 @@ def main():
     command = [sys.executable, ROOT / "manage.py", "demo", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
-            photograph(chromium, read_login(demo.stdout))
+            take_screenshot(chromium, read_login(demo.stdout))
         finally:
             demo.terminate()
     print(f"Wrote {IMAGE.relative_to(ROOT)}")

@@ -10,7 +10,7 @@ import django
 import httpx
 import psutil
 
-MOST_BYTES, MOST_SECONDS = 500_000, 0.5
+MAX_BYTES, MAX_SECONDS = 500_000, 0.5
 
 
 def tool_calls(count, output):
@@ -21,20 +21,20 @@ def tool_calls(count, output):
 
 
 def cases():
-    """Each is the reports that make it."""
+    """The reports that create each case."""
     line = '    if row["total"] < 0 and retry:  # <check>\n'
-    tries = [{"error": f"no such table: orders_{number}", "result": {"row": number}} for number in range(349)]
+    attempts = [{"error": f"no such table: orders_{number}", "result": {"row": number}} for number in range(349)]
     return {
         "2 MB in 20,000 messages": [{"transcript": list(tool_calls(10_000, "40 rows, all valid"))}],
         "2 MB in 1,000 messages": [{"transcript": list(tool_calls(500, line * 80))}],
         "2 MB in one message": [{"transcript": list(tool_calls(1, line * 42_000))}],
-        "700 attempts": [{"attempts": tries}] * 2,
+        "700 attempts": [{"attempts": attempts}] * 2,
         "a 5 MB error": [{"error": {"message": "ValueError: bad row", "traceback": line * 105_000}}],
     }
 
 
 def measure(browser, url, server):
-    """Bytes, and the median seconds of waiting and of the server's CPU, which a busy machine disturbs less."""
+    """Return the size, the median wall time and the server's median CPU time, which varies less under load."""
     seconds, cpu = [], []
     for _ in range(5):
         started, used = time.perf_counter(), sum(server.cpu_times()[:2])
@@ -59,9 +59,9 @@ def main():
             size, seconds, cpu = measure(browser, url, psutil.Process(server.process.pid))
             sent = len(json.dumps(reports))
             print(f"{name:26}{sent / 1000:7.0f} KB{size / 1000:7.0f} KB{seconds * 1000:7.0f} ms{cpu * 1000:7.0f} ms")
-            missed |= size > MOST_BYTES or seconds > MOST_SECONDS
+            missed |= size > MAX_BYTES or seconds > MAX_SECONDS
     if missed:
-        sys.exit(f"A page was over {MOST_BYTES // 1000} KB or {MOST_SECONDS} s.")
+        sys.exit(f"A page was over {MAX_BYTES // 1000} KB or {MAX_SECONDS} s.")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ OPEN = 10_000
 
 
 def fill(total):
-    """The open ones are spread over the whole year. Half are in five incidents, and the rest stand alone."""
+    """The open ones are spread over the whole year. Half are in five incidents, and the rest have unique fingerprints."""
     report = {
         "brief": "Sync the ledger",
         "error": "401 Unauthorized: the API key was revoked",
@@ -55,7 +55,7 @@ def fill(total):
             for model in (Task, BriefRevision, Escalation, Attempt):
                 cursor.execute(f"SELECT setval('{model._meta.db_table}_id_seq', {total})")
             cursor.execute("VACUUM ANALYZE")
-            cursor.execute("CHECKPOINT")  # Or writing all this out would go on beside the measuring.
+            cursor.execute("CHECKPOINT")  # Otherwise the writes would continue during the measurement.
     rollups.update_rollups()
 
 

@@ -1,4 +1,4 @@
-"""What the benchmarks of a real server share. All their traffic goes to loopback, and is bounded."""
+"""Helpers for benchmarks that run a real server. All their traffic goes to loopback, and is bounded."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ WORKERS = {"postgresql": "2", "sqlite": "1"}
 
 @contextmanager
 def installation(database):
-    """Seeded, and not yet started. Its `postgres` is None on SQLite."""
+    """A seeded server that hasn't been started. Its `postgres` is None on SQLite."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agency-bench-"))) / "data"
         postgres = stack.enter_context(Postgres(fsync=True)) if database == "postgresql" else None
@@ -37,10 +37,12 @@ def percentile(values, share):
 
 
 class Connection:
-    """The least that speaks HTTP/1.1, since the load shares its two cores with the server."""
+    """A minimal HTTP/1.1 client, because the load generator shares the cores with the server."""
 
     def __init__(self, port, authorization):
-        self._port, self._authorization, self._streams = port, authorization, None
+        self._port = port
+        self._authorization = authorization
+        self._streams = None
 
     async def request(self, method, path, body=b""):
         if self._streams is None:

@@ -1,4 +1,4 @@
-"""How soon a page leaves, and how many messages a storm makes. It starts its own server and receiver on loopback.
+"""Paging latency, and the number of messages in a storm. It starts its own server and receiver on loopback.
 
 python -m tests.benchmarks.paging [--failures 5000]
 """
@@ -38,7 +38,7 @@ def storm(server, webhook, failures, error_of):
     took = time.monotonic() - started
     time.sleep(63)  # For the last digest.
     messages = len(webhook.take_all()) - 1
-    return f"{failures} in {took:.0f} s made {messages} messages; a critical one left in {critical:.2f} s"
+    return f"{failures} in {took:.0f} s made {messages} messages; a critical one arrived in {critical:.2f} s"
 
 
 def unrelated(number):

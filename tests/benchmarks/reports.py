@@ -1,4 +1,4 @@
-"""Reports a second at 16 connections, on PostgreSQL in turns with Alerta 9.1, and on SQLite.
+"""Reports a second at 16 connections, on PostgreSQL alternating with Alerta 9.1, and on SQLite.
 
 Alerta is installed into a throwaway virtual environment. `--alone` leaves it out.
 """
@@ -19,7 +19,7 @@ import httpx
 from tests.benchmarks.harness import DATABASES, WORKERS, Connection, encoded, failure_report, installation
 from tests.support.servers import eventually, free_port
 
-CONNECTIONS, SECONDS, TURNS = 16, 8, 3
+CONNECTIONS, SECONDS, RUNS = 16, 8, 3
 _numbers = itertools.count()
 
 
@@ -65,13 +65,13 @@ def alerta(postgres):
         command = [folder / "bin/gunicorn", "--workers", "2", "--bind", f"127.0.0.1:{port}", "alerta:create_app()"]
         with subprocess.Popen(command, env=env, cwd=folder, stderr=subprocess.DEVNULL) as process:
             try:
-                eventually(lambda: _answers(port))
+                eventually(lambda: _is_up(port))
                 yield port, f"Key {key}", "/alert", alert
             finally:
                 process.terminate()
 
 
-def _answers(port):
+def _is_up(port):
     with suppress(httpx.TransportError):
         return httpx.get(f"http://127.0.0.1:{port}/_", trust_env=False).is_success
 
@@ -88,21 +88,17 @@ def measure(database):
         rates = {name: [] for name in targets}
         for target in targets.values():
             asyncio.run(rate(*target, seconds=2))
-        for _, (name, target) in itertools.product(range(TURNS), targets.items()):
+        for _, (name, target) in itertools.product(range(RUNS), targets.items()):
             rates[name].append(asyncio.run(rate(*target)))
-            time.sleep(3)  # Background duties catch up outside the other's turn.
-    for name, turns in rates.items():
+            time.sleep(3)  # Background duties catch up before the next run.
+    for name, runs in rates.items():
         ratio = (
-            f", {statistics.median(turns) / statistics.median(rates['Alerta']):.1f}× Alerta"
-            if "Alerta" in rates
-            else ""
+            f", {statistics.median(runs) / statistics.median(rates['Alerta']):.1f}× Alerta" if "Alerta" in rates else ""
         )
-        print(
-            f"{database} {name}: {statistics.median(turns):.0f} a second ({min(turns):.0f} to {max(turns):.0f}){ratio}"
-        )
+        print(f"{database} {name}: {statistics.median(runs):.0f} a second ({min(runs):.0f} to {max(runs):.0f}){ratio}")
 
 
 if __name__ == "__main__":
-    print(f"Reports of {len(encoded(failure_report(1))):,} bytes; the median of {TURNS} turns of {SECONDS} seconds")
+    print(f"Reports of {len(encoded(failure_report(1))):,} bytes; the median of {RUNS} runs of {SECONDS} seconds")
     for database in [each for each in DATABASES if each in sys.argv] or DATABASES:
         measure(database)

@@ -1,4 +1,4 @@
-"""The pages over a large history, through a real server; and whether open tabs slow the agents down.
+"""Page times over a large history, through a real server, and whether open tabs slow the agents down.
 
 python -m tests.benchmarks.scale [ESCALATIONS] [postgresql|sqlite]
 """
@@ -21,16 +21,16 @@ from tests.support.servers import ROOT
 TAB_SECONDS, WARM_UP = 4, 3
 HALF_A_YEAR_AGO = (datetime.now(UTC) - timedelta(days=182)).date()
 DESK = {
-    "the queue": "/",
-    "the queue, unclaimed": "/?view=unclaimed",
-    "the queue, decided": "/?view=decided",
-    "the queue, by label": "/?label=env=prod",
-    "a case, opened from the queue": "/escalations/esc_5000/#pane",
-    "an open case at its own address": "/escalations/esc_5000/",
-    "a closed case at its own address": "/escalations/esc_5001/",
-    "the rows that a case then fetches": "/desk/live/",
+    "the case list": "/",
+    "the case list, unclaimed": "/?view=unclaimed",
+    "the case list, decided": "/?view=decided",
+    "the case list, by label": "/?label=env=prod",
+    "a case, opened from the list": "/escalations/esc_5000/#pane",
+    "an open case at its own URL": "/escalations/esc_5000/",
+    "a closed case at its own URL": "/escalations/esc_5001/",
+    "the rows that a case page fetches": "/desk/live/",
 }
-LOOKING_BACK = {
+HISTORY = {
     "search: a word in every case": "/history/?q=ledger",
     "search: a word in 1 of 100": "/history/?q=host7",
     "search: a word in one case": "/history/?q=task-4711",
@@ -38,8 +38,8 @@ LOOKING_BACK = {
     "search: a word of an old outage": "/history/?q=econnreset",
     "search: a rare phrase of common words": '/history/?q="ledger+revoked"',
     "search: half a year back": f"/history/?q=ledger&until={HALF_A_YEAR_AGO}",
-    "search of the queue: a word in every case": "/?q=ledger",
-    "search of the queue: a word in one case": "/?q=task-5100",
+    "search of the case list: a word in every case": "/?q=ledger",
+    "search of the case list: a word in one case": "/?q=task-5100",
     "insights, 30 days": "/insights/?days=30",
     "insights, a year": "/insights/?days=365",
 }
@@ -57,17 +57,17 @@ def logged_in(server):
 
 
 def time_pages(tab):
-    for pages, runs in ((DESK, 60), (LOOKING_BACK, 5)):
+    for pages, runs in ((DESK, 60), (HISTORY, 5)):
         for name, path in pages.items():
             pane = {"HX-Request": "true", "HX-Target": "case"} if path.endswith("#pane") else {}
-            answers = [tab.get(path, headers=pane).raise_for_status() for _ in range(WARM_UP + runs)]
-            seconds = [answer.elapsed.total_seconds() for answer in answers[WARM_UP:]]
+            responses = [tab.get(path, headers=pane).raise_for_status() for _ in range(WARM_UP + runs)]
+            seconds = [response.elapsed.total_seconds() for response in responses[WARM_UP:]]
             median, worst = (percentile(seconds, share) * 1000 for share in (0.5, 0.949))
-            print(f"  {name:40} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
+            print(f"  {name:46} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
 
 
 def time_reports_beside_tabs(server, tab):
-    """Each tab polls as often as the page does, and finds news every time."""
+    """Each tab polls as often as the page does, and finds a change every time."""
     done = threading.Event()
 
     def poll(number):
@@ -80,15 +80,15 @@ def time_reports_beside_tabs(server, tab):
     asyncio.run(rate(*target, seconds=2))
     alone = asyncio.run(rate(*target))
     tabs = [threading.Thread(target=poll, args=(number,)) for number in range(10)]
-    for each in tabs:
-        each.start()
+    for thread in tabs:
+        thread.start()
     time.sleep(2 * TAB_SECONDS)
     try:
         beside = asyncio.run(rate(*target))
     finally:
         done.set()
-        for each in tabs:
-            each.join()
+        for thread in tabs:
+            thread.join()
     print(f"  reports a second: {alone:.0f} alone, {beside:.0f} beside ten open tabs", flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Many agents waiting at once: what they cost, and how soon one has its decision.
+"""Many agents waiting at once: their cost, and how quickly a decision reaches one.
 
 python -m tests.benchmarks.waiting [AGENTS] [postgresql|sqlite]
 """
@@ -11,8 +11,8 @@ import time
 
 from tests.benchmarks.harness import DATABASES, WORKERS, Connection, encoded, installation, percentile, processes
 
-# With the 500 that are decided, 19,000 is as many as a limit of 20,000 open files lets this one process hold.
-CROWDS = (5_000, 19_000)
+# With the 500 that are decided, 19,000 is the most that fits under a limit of 20,000 open files.
+AGENT_COUNTS = (5_000, 19_000)
 DECISIONS = 500
 POLL_SECONDS = 60
 
@@ -44,7 +44,7 @@ async def wait(server, escalation_id, delay):
 
 async def measure(server, count):
     ids = await file_all(server, count + DECISIONS)
-    # They arrive evenly over one poll's length, so the decisions meet the steady load of polls that end and begin.
+    # Agents start evenly over one poll's length, so that polls keep ending and restarting during the decisions.
     agents = {each: asyncio.create_task(wait(server, each, POLL_SECONDS * n / len(ids))) for n, each in enumerate(ids)}
     await asyncio.sleep(POLL_SECONDS + 5)
     operator, delays = Connection(server.port, f"Bearer {server.operator.token}"), []
@@ -79,7 +79,7 @@ def _cost(server):
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     for database in [each for each in DATABASES if each in sys.argv] or DATABASES:
-        for count in [int(each) for each in sys.argv[1:] if each.isdigit()] or CROWDS:
+        for count in [int(each) for each in sys.argv[1:] if each.isdigit()] or AGENT_COUNTS:
             with installation(database) as server:
                 print(
                     f"{database}: {asyncio.run(measure(server.start('--workers', WORKERS[database]), count))}",
