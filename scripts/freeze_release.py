@@ -18,7 +18,7 @@ from unittest.mock import patch
 import django
 
 ROOT = Path(__file__).resolve().parents[1]
-# These guard nothing but the frozen database.
+# These secrets protect only the frozen database.
 SECRET_KEY, TOKEN = "the key of a frozen release", "the-token-of-a-frozen-release"
 # Django's groups and permissions, which Agency doesn't use, and logs that are turned off.
 UNUSED = ("auth_group", "escalations_user_", "axes_accesslog", "axes_accessfailurelog", "axes_accessattemptexp")
@@ -39,7 +39,7 @@ def main():
 
 def start_django():
     sys.path.insert(0, str(ROOT))
-    os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", DATABASE_URL="")  # Those use a throwaway folder.
+    os.environ.update(DJANGO_SETTINGS_MODULE="tests.settings", DATABASE_URL="")  # They use a temporary folder.
     from django.conf import global_settings, settings
 
     settings.SECRET_KEY, settings.PASSWORD_HASHERS = SECRET_KEY, global_settings.PASSWORD_HASHERS

@@ -14,7 +14,7 @@ def listed(member, **filters):
     return response.json()["items"]
 
 
-def test_an_escalations_events_tell_its_story_in_order(agent, operator, auditor):
+def test_an_escalations_events_are_listed_in_order(agent, operator, auditor):
     escalation = agent.escalate(task_id="one")
     agent.escalate(task_id="another")
     operator.decide(escalation)
@@ -80,7 +80,7 @@ def test_the_page_shows_sentences_and_leads_to_each_event(agent, operator):
     assert "content_digest" in operator.page(row.css("a")[-1].attributes["href"]).text()
 
 
-def test_an_event_of_an_unknown_type_or_shape_still_reads(queue):
+def test_an_event_of_an_unknown_type_or_shape_is_still_shown(queue):
     unknown = record_event("gadget.powered_up", Actor.system(), queue, volts=5)
     assert event_sentence(unknown) == "Agency powered up the gadget (volts: 5)"
     assert (

@@ -36,7 +36,7 @@ def test_json_lines_hold_the_case_and_its_decision_exactly(agent, operator, comm
     assert record["decision"]["decided_by"] == {"type": "operator", "id": str(operator.record.pk), "name": "operator"}
 
 
-def test_csv_tells_the_brief_that_was_asked_from_the_one_decided(agent, operator):
+def test_csv_has_both_the_reported_and_the_decided_brief(agent, operator):
     operator.decide(agent.escalate(summary='Two\nlines, "quoted"'), patch={"task": "Another"})
     (row,) = rows(download(operator, "csv"))
     assert (row["brief"], row["decided_brief"]) == ('{"task":"Sync the ledger"}', '{"task":"Another"}')
@@ -102,7 +102,7 @@ def test_memory_does_not_grow_with_the_export(agent, monkeypatch):
     assert peak < size / 2
 
 
-def test_an_export_under_another_secret_key_is_refused_as_its_event_would_spoil_the_log(agent, command, settings):
+def test_an_export_under_another_secret_key_is_refused_because_its_event_would_fail_verification(agent, command, settings):
     agent.escalate()
     settings.SECRET_KEY = "another"
     with pytest.raises(CommandError, match="isn't the one that this database is used with"):

@@ -20,7 +20,7 @@ def test_matches_are_highlighted_where_they_are(agent, auditor):
     assert not page.css("#results img, #results b")
 
 
-def test_every_filter_has_a_control_that_shows_the_addresss_value(auditor):
+def test_every_filter_has_a_control_that_shows_the_value_in_the_url(auditor):
     values = dict.fromkeys(FilterForm.base_fields, "x")
     page = html(auditor.pages.get("/history/", values))
     shown = {each.attributes["name"]: each.attributes["value"] for each in page.css("[role=search] input")}

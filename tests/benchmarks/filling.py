@@ -15,7 +15,7 @@ OPEN = 10_000
 
 
 def fill(total):
-    """The open ones are spread over the whole year. Half are in five incidents, and the rest have unique fingerprints."""
+    """The open ones are spread over the year. Half are in five incidents; the rest have unique fingerprints."""
     report = {
         "brief": "Sync the ledger",
         "error": "401 Unauthorized: the API key was revoked",

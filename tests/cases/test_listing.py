@@ -73,7 +73,7 @@ def plans_of(queries):
 
 
 @pytest.mark.parametrize("filters", [{}, {"task_id": "one"}, {"task_id": "new"}, {"task_id": "one", "state": "open"}])
-def test_an_agents_list_scans_no_table_and_its_lookup_of_a_task_walks_no_history(agent, filters):
+def test_an_agents_list_scans_no_table_and_its_lookup_of_a_task_reads_no_history(agent, filters):
     agent.escalate(task_id="one")
     with CaptureQueriesContext(connection) as queries:
         agent.listed(**filters)

@@ -1,4 +1,4 @@
-"""This version keeps faith with every release, as `scripts/freeze_release.py` froze it in a folder here."""
+"""This version is compatible with every release that `scripts/freeze_release.py` froze in a folder here."""
 
 import copy
 import gzip
@@ -85,7 +85,7 @@ def test_a_breaking_change_is_caught(document, change, complaint):
     assert changed(document, change)[0].endswith(complaint)
 
 
-def test_additions_are_let_through(document):
+def test_additions_are_allowed(document):
     def add(paths, types):
         paths["/api/v1/new"] = paths["/api/v1/inbox"]
         paths["/api/v1/inbox"]["get"]["parameters"].append({"in": "query", "name": "new", "schema": {}})

@@ -1,4 +1,4 @@
-"""Each search runs both ways, by reading the latest cases and by the database's index, which must agree."""
+"""Each search runs both ways, by scanning the latest cases and by the database's index, which must agree."""
 
 from unittest import mock
 
@@ -178,14 +178,14 @@ def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agen
 
 
 @pytest.mark.parametrize(("word", "count"), [("stork", 11), ("heron", 1), ("pelican", 0)])
-def test_a_long_queue_is_searched_alike_for_a_common_word_and_a_rare_one(agent, operator, monkeypatch, word, count):
+def test_a_long_case_list_can_be_searched_for_common_and_rare_words(agent, operator, monkeypatch, word, count):
     monkeypatch.setattr(search_queries, "FEW", 2)
     for number in range(12):
         agent.escalate(task_id=f"t{number}", summary="A stork" if number else "A heron")
     assert len(operator.page("/", q=word).css(".case-row")) == count
 
 
-def test_a_backlog_that_a_search_leaves_is_the_dutys(agent, operator, monkeypatch):
+def test_the_duty_indexes_the_backlog_that_a_search_leaves(agent, operator, monkeypatch):
     monkeypatch.setattr(search_actions, "_BATCH", 1)
     for number in range(5):
         agent.escalate(task_id=number)
@@ -205,7 +205,7 @@ def test_a_secret_in_any_field_reaches_no_index_highlight_or_export(agent, opera
     assert "qx7" not in (results + repr(SearchDocument.objects.values().get()) + command("export")[1]).lower()
 
 
-def test_a_task_id_that_holds_a_secret_is_found_as_its_agent_spells_it(agent, admin, command):
+def test_a_task_id_that_holds_a_secret_is_found_by_its_unmasked_form(agent, admin, command):
     agent.escalate(task_id=(name := f"job {KEY}"))
     assert len(admin.page("/history/", task_id=name).css("#results tbody tr")) == 1
     assert len(admin.page("/settings/default/retention/", task_id=name).css("#tasks tbody tr")) == 1
