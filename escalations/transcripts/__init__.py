@@ -1,6 +1,6 @@
 """Reads an agent's transcript, in whichever format its framework wrote it, as one conversation."""
 
-from escalations.transcripts.reading import read_transcript
+from escalations.transcripts.parser import read_transcript
 from escalations.transcripts.types import Call, Message, Part, Result, Text, Transcript
 
 __all__ = ["Call", "Message", "Part", "Result", "Text", "Transcript", "read_transcript"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from escalations.lib.text import one_line, storable
-from escalations.triage.quoting import quote
+from escalations.triage.formatting import quote
 from escalations.triage.reasons import explain_reason
 from escalations.triage.situation import Situation
 from escalations.triage.types import ErrorClass

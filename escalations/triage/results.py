@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from escalations.triage.quoting import quote
+from escalations.triage.formatting import quote
 from escalations.triage.types import AttemptInput, FailureType
 
 DONE = ("done", "passed")

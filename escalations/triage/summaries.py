@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from escalations.lib.text import one_line, storable
-from escalations.triage.quoting import count, quote, sentence
+from escalations.triage.formatting import count, quote, sentence
 from escalations.triage.reasons import REASONS, advice_for
 from escalations.triage.results import SALVAGEABLE
 from escalations.triage.situation import Situation

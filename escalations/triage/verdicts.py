@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from escalations.triage.quoting import sentence
+from escalations.triage.formatting import sentence
 from escalations.triage.results import salvage
 from escalations.triage.situation import Situation
 from escalations.triage.table import TABLE, WHY

@@ -6,7 +6,7 @@ from agency_client import Agency
 from agency_client._io import AsyncIO, BlockingIO
 from tests.support.servers import _installations
 
-from .people import Operator
+from .helpers import Operator
 
 AGENTS = """
 import json

@@ -18,8 +18,8 @@ from agency_client import Aborted, Agency, AsyncAgency, Decision
 from agency_client.langgraph import aresume, resume
 from agency_client.testing import FakeAgency
 
-from . import pages
-from .people import by_amount, calls_shown, edit, offered, refund
+from . import docs
+from .helpers import by_amount, calls_shown, edit, offered, refund
 
 MODES = pytest.mark.parametrize("mode", ["batched", "per_call"])
 
@@ -64,7 +64,7 @@ def tool_results(result):
 
 def test_the_recipe(operator, capsys):
     operator.will(Decision.resubmit())
-    names = pages.run("recipes.md", "LangChain and LangGraph", model=model(20), refund=refund)
+    names = docs.run("recipes.md", "LangChain and LangGraph", model=model(20), refund=refund)
     assert tool_results(names["result"]) == {"call-20": "Refunded 20"}
     assert capsys.readouterr().out == "All done\n"
     assert (operator.seen[0].task_id, operator.seen[0].brief["task"]) == ("order-1042", "Refund order 1042")

@@ -9,8 +9,8 @@ from agency_client import Agency, Decision
 from agency_client.openai_agents import resume
 from agency_client.testing import FakeAgency
 
-from . import pages
-from .people import by_amount, calls_shown, offered, refund
+from . import docs
+from .helpers import by_amount, calls_shown, offered, refund
 
 set_tracing_disabled(True)
 
@@ -32,7 +32,7 @@ def tool_results(agent, state):
 
 def test_the_recipe(operator, capsys):
     operator.will(Decision.resubmit())
-    pages.run("recipes.md", "OpenAI Agents", model=model(20), refund=refund)
+    docs.run("recipes.md", "OpenAI Agents", model=model(20), refund=refund)
     assert capsys.readouterr().out == "All done\n"
     assert operator.seen[0].brief == {"task": "Refund order 1042", "call": {"name": "refund", "args": {"amount": 20}}}
     assert offered(operator.seen[0]) == ({"resubmit", "abort"}, False)

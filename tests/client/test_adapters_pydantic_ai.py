@@ -10,8 +10,8 @@ from agency_client import Decision
 from agency_client.pydantic_ai import capability
 from agency_client.testing import FakeAgency
 
-from . import pages
-from .people import by_amount, calls_shown, edit, offered, refund
+from . import docs
+from .helpers import by_amount, calls_shown, edit, offered, refund
 
 NEEDS_APPROVAL = Tool(refund, requires_approval=True)
 
@@ -34,7 +34,7 @@ def tool_results(agency, tool, *amounts, **options):
 
 def test_the_recipe(operator, capsys):
     operator.will(Decision.resubmit())
-    pages.run("recipes.md", "Pydantic AI", model=model(20), refund=refund)
+    docs.run("recipes.md", "Pydantic AI", model=model(20), refund=refund)
     assert capsys.readouterr().out == "All done\n"
     assert operator.seen[0].brief == {"task": "Refund order 1042", "call": {"name": "refund", "args": {"amount": 20}}}
 

@@ -19,7 +19,7 @@ from pydantic_ai.exceptions import ModelHTTPError
 from agency_client.testing import FakeAgency
 from escalations.triage.errors import diagnose
 
-from .pages import ROOT
+from .docs import ROOT
 
 URL = "http://127.0.0.1/v1/chat"
 BODY = {"error": {"message": "Slow down", "type": "tokens", "code": "rate_limit_exceeded"}}

@@ -7,7 +7,7 @@ import pytest
 from agency_client import Aborted, Decision, Stopped, current_attempt
 from agency_client.testing import FakeAgency, FakeAsyncAgency
 
-from . import pages
+from . import docs
 
 
 def fail(brief):
@@ -15,7 +15,7 @@ def fail(brief):
 
 
 def test_the_example_in_the_docs_holds():
-    assert len(pages.run("client.md", "Testing your agent")["agency"].reports) == 3
+    assert len(docs.run("client.md", "Testing your agent")["agency"].reports) == 3
 
 
 def test_the_async_fake_answers_questions_and_approvals():

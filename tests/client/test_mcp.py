@@ -13,8 +13,8 @@ from agency_client import AsyncAgency, Decision
 from agency_client._cli import main
 from agency_client._mcp import build_server
 
-from . import pages
-from .people import edit
+from . import docs
+from .helpers import edit
 
 
 def converse(server, conversation):
@@ -31,13 +31,13 @@ def converse(server, conversation):
 
 
 def test_the_recipe_asks_a_person_over_stdio(agency, operator):
-    settings = json.loads(pages.block("recipes.md", "MCP", "json"))["mcpServers"]["agency"]
-    scripts = tomllib.loads((pages.ROOT / "client/pyproject.toml").read_text())["project"]["scripts"]
+    settings = json.loads(docs.block("recipes.md", "MCP", "json"))["mcpServers"]["agency"]
+    scripts = tomllib.loads((docs.ROOT / "client/pyproject.toml").read_text())["project"]["scripts"]
     module, function = scripts[settings["command"]].split(":")
     server = StdioServerParameters(
         command=sys.executable,
         args=["-c", f"from {module} import {function}; {function}()"],
-        env={name: os.environ[name] for name in settings["env"]} | {"PYTHONPATH": str(pages.ROOT / "client")},
+        env={name: os.environ[name] for name in settings["env"]} | {"PYTHONPATH": str(docs.ROOT / "client")},
     )
 
     async def conversation(call):

@@ -12,7 +12,7 @@ from agency_client import Aborted, Agency, Decision, _core, current_attempt
 from agency_client._io import BlockingIO
 from tests.support.servers import eventually
 
-from .pages import ROOT
+from .docs import ROOT
 
 BLOCKED = {"status": "blocked", "blockers": ["No access"]}
 

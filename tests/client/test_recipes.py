@@ -6,7 +6,7 @@ from pathlib import Path
 from agency_client import Decision
 from tests.support.servers import require_program
 
-from . import pages
+from . import docs
 
 
 def test_plain_python(operator, tmp_path, monkeypatch, capsys):
@@ -14,7 +14,7 @@ def test_plain_python(operator, tmp_path, monkeypatch, capsys):
     Path("march.csv").write_text("3 orders")
     operator.will(Decision.resubmit(patch={"path": "march.csv"}), Decision.abort("Skip this month"))
     for _ in range(2):
-        pages.run("recipes.md", "Plain Python", import_orders=lambda path: Path(path).read_text())
+        docs.run("recipes.md", "Plain Python", import_orders=lambda path: Path(path).read_text())
     assert capsys.readouterr().out == "3 orders\nStopped: Skip this month\n"
 
 
@@ -23,7 +23,7 @@ def test_cron_with_curl(agency):
         require_program(program, program)
 
     def job(script):
-        wrapper = pages.block("recipes.md", "Cron with curl", "sh")
+        wrapper = docs.block("recipes.md", "Cron with curl", "sh")
         ended = subprocess.run(["sh", "-c", wrapper, "report", "backup", "sh", "-c", script], capture_output=True)
         assert ended.stderr == b""
         return ended.returncode

@@ -7,7 +7,7 @@ import pytest
 
 from agency_client import Agency, AsyncAgency, Decision, Handoff
 
-from . import pages
+from . import docs
 
 
 @pytest.fixture
@@ -30,8 +30,8 @@ def test_the_two_examples_in_the_docs_work_together(live, planner, coder, monkey
 
     monkeypatch.setattr(Agency, "supervise", until_the_run_ends)
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(pages.run, "supervisors.md", "Handoffs")
-        pages.run("supervisors.md", "Writing one")
+        running = pool.submit(docs.run, "supervisors.md", "Handoffs")
+        docs.run("supervisors.md", "Writing one")
     done = running.result()["done"]
     assert "undocumented" in done.result["handed_over"]["why"]
     assert coder.find(done.task_id).wait().decided_by == {"type": "supervisor", "name": "planner"}

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from escalations.triage.errors.chains import chain_of, clean, gist, shorten
-from escalations.triage.errors.classing import cause_of
+from escalations.triage.errors.classifier import cause_of
 from escalations.triage.errors.fingerprints import fingerprint_of
 from escalations.triage.errors.headlines import headline_of
-from escalations.triage.errors.phrases import Finding
+from escalations.triage.errors.matching import Finding
 from escalations.triage.errors.tables.causes import ADVICE_FOR, CLASS_OF, OWN_LINE_ADVICE
-from escalations.triage.errors.tables.shapes import SHUTDOWN
+from escalations.triage.errors.tables.patterns import SHUTDOWN
 from escalations.triage.errors.waits import stated_wait
 from escalations.triage.types import Diagnosis, ErrorClass
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from escalations.triage.errors.phrases import Clause, clauses_of
+from escalations.triage.errors.matching import Clause, clauses_of
 from escalations.triage.errors.tables.vocabulary import MODEL_FAMILIES, PARAMETER_NAMES
 
 _ECHOED_LINE = re.compile(

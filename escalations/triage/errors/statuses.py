@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 
-from escalations.triage.errors.phrases import Finding
-from escalations.triage.errors.tables import numbers
+from escalations.triage.errors.matching import Finding
+from escalations.triage.errors.tables import numeric_codes
 from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
 
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
@@ -33,8 +33,10 @@ def by_entry(table: Mapping[str, str]) -> dict[str, str]:
     return {entry: cause for cause, entries in table.items() for entry in entries.split()}
 
 
-_HTTP, _SMTP, _EXITS, _STATES = map(by_entry, (numbers.HTTP, numbers.SMTP, numbers.EXIT, numbers.SQLSTATE))
-_JSON_RPC, _CURL, _MYSQL = map(by_entry, (numbers.JSON_RPC, numbers.CURL, numbers.MYSQL))
+_HTTP, _SMTP, _EXITS, _STATES = map(
+    by_entry, (numeric_codes.HTTP, numeric_codes.SMTP, numeric_codes.EXIT, numeric_codes.SQLSTATE)
+)
+_JSON_RPC, _CURL, _MYSQL = map(by_entry, (numeric_codes.JSON_RPC, numeric_codes.CURL, numeric_codes.MYSQL))
 
 
 def statuses_in(text: str) -> list[str]:

@@ -3,7 +3,7 @@ from http import HTTPStatus
 import pytest
 
 from escalations.triage.errors import diagnose
-from escalations.triage.errors.tables import causes, codes, hints, numbers, shapes, topics, wording
+from escalations.triage.errors.tables import causes, codes, hints, numeric_codes, patterns, phrases, topics
 from tests.triage.errors import corpus
 
 
@@ -111,7 +111,7 @@ def test_a_code_beats_wording_and_wording_beats_a_status(error, error_class, mat
     ],
 )
 def test_a_clients_own_words_around_a_status_never_change_its_class(template):
-    listed = {int(status): cause for cause, statuses in numbers.HTTP.items() for status in statuses.split()}
+    listed = {int(status): cause for cause, statuses in numeric_codes.HTTP.items() for status in statuses.split()}
     expected = {status: causes.CLASS_OF[listed[status]] for status in HTTPStatus if status in listed}
 
     def class_of(status):
@@ -132,8 +132,15 @@ def test_a_queues_first_fitting_line_beats_the_tables_in_any_letter_case():
 
 
 def test_every_cause_in_the_tables_has_a_class_and_advice():
-    named = {*codes.SPECIFIC, *codes.GENERAL, *codes.VAGUE, *numbers.HTTP, *numbers.SMTP, *numbers.EXIT}
-    named |= {*numbers.SQLSTATE, *numbers.JSON_RPC, *(topic.cause for topic in topics.TOPICS)}
-    named |= {row[0] for row in (*wording.WORDING, *hints.HINTS, *hints.RESETS, *shapes.SHAPES)}
+    named = {
+        *codes.SPECIFIC,
+        *codes.GENERAL,
+        *codes.VAGUE,
+        *numeric_codes.HTTP,
+        *numeric_codes.SMTP,
+        *numeric_codes.EXIT,
+    }
+    named |= {*numeric_codes.SQLSTATE, *numeric_codes.JSON_RPC, *(topic.cause for topic in topics.TOPICS)}
+    named |= {row[0] for row in (*phrases.WORDING, *hints.HINTS, *hints.RESETS, *patterns.SHAPES)}
 
     assert named <= causes.CLASS_OF.keys()

@@ -1,4 +1,4 @@
-"""Wording that only hints at a fault, and so yields to a status. It is written as in `wording`."""
+"""Wording that only hints at a fault, and so yields to a status. It is written as in `phrases`."""
 
 from escalations.triage.errors.tables.vocabulary import (
     ABSENT,

@@ -1,4 +1,4 @@
-"""What a sentence is about, for the statuses that often mislead. Phrases are written as in `wording`.
+"""What a sentence is about, for the statuses that often mislead. Phrases are written as in `phrases`.
 
 Servers word the same fault in endless ways, so no list of sentences is complete. But a 429 that talks of money and
 never of pace is about money, however it is put.

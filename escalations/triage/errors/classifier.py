@@ -6,9 +6,9 @@ from functools import cached_property
 
 from escalations.triage.errors.chains import SOURCE_MARK
 from escalations.triage.errors.evidence import evidence_in, spelled_out
-from escalations.triage.errors.phrases import Clause, Finding, PhraseTable
+from escalations.triage.errors.matching import Clause, Finding, PhraseTable
 from escalations.triage.errors.statuses import by_entry, guessed_findings, numbered_findings
-from escalations.triage.errors.tables import codes, hints, shapes, topics, wording
+from escalations.triage.errors.tables import codes, hints, patterns, phrases, topics
 from escalations.triage.errors.tables.causes import CATCH_ALLS, YIELDS_ONLY_TO
 
 
@@ -21,7 +21,7 @@ def _by_key(table: Mapping[str, str]) -> dict[str, str]:
 
 
 _SPECIFIC, _GENERAL, _VAGUE = map(_by_key, (codes.SPECIFIC, codes.GENERAL, codes.VAGUE))
-_WORDING, _HINTS = PhraseTable(wording.WORDING), PhraseTable(hints.HINTS)
+_WORDING, _HINTS = PhraseTable(phrases.WORDING), PhraseTable(hints.HINTS)
 _RESETS, _NO_RESET = PhraseTable(hints.RESETS), PhraseTable(hints.NO_RESET)
 _TOPICS = [
     (topic.looks_like, PhraseTable([(topic.cause, *topic.when)]), PhraseTable([("", *topic.unless)]))
@@ -29,7 +29,7 @@ _TOPICS = [
 ]
 _SHAPES, _LAST_RESORTS = (
     [(cause, clue, re.compile(pattern, re.MULTILINE)) for cause, clue, pattern in table]
-    for table in (shapes.SHAPES, shapes.LAST_RESORTS)
+    for table in (patterns.SHAPES, patterns.LAST_RESORTS)
 )
 
 
@@ -126,9 +126,9 @@ def _is_incidental(finding: Finding, wrappers: Sequence[_Link]) -> bool:
 
 def _over_whole_limit(message: str) -> Iterator[Finding]:
     lowered = message.lower()
-    if ("token" in lowered or "quota" in lowered) and (limit := shapes.LIMIT.search(lowered)):
+    if ("token" in lowered or "quota" in lowered) and (limit := patterns.LIMIT.search(lowered)):
         most = _count(limit[1] or limit[2])
-        requested = shapes.REQUESTED.search(lowered)
+        requested = patterns.REQUESTED.search(lowered)
         if most == 0 and ("quota" in lowered or requested):
             yield Finding("no_quota", limit[0].rstrip(","))
         elif requested and _count(requested[1]) > most and "token" in lowered:
@@ -146,8 +146,8 @@ def _with_reset(finding: Finding, link: _Link, states_wait: bool) -> Finding:
     if finding.cause != "credit_spent" or any(_NO_RESET.find(link.clauses)):
         return finding
     # Google words its ordinary rate limits as OpenAI words spent credit.
-    if finding.matched.endswith("current quota") and shapes.GOOGLE_QUOTA.search(link.message):
+    if finding.matched.endswith("current quota") and patterns.GOOGLE_QUOTA.search(link.message):
         return Finding("rate_limited", finding.matched)
-    if states_wait or shapes.RESET_TIME.search(link.message) or any(_RESETS.find(link.clauses)):
+    if states_wait or patterns.RESET_TIME.search(link.message) or any(_RESETS.find(link.clauses)):
         return Finding("allowance_resets", f"{finding.matched}, with a reset time")
     return finding
