@@ -1,4 +1,4 @@
-"""Reads an agent's transcript, in whichever format its framework wrote it, as one conversation."""
+"""Parses a transcript in any supported format into one conversation."""
 
 from escalations.transcripts.parser import read_transcript
 from escalations.transcripts.types import Call, Message, Part, Result, Text, Transcript

@@ -1,10 +1,10 @@
-"""Cuts long text into a beginning, a folded middle and an end, small enough for a page."""
+"""Splits long text into a head, a collapsed middle and a tail."""
 
 from dataclasses import dataclass
 from html import escape
 
-_SHOWN_LINES = 18
-_SHOWN_CHARACTERS = 1500
+_MAX_LINES = 18
+_MAX_CHARACTERS = 1500
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,18 +13,18 @@ class Excerpt:
     middle: str = ""
     tail: str = ""
     hidden: str = ""
-    """How much is folded, in words."""
+    """The label of the collapsed part, such as "40 more lines"."""
     left_out: int = 0
-    """The characters between the middle and the tail that didn't fit."""
+    """How many characters were dropped from the end of the middle."""
 
     def __bool__(self) -> bool:
         return bool(self.head or self.tail)
 
 
-def excerpt(text: str, room: int) -> Excerpt:
-    """The end stays in view, since that is where output tells of a failure. `room` is for the middle, in bytes."""
+def excerpt(text: str, max_bytes: int) -> Excerpt:
+    """Keep the tail visible, because errors usually come last. `max_bytes` limits the middle."""
     text = text.strip("\n").rstrip()
-    if len(text) <= _SHOWN_CHARACTERS and text.count("\n") < _SHOWN_LINES:
+    if len(text) <= _MAX_CHARACTERS and text.count("\n") < _MAX_LINES:
         return Excerpt(text)
     head = _first_lines(text[:600], 5, whole=len(text) <= 600)
     rest = text[len(head) :]
@@ -32,21 +32,21 @@ def excerpt(text: str, room: int) -> Excerpt:
     middle = text[len(head) : len(text) - len(tail)].removeprefix("\n").removesuffix("\n")
     lines = middle.count("\n") + 1
     hidden = f"{lines:,} more lines" if lines > 2 else f"{len(middle):,} more characters"
-    kept = fit(middle, room)
+    kept = fit(middle, max_bytes)
     return Excerpt(head, kept, tail, hidden, len(middle) - len(kept))
 
 
 def _first_lines(text: str, count: int, *, whole: bool) -> str:
-    """Ends at a line's end if it can, or else at a word's."""
+    """Cut at a line break if possible, otherwise between words."""
     lines = text.split("\n")
     if whole or len(lines) > count:
         return "\n".join(lines[:count])
     return text.rpartition("\n")[0] or text.rpartition(" ")[0] or text
 
 
-def fit(text: str, room: int) -> str:
-    """The beginning of the text that takes at most `room` bytes once it is escaped as HTML."""
-    text = text[:room]
-    while (size := len(escape(text).encode(errors="replace"))) > room:
-        text = text[: len(text) * room // size]
+def fit(text: str, max_bytes: int) -> str:
+    """Truncate the text so that it takes at most `max_bytes` when escaped as HTML."""
+    text = text[:max_bytes]
+    while (size := len(escape(text).encode(errors="replace"))) > max_bytes:
+        text = text[: len(text) * max_bytes // size]
     return text

@@ -1,26 +1,26 @@
-"""Tells a tool's failure from its answer, since most formats have no flag for it."""
+"""Detects a failed tool call from its result, because most formats have no flag for it."""
 
 import re
 from typing import Any
 
-from escalations.transcripts.text import text_of
+from escalations.transcripts.text import block_text
 from escalations.transcripts.values import decoded, first
 
 _EDGE = 1500
-_HINT = re.compile("err|exception|fail|fatal|panic|traceback|not found")  # Spares most text the slower patterns.
+_HINT = re.compile("err|exception|fail|fatal|panic|traceback|not found")  # Lets most text skip the slower patterns.
 _EXIT_CODE = re.compile(
     r"(?:^|[(\[<]|(?:command|process) (?:failed|finished|exited|completed) )(?:with )?"
     r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?<=exited with )code)[>:= ]{1,3}(-?\d{1,4})\b",
     re.IGNORECASE | re.MULTILINE,
 )
-_OPENS_WITH_ERROR = re.compile(
+_ERROR_PREFIX = re.compile(
     r"\s*(?:observation:\s*)?(?:\x1b\[[\d;]*m)*"
     r"(?:<tool_use_error>|<error>|\[error\]|[\w.]{0,60}(?:error|exception)(?::|\s\d{3}\b)|fatal:|failed to\b"
     r"|error (?:executing|calling|running|invoking|while|in tool)\b|an error occurred"
     r"|tool (?:call |execution )?failed)",
     re.IGNORECASE,
 )
-_LINE_OF_FAILURE = re.compile(
+_ERROR_LINE = re.compile(
     r"^(?:Traceback \(most recent call last\):|(?:ERROR|error|fatal|panic): |npm (?:ERR!|error) "
     r"|[\w.]{1,60}(?:Error|Exception): |[^\n]{1,80}: command not found\r?$)",
     re.MULTILINE,
@@ -28,15 +28,15 @@ _LINE_OF_FAILURE = re.compile(
 
 
 def looks_failed(content: Any, depth: int = 0) -> bool:
-    """Only clear signs count: a file that merely mentions an error is no failure."""
+    """Only clear signs count: a file that just mentions an error isn't a failure."""
     if depth > 3:
         return False
     content = decoded(content)
     if isinstance(content, str):
         return _text_failed(content)
     if isinstance(content, list):
-        return any(looks_failed(block, depth + 1) for block in content if text_of(block) is not None)
-    if (text := text_of(content)) is not None:
+        return any(looks_failed(block, depth + 1) for block in content if block_text(block) is not None)
+    if (text := block_text(content)) is not None:
         return looks_failed(text, depth + 1)
     return isinstance(content, dict) and _object_failed(content)
 
@@ -60,4 +60,4 @@ def _text_failed(text: str) -> bool:
         return int(code[1]) != 0
     if not _HINT.search(lower):
         return False
-    return bool(_OPENS_WITH_ERROR.match(text) or _LINE_OF_FAILURE.search(text))
+    return bool(_ERROR_PREFIX.match(text) or _ERROR_LINE.search(text))

@@ -1,34 +1,35 @@
-"""Puts each tool's result with its call, and counts repeated calls."""
+"""Pairs each tool result with its call, and counts repeated calls."""
 
 from collections import Counter, defaultdict, deque
 
 from escalations.transcripts.failures import looks_failed
-from escalations.transcripts.types import Call, Message, Part, Result
+from escalations.transcripts.types import Call, Message, Result
 from escalations.transcripts.values import decoded
 
 
-class _Waiting:
-    """The calls that a result may still answer.
+class _PendingCalls:
+    """The calls that have no result yet.
 
-    Ids get reused, so the latest turn's calls come first. A result without an id answers only that turn.
+    Ids get reused, so the latest turn is searched first. A result without an id matches only that turn.
     """
 
     def __init__(self) -> None:
-        self.earlier: dict[str, Call] = {}
+        self.by_id: dict[str, Call] = {}
         self.turn: list[Call] = []
         self.turn_is_over = False
         self.index: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
 
     def add(self, call: Call) -> None:
         if self.turn_is_over:
-            self.turn, self.turn_is_over = [], False
+            self.turn = []
+            self.turn_is_over = False
             self.index.clear()
-        self.earlier[call.call_id] = call
+        self.by_id[call.call_id] = call
         self.turn.append(call)
 
-    def answered_by(self, result: Result) -> Call | None:
+    def match(self, result: Result) -> Call | None:
         self.turn_is_over = True
-        if len(self.turn) == 1 and self.turn[0].call_id == result.call_id:  # By far the commonest case.
+        if len(self.turn) == 1 and self.turn[0].call_id == result.call_id:  # Fast path for the usual case.
             return self.turn.pop()
         while self.turn:
             latest = self.turn.pop()
@@ -38,7 +39,7 @@ class _Waiting:
             return self._next("name", result.name) or self._next("any", "")
         if call := self._next("id", result.call_id):
             return call
-        call = self.earlier.get(result.call_id)
+        call = self.by_id.get(result.call_id)
         return call if call and call.result is None else self._next("id", "")
 
     def _next(self, field: str, value: str) -> Call | None:
@@ -49,34 +50,27 @@ class _Waiting:
         return None
 
 
-def pair(messages: list[Message]) -> list[Message]:
-    """Moves results into their calls, and leaves out the messages that held nothing else."""
-    waiting = _Waiting()
+def pair_results(messages: list[Message]) -> list[Message]:
+    """Move results into their calls, and drop the messages that this leaves empty."""
+    pending = _PendingCalls()
     for message in messages:
         if message.role == "user":
-            waiting.turn_is_over = True
+            pending.turn_is_over = True
             if all(isinstance(part, Result) for part in message.parts):
                 message.role = "tool"
-        message.parts = [part for part in message.parts if _stays(part, waiting)]
+        remaining = []
+        for part in message.parts:
+            result = part.result if isinstance(part, Call) else part
+            if isinstance(result, Result):
+                result.failed = result.failed or looks_failed(result.content)
+            elif isinstance(part, Call):
+                pending.add(part)
+            if isinstance(part, Result) and (call := pending.match(part)):
+                call.result = part
+            else:
+                remaining.append(part)
+        message.parts = remaining
     return [message for message in messages if message.parts]
-
-
-def _stays(part: Part, waiting: _Waiting) -> bool:
-    if isinstance(part, Call):
-        if part.result is None:
-            waiting.add(part)
-        else:
-            _judge(part.result)
-    elif isinstance(part, Result):
-        _judge(part)
-        if call := waiting.answered_by(part):
-            call.result = part
-            return False
-    return True
-
-
-def _judge(result: Result) -> None:
-    result.failed = result.failed or looks_failed(result.content)
 
 
 def count_repeats(messages: list[Message]) -> None:

@@ -1,49 +1,44 @@
-"""Finds the messages in a transcript, and the reader for each."""
+"""Finds the messages in a transcript, and the parser for each."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from escalations.transcripts.formats import actions, atif, autogen, chat, langchain, pydantic_ai, responses
-from escalations.transcripts.pairing import count_repeats, pair
+from escalations.transcripts.pairing import count_repeats, pair_results
 from escalations.transcripts.types import Json, Message, Text, Transcript
-from escalations.transcripts.values import as_list, as_object, decoded, first, role_of, spoken_by, word
+from escalations.transcripts.values import as_list, as_object, decoded, first, get_str, make_message, parse_role
 
-# Each returns None for a message that isn't in its format. The loosest comes last.
-_READERS: tuple[Callable[[Json], Message | None], ...] = (
-    pydantic_ai.read,
-    langchain.read,
-    responses.read,
-    actions.read,
-    atif.read,
-    autogen.read,
-    chat.read,
+# Tried in order, so the most lenient comes last.
+_PARSERS: tuple[Callable[[Json], Message | None], ...] = (
+    pydantic_ai.parse,
+    langchain.parse,
+    responses.parse,
+    actions.parse,
+    atif.parse,
+    autogen.parse,
+    chat.parse,
 )
-_LISTS = (
+_LIST_KEYS = (
     *("messages", "steps", "contents", "history", "chat_history", "message_history", "all_messages"),
     *("conversation", "conversations", "transcript", "trajectory", "traj", "items", "events", "turns", "choices"),
 )
-_ENVELOPES = ("message", "payload", "raw_item", "rawItem", "item", "content")
+_WRAPPER_KEYS = ("message", "payload", "raw_item", "rawItem", "item", "content")
 _SPEAKER = re.compile(r"(\w{2,12}): ?(.+)", re.DOTALL)
 _MAX_DEPTH = 6
 
 
 def read_transcript(document: Any) -> Transcript:
-    """Reads any JSON value. What no reader knows is kept, message by message, to be shown as JSON."""
-    messages = [_read(entry) for entry in _entries(_unpacked(document), 0)]
+    """Parse any JSON value. A message in an unknown format is kept, to be shown as JSON."""
+    document = decoded(document)
+    if isinstance(document, str) and document.startswith("{"):  # JSON Lines
+        document = [decoded(line) for line in document.split("\n") if line.strip()]
+    messages = [_parse(entry) for entry in _entries(document, 0)]
     for number, message in enumerate(messages, 1):
         message.number = number
-    paired = pair(messages)
+    paired = pair_results(messages)
     count_repeats(paired)
     return Transcript(paired, len(messages))
-
-
-def _unpacked(document: Any) -> Any:
-    """Frameworks hand out their messages as a string of JSON, or of JSON lines, too."""
-    document = decoded(document)
-    if isinstance(document, str) and document.startswith("{"):
-        return [decoded(line) for line in document.split("\n") if line.strip()]
-    return document
 
 
 def _entries(value: Any, depth: int) -> Iterator[Any]:
@@ -53,33 +48,33 @@ def _entries(value: Any, depth: int) -> Iterator[Any]:
                 yield item
             else:
                 yield from _entries(decoded(item), depth + 1)
-    elif isinstance(value, dict) and depth < _MAX_DEPTH and (held := _held(value, search=depth == 0)):
+    elif isinstance(value, dict) and depth < _MAX_DEPTH and (messages := _find_messages(value, search=depth == 0)):
         if system := first(value, "system", "system_prompt", "instructions", "systemInstruction", "system_instruction"):
             yield {"role": "system", "content": as_object(system).get("parts", system)}
-        yield from _entries(held, depth + 1)
+        yield from _entries(messages, depth + 1)
     elif value not in (None, "", {}):
         yield value
 
 
-def _held(holder: Json, *, search: bool) -> list[Any]:
-    """The messages that an object holds, if it isn't one itself."""
-    if "role" in holder:
+def _find_messages(data: Json, *, search: bool) -> list[Any]:
+    """Return the messages inside an object, unless it is a message itself."""
+    if "role" in data:
         return []
-    for key in _LISTS:
-        if isinstance(held := holder.get(key), list) and held:
-            return held
-    if not search or _read_known(holder):
+    for key in _LIST_KEYS:
+        if isinstance(messages := data.get(key), list) and messages:
+            return messages
+    if not search or _parse_known(data):
         return []
-    if isinstance(holder.get("output"), list):
-        asked = holder.get("input")
-        return [*([["user", asked]] if isinstance(asked, str) else as_list(asked)), *holder["output"]]
-    return _search(holder, 1)
+    if isinstance(data.get("output"), list):
+        prompt = data.get("input")
+        return [*([["user", prompt]] if isinstance(prompt, str) else as_list(prompt)), *data["output"]]
+    return _search(data, 1)
 
 
-def _search(holder: Json, depth: int) -> list[Any]:
-    """The first list of known messages, under any name."""
-    for value in holder.values():
-        if isinstance(value, list) and any(isinstance(item, dict) and _read_known(item) for item in value[:5]):
+def _search(data: Json, depth: int) -> list[Any]:
+    """Find the first list of known messages, under any key."""
+    for value in data.values():
+        if isinstance(value, list) and any(isinstance(item, dict) and _parse_known(item) for item in value[:5]):
             return value
         if isinstance(value, dict) and depth < _MAX_DEPTH and (found := _search(value, depth + 1)):
             return found
@@ -88,39 +83,37 @@ def _search(holder: Json, depth: int) -> list[Any]:
 
 def _is_pair(value: Any) -> bool:
     """LangChain's shorthand: `["user", "Hello"]`."""
-    return isinstance(value, list) and len(value) == 2 and isinstance(value[0], str) and role_of(value[0]) != "other"
+    return isinstance(value, list) and len(value) == 2 and isinstance(value[0], str) and parse_role(value[0]) != "other"
 
 
-def _read(entry: Any) -> Message:
+def _parse(entry: Any) -> Message:
     if isinstance(entry, str):
         match = _SPEAKER.fullmatch(entry)
-        if match and role_of(match[1]) != "other":
-            return spoken_by(match[1], [Text(match[2])])
+        if match and parse_role(match[1]) != "other":
+            return make_message(match[1], [Text(match[2])])
         return Message("other", [Text(entry)])
     if isinstance(entry, list) and _is_pair(entry):
         entry = {"role": entry[0], "content": entry[1]}
-    message = _read_known(entry) if isinstance(entry, dict) else None
-    if message and message.parts:
-        return message
-    if message:
-        return Message(message.role, [Text(entry, "json")], message.name)
-    return Message("other", [Text(entry, "json")], word(as_object(entry), "type", "kind", "event"))
+    message = _parse_known(entry) if isinstance(entry, dict) else None
+    message = message or Message("other", [], get_str(as_object(entry), "type", "kind", "event"))
+    message.parts = message.parts or [Text(entry, "json")]
+    return message
 
 
-def _read_known(entry: Json) -> Message | None:
+def _parse_known(entry: Json) -> Message | None:
     if "role" in entry and "type" not in entry and "source" not in entry:
-        return chat.read(entry)  # The commonest shape skips the queue of readers.
+        return chat.parse(entry)  # Fast path for the most common format.
     if "role" not in entry and "step_id" not in entry:
-        # Session logs wrap each message in a record of their own.
-        for key in _ENVELOPES:
+        # Session logs wrap each message in an outer record.
+        for key in _WRAPPER_KEYS:
             inner = entry.get(key)
-            if isinstance(inner, dict) and (key != "content" or "role" in inner) and (message := _try_readers(inner)):
+            if isinstance(inner, dict) and (key != "content" or "role" in inner) and (message := _try_parsers(inner)):
                 return message
-    return _try_readers(entry)
+    return _try_parsers(entry)
 
 
-def _try_readers(entry: Json) -> Message | None:
-    for reader in _READERS:
-        if message := reader(entry):
+def _try_parsers(entry: Json) -> Message | None:
+    for parse in _PARSERS:
+        if message := parse(entry):
             return message
     return None

@@ -1,11 +1,11 @@
-"""Turns what an agent sent into text that reads well. The result is plain text, still to be escaped."""
+"""Formats an agent's data as readable plain text, which callers must still escape."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from escalations.transcripts.values import as_object, decoded, first, word
+from escalations.transcripts.values import as_object, decoded, first, get_str
 
 _ESCAPE = re.compile(
     r"""
@@ -17,9 +17,9 @@ _ESCAPE = re.compile(
 )
 _INVISIBLE = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 # Direction overrides could make a command read as another one.
-_UNSHOWABLE = re.compile("[\x00\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_UNSAFE = re.compile("[\x00\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _DATA_URL = re.compile(r"(data:[\w.+-]{1,40}/[\w.+-]{1,80};base64,)[A-Za-z0-9+/=]{200,}")
-_LOOKS_TYPED = re.compile(r"|true|false|null|-?\d[\d.eE+-]*|\s.*|.*\s")
+_NEEDS_QUOTES = re.compile(r"|true|false|null|-?\d[\d.eE+-]*|\s.*|.*\s")
 _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text")
 _TEXT_KEYS = frozenset(("type", "text", "content", "value", "id", "annotations", "cache_control", "_meta"))
 _MEDIA_WORDS = ("image", "audio", "video", "file", "document", "binary", "screenshot")
@@ -27,20 +27,20 @@ _MAX_INDENTS = 12
 
 
 def clean(text: str) -> str:
-    """The text as a terminal would have left it, without escapes and control characters."""
+    """Return the text as a terminal would show it, without escapes and control characters."""
     text = _ESCAPE.sub("", text)
     if "\r" in text:
-        # A progress bar redraws its line; only the last drawing stays.
+        # A progress bar redraws its line; keep the final state.
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return _DATA_URL.sub(r"\1…", _UNSHOWABLE.sub("\ufffd", _INVISIBLE.sub("", text)))
+    return _DATA_URL.sub(r"\1…", _UNSAFE.sub("\ufffd", _INVISIBLE.sub("", text)))
 
 
 def readable(value: Any) -> str:
-    """A tool's arguments or answer: text as it is, and data as an outline whose strings keep their lines."""
+    """Format a tool's arguments or result: text as it is, and data as an outline that keeps line breaks."""
     value = decoded(value)
     if isinstance(value, list) and value and all(map(_is_block, value)):
         return "\n".join(_block_as_text(block) for block in value)
-    if _is_block(value) and text_of(value) is not None:
+    if _is_block(value) and block_text(value) is not None:
         return _block_as_text(value)
     return outline(value)
 
@@ -56,33 +56,33 @@ def as_json(value: Any) -> str:
     return clean(json.dumps(value, ensure_ascii=False, indent=2 if _is_shallow(value, _MAX_INDENTS) else None))
 
 
-def text_of(block: Any) -> str | None:
-    """The words of a plain text block, in any format."""
+def block_text(block: Any) -> str | None:
+    """Return the text of a plain text block in any format, otherwise None."""
     if not isinstance(block, dict):
         return None
-    if word(block, "type", "block_type", "content_type") in _TEXT_TYPES or block.keys() == {"text"}:
+    if get_str(block, "type", "block_type", "content_type") in _TEXT_TYPES or block.keys() == {"text"}:
         text = first(block, "text", "content", "value")
         return text if isinstance(text, str) else None
     return None
 
 
 def attachment_label(block: Any) -> str:
-    """Such as `image: chart.png`; empty for a block that is no attachment."""
+    """Return a label such as `image: chart.png`, or "" if the block isn't an attachment."""
     block = as_object(block)
-    kind = word(block, "type", "kind", "block_type")
-    medium = next((each for each in _MEDIA_WORDS if each in kind), "")
+    kind = get_str(block, "type", "kind", "block_type")
+    medium = next((medium for medium in _MEDIA_WORDS if medium in kind), "")
     if not medium or "call" in kind:
         return ""
     details = {**block, **as_object(first(block, "source", kind))}
-    names = (word(details, key) for key in ("filename", "title", "path", "url", "image_url", "file_id"))
-    name = next((each for each in names if each and not each.startswith("data:")), "")
-    name = name or word(details, "media_type", "mediaType", "mime_type", "mimeType")
+    names = (get_str(details, key) for key in ("filename", "title", "path", "url", "image_url", "file_id"))
+    name = next((name for name in names if name and not name.startswith("data:")), "")
+    name = name or get_str(details, "media_type", "mediaType", "mime_type", "mimeType")
     return f"{medium}: {name}" if name else medium
 
 
 def _is_block(value: Any) -> bool:
-    """Whether this is text or a picture in a format's wrapping, rather than a tool's own data."""
-    if text_of(value) is not None:
+    """Whether this is a text or media block, rather than a tool's own data."""
+    if block_text(value) is not None:
         return _TEXT_KEYS.issuperset(value)
     return attachment_label(value).startswith(("image", "audio")) and not value.keys().isdisjoint(
         ("source", "data", "image_url", "base64")
@@ -90,7 +90,7 @@ def _is_block(value: Any) -> bool:
 
 
 def _block_as_text(block: Any) -> str:
-    text = text_of(block)
+    text = block_text(block)
     return clean(f"[{attachment_label(block)}]") if text is None else outline(decoded(text))
 
 
@@ -129,10 +129,9 @@ def _spans_lines(value: Any, depth: int) -> bool:
 
 def _inline(value: Any) -> str:
     if isinstance(value, str):
-        text = value = clean(value).rstrip("\n")
-        # "7" where 7 was wanted is often the whole fault, so the quotes stay.
-        if not _LOOKS_TYPED.fullmatch(text):
-            return text
+        text = clean(value).rstrip("\n")
+        # Keep the quotes if they matter: "7" instead of 7 is often the bug.
+        return as_json(text) if _NEEDS_QUOTES.fullmatch(text) else text
     try:
         return clean(json.dumps(value, ensure_ascii=False))
     except RecursionError:

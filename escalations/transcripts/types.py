@@ -1,6 +1,6 @@
-"""The shape that every format is read into.
+"""The types that every format is parsed into.
 
-Content stays as it was sent: a page shows few of a transcript's messages, and cleans only those.
+Content is kept as sent, because a page shows only a few messages and cleans only those.
 """
 
 from dataclasses import dataclass
@@ -22,8 +22,6 @@ class Text:
 
 @dataclass(slots=True)
 class Result:
-    """What a tool answered."""
-
     content: Any
     call_id: str = ""
     name: str = ""
@@ -37,7 +35,7 @@ class Call:
     call_id: str = ""
     result: Result | None = None
     occurrence: int = 1
-    """Which one this is, of the calls with this name and these arguments."""
+    """Its position among the calls with the same name and arguments."""
     occurrences: int = 1
 
 
@@ -49,14 +47,14 @@ class Message:
     role: Role
     parts: list[Part]
     name: str = ""
-    """Who spoke, where the transcript says more than the role."""
+    """The speaker, if the transcript gives more than a role."""
     number: int = 0
-    """Its place in the transcript as sent, from 1."""
+    """Its position in the transcript as sent, from 1."""
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
-    """A conversation. Each result sits in its call; one left among the parts answers no known call."""
+    """A conversation. Results are inside their calls; a result among the parts matches no call."""
 
     messages: list[Message]
     length: int

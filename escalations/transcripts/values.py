@@ -1,4 +1,4 @@
-"""Careful access to JSON that may have any shape."""
+"""Safe access to JSON of any shape."""
 
 import json
 from typing import Any
@@ -13,18 +13,18 @@ _ROLES: dict[str, Role] = {
 }
 
 
-def first(holder: Json, *keys: str) -> Any:
-    """The value of the first key that has one."""
+def first(data: Json, *keys: str) -> Any:
+    """Return the first value under these keys that isn't None."""
     for key in keys:
-        if key in holder and (value := holder[key]) is not None:
+        if key in data and (value := data[key]) is not None:
             return value
     return None
 
 
-def word(holder: Json, *keys: str) -> str:
-    """A name or an id: the first key that holds a string or an integer."""
+def get_str(data: Json, *keys: str) -> str:
+    """Return the first non-empty string or integer under these keys, as a string."""
     for key in keys:
-        if key in holder and type(value := holder[key]) in (str, int) and value != "":
+        if key in data and type(value := data[key]) in (str, int) and value != "":
             return str(value)
     return ""
 
@@ -40,7 +40,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def decoded(value: Any) -> Any:
-    """The object or list that a string spells; any other value as it is."""
+    """Parse a string that contains a JSON object or array. Return any other value unchanged."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
             return json.loads(value)
@@ -49,11 +49,11 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def role_of(speaker: str) -> Role:
+def parse_role(speaker: str) -> Role:
     return _ROLES.get(speaker) or _ROLES.get(speaker.strip().lower(), "other")
 
 
-def spoken_by(speaker: str, parts: list[Part], name: str = "") -> Message:
-    """A message from a role in any wording. An unknown one is kept as the speaker's name."""
-    role = role_of(speaker)
+def make_message(speaker: str, parts: list[Part], name: str = "") -> Message:
+    """Build a message. An unknown role is kept as the speaker's name."""
+    role = parse_role(speaker)
     return Message(role, parts, name or (speaker if role == "other" else ""))

@@ -1,6 +1,7 @@
-"""What the model advisor is asked, and how much of its answer is believed."""
+"""The advisor's prompt, and validation of the model's answer."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -17,9 +18,9 @@ STEPS = {
     "abort": "Abort",
     "escalate": "Use your own judgement",
 }
-TRIES_SHOWN = 8
+MAX_FAILURES = 8
 TEXT_LENGTH = 500
-FIRST_BRACES_TRIED = 20
+MAX_PARSE_ATTEMPTS = 20
 
 INSTRUCTIONS = """\
 You advise a person who must decide what to do about an AI agent's failed task.
@@ -32,7 +33,7 @@ Answer with one JSON object and nothing else. Its keys:
 "abort" (give the task up) or "escalate" (a person must act or investigate).
 "change": one instruction that tells the agent what to do differently, or "" if there is none."""
 
-# The lengths matter: at temperature 0 a small model may repeat one sentence until the call times out.
+# Without maxLength, a small model at temperature 0 may repeat one sentence until the call times out.
 SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {
@@ -47,7 +48,7 @@ SCHEMA: dict[str, Any] = {
 
 
 class UnusableAnswer(ValueError):
-    """The model's answer isn't the JSON that it was asked for."""
+    """The model's answer isn't the requested JSON."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,23 +58,24 @@ class Advice:
     change: str
     summary: str
     overruled: str = ""
-    """Why the model's own step was set aside, if it was."""
+    """Why the model's step was replaced, if it was."""
 
 
-def prompt(situation: Situation, reason: str) -> list[dict[str, str]]:
-    """The chat messages for one failure: masked, and short whatever the agent sent."""
-    attempt, error = situation.attempt, situation.attempt.error or {}
+def prompt(state: Situation, reason: str) -> list[dict[str, str]]:
+    """Build the chat messages for one failure, masked and bounded in length."""
+    attempt = state.attempt
+    error = attempt.error or {}
     record = {
         "goal": quote(attempt.brief.get("goal_anchor") or attempt.brief.get("goal"), 500),
         "task": quote(attempt.brief.get("task"), 1000),
         "operation": quote(attempt.operation, 1000),
-        "what_happened": situation.assessment.headline,
+        "what_happened": state.assessment.headline,
         "error": quote({key: value for key, value in error.items() if key != "traceback"} or None, 2000),
         "earlier_failures": [
             one_line(f"{failure.operation_name or 'attempt'}: {failure.headline}", 200)
-            for failure in situation.round.failures[-TRIES_SHOWN:]
+            for failure in state.round.failures[-MAX_FAILURES:]
         ],
-        "retries": f"{situation.retries_used} of {attempt.retry_budget} used",
+        "retries": f"{state.retries_used} of {attempt.retry_budget} used",
         "escalated_because": explain_reason(reason),
     }
     content = json.dumps({key: value for key, value in record.items() if value}, ensure_ascii=False, indent=1)
@@ -81,50 +83,49 @@ def prompt(situation: Situation, reason: str) -> list[dict[str, str]]:
 
 
 def read_advice(answer: str) -> Advice:
-    """Validate a model's answer. A code fence, chatter or reasoning around the JSON is ignored."""
-    fields = _first_object(answer.rpartition("</think>")[2])
-    summary, change = _text(fields, "summary"), _text(fields, "change")
+    """Validate a model's answer, ignoring any code fence, prose or reasoning around the JSON."""
+    fields = _find_object(answer.rpartition("</think>")[2])
+    summary = _text(fields, "summary")
+    change = _text(fields, "change")
     if not summary:
         raise UnusableAnswer("The model's answer has no summary.")
     return Advice(_choice(fields, "error_class"), _choice(fields, "step"), change, summary)
 
 
-def hold_to_limits(advice: Advice, situation: Situation) -> Advice:
-    """`advice`, less any retry that the verdict table would never allow."""
-    if objection := _objection(advice, situation):
+def hold_to_limits(advice: Advice, state: Situation) -> Advice:
+    """Overrule a retry that the verdict table would never allow."""
+    if objection := _objection(advice, state):
         return replace(advice, step="escalate", overruled=f"The model suggested a retry, but {objection}.")
     return advice
 
 
-def _objection(advice: Advice, situation: Situation) -> str:
+def _objection(advice: Advice, state: Situation) -> str:
     if advice.step not in ("retry", "retry_with_modification"):
         return ""
-    if situation.unsafe_write:
+    if state.unsafe_write:
         return "the operation may have taken effect, and isn't idempotent"
-    if advice.step == "retry" and situation.error_class == "validation":
+    if advice.step == "retry" and state.error_class == "validation":
         return "the same input would be refused again"
-    if advice.step == "retry" and "permanent" in (situation.error_class, advice.error_class):
+    if advice.step == "retry" and "permanent" in (state.error_class, advice.error_class):
         return "the error is permanent"
-    if situation.budget_spent or situation.capped:
+    if state.budget_spent or state.capped:
         return "the task has no retries left"
-    return "the task is over the spending limit" if situation.overspent else ""
+    return "the task is over the spending limit" if state.overspent else ""
 
 
-def _first_object(text: str) -> dict[str, Any]:
+def _find_object(text: str) -> Any:
     start = -1
-    for _ in range(FIRST_BRACES_TRIED):
+    for _ in range(MAX_PARSE_ATTEMPTS):
         if (start := text.find("{", start + 1)) < 0:
             break
-        try:
-            fields: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(text, start)[0]
-        except (ValueError, RecursionError):
-            continue
-        return fields
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder(strict=False).raw_decode(text, start)[0]
     raise UnusableAnswer("The model's answer holds no JSON object.")
 
 
 def _choice(fields: dict[str, Any], key: str) -> str:
-    value, allowed = str(fields.get(key)).strip().lower(), SCHEMA["properties"][key]["enum"]
+    value = str(fields.get(key)).strip().lower()
+    allowed = SCHEMA["properties"][key]["enum"]
     if value not in allowed:
         raise UnusableAnswer(f"The model's {key} isn't one of {', '.join(allowed)}.")
     return value

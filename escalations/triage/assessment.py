@@ -1,4 +1,4 @@
-"""What one report says by itself."""
+"""Assesses one attempt, without its history."""
 
 import hashlib
 import json
@@ -6,48 +6,29 @@ from collections.abc import Sequence
 
 from escalations.triage import results
 from escalations.triage.errors import diagnose
-from escalations.triage.types import Assessment, AttemptInput, Diagnosis, ErrorClass, FailureType
+from escalations.triage.types import Assessment, AttemptInput, ErrorClass
 
 
-def assess(attempt: AttemptInput, own_lines: Sequence[tuple[str, ErrorClass]] = ()) -> Assessment:
-    """Classify a report's result and error. `own_lines` are the queue's "errors that contain this text" lines."""
+def assess(attempt: AttemptInput, error_lines: Sequence[tuple[str, ErrorClass]] = ()) -> Assessment:
+    """Classify an attempt's result and error, applying the queue's error lines."""
     failure_type = results.classify(attempt)
-    diagnosis = None if attempt.error is None else diagnose(attempt.error, own_lines)
-    failed = failure_type not in (None, "success") and not is_shutdown(attempt, diagnosis)
+    diagnosis = None if attempt.error is None else diagnose(attempt.error, error_lines)
+    shutdown = diagnosis is not None and (diagnosis.shutting_down or attempt.phase == "shutdown")
+    failed = failure_type not in (None, "success") and not shutdown
     operation_name = str((attempt.operation or {}).get("name") or "")
-    return Assessment(
-        failure_type=failure_type,
-        diagnosis=diagnosis,
-        failed=failed,
-        operation_name=operation_name,
-        signature=_signature(attempt, failure_type, diagnosis, operation_name) if failed else "",
-        headline=_headline(attempt, failure_type, diagnosis),
-    )
 
+    signature = ""
+    if failed and failure_type == "partial":
+        signature = _digest(results.salvage(attempt.result or {}))
+    elif failed and diagnosis and diagnosis.error_class != "transient":  # Transient errors are expected to repeat.
+        signature = _digest([operation_name, diagnosis.fingerprint])
 
-def phase_of(attempt: AttemptInput) -> str:
-    return str((attempt.error or {}).get("phase") or "").lower()
-
-
-def is_shutdown(attempt: AttemptInput, diagnosis: Diagnosis | None) -> bool:
-    return diagnosis is not None and (diagnosis.shutting_down or phase_of(attempt) == "shutdown")
-
-
-def _signature(
-    attempt: AttemptInput, failure_type: FailureType | None, diagnosis: Diagnosis | None, operation: str
-) -> str:
-    if failure_type == "partial":
-        return _digest(results.salvage(attempt.result or {}))
-    if diagnosis is None or diagnosis.error_class == "transient":  # Transient errors repeat by nature.
-        return ""
-    return _digest([operation, diagnosis.fingerprint])
+    if diagnosis and failure_type != "blocked":
+        headline = diagnosis.headline
+    else:
+        headline = results.describe(attempt, failure_type)
+    return Assessment(failure_type, diagnosis, failed, shutdown, operation_name, signature, headline)
 
 
 def _digest(value: object) -> str:
     return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=16).hexdigest()
-
-
-def _headline(attempt: AttemptInput, failure_type: FailureType | None, diagnosis: Diagnosis | None) -> str:
-    if diagnosis is None or failure_type == "blocked":
-        return results.describe(attempt, failure_type)
-    return diagnosis.headline or "An error with no message"

@@ -1,4 +1,4 @@
-"""Pieces of an agent's documents, as short and safe text for a sentence."""
+"""Formats an agent's data as short, masked text."""
 
 import json
 from typing import Any
@@ -6,26 +6,22 @@ from typing import Any
 from escalations.lib.redaction import redact, redact_text
 from escalations.lib.text import one_line
 
-ITEMS_QUOTED = 3
+MAX_ITEMS = 3
 
 
 def quote(value: Any, length: int) -> str:
-    """Any JSON value as one masked line. Masking comes first, since half a secret is no longer recognised."""
+    """Format any JSON value as one line. Masks before clipping, because half a secret isn't recognised."""
     if not isinstance(value, list):
-        return one_line(_masked(value), length)
-    more = f" (and {len(value) - ITEMS_QUOTED:,} more)" if len(value) > ITEMS_QUOTED else ""
-    return one_line("; ".join(_masked(item) for item in value[:ITEMS_QUOTED]), length - len(more)) + more
+        return one_line(_mask(value), length)
+    more = f" (and {len(value) - MAX_ITEMS:,} more)" if len(value) > MAX_ITEMS else ""
+    return one_line("; ".join(_mask(item) for item in value[:MAX_ITEMS]), length - len(more)) + more
 
 
 def sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?", "…")) else f"{text}."
 
 
-def count(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
-
-
-def _masked(value: Any) -> str:
+def _mask(value: Any) -> str:
     if value is None:
         return ""
     return redact_text(value) if isinstance(value, str) else json.dumps(redact(value), ensure_ascii=False)

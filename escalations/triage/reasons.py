@@ -1,4 +1,4 @@
-"""Why an escalation exists, in words for people."""
+"""The label, explanation and default advice for each escalation reason."""
 
 from typing import NamedTuple
 
@@ -67,14 +67,14 @@ _REASONS = {
         "Look at the end of the transcript for what the agent was doing.",
     ),
 }
+_UNKNOWN = Reason("", "The task needs a decision.")
 
 REASONS = {code: reason.label for code, reason in _REASONS.items()}
 
 
 def explain_reason(code: str) -> str:
-    return _REASONS[code].explanation if code in _REASONS else "The task needs a decision."
+    return _REASONS.get(code, _UNKNOWN).explanation
 
 
-def advice_for(code: str) -> str:
-    """What probably helps when the error itself doesn't say."""
-    return _REASONS[code].advice if code in _REASONS else ""
+def default_advice(code: str) -> str:
+    return _REASONS.get(code, _UNKNOWN).advice

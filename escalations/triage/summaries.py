@@ -1,19 +1,19 @@
-"""Summaries that someone woken at night can act on."""
+"""Summarises an escalation for the case list and the case."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from escalations.lib.text import one_line, storable
-from escalations.triage.formatting import count, quote, sentence
-from escalations.triage.reasons import REASONS, advice_for
+from escalations.triage.formatting import quote, sentence
+from escalations.triage.reasons import REASONS, default_advice
 from escalations.triage.results import SALVAGEABLE
 from escalations.triage.situation import Situation
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Limits, Round, Summary
 
 LINE_LENGTH = 200
-SHORTEST_TASK = 70
-NAMES_LISTED = 3
+MIN_TASK_LENGTH = 70
+MAX_NAMES = 3
 _LABELS = {
     "goal": "Goal",
     "task": "Task",
@@ -25,8 +25,8 @@ _LABELS = {
     "advice": "What probably helps",
 }
 
-# With these reasons the error's own advice ("wait and retry", say) would be beside the point, or dangerous.
-REASON_OUTWEIGHS_ERROR = ("unsafe_retry", "spend_cap", "long_wait", "low_confidence", "local_bug")
+# For these reasons, the error's own advice (such as "wait and retry") would be irrelevant or dangerous.
+IGNORE_ERROR_ADVICE = ("unsafe_retry", "spend_cap", "long_wait", "low_confidence", "local_bug")
 
 
 def summarise(
@@ -52,13 +52,16 @@ def summarise(
     elif kind == "question":
         line, title, subtitle = _line(task, question or "The agent has a question")
     else:
-        tries = _tries(assessment, round)
-        stopped_by = _what_stopped_it(attempt, assessment, tries, reason)
-        line, title, subtitle = _line(task, stopped_by or question or "The agent asked for a decision", len(tries))
+        failures = list(round.failures)
+        if assessment.failed:
+            failures.append(EarlierFailure(assessment.operation_name, assessment.signature, assessment.headline))
+        stopped_by = _stopped_by(attempt, assessment, failures, reason)
+        line, title, subtitle = _line(task, stopped_by or question or "The agent asked for a decision", len(failures))
+        result = attempt.result or {}
         parts |= {
             "stopped_by": stopped_by,
-            "tried": _what_was_tried(tries, round.cost_usd + (attempt.cost_usd or 0)),
-            "salvaged": _salvaged(attempt.result or {}),
+            "tried": _tried(failures, round.cost_usd + (attempt.cost_usd or 0)),
+            "salvaged": ". ".join(f"{key} {quote(result[key], 160)}" for key in SALVAGEABLE if result.get(key)),
             "advice": (_caution(attempt, assessment, reason) + _advice(assessment, reason)).strip(),
         }
     parts = {name: sentence(text) for name, text in parts.items() if text}
@@ -70,13 +73,13 @@ def summarise(
     return Summary(line, detail, {name: storable(text) for name, text in facts.items() if text})
 
 
-def _line(task: str, trouble: str, tries: int = 0) -> tuple[str, str, str]:
-    """Return the line, and its two halves as clipped. Each takes the room that the other leaves."""
-    tail = f" ({tries:,} attempts)" if tries > 1 else ""
-    room = LINE_LENGTH - len(tail) - len(" — ")
-    task = one_line(task, max(SHORTEST_TASK, room - len(trouble)))
-    trouble = one_line(trouble, room - len(task))
-    return " — ".join(filter(None, [task, trouble])) + tail, task, trouble
+def _line(task: str, problem: str, attempts: int = 0) -> tuple[str, str, str]:
+    """Return the line and its two clipped halves. Each half may use the space that the other leaves."""
+    suffix = f" ({attempts:,} attempts)" if attempts > 1 else ""
+    space = LINE_LENGTH - len(suffix) - len(" — ")
+    task = one_line(task, max(MIN_TASK_LENGTH, space - len(problem)))
+    problem = one_line(problem, space - len(task))
+    return " — ".join(filter(None, [task, problem])) + suffix, task, problem
 
 
 def _call(call: Any) -> str:
@@ -86,52 +89,44 @@ def _call(call: Any) -> str:
     return f"{quote(call.get('name'), 80)}({quote(args, 400) if args else ''})"
 
 
-def _tries(assessment: Assessment, round: Round) -> list[EarlierFailure]:
-    latest = EarlierFailure(assessment.operation_name, assessment.signature, assessment.headline)
-    return [*round.failures, latest] if assessment.failed else list(round.failures)
-
-
-def _what_stopped_it(attempt: AttemptInput, assessment: Assessment, tries: list[EarlierFailure], reason: str) -> str:
-    trouble = assessment.headline
+def _stopped_by(attempt: AttemptInput, assessment: Assessment, failures: list[EarlierFailure], reason: str) -> str:
+    problem = assessment.headline
     if assessment.failure_type is None:
-        trouble = tries[-1].headline if tries else ""
+        problem = failures[-1].headline if failures else ""
+    prefix = ""
     if reason == "spend_cap":
-        return _both("Over the spending limit", trouble)
-    if reason == "low_confidence" and attempt.confidence is not None:
-        return _both(f"Only {attempt.confidence:.0%} confident", trouble)
-    if reason == "unsafe_retry":
-        return _both(f"{one_line(assessment.operation_name, 60) or 'A write'} may have taken effect", trouble)
-    if reason == "loop":
-        return _both("Going in circles", trouble)
-    return trouble
+        prefix = "Over the spending limit"
+    elif reason == "low_confidence" and attempt.confidence is not None:
+        prefix = f"Only {attempt.confidence:.0%} confident"
+    elif reason == "unsafe_retry":
+        prefix = f"{one_line(assessment.operation_name, 60) or 'A write'} may have taken effect"
+    elif reason == "loop":
+        prefix = "Going in circles"
+    return ". ".join(filter(None, [prefix, problem]))
 
 
-def _both(first: str, second: str) -> str:
-    return f"{first}. {second}" if second else first
-
-
-def _what_was_tried(tries: list[EarlierFailure], cost_usd: float) -> str:
-    parts = list(_history(tries)) if tries else []
+def _tried(failures: list[EarlierFailure], cost_usd: float) -> str:
+    parts = []
+    if failures:
+        parts.append(_count_failures(failures))
+        first = failures[0]
+        last = failures[-1]
+        if len(failures) > 1 and all(_alike(failure, last) for failure in failures):
+            parts.append("Each ended the same way")
+        elif first.headline and not _alike(first, last):
+            parts.append(f"The first ended with: {one_line(first.headline, 160)}")
     if cost_usd >= 0.005:
         parts.append(f"${cost_usd:,.2f} spent")
     return " ".join(map(sentence, parts))
 
 
-def _history(tries: list[EarlierFailure]) -> Iterator[str]:
-    total = count(len(tries), "failed attempt", "failed attempts")
-    names = Counter(one_line(failure.operation_name, 60) for failure in tries if failure.operation_name)
-    if list(names.values()) == [len(tries)]:
-        yield f"{total} at {next(iter(names))}"
-    elif names:
-        listed = ", ".join(f"{name} ×{times}" for name, times in names.most_common(NAMES_LISTED))
-        yield f"{total} ({listed}{', …' if len(names) > NAMES_LISTED else ''})"
-    else:
-        yield total
-    first, last = tries[0], tries[-1]
-    if len(tries) > 1 and all(_alike(failure, last) for failure in tries):
-        yield "Each ended the same way"
-    elif first.headline and not _alike(first, last):
-        yield f"The first ended with: {one_line(first.headline, 160)}"
+def _count_failures(failures: list[EarlierFailure]) -> str:
+    total = "1 failed attempt" if len(failures) == 1 else f"{len(failures):,} failed attempts"
+    names = Counter(one_line(failure.operation_name, 60) for failure in failures if failure.operation_name)
+    if list(names.values()) == [len(failures)]:
+        return f"{total} at {next(iter(names))}"
+    listed = ", ".join(f"{name} ×{times}" for name, times in names.most_common(MAX_NAMES))
+    return f"{total} ({listed}{', …' if len(names) > MAX_NAMES else ''})" if names else total
 
 
 def _alike(one: EarlierFailure, other: EarlierFailure) -> bool:
@@ -140,27 +135,21 @@ def _alike(one: EarlierFailure, other: EarlierFailure) -> bool:
     return bool(one.headline) and one.headline == other.headline
 
 
-def _salvaged(result: Mapping[str, Any]) -> str:
-    return ". ".join(f"{key} {quote(result[key], 160)}" for key in SALVAGEABLE if result.get(key))
-
-
 def _caution(attempt: AttemptInput, assessment: Assessment, reason: str) -> str:
-    """An unsafe write can escalate for another reason, and the advice must not then invite a blind retry."""
-    situation = Situation(attempt, assessment, Round(), Limits())
-    if reason == "unsafe_retry" or situation.error_class == "permanent" or assessment.failure_type is None:
-        return ""
-    return (
-        "First check whether the operation took effect: a retry could do it twice. " if situation.unsafe_write else ""
-    )
+    """Warn against a blind retry of an unsafe write that escalated for another reason."""
+    state = Situation(attempt, assessment, Round(), Limits())
+    if state.unsafe_write and state.failure_type and state.error_class != "permanent" and reason != "unsafe_retry":
+        return "First check whether the operation took effect: a retry could do it twice. "
+    return ""
 
 
 def _advice(assessment: Assessment, reason: str) -> str:
     diagnosis = assessment.diagnosis
     if reason == "long_wait" and diagnosis and diagnosis.wait_seconds:
-        return f"The error asks for a wait of {_duration(diagnosis.wait_seconds)}. {advice_for(reason)}"
-    if diagnosis and diagnosis.advice and reason not in REASON_OUTWEIGHS_ERROR:
+        return f"The error asks for a wait of {_duration(diagnosis.wait_seconds)}. {default_advice(reason)}"
+    if diagnosis and diagnosis.advice and reason not in IGNORE_ERROR_ADVICE:
         return diagnosis.advice
-    return advice_for("blocked" if assessment.failure_type == "blocked" and reason == "requested" else reason)
+    return default_advice("blocked" if assessment.failure_type == "blocked" and reason == "requested" else reason)
 
 
 def _duration(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""The verdict table. The first line that fits wins; docs/triage.md shows the same lines under the same numbers."""
+"""The verdict table. The first matching line wins. docs/triage.md uses the same line numbers."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -11,20 +11,20 @@ HOUR = 3600
 
 class Line(NamedTuple):
     number: int
-    fits: Callable[[Situation], bool]
+    matches: Callable[[Situation], bool]
     action: VerdictAction
     escalation_reason: str = ""
 
 
 TABLE = (
-    Line(1, lambda s: s.failure_type == "success" and not s.unsure, "complete"),
+    Line(1, lambda s: s.failure_type == "success" and not s.low_confidence, "complete"),
     Line(2, lambda s: s.round.has_open_failure, "escalate"),
     Line(3, lambda s: s.overspent, "escalate", "spend_cap"),
-    Line(4, lambda s: s.shutdown, "stop"),
+    Line(4, lambda s: s.assessment.shutdown, "stop"),
     Line(5, lambda s: s.failure_type == "blocked", "escalate", "blocked"),
-    Line(6, lambda s: s.unsure, "escalate", "low_confidence"),
+    Line(6, lambda s: s.low_confidence, "escalate", "low_confidence"),
     Line(7, lambda s: s.failure_type is None, "continue"),
-    Line(8, lambda s: s.phase == "local", "escalate", "local_bug"),
+    Line(8, lambda s: s.attempt.phase == "local", "escalate", "local_bug"),
     Line(9, lambda s: s.looping, "escalate", "loop"),
     Line(10, lambda s: s.capped, "escalate", "attempt_cap"),
     Line(11, lambda s: s.error_class == "permanent" and s.has_alternative, "skip_operation"),
@@ -34,14 +34,14 @@ TABLE = (
     Line(15, lambda s: s.failure_type == "partial", "salvage_and_retry"),
     Line(16, lambda s: s.budget_spent, "escalate", "retries_exhausted"),
     Line(17, lambda s: s.error_class == "validation", "retry_with_modification"),
-    Line(18, lambda s: s.may_pass and s.retries_used < 2, "retry"),
-    Line(19, lambda s: s.may_pass, "retry_with_modification"),
+    Line(18, lambda s: s.retryable and s.retries_used < 2, "retry"),
+    Line(19, lambda s: s.retryable, "retry_with_modification"),
     Line(20, lambda s: s.unexplained and s.retries_used > 0, "escalate", "unclear_error"),
     Line(21, lambda s: True, "retry"),
 )
 
-# Each line's reason, as `str.format` templates over the situation.
-WHY = {
+# Each line's reason, as a `str.format` template.
+EXPLANATIONS = {
     1: "The task succeeded.",
     2: "The task is already waiting for a decision, so this attempt joins its open escalation.",
     3: "The round has cost more than the queue's limit of ${s.limits.spend_cap_usd:,.2f}.",

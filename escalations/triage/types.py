@@ -1,4 +1,4 @@
-"""What triage takes and gives."""
+"""Triage's inputs and outputs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ VerdictAction = Literal[
 
 @dataclass(frozen=True, slots=True)
 class AttemptInput:
-    """One try at a task, its fields already checked, and its error and operation already redacted."""
+    """A validated attempt, with its error and operation already redacted."""
 
     brief: Mapping[str, Any]
     result: Mapping[str, Any] | None = None
@@ -31,6 +31,10 @@ class AttemptInput:
     cost_usd: float | None = None
     retry_budget: int = 3
     retry_count: int = 0
+
+    @property
+    def phase(self) -> str:
+        return str((self.error or {}).get("phase") or "").lower()
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +49,14 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """What an error says."""
+    """The analysis of one error."""
 
     error_class: ErrorClass
     fingerprint: str
     headline: str
     """The root cause, on one line of at most 300 characters."""
     cause: str = ""
-    """The kind of fault, such as `credit_spent`; empty when the text doesn't say."""
+    """The kind of error, such as `credit_spent`; empty if unknown."""
     advice: str = ""
     """What probably helps, as a sentence for a person."""
     matched: str = ""
@@ -63,14 +67,15 @@ class Diagnosis:
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """What one report says by itself, before its history is weighed."""
+    """The analysis of one attempt, without its history."""
 
     failure_type: FailureType | None
     diagnosis: Diagnosis | None
     failed: bool
+    shutdown: bool
     operation_name: str
     signature: str
-    """A digest that repeats when the agent goes in circles; empty when there is none."""
+    """A digest for detecting loops; empty if the attempt can't be part of one."""
     headline: str
     """What happened, on one line of at most 300 characters, with secrets masked."""
 
@@ -96,7 +101,7 @@ class Round:
 class Verdict:
     action: VerdictAction
     line: int
-    """The line of the verdict table that fitted."""
+    """The matching line of the verdict table."""
     reason: str
     """Why, as a sentence."""
     escalation_reason: str = ""
@@ -110,11 +115,9 @@ class Verdict:
 @dataclass(frozen=True, slots=True)
 class Summary:
     line: str
-    """For the list: at most 200 characters."""
+    """For the case list: at most 200 characters."""
     detail: str
     """For the case: a few sentences, one to a line."""
     facts: dict[str, str]
-    """For pages: the line's `title` and `subtitle`, and `goal`, `task`, `stopped_by`, `tried`, `salvaged` and `advice`.
-
-    An empty one is left out.
-    """
+    """The non-empty ones of `title` and `subtitle` (the line's halves), `goal`, `task`, `stopped_by`, `tried`,
+    `salvaged` and `advice`."""

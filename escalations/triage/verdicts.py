@@ -1,4 +1,4 @@
-"""The verdict for a situation, with all that the agent needs to carry it out."""
+"""Builds the verdict, with the fields that the agent needs to act on it."""
 
 import math
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from escalations.triage.formatting import sentence
 from escalations.triage.results import salvage
 from escalations.triage.situation import Situation
-from escalations.triage.table import TABLE, WHY
+from escalations.triage.table import EXPLANATIONS, TABLE
 from escalations.triage.types import Assessment, AttemptInput, Limits, Round, Verdict
 
 RETRIES = ("retry", "retry_with_modification", "salvage_and_retry")
@@ -15,45 +15,47 @@ BACKOFF_SECONDS = (1, 4, 16, 64, 256)
 
 
 def judge(attempt: AttemptInput, assessment: Assessment, round: Round, limits: Limits) -> Verdict:
-    """Apply the first line of the verdict table that fits."""
-    situation = Situation(attempt, assessment, round, limits)
-    line = next(line for line in TABLE if line.fits(situation))
+    """Apply the first matching line of the verdict table."""
+    state = Situation(attempt, assessment, round, limits)
+    line = next(line for line in TABLE if line.matches(state))
     retrying = line.action in RETRIES
     return Verdict(
         action=line.action,
         line=line.number,
-        reason=WHY[line.number].format(s=situation),
+        reason=EXPLANATIONS[line.number].format(s=state),
         escalation_reason=line.escalation_reason,
-        retry_delay_seconds=_delay(situation) if retrying else 0,
+        retry_delay_seconds=_delay(state) if retrying else 0,
         modification_suggestion=_suggestion(assessment) if line.action == "retry_with_modification" else None,
-        amended_brief=_amended_brief(situation) if retrying else None,
+        amended_brief=_amended_brief(state) if retrying else None,
         salvaged_result=salvage(attempt.result or {}) if line.action == "salvage_and_retry" else None,
         warnings=_warnings(attempt, limits),
     )
 
 
-def _delay(situation: Situation) -> int:
-    if situation.error_class not in ("transient", "ambiguous"):
+def _delay(state: Situation) -> int:
+    if state.error_class not in ("transient", "ambiguous"):
         return 0
-    backoff = BACKOFF_SECONDS[min(situation.retries_used, len(BACKOFF_SECONDS) - 1)]
-    return max(backoff, math.ceil(situation.stated_wait))
+    backoff = BACKOFF_SECONDS[min(state.retries_used, len(BACKOFF_SECONDS) - 1)]
+    return max(backoff, math.ceil(state.stated_wait))
 
 
 def _suggestion(assessment: Assessment) -> str:
     diagnosis = assessment.diagnosis
     if diagnosis and diagnosis.error_class == "validation":
-        return f"{diagnosis.advice or 'Change the input.'} The error was: {sentence(assessment.headline)}"
-    return (
-        "Waiting hasn't cleared the error. Make the request smaller, send fewer at once, "
-        f"or use another model or endpoint. The error was: {sentence(assessment.headline)}"
-    )
+        advice = diagnosis.advice or "Change the input."
+    else:
+        advice = (
+            "Waiting hasn't cleared the error. Make the request smaller, send fewer at once, "
+            "or use another model or endpoint."
+        )
+    return f"{advice} The error was: {sentence(assessment.headline)}"
 
 
-def _amended_brief(situation: Situation) -> dict[str, Any]:
-    """The brief for the next try, which tells the agent how this one failed."""
-    attempt = situation.attempt
-    number = situation.retries_used + 1
-    failure = {"failure_type": situation.failure_type, "result": attempt.result, "attempt": number}
+def _amended_brief(state: Situation) -> dict[str, Any]:
+    """Build the next attempt's brief, which says how this one failed."""
+    attempt = state.attempt
+    number = state.retries_used + 1
+    failure = {"failure_type": state.failure_type, "result": attempt.result, "attempt": number}
     if attempt.error is not None:
         failure["error"] = attempt.error
     context = attempt.brief.get("context", {})

@@ -1,6 +1,6 @@
-"""Prints how well and how quickly errors are classed: python -m tests.benchmarks.error_classes [FILE...]
+"""Accuracy and speed of error classification: python -m tests.benchmarks.error_classes [FILE...]
 
-Each line of a file is {"error": "...", "class": "..."}. Without files, the project's own corpus is read.
+Each line of a file is {"error": "...", "class": "..."}. Without files, the project's corpus is used.
 """
 
 import statistics
@@ -24,16 +24,16 @@ def milliseconds(message, runs):
 def report(path):
     rows = corpus.read(path)
     pairs = [(row["class"], diagnose({"message": row["error"]}).error_class) for row in rows]
-    right = sum(label == given for label, given in pairs)
-    permanent = [given for label, given in pairs if label == "permanent"]
+    correct = sum(label == predicted for label, predicted in pairs)
+    permanent = [predicted for label, predicted in pairs if label == "permanent"]
     times = [milliseconds(row["error"], runs=10) for row in rows]
-    print(f"{path.name}: {right} of {len(rows)} right ({right / len(rows):.1%})")
-    print(f"  ambiguous: {sum(given == 'ambiguous' for _, given in pairs)}")
+    print(f"{path.name}: {correct} of {len(rows)} right ({correct / len(rows):.1%})")
+    print(f"  ambiguous: {sum(predicted == 'ambiguous' for _, predicted in pairs)}")
     print(f"  permanent called transient: {permanent.count('transient')} of {len(permanent)}")
     print(f"  CPU ms an error: median {statistics.median(times):.2f}, slowest {max(times):.2f}")
-    for row, (label, given) in zip(rows, pairs, strict=True):
-        if label != given:
-            print(f"  {label} called {given}: {row['error'][-100:]!r}")
+    for row, (label, predicted) in zip(rows, pairs, strict=True):
+        if label != predicted:
+            print(f"  {label} called {predicted}: {row['error'][-100:]!r}")
 
 
 def main():

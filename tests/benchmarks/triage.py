@@ -1,4 +1,4 @@
-"""How long triage takes, and how that grows with the text: `python -m tests.benchmarks.triage`."""
+"""CPU time of triage by text size: `python -m tests.benchmarks.triage`."""
 
 import itertools
 import json
@@ -14,7 +14,7 @@ SERIAL = itertools.count()
 
 
 def filler(template, size):
-    """Text that is never the same twice, so that no cache can flatter the figure."""
+    """Generate unique text, so that caching can't improve the result."""
     return "".join(template.format(n=next(SERIAL)) for _ in range(size // len(template) + 1))[:size]
 
 

@@ -21,8 +21,8 @@ JSON = st.recursive(
 )
 
 
-def show(document):
-    """Reads and renders everything, as a page would."""
+def render(document):
+    """Parse and render everything, as a page would."""
     transcript = read_transcript(document)
     for message in transcript.messages:
         assert message.parts
@@ -35,33 +35,33 @@ def show(document):
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(JSON)
-def test_any_json_can_be_read_and_is_left_unchanged(document):
+def test_any_json_is_parsed_and_left_unchanged(document):
     before = json.dumps(document)
-    show(document)
+    render(document)
     assert json.dumps(document) == before
 
 
-def places(value):
+def walk(value):
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
         yield value, key
-        yield from places(value[key])
+        yield from walk(value[key])
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_wrong_type_anywhere_in_a_known_format_is_survived(shape):
+def test_a_wrong_type_anywhere_in_a_known_format_is_tolerated(shape):
     document = copy.deepcopy(SHAPES[shape])
-    for holder, key in list(places(document)):
-        original = holder[key]
+    for parent, key in list(walk(document)):
+        original = parent[key]
         for wrong in (None, True, 1.5, "", "\x00\ud800", [], [[1]], {}, {"type": []}):
-            holder[key] = wrong
-            show(document)
-        holder[key] = original
+            parent[key] = wrong
+            render(document)
+        parent[key] = original
 
 
 @pytest.mark.parametrize(
     "text", ["[" * 100_000, "[" * 985 + "]" * 985, "[" + "9" * 5000 + "]", "\x1b]" * 50_000], ids=len
 )
-def test_json_inside_a_string_may_be_beyond_pythons_limits(text):
-    show(text)
-    show([text])
-    show([{"type": "function_call", "name": "f", "arguments": text}, {"role": "tool", "content": text}])
+def test_json_in_a_string_may_exceed_pythons_limits(text):
+    render(text)
+    render([text])
+    render([{"type": "function_call", "name": "f", "arguments": text}, {"role": "tool", "content": text}])

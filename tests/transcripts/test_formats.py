@@ -6,19 +6,19 @@ from escalations.transcripts import Call, Result, read_transcript
 from escalations.transcripts.text import readable
 
 ARGS = {"order": 7}
-STORY = ["user: Find order 7", "assistant: lookup(order: 7) -> shipped", "assistant: It has shipped."]
+EXPECTED = ["user: Find order 7", "assistant: lookup(order: 7) -> shipped", "assistant: It has shipped."]
 
 
-def told(document):
+def render(document):
     return [
-        f"{message.name or message.role}: {' | '.join(map(tell, message.parts))}"
+        f"{message.name or message.role}: {' | '.join(map(render_part, message.parts))}"
         for message in read_transcript(document).messages
     ]
 
 
-def tell(part):
+def render_part(part):
     if isinstance(part, Call):
-        return f"{part.name}({readable(part.arguments)}) -> {tell(part.result) if part.result else 'nothing'}"
+        return f"{part.name}({readable(part.arguments)}) -> {render_part(part.result) if part.result else 'nothing'}"
     if isinstance(part, Result):
         return ("FAILED " if part.failed else "") + readable(part.content)
     return readable(part.content) if part.kind == "text" else f"<{part.label or part.kind}>"
@@ -36,7 +36,8 @@ def answer(content, **fields):
     return {"role": "tool", "content": content, **fields}
 
 
-ASK, END = {"role": "user", "content": "Find order 7"}, {"role": "assistant", "content": "It has shipped."}
+ASK = {"role": "user", "content": "Find order 7"}
+END = {"role": "assistant", "content": "It has shipped."}
 CHAT = [ASK, calling(chat_call("a")), answer("shipped", tool_call_id="a"), END]
 USE = {"type": "tool_use", "id": "a", "name": "lookup", "input": ARGS}
 ANTHROPIC = [
@@ -147,11 +148,11 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_every_format_tells_the_same_story(shape):
-    assert told(SHAPES[shape]) == STORY
+def test_every_format_gives_the_same_conversation(shape):
+    assert render(SHAPES[shape]) == EXPECTED
 
 
-def test_langchain_reads_alike_in_each_of_its_serialisations():
+def test_every_langchain_serialisation_is_parsed():
     from langchain_core import messages as lc
     from langchain_core.load import dumpd
 
@@ -161,18 +162,18 @@ def test_langchain_reads_alike_in_each_of_its_serialisations():
         lc.ToolMessage("shipped", tool_call_id="a"),
         lc.AIMessageChunk("It has shipped."),
     ]
-    assert told([message.model_dump() for message in messages]) == STORY
-    assert told(dumpd(messages)) == STORY
-    assert told(lc.messages_to_dict(messages)) == STORY
+    assert render([message.model_dump() for message in messages]) == EXPECTED
+    assert render(dumpd(messages)) == EXPECTED
+    assert render(lc.messages_to_dict(messages)) == EXPECTED
 
 
 def test_langchain_shows_a_call_that_could_not_be_parsed():
     invalid = {"id": "a", "name": "lookup", "args": "{order", "error": "Not JSON"}
     message = {"type": "ai", "content": "", "invalid_tool_calls": [invalid]}
-    assert told([message]) == ["assistant: lookup({order) -> nothing | <Invalid call>"]
+    assert render([message]) == ["assistant: lookup({order) -> nothing | <Invalid call>"]
 
 
-def test_pydantic_ai_reads_from_its_own_serialisation():
+def test_pydantic_ais_serialisation_is_parsed():
     from pydantic_ai import messages as ai
 
     messages = [
@@ -182,7 +183,7 @@ def test_pydantic_ai_reads_from_its_own_serialisation():
         ai.ModelResponse([ai.ToolCallPart("lookup", ARGS, "b")]),
         ai.ModelRequest([ai.ToolReturnPart("lookup", {"state": "shipped"}, "b")]),
     ]
-    assert told(json.loads(ai.ModelMessagesTypeAdapter.dump_json(messages))) == [
+    assert render(json.loads(ai.ModelMessagesTypeAdapter.dump_json(messages))) == [
         "user: <System prompt> | Find order 7",
         'assistant: <thinking> | lookup(order: "7") -> FAILED Send a number.',
         "assistant: lookup(order: 7) -> state: shipped",
@@ -194,18 +195,18 @@ def test_pydantic_ai_marks_a_request_to_retry():
         {"part_kind": "retry-prompt", "content": "Send a number.", "tool_name": "lookup", "tool_call_id": "a"},
         {"part_kind": "retry-feedback", "content": "Answer in JSON."},
     ]
-    assert told([CHAT[1], {"kind": "request", "parts": parts}]) == [
+    assert render([CHAT[1], {"kind": "request", "parts": parts}]) == [
         "assistant: lookup(order: 7) -> FAILED Send a number.",
         "user: <Asked to retry>",
     ]
 
 
-def test_an_unknown_message_falls_back_alone():
-    assert told([ASK, {"event": "checkpoint", "n": 3}, 5, END]) == [
-        STORY[0],
+def test_only_the_unknown_message_is_shown_as_json():
+    assert render([ASK, {"event": "checkpoint", "n": 3}, 5, END]) == [
+        EXPECTED[0],
         "checkpoint: <json>",
         "other: <json>",
-        STORY[2],
+        EXPECTED[2],
     ]
 
 
@@ -215,63 +216,65 @@ def test_a_known_speaker_with_unknown_fields_loses_nothing():
 
 
 def test_a_role_in_free_text_becomes_the_speaker():
-    assert told([{"role": "Planner (to Coder)", "content": "Go on"}]) == ["Planner (to Coder): Go on"]
+    assert render([{"role": "Planner (to Coder)", "content": "Go on"}]) == ["Planner (to Coder): Go on"]
 
 
 def test_a_system_prompt_beside_the_messages_comes_first():
-    assert told({"system": "Be brief.", "messages": [ASK]}) == ["system: Be brief.", STORY[0]]
+    assert render({"system": "Be brief.", "messages": [ASK]}) == ["system: Be brief.", EXPECTED[0]]
 
 
-def test_reasoning_in_tags_is_set_apart_from_the_answer():
-    assert told([{"role": "assistant", "content": "<think>Hm.</think>\nDone."}]) == ["assistant: <thinking> | Done."]
+def test_reasoning_tags_are_split_from_the_answer():
+    assert render([{"role": "assistant", "content": "<think>Hm.</think>\nDone."}]) == ["assistant: <thinking> | Done."]
 
 
-def test_a_picture_is_named_and_its_bytes_are_left_out():
+def test_an_image_is_named_without_its_data():
     picture = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
-    assert told([{"role": "user", "content": [picture]}, answer([picture])]) == [
+    assert render([{"role": "user", "content": [picture]}, answer([picture])]) == [
         "user: <image: image/png>",
         "tool: [image: image/png]",
     ]
 
 
-def test_a_tool_that_the_provider_ran_is_not_unanswered():
+def test_a_hosted_tool_call_counts_as_answered():
     search = {"type": "web_search_call", "status": "completed", "action": {"query": "rates"}}
-    assert told([search]) == ["assistant: web_search(query: rates) -> "]
+    assert render([search]) == ["assistant: web_search(query: rates) -> "]
 
 
 def test_a_reused_id_answers_the_latest_call():
     messages = [calling(chat_call("a", "one")), ASK, calling(chat_call("a", "two")), answer("2", tool_call_id="a")]
-    assert told(messages) == ["assistant: one(order: 7) -> nothing", STORY[0], "assistant: two(order: 7) -> 2"]
+    assert render(messages) == ["assistant: one(order: 7) -> nothing", EXPECTED[0], "assistant: two(order: 7) -> 2"]
 
 
-def test_results_without_ids_go_by_name_and_then_in_order():
+def test_results_without_ids_match_by_name_then_order():
     calls = calling(*(chat_call(None, name, "") for name in "xyz"))
-    assert told([calls, answer("3", name="z"), answer("1"), answer("2")]) == [
+    assert render([calls, answer("3", name="z"), answer("1"), answer("2")]) == [
         "assistant: x() -> 1 | y() -> 2 | z() -> 3"
     ]
 
 
 def test_a_late_result_still_finds_its_call():
     calls = [calling(chat_call("a", "slow", "")), ASK, calling(chat_call("b", "fast", ""))]
-    assert told([*calls, answer("late", tool_call_id="a")])[0] == "assistant: slow() -> late"
+    assert render([*calls, answer("late", tool_call_id="a")])[0] == "assistant: slow() -> late"
 
 
-def test_a_result_for_no_known_call_stays_in_its_place():
-    assert told([CHAT[1], answer("stray", tool_call_id="b")]) == [
+def test_an_unmatched_result_stays_in_place():
+    assert render([CHAT[1], answer("stray", tool_call_id="b")]) == [
         "assistant: lookup(order: 7) -> nothing",
         "tool: stray",
     ]
 
 
-def test_one_screen_answers_all_of_a_terminal_steps_commands():
+def test_one_result_answers_all_commands_of_a_terminal_step():
     commands = [{"function_name": name, "arguments": ""} for name in ("cd", "ls")]
     step = {"source": "agent", "tool_calls": commands, "observation": {"results": [{"content": "a.txt"}]}}
-    assert told([step]) == ["assistant: cd() -> Answered together with the next call. | ls() -> a.txt"]
+    assert render([step]) == ["assistant: cd() -> Answered together with the next call. | ls() -> a.txt"]
 
 
-def test_calls_repeat_whatever_the_order_and_spacing_of_their_arguments():
+def test_repeat_counting_ignores_argument_order_and_spacing():
     spellings = ['{"a": 1, "b": 2}', '{"a": 2}', {"b": 2, "a": 1}]
-    calls = read_transcript([calling(*(chat_call("x", arguments=each) for each in spellings))]).messages[0].parts
+    calls = (
+        read_transcript([calling(*(chat_call("x", arguments=spelling) for spelling in spellings))]).messages[0].parts
+    )
     assert [(call.occurrence, call.occurrences) for call in calls] == [(1, 2), (1, 1), (2, 2)]
 
 

@@ -22,7 +22,7 @@ def test_text_is_shown_as_a_terminal_would_leave_it(sent, shown):
     assert clean(sent) == shown
 
 
-def test_data_reads_as_an_outline_that_keeps_lines_and_types():
+def test_data_becomes_an_outline_that_keeps_lines_and_types():
     sent = '{"code": "a = 1\\nb = 2", "id": "007", "n": 3544790567247868102, "rows": [{"x": null, "y": ""}]}'
     assert readable(sent).splitlines() == [
         "code:",
@@ -44,7 +44,7 @@ def test_an_excerpt_with_room_loses_no_text(unit, times):
     assert len(cut.head + cut.tail) <= 1500
 
 
-def test_a_tools_own_data_is_not_taken_for_blocks():
+def test_tool_data_is_not_mistaken_for_blocks():
     assert "size: 3" in readable([{"type": "file", "path": "a.txt", "size": 3}])
     assert "page: 2" in readable({"type": "text", "text": "Hello", "page": 2})
 
@@ -81,5 +81,5 @@ def test_a_failure_is_recognised_without_a_flag(content):
         None,
     ],
 )
-def test_an_answer_that_only_mentions_errors_is_no_failure(content):
+def test_a_result_that_only_mentions_errors_is_not_a_failure(content):
     assert not looks_failed(content)

@@ -1,4 +1,4 @@
-"""Reports, and a round that plays them one after another."""
+"""Builders for attempts, rounds and verdicts."""
 
 from escalations.triage import assess, judge
 from escalations.triage.types import AttemptInput, EarlierFailure, Limits, Round
@@ -15,21 +15,21 @@ def report(**fields):
     return AttemptInput(**{"brief": BRIEF, **fields})
 
 
-def after(round, report):
-    """The round once `report` has joined it."""
+def add_to_round(round, report):
+    """Return the round with `report` added."""
     assessment = assess(report)
     failure = EarlierFailure(assessment.operation_name, assessment.signature, assessment.headline)
     return Round(round.failures + (failure,) * assessment.failed, round.cost_usd + (report.cost_usd or 0))
 
 
-def round_of(*reports):
+def make_round(*reports):
     round = Round()
-    for each in reports:
-        round = after(round, each)
+    for report in reports:
+        round = add_to_round(round, report)
     return round
 
 
 def verdict(*reports, limits=DEFAULT_LIMITS):
     """The verdict on the last report, given the others."""
     *earlier, last = reports
-    return judge(last, assess(last), round_of(*earlier), limits)
+    return judge(last, assess(last), make_round(*earlier), limits)

@@ -6,7 +6,7 @@ from escalations.triage import assess
 from escalations.triage.advice import Advice, UnusableAnswer, hold_to_limits, prompt, read_advice
 from escalations.triage.situation import Situation
 from escalations.triage.types import Limits
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, report, round_of
+from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, make_round, report
 
 GOOD = {"summary": "It is busy.", "error_class": "transient", "step": "retry", "change": "Wait."}
 WRITE = {"effect": "write"}
@@ -14,7 +14,7 @@ WRITE = {"effect": "write"}
 
 def situation(*reports):
     *earlier, last = reports
-    return Situation(last, assess(last), round_of(*earlier), Limits(spend_cap_usd=5))
+    return Situation(last, assess(last), make_round(*earlier), Limits(spend_cap_usd=5))
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def situation(*reports):
         json.dumps(GOOD | {"step": " RETRY", "summary": "It is\nbusy.", "confidence": 1}),
     ],
 )
-def test_advice_is_read_as_models_write_it(answer):
+def test_advice_is_parsed_despite_surrounding_text(answer):
     assert read_advice(answer) == Advice(**GOOD)
 
 
@@ -43,12 +43,12 @@ def test_advice_is_read_as_models_write_it(answer):
     ],
     ids=range(7),
 )
-def test_an_answer_that_is_not_the_json_asked_for_is_refused(answer, problem):
+def test_an_invalid_answer_is_rejected(answer, problem):
     with pytest.raises(UnusableAnswer, match=problem):
         read_advice(answer)
 
 
-def test_the_models_words_are_masked_short_and_storable():
+def test_the_models_text_is_masked_clipped_and_storable():
     summary = read_advice(
         json.dumps(GOOD | {"summary": f"\x00\ud800 sk-ant-api03-{'Ab1x' * 20} {'la ' * 999}"})
     ).summary
@@ -71,13 +71,13 @@ def test_the_models_words_are_masked_short_and_storable():
         ([report(error=TRANSIENT, cost_usd=6)], False, False),
     ],
 )
-def test_only_retries_within_the_hard_limits_stand(reports, plain, modified):
-    for step, stands in [("retry", plain), ("retry_with_modification", modified), ("abort", True)]:
-        held = hold_to_limits(Advice(**GOOD | {"step": step}), situation(*reports))
-        assert (held.step, bool(held.overruled)) == ((step, False) if stands else ("escalate", True))
+def test_a_retry_beyond_the_limits_is_overruled(reports, plain, modified):
+    for step, allowed in [("retry", plain), ("retry_with_modification", modified), ("abort", True)]:
+        advice = hold_to_limits(Advice(**GOOD | {"step": step}), situation(*reports))
+        assert (advice.step, bool(advice.overruled)) == ((step, False) if allowed else ("escalate", True))
 
 
-def test_a_model_may_not_retry_what_it_calls_permanent_itself():
+def test_a_retry_is_overruled_if_the_model_calls_the_error_permanent():
     advice = Advice(**GOOD | {"error_class": "permanent"})
     assert hold_to_limits(advice, situation(report(error=AMBIGUOUS))).step == "escalate"
 

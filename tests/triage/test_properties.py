@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from escalations.triage import REASONS, assess, judge, summarise
 from escalations.triage.types import AttemptInput, Limits, Round
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, after, verdict
+from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, add_to_round, verdict
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=[HealthCheck.too_slow]
@@ -47,16 +47,17 @@ any_failure = failures(st.none() | operations)
 @seeded
 @given(st.lists(any_failure, min_size=1, max_size=5), limits)
 def test_no_sequence_of_failures_retries_for_ever(reports, limits):
-    round, actions = Round(), []
+    round = Round()
+    actions = []
     for report in itertools.islice(itertools.cycle(reports), limits.attempt_cap):
         actions.append(judge(report, assess(report), round, limits).action)
-        round = after(round, report)
+        round = add_to_round(round, report)
     assert actions[-1] == "escalate"
 
 
 @seeded
 @given(any_failure)
-def test_the_report_is_never_changed_and_its_verdict_never_varies(report):
+def test_triage_is_deterministic_and_does_not_modify_the_report(report):
     before = copy.deepcopy(report)
     assert verdict(report) == verdict(report)
     assert repr(report) == repr(before)

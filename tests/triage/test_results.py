@@ -38,7 +38,7 @@ def test_the_result_gives_the_failure_type(fields, failure_type):
         ({"review": False}, "bad_output"),
     ],
 )
-def test_the_hardest_evidence_present_decides(evidence, failure_type):
+def test_the_strongest_evidence_decides(evidence, failure_type):
     assert assess(report(result={"status": "done"}, evidence=evidence)).failure_type == failure_type
 
 
@@ -56,7 +56,7 @@ def test_one_error_at_two_operations_has_two_signatures():
     assert len({assess(report(error=PERMANENT, operation={"name": name})).signature for name in ("a", "b", "a")}) == 2
 
 
-def test_a_partial_result_is_known_by_what_it_salvaged():
+def test_a_partial_results_signature_depends_on_the_salvaged_work():
     def signature(**result):
         return assess(report(result={"status": "partial", **result})).signature
 
@@ -64,5 +64,5 @@ def test_a_partial_result_is_known_by_what_it_salvaged():
     assert signature(completed=["a"]) != signature(completed=["a", "b"])
 
 
-def test_a_queues_own_line_sets_the_class():
+def test_an_error_line_sets_the_class():
     assert assess(report(error=AMBIGUOUS), [("went sideways", "permanent")]).diagnosis.error_class == "permanent"

@@ -1,7 +1,7 @@
 import pytest
 
 from escalations.triage import assess, explain_reason, summarise
-from tests.triage.stories import AMBIGUOUS, BRIEF, TRANSIENT, report, round_of
+from tests.triage.stories import AMBIGUOUS, BRIEF, TRANSIENT, make_round, report
 
 SECRET = "sk-ant-api03-" + "Ab1x" * 20
 NO_CREDIT = {"message": "Your credit balance is too low to access the API.", "status_code": 400}
@@ -9,10 +9,10 @@ NO_CREDIT = {"message": "Your credit balance is too low to access the API.", "st
 
 def summary(*reports, reason="requested", **options):
     *earlier, last = reports
-    return summarise(last, assess(last), round_of(*earlier), reason=reason, **options)
+    return summarise(last, assess(last), make_round(*earlier), reason=reason, **options)
 
 
-def test_a_summary_gives_the_goal_the_trouble_the_tries_and_what_helps():
+def test_a_summary_has_the_goal_problem_attempts_and_advice():
     brief = {**BRIEF, "goal_anchor": "Close the books"}
     first = report(brief=brief, error=TRANSIENT, operation={"name": "fetch"}, cost_usd=0.5)
     last = report(
@@ -20,10 +20,10 @@ def test_a_summary_gives_the_goal_the_trouble_the_tries_and_what_helps():
     )
     diagnosis = assess(last).diagnosis
 
-    written = summary(first, first, last, reason="permanent_error")
+    result = summary(first, first, last, reason="permanent_error")
 
-    assert written.line == f"Reconcile March invoices — {diagnosis.headline} (3 attempts)"
-    goal, task, stopped, tried, salvaged, helps = written.detail.splitlines()
+    assert result.line == f"Reconcile March invoices — {diagnosis.headline} (3 attempts)"
+    goal, task, stopped, tried, salvaged, helps = result.detail.splitlines()
     assert (goal, task) == ("Goal: Close the books.", "Task: Reconcile March invoices.")
     assert "credit balance is too low" in stopped
     assert tried.startswith("Tried: 3 failed attempts (fetch ×2, chat ×1). The first ended with: ")
@@ -32,7 +32,7 @@ def test_a_summary_gives_the_goal_the_trouble_the_tries_and_what_helps():
     assert helps == f"What probably helps: {diagnosis.advice}"
 
 
-def test_of_a_traceback_the_root_cause_is_taken():
+def test_a_traceback_is_summarised_by_its_root_cause():
     traceback = (
         'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    import yaml\n'
         "ModuleNotFoundError: No module named 'yaml'\n\n"
@@ -43,9 +43,9 @@ def test_of_a_traceback_the_root_cause_is_taken():
 
 
 def test_an_unsafe_write_says_to_check_first_whatever_the_error_advises():
-    written = summary(report(error=TRANSIENT, operation={"name": "refund", "effect": "write"}), reason="unsafe_retry")
-    assert "refund may have taken effect" in written.line
-    assert "What probably helps: Check whether the operation took effect." in written.detail
+    result = summary(report(error=TRANSIENT, operation={"name": "refund", "effect": "write"}), reason="unsafe_retry")
+    assert "refund may have taken effect" in result.line
+    assert "What probably helps: Check whether the operation took effect." in result.detail
 
 
 @pytest.mark.parametrize("reason", ["requested", "attempt_cap", "spend_cap"])
@@ -58,13 +58,13 @@ def test_an_unsafe_write_that_escalated_for_another_reason_is_flagged_too(reason
 
 
 @pytest.mark.parametrize(("seconds", "words"), [(5400, "1 h 30 min"), (7200, "2 h"), (259200, "3 days")])
-def test_a_long_wait_is_named(seconds, words):
-    written = summary(report(error={**TRANSIENT, "retry_after_seconds": seconds}), reason="long_wait")
-    assert f"a wait of {words}." in written.detail
+def test_a_long_wait_shows_its_duration(seconds, words):
+    result = summary(report(error={**TRANSIENT, "retry_after_seconds": seconds}), reason="long_wait")
+    assert f"a wait of {words}." in result.detail
 
 
 @pytest.mark.parametrize(
-    ("fields", "trouble"),
+    ("fields", "problem"),
     [
         ({"result": {"blockers": list("abcde")}}, "Blocked: a; b; c (and 2 more)"),
         ({"result": {"status": "blocked", "reason": "No\naccess"}}, "Blocked: No access"),
@@ -75,14 +75,14 @@ def test_a_long_wait_is_named(seconds, words):
         ({}, "The agent asked for a decision"),
     ],
 )
-def test_a_result_is_put_in_plain_words(fields, trouble):
-    assert summary(report(**fields)).line == f"Reconcile March invoices — {trouble}"
+def test_a_result_is_described(fields, problem):
+    assert summary(report(**fields)).line == f"Reconcile March invoices — {problem}"
 
 
-def test_a_request_with_only_earlier_tries_names_the_last_of_them():
-    written = summary(report(error=AMBIGUOUS), report(error=AMBIGUOUS), report())
-    assert written.line == "Reconcile March invoices — The widget went sideways (2 attempts)"
-    assert "Tried: 2 failed attempts. Each ended the same way." in written.detail
+def test_a_request_without_an_error_shows_the_last_failure():
+    result = summary(report(error=AMBIGUOUS), report(error=AMBIGUOUS), report())
+    assert result.line == "Reconcile March invoices — The widget went sideways (2 attempts)"
+    assert "Tried: 2 failed attempts. Each ended the same way." in result.detail
 
 
 def test_a_question_and_an_approval_say_what_is_asked():
@@ -91,7 +91,7 @@ def test_a_question_and_an_approval_say_what_is_asked():
     assert summary(report(brief=brief), kind="approval").line.startswith('Approve refund({"amount": 20})?')
 
 
-def test_a_long_task_leaves_room_for_the_trouble():
+def test_a_long_task_leaves_room_for_the_problem():
     line = summary(report(brief={"task": "word " * 50_000}, error=AMBIGUOUS)).line
     assert len(line) <= 200
     assert line.endswith("… — The widget went sideways")
@@ -102,10 +102,10 @@ def test_a_long_task_leaves_room_for_the_trouble():
 def test_a_secret_is_masked_even_where_the_text_is_cut(kind, padding):
     text = f"{'x' * padding} {SECRET}"
     brief = {"task": text, "call": {"name": "login", "args": {"password": "hunter2hunter2"}}}
-    written = summary(report(brief=brief, result={"blockers": [text], "completed": text}), kind=kind, question=text)
-    assert "Ab1xAb1x" not in written.line + written.detail
-    assert "hunter2" not in written.line + written.detail
+    result = summary(report(brief=brief, result={"blockers": [text], "completed": text}), kind=kind, question=text)
+    assert "Ab1xAb1x" not in result.line + result.detail
+    assert "hunter2" not in result.line + result.detail
 
 
-def test_a_reason_from_a_later_version_still_has_a_sentence():
+def test_an_unknown_reason_has_a_default_explanation():
     assert explain_reason("unheard_of") == "The task needs a decision."

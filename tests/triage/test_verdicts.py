@@ -1,23 +1,23 @@
-"""What a verdict carries. Each line of the table is reached through the API, in tests/api/test_verdict_table.py."""
+"""A verdict's fields. tests/intake/test_verdict_table.py covers each line of the table."""
 
 import pytest
 
 from escalations.triage import REASONS
-from escalations.triage.table import TABLE, WHY
+from escalations.triage.table import EXPLANATIONS, TABLE
 from escalations.triage.types import Limits
 from tests.triage.stories import AMBIGUOUS, BRIEF, TRANSIENT, VALIDATION, report, verdict
 
-PATIENT = Limits(attempt_cap=20)
+HIGH_CAP = Limits(attempt_cap=20)
 
 
-def test_every_line_has_its_number_and_its_words():
-    assert [line.number for line in TABLE] == list(WHY) == list(range(1, 22))
+def test_every_line_has_a_number_and_an_explanation():
+    assert [line.number for line in TABLE] == list(EXPLANATIONS) == list(range(1, 22))
     assert {line.escalation_reason or "requested" for line in TABLE} == set(REASONS)
 
 
 def test_the_delay_grows_fourfold_up_to_256_seconds():
     failure = report(error=TRANSIENT, retry_budget=20)
-    delays = [verdict(*[failure] * tries, limits=PATIENT).retry_delay_seconds for tries in range(1, 8)]
+    delays = [verdict(*[failure] * count, limits=HIGH_CAP).retry_delay_seconds for count in range(1, 8)]
     assert delays == [1, 4, 16, 64, 256, 256, 256]
 
 
@@ -41,7 +41,7 @@ def test_only_a_retry_after_a_transient_or_ambiguous_error_waits(fields, delay):
     assert verdict(report(**fields)).retry_delay_seconds == delay
 
 
-def test_the_amended_brief_says_how_the_last_try_failed():
+def test_the_amended_brief_has_the_previous_failure():
     brief = {"context": {"region": "eu", "_previous_failure": "stale"}, "retry_count": 0, **BRIEF}
     failure = report(brief=brief, result={"status": "failed"}, error=TRANSIENT)
 
@@ -53,7 +53,7 @@ def test_the_amended_brief_says_how_the_last_try_failed():
 
 
 @pytest.mark.parametrize("context", ["Use the EU ledger", ["a"], 0, None])
-def test_a_context_that_is_no_object_is_kept_aside(context):
+def test_a_non_object_context_is_kept_as_original(context):
     amended = verdict(report(brief={**BRIEF, "context": context}, result={})).amended_brief
     previous = {"failure_type": "bad_output", "result": {}, "attempt": 1}
     assert amended["context"] == {"_original": context, "_previous_failure": previous}
@@ -77,14 +77,14 @@ def test_retries_are_counted_by_operation_name():
     assert verdict(search, search, search, fetch, search).escalation_reason == "retries_exhausted"
 
 
-def test_without_an_operation_the_agents_own_count_holds_when_it_is_larger():
+def test_without_an_operation_a_higher_retry_count_is_used():
     assert verdict(report(error=TRANSIENT, retry_count=3)).escalation_reason == "retries_exhausted"
 
 
 def test_a_check_in_does_not_break_a_loop_but_another_failure_does():
-    refused = report(error=VALIDATION, retry_budget=8)
-    assert verdict(refused, report(), refused, report(), refused).escalation_reason == "loop"
-    assert verdict(refused, refused, report(error=TRANSIENT), refused).action == "retry_with_modification"
+    invalid = report(error=VALIDATION, retry_budget=8)
+    assert verdict(invalid, report(), invalid, report(), invalid).escalation_reason == "loop"
+    assert verdict(invalid, invalid, report(error=TRANSIENT), invalid).action == "retry_with_modification"
 
 
 def test_spending_exactly_the_limit_is_allowed():
@@ -93,6 +93,6 @@ def test_spending_exactly_the_limit_is_allowed():
     assert verdict(report(cost_usd=0.1), report(cost_usd=0.21), limits=limits).escalation_reason == "spend_cap"
 
 
-def test_only_a_budget_above_the_cap_earns_a_warning():
+def test_only_a_budget_above_the_cap_warns():
     assert verdict(report(retry_budget=8)).warnings == ()
     assert "retry_budget is 9" in verdict(report(retry_budget=9)).warnings[0]

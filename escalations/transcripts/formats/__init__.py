@@ -1,1 +1,1 @@
-"""One reader per format. Each returns None for what is not in its format."""
+"""One parser per format. Each returns None for input in another format."""

@@ -1,11 +1,12 @@
-"""Takes an error's text apart into its chain of messages, root cause first, without frames or source lines."""
+"""Splits an error's text into its chain of messages, root cause first, without frames or source lines."""
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
-_MOST_LINKS = 6
-_GIST_START, _GIST_END = 650, 350
+_MAX_LINKS = 6
+_HEAD = 650
+_TAIL = 350
 
 _ANSI = re.compile(r"(?:\x1b|\\x1b|\\u001b|\\033)(?:\[[0-9;?]{0,40}[A-Za-z]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -24,39 +25,39 @@ _NOISE = re.compile(
 )
 _CARETS = re.compile(r"~*\^[~^]*$")
 _WRAPPED = ("The above exception was the direct cause", "During handling of the above exception")
-_MEMBER = re.compile(r"[+-]{4,40} (?:\d+|\.\.\.) -{4}")
+_GROUP_MEMBER = re.compile(r"[+-]{4,40} (?:\d+|\.\.\.) -{4}")
 _CAUSED_BY = re.compile(r"(?:[Cc]aused by|\[cause\]):|cause: (?=\w*Error)|---> (?=[A-Z])")
 _GROUP = re.compile(r"\(\d+ sub-exceptions?\)")
-_SAYS_LITTLE = re.compile(r"[\w.]+$|(?:Syntax|Indentation)Error")
-_TROUBLE = ("error", "exception", "fatal", "fail", "panic", "denied", "refused", "cannot", "not found", "err!")
-_ASIDES = ("warn", "hint", "note", "usage", "info", "debug", "detail", "npm warn", "code:")
+_NEEDS_SOURCE = re.compile(r"[\w.]+$|(?:Syntax|Indentation)Error")
+_ERROR_WORDS = ("error", "exception", "fatal", "fail", "panic", "denied", "refused", "cannot", "not found", "err!")
+_NON_ERROR_PREFIXES = ("warn", "hint", "note", "usage", "info", "debug", "detail", "npm warn", "code:")
 
 SOURCE_MARK = "\n» "
-"""Comes before the failing source line, which is kept only where the message alone wouldn't tell two faults apart."""
+"""Precedes the failing source line, which is kept only if the message alone can't distinguish two errors."""
 
 
 def shorten(text: str, each_end: int) -> str:
     return text if len(text) <= 2 * each_end else f"{text[:each_end]}\n{text[-each_end:]}"
 
 
-def gist(message: str) -> str:
-    """A long message's start and end, and from between them the first lines that tell of trouble."""
-    if len(message) <= _GIST_START + _GIST_END:
+def condense(message: str) -> str:
+    """Reduce a long message to its start, its end and the first three error lines in between."""
+    if len(message) <= _HEAD + _TAIL:
         return message
-    # Cutting inside a word could make another word, or a status out of a longer number.
-    start = message[:_GIST_START].rsplit(maxsplit=1)[0]
-    end = message[-_GIST_END:].split(maxsplit=1)[-1]
-    between = islice(filter(tells_of_trouble, message[_GIST_START:-_GIST_END].split("\n")[1:]), 3)
+    # Cut between words: part of a word could match a phrase, and part of a number a status.
+    start = message[:_HEAD].rsplit(maxsplit=1)[0]
+    end = message[-_TAIL:].split(maxsplit=1)[-1]
+    between = islice(filter(is_error_line, message[_HEAD:-_TAIL].split("\n")[1:]), 3)
     return "\n".join([start, *(line[:200] for line in between), end])
 
 
-def tells_of_trouble(line: str) -> bool:
+def is_error_line(line: str) -> bool:
     line = line.lower()
-    return any(map(line.__contains__, _TROUBLE)) and not line.startswith(_ASIDES)
+    return any(word in line for word in _ERROR_WORDS) and not line.startswith(_NON_ERROR_PREFIXES)
 
 
 def clean(text: str) -> str:
-    """Without colours, and without what a database or a page can't hold."""
+    """Remove colours, and characters that can't be stored or displayed."""
     if "\n" not in text and ("\\n  File " in text or "\\n    at " in text):
         text = text.replace("\\n", "\n").replace('\\"', '"')
     if "\x1b" in text or "\\" in text:
@@ -64,33 +65,38 @@ def clean(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text.replace("\r\n", "\n").replace("\r", "\n")).replace("’", "'")
 
 
-def chain_of(text: str) -> list[str]:
-    """The messages in a cleaned text: the root cause, then what wraps it, then what was logged before."""
+def split_chain(text: str) -> list[str]:
+    """List the messages in cleaned text: the root cause, its wrappers, then anything logged earlier."""
     links: list[list[str]] = [[]]
     earlier: list[list[str]] = []
-    current, run_start, expected = links[0], 0, False
-    for line in _message_lines(_unframed(text)):
-        if line.startswith(_WRAPPED) or _MEMBER.match(line):
-            current, run_start, expected = [], len(links), True
+    current = links[0]
+    run_start = 0
+    expect_traceback = False
+    for line in _message_lines(_strip_decoration(text)):
+        if line.startswith(_WRAPPED) or _GROUP_MEMBER.match(line):
+            current = []
+            run_start = len(links)
+            expect_traceback = True
             links.append(current)
         elif line.startswith(("Traceback (most", "Exception Group Traceback")):
-            if not expected:
+            if not expect_traceback:
                 earlier.extend(reversed(links))
-                current, run_start = [], 0
+                current = []
+                run_start = 0
                 links = [current]
-            expected = False
+            expect_traceback = False
         elif cause := _CAUSED_BY.match(line):
             current = [line[cause.end() :].strip()]
             links.insert(run_start, current)
         else:
             current.append(line)
     messages = [message for lines in (*links, *reversed(earlier)) if (message := "\n".join(lines).strip())]
-    # A group only counts its members, which are the causes.
+    # An exception group goes after its members, which are the real causes.
     chain = sorted(dict.fromkeys(messages), key=lambda message: "sub-exc" in message and bool(_GROUP.search(message)))
-    return chain if len(chain) <= _MOST_LINKS else [*chain[: _MOST_LINKS - 2], *chain[-2:]]
+    return chain if len(chain) <= _MAX_LINKS else [*chain[: _MAX_LINKS - 2], *chain[-2:]]
 
 
-def _unframed(text: str) -> str:
+def _strip_decoration(text: str) -> str:
     if "+-+-" in text:
         text = _GROUP_GUTTER.sub("", text)
     if "╭" in text:
@@ -102,17 +108,20 @@ def _unframed(text: str) -> str:
 
 def _message_lines(text: str) -> Iterator[str]:
     lines = [line for line in text.split("\n") if line]
-    frame_indent, source = None, ""
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        bare = line.strip()
+    frame_indent = None
+    source = ""
+    for line, following in pairwise([*lines, ""]):
+        stripped = line.strip()
         indent = len(line) - len(line.lstrip())
         if frame_indent is not None and indent > frame_indent:
-            source = source or bare
-        elif _PYTHON_FRAME.match(bare):
-            frame_indent, source = indent, ""
+            source = source or stripped
+        elif _PYTHON_FRAME.match(stripped):
+            frame_indent = indent
+            source = ""
         else:
             # Carets point into a source line, though some programs put them under the message itself.
-            is_source = _CARETS.match(following.strip()) and not re.match(r"[\w.]*(?:Error|ERROR|Exception):", bare)
-            if not is_source and not _NOISE.match(bare):
-                yield f"{bare}{SOURCE_MARK}{source}" if source and _SAYS_LITTLE.match(bare) else bare
-            frame_indent, source = None, ""
+            is_source = _CARETS.match(following.strip()) and not re.match(r"[\w.]*(?:Error|ERROR|Exception):", stripped)
+            if not is_source and not _NOISE.match(stripped):
+                yield f"{stripped}{SOURCE_MARK}{source}" if source and _NEEDS_SOURCE.match(stripped) else stripped
+            frame_indent = None
+            source = ""

@@ -1,15 +1,15 @@
-"""Decides an error's cause. In a chain the root cause decides, and in a message the specific beats the general."""
+"""Finds an error's cause. The root cause outranks its wrappers, and specific evidence outranks general."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from escalations.triage.errors.chains import SOURCE_MARK
-from escalations.triage.errors.evidence import evidence_in, spelled_out
+from escalations.triage.errors.evidence import extract_evidence, split_codes
 from escalations.triage.errors.matching import Clause, Finding, PhraseTable
-from escalations.triage.errors.statuses import by_entry, guessed_findings, numbered_findings
+from escalations.triage.errors.statuses import guess_from_status, invert, match_numeric_codes
 from escalations.triage.errors.tables import codes, hints, patterns, phrases, topics
-from escalations.triage.errors.tables.causes import CATCH_ALLS, YIELDS_ONLY_TO
+from escalations.triage.errors.tables.causes import ALLOWED_OVERRIDES, CATCH_ALLS
 
 
 def _key(code: str) -> str:
@@ -17,70 +17,74 @@ def _key(code: str) -> str:
 
 
 def _by_key(table: Mapping[str, str]) -> dict[str, str]:
-    return {_key(code) + ending: cause for code, cause in by_entry(table).items() for ending in ("", "error")}
+    return {_key(code) + ending: cause for code, cause in invert(table).items() for ending in ("", "error")}
 
 
-_SPECIFIC, _GENERAL, _VAGUE = map(_by_key, (codes.SPECIFIC, codes.GENERAL, codes.VAGUE))
-_WORDING, _HINTS = PhraseTable(phrases.WORDING), PhraseTable(hints.HINTS)
-_RESETS, _NO_RESET = PhraseTable(hints.RESETS), PhraseTable(hints.NO_RESET)
+_SPECIFIC = _by_key(codes.SPECIFIC)
+_GENERAL = _by_key(codes.GENERAL)
+_VAGUE = _by_key(codes.VAGUE)
+_PHRASES = PhraseTable(phrases.PHRASES)
+_HINTS = PhraseTable(hints.HINTS)
+_RESETS = PhraseTable(hints.RESETS)
+_NO_RESET = PhraseTable(hints.NO_RESET)
 _TOPICS = [
-    (topic.looks_like, PhraseTable([(topic.cause, *topic.when)]), PhraseTable([("", *topic.unless)]))
+    (topic.overrides, PhraseTable([(topic.cause, *topic.when)]), PhraseTable([("", *topic.unless)]))
     for topic in topics.TOPICS
 ]
-_SHAPES, _LAST_RESORTS = (
-    [(cause, clue, re.compile(pattern, re.MULTILINE)) for cause, clue, pattern in table]
-    for table in (patterns.SHAPES, patterns.LAST_RESORTS)
+_PATTERNS, _FALLBACKS = (
+    [(cause, literal, re.compile(pattern, re.MULTILINE)) for cause, literal, pattern in table]
+    for table in (patterns.PATTERNS, patterns.FALLBACKS)
 )
 
 
 class _Link:
-    """One message of a chain, and what it says at each level of certainty."""
+    """One message of a chain, with its findings at each level of certainty."""
 
     def __init__(self, message: str) -> None:
         self.message = message
-        self._codes, self._names, self.clauses = evidence_in(message)
+        self._codes, self._names, self.clauses = extract_evidence(message)
         self._advice = [clause for clause in self.clauses if clause.is_advice]
         self._statements = [clause for clause in self.clauses if not clause.is_advice]
-        self.general = sorted([*numbered_findings(message), *_listed(self._codes, _GENERAL)], key=_vagueness)
+        self.general = sorted([*match_numeric_codes(message), *_match_codes(self._codes, _GENERAL)], key=_vagueness)
 
     @cached_property
-    def _spelled(self) -> list[Clause]:
-        return spelled_out([code for code in self._codes if _key(code) not in _GENERAL and _key(code) not in _VAGUE])
+    def _code_clauses(self) -> list[Clause]:
+        return split_codes([code for code in self._codes if _key(code) not in _GENERAL and _key(code) not in _VAGUE])
 
     def specific(self) -> Iterator[Finding]:
-        yield from _listed(self._codes + self._names, _SPECIFIC)
-        yield from _over_whole_limit(self.message)
-        yield from _shaped(self.message, _SHAPES)
-        yield from _WORDING.find(self._statements)
-        yield from _WORDING.find(self._spelled)
+        yield from _match_codes(self._codes + self._names, _SPECIFIC)
+        yield from _match_limit(self.message)
+        yield from _match_patterns(self.message, _PATTERNS)
+        yield from _PHRASES.find(self._statements)
+        yield from _PHRASES.find(self._code_clauses)
 
     def hinted(self) -> Iterator[Finding]:
-        guess = next(guessed_findings(self.message.partition(SOURCE_MARK)[0]), None)
+        guess = next(guess_from_status(self.message.partition(SOURCE_MARK)[0]), None)
         if guess:
-            yield from self.topical(guess.cause)
-        yield from _HINTS.find(self._statements + self._spelled)
-        yield from _listed(self._codes, _VAGUE)
-        yield from _HINTS.find(self._advice + spelled_out(self._names))
+            yield from self.by_topic(guess.cause)
+        yield from _HINTS.find(self._statements + self._code_clauses)
+        yield from _match_codes(self._codes, _VAGUE)
+        yield from _HINTS.find(self._advice + split_codes(self._names))
         if guess:
             yield guess
 
-    def topical(self, looks_like: str) -> Iterator[Finding]:
+    def by_topic(self, general_cause: str) -> Iterator[Finding]:
         for causes, when, unless in _TOPICS:
             if (
-                looks_like in causes
+                general_cause in causes
                 and (found := next(when.find(self._statements), None))
                 and not any(unless.find(self.clauses))
             ):
                 yield found
 
 
-def _listed(tokens: Sequence[str], table: Mapping[str, str]) -> Iterator[Finding]:
+def _match_codes(tokens: Sequence[str], table: Mapping[str, str]) -> Iterator[Finding]:
     return (Finding(cause, token) for token in tokens if (cause := table.get(_key(token))))
 
 
-def _shaped(message: str, table: Sequence[tuple[str, str, re.Pattern[str]]]) -> Iterator[Finding]:
-    for cause, clue, pattern in table:
-        if clue in message and (found := pattern.search(message)):
+def _match_patterns(message: str, table: Sequence[tuple[str, str, re.Pattern[str]]]) -> Iterator[Finding]:
+    for cause, literal, pattern in table:
+        if literal in message and (found := pattern.search(message)):
             yield Finding(cause, found[0])
 
 
@@ -88,66 +92,69 @@ def _vagueness(finding: Finding) -> int:
     return CATCH_ALLS.index(finding.cause) if finding.cause in CATCH_ALLS else -1
 
 
-def cause_of(chain: Sequence[str], *, states_wait: bool) -> tuple[Finding, int]:
-    """The cause, which is empty if the chain doesn't say, and the place of the message that gave it away."""
+def find_cause(chain: Sequence[str], *, has_wait: bool) -> tuple[Finding, int]:
+    """Return the cause (empty if unknown) and the index of the message that shows it."""
     links = [_Link(message) for message in chain]
-    fallback = Finding("temporary", "a stated wait") if states_wait else Finding("", ""), 0
+    fallback = Finding("temporary", "a stated wait") if has_wait else Finding("", ""), 0
     for depth, link in enumerate(links):
         wrappers = links[depth + 1 :]
-        finding, teller = next(_findings(link, wrappers), (None, link))
+        finding, source = next(_findings(link, wrappers), (None, link))
         if finding and _is_incidental(finding, wrappers):
             fallback = finding, depth
         elif finding:
-            return _with_reset(finding, teller, states_wait), links.index(teller)
-    last_resorts = ((found, depth) for depth, message in enumerate(chain) for found in _shaped(message, _LAST_RESORTS))
-    return fallback if fallback[0].cause else next(last_resorts, fallback)
+            return _apply_reset(finding, source, has_wait), links.index(source)
+    guesses = ((found, depth) for depth, message in enumerate(chain) for found in _match_patterns(message, _FALLBACKS))
+    return fallback if fallback[0].cause else next(guesses, fallback)
 
 
 def _findings(link: _Link, wrappers: Sequence[_Link]) -> Iterator[tuple[Finding, _Link]]:
-    """Everything that a link says, the most telling first."""
-    general = link.general[0] if link.general else None
-    allowed = YIELDS_ONLY_TO.get(general.cause) if general else None
-    # An SDK's error repeats the status of the HTTP error under it, and adds the body that explains it.
-    retellings = [other for other in wrappers if general and any(said.cause == general.cause for said in other.general)]
-    for teller in (link, *retellings):
-        yield from ((found, teller) for found in teller.specific() if allowed is None or found.cause in allowed)
-    if general:
-        yield from ((found, teller) for teller in (link, *retellings) for found in teller.topical(general.cause))
+    """Yield findings with the link that each came from, strongest first."""
+    if link.general:
+        general = link.general[0]
+        allowed = ALLOWED_OVERRIDES.get(general.cause)
+        # An SDK's error repeats the status of the HTTP error that it wraps, and adds the response body.
+        sources = [other for other in (link, *wrappers) if any(found.cause == general.cause for found in other.general)]
+        for source in sources:
+            yield from ((found, source) for found in source.specific() if allowed is None or found.cause in allowed)
+        for source in sources:
+            yield from ((found, source) for found in source.by_topic(general.cause))
         yield general, link
-    yield from ((found, link) for found in link.hinted())
+    else:
+        yield from ((found, link) for found in link.specific())
+        yield from ((found, link) for found in link.hinted())
 
 
 def _is_incidental(finding: Finding, wrappers: Sequence[_Link]) -> bool:
-    """Whether this is a slip made while handling the real fault, such as reading an error page as JSON."""
+    """Whether this error arose while handling the real one, such as by parsing an error page as JSON."""
     if finding.cause == "bad_syntax":
-        return any(said.matched.startswith("status") for wrapper in wrappers for said in wrapper.general)
+        return any(found.matched.startswith("status") for wrapper in wrappers for found in wrapper.general)
     return finding.cause == "bad_code" and bool(wrappers)
 
 
-def _over_whole_limit(message: str) -> Iterator[Finding]:
+def _match_limit(message: str) -> Iterator[Finding]:
     lowered = message.lower()
     if ("token" in lowered or "quota" in lowered) and (limit := patterns.LIMIT.search(lowered)):
-        most = _count(limit[1] or limit[2])
+        maximum = _parse_count(limit[1] or limit[2])
         requested = patterns.REQUESTED.search(lowered)
-        if most == 0 and ("quota" in lowered or requested):
+        if maximum == 0 and ("quota" in lowered or requested):
             yield Finding("no_quota", limit[0].rstrip(","))
-        elif requested and _count(requested[1]) > most and "token" in lowered:
+        elif requested and _parse_count(requested[1]) > maximum and "token" in lowered:
             yield Finding("over_whole_limit", f"{limit[0].rstrip(',')}, {requested[0].rstrip(',')}")
 
 
-def _count(written: str) -> int:
-    return int(written.replace(",", "").replace("k", "000"))
+def _parse_count(text: str) -> int:
+    return int(text.replace(",", "").replace("k", "000"))
 
 
-def _with_reset(finding: Finding, link: _Link, states_wait: bool) -> Finding:
-    """A refusal that says when it ends is a wait, not a wall."""
-    if finding.matched in ("status 400", "status 403", "status 409") and states_wait:
+def _apply_reset(finding: Finding, link: _Link, has_wait: bool) -> Finding:
+    """Treat a rejection or spent credit as transient if the error says when it ends."""
+    if finding.matched in ("status 400", "status 403", "status 409") and has_wait:
         return Finding("rate_limited", f"{finding.matched} with a stated wait")
     if finding.cause != "credit_spent" or any(_NO_RESET.find(link.clauses)):
         return finding
-    # Google words its ordinary rate limits as OpenAI words spent credit.
+    # Google's ordinary rate limit uses the same words as OpenAI's spent credit.
     if finding.matched.endswith("current quota") and patterns.GOOGLE_QUOTA.search(link.message):
         return Finding("rate_limited", finding.matched)
-    if states_wait or patterns.RESET_TIME.search(link.message) or any(_RESETS.find(link.clauses)):
+    if has_wait or patterns.RESET_TIME.search(link.message) or any(_RESETS.find(link.clauses)):
         return Finding("allowance_resets", f"{finding.matched}, with a reset time")
     return finding

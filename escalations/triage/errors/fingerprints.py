@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from escalations.triage.errors.chains import shorten
-from escalations.triage.errors.statuses import likely_statuses, statuses_in
+from escalations.triage.errors.statuses import find_statuses, likely_statuses
 
 _NUMBERED_CODE = re.compile(
     r"""(?:errno|winerror|code|status|sqlstate|signal|error|exit|curl:)[ "':=(\[]{1,4}"""
@@ -13,7 +13,7 @@ _NUMBERED_CODE = re.compile(
 )
 _OTHER_CODE = re.compile(r"""code["']?[:=] ?["']?([a-z]{1,8}[_-]?\d{1,6})\b|\((\d{4}), ["']""")
 _MISSING_NAME = re.compile(r"(?:no module named|find module|find package) (\S+)")
-# Each is tried only on a text that holds one of the words before it.
+# For speed, a pattern runs only if the text contains one of its literals.
 _VOLATILE = [
     (
         ("tmp", "temp", "/var/folders"),
@@ -33,7 +33,7 @@ _VOLATILE = [
         r"\b(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|[ap]m)\b",
     ),
 ]
-_MASKS = [(clues, re.compile(pattern)) for clues, pattern in _VOLATILE]
+_MASKS = [(literals, re.compile(pattern)) for literals, pattern in _VOLATILE]
 _RANDOM_LETTERS = re.compile(r"[_-](?=[a-z]{0,20}[A-Z][A-Za-z]{0,20}[A-Z][a-z]?[A-Z])[A-Za-z]{8,}\b")
 _TOKEN = re.compile(r"[\w.-]+")
 _HAS_DIGIT = re.compile(r"\d").search
@@ -45,36 +45,38 @@ _NAME = re.compile(
     re.VERBOSE,
 )
 _FILE_TYPE = re.compile(r"\.[a-z]{2,5}$")
-# "2 minutes and 1 second" is as one number, and "1 row" as "2 rows".
-_RUN = re.compile(r"#(?:[\s#:,.+/%$]|(?:and|(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|[mhs])s?\b)*+")
+# "2 minutes and 1 second" is masked as one number, and "1 row" like "2 rows".
+_NUMBER_RUN = re.compile(
+    r"#(?:[\s#:,.+/%$]|(?:and|(?:milli)?sec(?:ond)?|min(?:ute)?|hour|day|[kmg]i?b|byte|[mhs])s?\b)*+"
+)
 _PLURAL = re.compile(r"(#[a-z]+?)s\b")
 
 
-def fingerprint_of(chain: Sequence[str]) -> str:
+def fingerprint(chain: Sequence[str]) -> str:
     text = shorten("\n".join(chain), 4000)
-    # Cut again after masking, so that where a long text is cut doesn't depend on the lengths of its ids.
-    masked = shorten(_masked(text), 1200)
-    return hashlib.sha256("\n".join([*sorted(_kept(text)), masked]).encode()).hexdigest()[:16]
+    # Cut again after masking, so that the cut doesn't depend on the lengths of ids.
+    masked = shorten(_mask(text), 1200)
+    return hashlib.sha256("\n".join([*sorted(_find_codes(text)), masked]).encode()).hexdigest()[:16]
 
 
-def _kept(text: str) -> set[str]:
-    """The numbers that tell one fault from another."""
+def _find_codes(text: str) -> set[str]:
+    """Find the statuses, codes and module names that must survive masking."""
     lowered = text.lower()
-    kept = {*statuses_in(text), *_NUMBERED_CODE.findall(lowered), *_MISSING_NAME.findall(lowered)}
-    kept.update(map("".join, _OTHER_CODE.findall(lowered)))
+    codes = {*find_statuses(text), *_NUMBERED_CODE.findall(lowered), *_MISSING_NAME.findall(lowered)}
+    codes.update(map("".join, _OTHER_CODE.findall(lowered)))
     # Mistaking a 401 for a 429 is worse than splitting an incident.
-    return kept.union(likely_statuses(lowered))
+    return codes.union(likely_statuses(lowered))
 
 
-def _masked(text: str) -> str:
+def _mask(text: str) -> str:
     text = _RANDOM_LETTERS.sub("_0", text).lower()
-    for clues, pattern in _MASKS:
-        if any(clue in text for clue in clues):
+    for literals, pattern in _MASKS:
+        if any(literal in text for literal in literals):
             text = pattern.sub("0", text)
     words = text.split()
     masks = {word: _TOKEN.sub(_mask_token, word) for word in filter(_HAS_DIGIT, set(words))}
-    words = list(map(masks.get, words, words))
-    return _PLURAL.sub(r"\1", _RUN.sub("#", " ".join(words)))
+    words = [masks.get(word, word) for word in words]
+    return _PLURAL.sub(r"\1", _NUMBER_RUN.sub("#", " ".join(words)))
 
 
 def _mask_token(found: re.Match[str]) -> str:

@@ -1,10 +1,11 @@
-"""One line that says what went wrong."""
+"""Reduces an error message to one line."""
 
 import re
 
-from escalations.triage.errors.chains import SOURCE_MARK, shorten, tells_of_trouble
+from escalations.triage.errors.chains import SOURCE_MARK, is_error_line, shorten
 
-_LONGEST = 300
+_MAX_LENGTH = 300
+_MULTILINE_ERRORS = ("validation error", "while parsing", "API failed")
 _BODY_START = re.compile(r"""(?:b['"])?\[?\s?\{\s{0,20}\\*["']""")
 _BODY_MESSAGES = [
     re.compile(rf"""["'](?:{keys})["']\s?:\s?(["'])((?:\\.|(?!\1)[^\\])+)\1""", re.IGNORECASE)
@@ -15,45 +16,34 @@ _OBJECT = re.compile(r"<[\w.]{1,200} object at 0x\w+>[:,] ")
 _HTML_TITLE = re.compile(r"<(?:!doctype|html).{0,600}?<title>([^<]*).*", re.IGNORECASE)
 
 
-def headline_of(message: str) -> str:
+def headline(message: str) -> str:
     lines = message.partition(SOURCE_MARK)[0].split("\n")
-    start = next((at for at, line in enumerate(lines) if tells_of_trouble(line)), 0)
+    start = next((index for index, line in enumerate(lines) if is_error_line(line)), 0)
     if lines[0].endswith(("{", "[")) or lines[0].startswith("<"):
         start = 0
     if lines[start].startswith(("npm error code", "npm ERR! code")) and lines[start + 1 :]:
         start += 1
     line = lines[start]
-    if _runs_on(line):
+    if line.endswith((":", "{", "[", ",", ">")) or any(words in line for words in _MULTILINE_ERRORS):
         line = " ".join(lines[start:])
     line = shorten(line, 1500).replace("\n", " ")
     if "(Caused by " in line and (cause := _INLINE_CAUSE.search(line)):
         line = _OBJECT.sub("", cause[1])
     if "<" in line:
         line = _HTML_TITLE.sub(r"\1", line, count=1)
-    return _fitted(" ".join(_without_body(line).split()))
+    line = " ".join(_unwrap_body(line).split())
+    # Keep both ends, because Go and many wrappers put the root cause last.
+    return line if len(line) <= _MAX_LENGTH else f"{line[:180]} … {line[183 - _MAX_LENGTH :]}"
 
 
-def _runs_on(line: str) -> bool:
-    return (
-        line.endswith((":", "{", "[", ",", ">"))
-        or "validation error" in line
-        or "while parsing" in line
-        or "API failed" in line
-    )
-
-
-def _without_body(line: str, depth: int = 3) -> str:
-    """With a JSON or Python body replaced by the sentence in it, which may hold another body."""
+def _unwrap_body(line: str, depth: int = 3) -> str:
+    """Replace a JSON or Python body with its message, which may contain another body."""
     if not depth or "{" not in line or not (body := _BODY_START.search(line)):
         return line
     for pattern in _BODY_MESSAGES:
         if found := pattern.search(line, body.start()):
-            said = re.sub(r"\\([\\\"'n])", lambda escape: escape[1].replace("n", " "), found[2])
-            said, before = _without_body(re.sub(r"\s+", " ", said), depth - 1), line[: body.start()]
-            return before if said in before else f"{before} {said}"
+            message = re.sub(r"\\([\\\"'n])", lambda escape: escape[1].replace("n", " "), found[2])
+            message = _unwrap_body(re.sub(r"\s+", " ", message), depth - 1)
+            before = line[: body.start()]
+            return before if message in before else f"{before} {message}"
     return line
-
-
-def _fitted(line: str) -> str:
-    """Keeps both ends, since Go and many wrappers put the root cause last."""
-    return line if len(line) <= _LONGEST else f"{line[:180]} … {line[183 - _LONGEST :]}"

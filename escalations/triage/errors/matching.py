@@ -1,4 +1,4 @@
-"""Finds the tables' phrases in clauses, in time that is linear in the words."""
+"""Matches the tables' phrases against clauses, in time linear in the number of words."""
 
 import re
 from collections import defaultdict
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from escalations.triage.errors.tables.vocabulary import ADVICE_OPENERS, CONDITIONS, FILLERS
 
-_GAP = 3
-_LONGEST_CLAUSE = 60
+_MAX_GAP = 3
+_MAX_WORDS = 60
 _FILLERS = frozenset(FILLERS.split())
 _ADVICE_OPENERS = frozenset(ADVICE_OPENERS.split())
 _CONDITIONS = frozenset(CONDITIONS.split())
@@ -19,9 +19,9 @@ _WORD = re.compile(r"\w+")
 
 Words = tuple[str, ...]
 Choices = dict[str, list[Words]]
-"""The runs of words that may stand at one place in a phrase, by their first word."""
+"""The alternatives at one position in a phrase, keyed by first word."""
 Steps = list[tuple[int, Choices]]
-"""Places in order, each with the number of words that may come before it."""
+"""A phrase's positions, each with the number of words that may be skipped before it."""
 
 
 class Finding(NamedTuple):
@@ -30,47 +30,47 @@ class Finding(NamedTuple):
 
 
 class Clause(NamedTuple):
-    written: list[str]
+    original: list[str]
     words: Words
-    present: frozenset[str]
+    word_set: frozenset[str]
 
     @property
     def is_advice(self) -> bool:
-        if self.words[0] == "add" and not _CONDITIONS.isdisjoint(self.present):
+        if self.words[0] == "add" and not _CONDITIONS.isdisjoint(self.word_set):
             return False
-        # "Verify failed" opens as advice does.
+        # "Verify failed" starts like advice, but isn't.
         return self.words[0] in _ADVICE_OPENERS and not {"timed", "failed", "error"}.intersection(self.words[1:5])
 
     def quote(self, start: int, end: int) -> str:
-        places = [place for place, word in enumerate(self.written) if word not in _FILLERS]
-        return " ".join(self.written[places[start] : places[end - 1] + 1])
+        indexes = [index for index, word in enumerate(self.original) if word not in _FILLERS]
+        return " ".join(self.original[indexes[start] : indexes[end - 1] + 1])
 
 
-def clauses_of(text: str) -> list[Clause]:
+def split_clauses(text: str) -> list[Clause]:
     text = text.lower().replace("_", " ").replace("can't", "cannot").replace("won't", "will not").replace("n't", " not")
     text = text.replace(" has to ", " must ").replace(" have to ", " must ").replace(" needs to ", " must ")
     clauses = []
     parts = _CLAUSE_END.split(text.replace("cannot", "can not"))
-    # Logs repeat themselves with other numbers, and once is enough.
+    # Skip log lines that repeat with different numbers.
     for part in {part.encode().translate(None, b"123456789").strip(): part for part in parts}.values():
-        all_written = _WORD.findall(part)
-        for start in range(0, len(all_written), _LONGEST_CLAUSE):
-            written = all_written[start : start + _LONGEST_CLAUSE]
-            if words := _stems(written):
-                clauses.append(Clause(written, words, frozenset(words)))
+        all_words = _WORD.findall(part)
+        for start in range(0, len(all_words), _MAX_WORDS):
+            original = all_words[start : start + _MAX_WORDS]
+            if words := _stems(original):
+                clauses.append(Clause(original, words, frozenset(words)))
     return clauses
 
 
-def _stems(written: Iterable[str]) -> Words:
-    return tuple([word.removesuffix("s") for word in written if word not in _FILLERS])
+def _stems(original: Iterable[str]) -> Words:
+    return tuple([word.removesuffix("s") for word in original if word not in _FILLERS])
 
 
 class _Phrase:
     def __init__(self, cause: str, text: str) -> None:
         self.cause = cause
-        self.parts = [_steps(part) for part in text.split(" & ")]
-        # A clause can't fit without a word from each of these sets. Long words are the rare ones.
-        self.clues = sorted(
+        self.parts = [_parse_steps(part) for part in text.split(" & ")]
+        # A matching clause has a word from each of these sets. Longest first, as long words are rarer.
+        self.keywords = sorted(
             (
                 frozenset(max(choice, key=len) for choice in chain.from_iterable(choices.values()))
                 for _, choices in chain.from_iterable(self.parts)
@@ -81,68 +81,68 @@ class _Phrase:
     def find(self, clause: Clause) -> Finding | None:
         spans = []
         for steps in self.parts:
-            if not (span := _span(steps, clause.words)):
+            if not (span := _find_span(steps, clause.words)):
                 return None
             spans.append(span)
         return Finding(self.cause, clause.quote(min(spans)[0], max(end for _, end in spans)))
 
 
-def _steps(part: str) -> Steps:
+def _parse_steps(part: str) -> Steps:
     return [
-        (0 if index else _GAP, _choices(place))
+        (0 if index else _MAX_GAP, _parse_choices(position))
         for run in part.split(" … ")
-        for index, place in enumerate(run.split())
-        if place not in _FILLERS
+        for index, position in enumerate(run.split())
+        if position not in _FILLERS
     ]
 
 
 @cache
-def _choices(place: str) -> Choices:
+def _parse_choices(position: str) -> Choices:
     choices: Choices = {}
-    for choice in place.split("|"):
+    for choice in position.split("|"):
         words = _stems(choice.split("-"))
         choices.setdefault(words[0], []).append(words)
     return choices
 
 
-def _span(steps: Steps, words: Words) -> tuple[int, int] | None:
-    openers = steps[0][1]
+def _find_span(steps: Steps, words: Words) -> tuple[int, int] | None:
+    first_words = steps[0][1]
     for start, word in enumerate(words):
-        if word in openers and (end := _end(steps, words, start, gap=0)):
+        if word in first_words and (end := _match(steps, words, start, gap=0)):
             return start, end
     return None
 
 
-def _end(steps: Steps, words: Words, start: int, gap: int) -> int | None:
-    """Where the steps end, if they fit from `start` or up to `gap` words after it."""
+def _match(steps: Steps, words: Words, start: int, gap: int) -> int | None:
+    """Return where the steps end, if they match at `start` or up to `gap` words later."""
     (_, choices), *rest = steps
-    for at, word in enumerate(words[start : start + gap + 1], start):
+    for index, word in enumerate(words[start : start + gap + 1], start):
         for choice in choices.get(word, ()):
-            after = at + len(choice)
-            if words[at:after] == choice and (end := _end(rest, words, after, rest[0][0]) if rest else after):
+            after = index + len(choice)
+            if words[index:after] == choice and (end := _match(rest, words, after, rest[0][0]) if rest else after):
                 return end
     return None
 
 
 class PhraseTable:
-    """Rows of a cause and its phrases, indexed by word so that a clause meets only the few that could fit."""
+    """Rows of a cause and its phrases, indexed by word so that few phrases are tested per clause."""
 
     def __init__(self, rows: Iterable[Sequence[str]]) -> None:
         self._phrases = [_Phrase(cause, text) for cause, *texts in rows for text in texts]
         self._ranks: dict[str, list[int]] = defaultdict(list)
         for rank, phrase in enumerate(self._phrases):
-            for word in phrase.clues[0]:
+            for word in phrase.keywords[0]:
                 self._ranks[word].append(rank)
         self._indexed = frozenset(self._ranks)
 
     def find(self, clauses: Sequence[Clause]) -> Iterator[Finding]:
-        """The phrases that fit, in the table's order."""
+        """Yield the matches in table order."""
         candidates = {
             (rank, index)
             for index, clause in enumerate(clauses)
-            for word in self._indexed & clause.present
+            for word in self._indexed & clause.word_set
             for rank in self._ranks[word]
-            if not any(map(clause.present.isdisjoint, self._phrases[rank].clues))
+            if not any(map(clause.word_set.isdisjoint, self._phrases[rank].keywords))
         }
         for rank, index in sorted(candidates):
             if found := self._phrases[rank].find(clauses[index]):

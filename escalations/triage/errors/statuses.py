@@ -1,4 +1,4 @@
-"""Reads statuses and numbered codes out of text, where a number may as well be a port, a line or an order."""
+"""Finds statuses and numeric codes in text, where a number may also be a port, a line or an id."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from escalations.triage.errors.matching import Finding
 from escalations.triage.errors.tables import numeric_codes
-from escalations.triage.errors.tables.vocabulary import BEFORE_A_NUMBER
+from escalations.triage.errors.tables.vocabulary import NUMBER_LABELS
 
 _CANDIDATE = re.compile(r"[45]\d\d(?![\w/-]|[.,:]\d)")
 _BEFORE = re.compile(
@@ -22,48 +22,51 @@ _AFTER = re.compile(
 )
 _COUNTED = re.compile(r" (?:(?!status)[a-z]+s|[kKMG]i?B)\b(?![.\[]\d|:)")
 _COMMON = re.compile(r"(?:40[0-489]|413|422|429|50[0234]|529)(?<=[ (]...)(?![\w/-]|[.,:]\d| (?:[a-z]+s|[kmg]i?b|of)\b)")
-_BEFORE_A_NUMBER = frozenset(BEFORE_A_NUMBER.split())
+_NUMBER_LABELS = frozenset(NUMBER_LABELS.split())
 _EXIT = re.compile(r"exit(?:ed with)?(?: status| code)?:? (\d{1,3})\b", re.IGNORECASE)
 _CURL_CODE = re.compile(r"curl: \((\d{1,2})\)")
 _MYSQL_CODE = re.compile(r"""(?:Error[:)] \(|ERROR )([123]\d{3})(?:, ['"]| \()""")
 _SQLSTATE = re.compile(r"""(?:SQLSTATE|SQLState|sqlstate|code|Error(?=: \('))[ (\["':=]{1,4}(\d[0-9A-Z]{4}|HYT00)\b""")
 
 
-def by_entry(table: Mapping[str, str]) -> dict[str, str]:
+def invert(table: Mapping[str, str]) -> dict[str, str]:
     return {entry: cause for cause, entries in table.items() for entry in entries.split()}
 
 
-_HTTP, _SMTP, _EXITS, _STATES = map(
-    by_entry, (numeric_codes.HTTP, numeric_codes.SMTP, numeric_codes.EXIT, numeric_codes.SQLSTATE)
-)
-_JSON_RPC, _CURL, _MYSQL = map(by_entry, (numeric_codes.JSON_RPC, numeric_codes.CURL, numeric_codes.MYSQL))
+_HTTP = invert(numeric_codes.HTTP)
+_SMTP = invert(numeric_codes.SMTP)
+_EXITS = invert(numeric_codes.EXIT)
+_STATES = invert(numeric_codes.SQLSTATE)
+_JSON_RPC = invert(numeric_codes.JSON_RPC)
+_CURL = invert(numeric_codes.CURL)
+_MYSQL = invert(numeric_codes.MYSQL)
 
 
-def statuses_in(text: str) -> list[str]:
+def find_statuses(text: str) -> list[str]:
     found = []
     for number in _CANDIDATE.finditer(text):
         start, end = number.span()
         if start and text[start - 1] not in " \t\n'\"([:=>":
             continue
-        introduced = _BEFORE.search(text, max(0, start - 32), start) and not _COUNTED.match(text, end)
-        if introduced or _AFTER.match(text, end):
+        labelled = _BEFORE.search(text, max(0, start - 32), start) and not _COUNTED.match(text, end)
+        if labelled or _AFTER.match(text, end):
             found.append(number[0])
     return list(dict.fromkeys(found))
 
 
 def likely_statuses(lowered: str) -> Iterator[str]:
-    """Common statuses that nothing introduces, as in "upstream 502", unless they plainly number something."""
+    """Yield common statuses that have no label, as in "upstream 502", unless they are clearly counts or ids."""
     for number in _COMMON.finditer(lowered):
         before = lowered[max(0, number.start() - 20) : number.start()].rstrip(" (:=").rpartition(" ")[2]
-        if before.isalpha() and before not in _BEFORE_A_NUMBER:
+        if before.isalpha() and before not in _NUMBER_LABELS:
             yield number[0]
 
 
-def guessed_findings(text: str) -> Iterator[Finding]:
+def guess_from_status(text: str) -> Iterator[Finding]:
     return (Finding(_HTTP[status], f"status {status}") for status in likely_statuses(text.lower()))
 
 
-def numbered_findings(text: str) -> Iterator[Finding]:
+def match_numeric_codes(text: str) -> Iterator[Finding]:
     lowered = text.lower()
     if "sql" in lowered or "code" in lowered:
         for state in _SQLSTATE.findall(text):
@@ -71,10 +74,9 @@ def numbered_findings(text: str) -> Iterator[Finding]:
             if cause := _STATES.get(state) or (("sql" in lowered or state[:2] == "23") and _STATES.get(state[:2])):
                 yield Finding(cause, f"SQLSTATE {state}")
     is_mail = "smtplib" in text or "SMTP" in text
-    for status in statuses_in(text):
-        if cause := (_SMTP if is_mail or f"{status} {status[0]}." in text else _HTTP).get(status) or (
-            "server_error" if status >= "500" else ""
-        ):
+    for status in find_statuses(text):
+        table = _SMTP if is_mail or f"{status} {status[0]}." in text else _HTTP
+        if cause := table.get(status, "server_error" if status >= "500" else ""):
             yield Finding(cause, f"status {status}")
     for name, pattern, table in (("curl", _CURL_CODE, _CURL), ("MySQL", _MYSQL_CODE, _MYSQL)):
         yield from (Finding(table[code], f"{name} error {code}") for code in pattern.findall(text) if code in table)

@@ -1,4 +1,4 @@
-"""How long an error says to wait."""
+"""Parses the wait that an error asks for."""
 
 import re
 
@@ -18,25 +18,25 @@ _CUES = (
 _PAUSES = ("wait", "back off", "backoff", "cool down", "cooldown", "blocked for", "paused for", "limited for")
 _AFTER_CUE = re.compile(rf"(?:e?[sd])?(?: (?:the|your|this) \w+| it)? (?:in|after):? {_ROUGHLY}({_DURATION})")
 _AFTER_PAUSE = re.compile(rf"(?: for| of|:)? {_ROUGHLY}({_DURATION})")
-_FOLLOWED_BY = dict.fromkeys(_CUES, _AFTER_CUE) | dict.fromkeys(_PAUSES, _AFTER_PAUSE)
-_IN_A_FIELD = re.compile(
+_PATTERNS = dict.fromkeys(_CUES, _AFTER_CUE) | dict.fromkeys(_PAUSES, _AFTER_PAUSE)
+_WAIT_FIELD = re.compile(
     r"(?:retry[-_ ]?(?:after|delay)|ratelimit-reset-after|resets?_in|estimated_time)(?P<unit>[-_ ]?ms|[-_ ]?millis)?"
     rf"(?:[-_ ]?seconds)?[\s\\\"':={{]{{1,12}}(?:seconds: )?"
     rf"(?:(?P<duration>{_DURATION})|(?P<number>{_NUMBER})(?![\d:-]))"
 )
 
 
-def stated_wait(text: str) -> float | None:
-    """The longest wait that the text asks for, in seconds. A time of day isn't one: triage has no clock."""
+def parse_wait(text: str) -> float | None:
+    """Return the longest stated wait, in seconds. Times of day are ignored: triage has no clock."""
     text = text.lower().replace("\n", " ")
     waits = [
         _seconds(found[1])
-        for cue, pattern in _FOLLOWED_BY.items()
+        for cue, pattern in _PATTERNS.items()
         for rest in text.split(cue)[1:]
         if (found := pattern.match(rest))
     ]
     if "retry" in text or "reset" in text or "estimated_time" in text:
-        for field in _IN_A_FIELD.finditer(text):
+        for field in _WAIT_FIELD.finditer(text):
             waits.append(_seconds(field["duration"] or field["number"] + ("ms" if field["unit"] else "s")))
     return max(waits, default=None)
 

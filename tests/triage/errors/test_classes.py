@@ -8,7 +8,7 @@ from tests.triage.errors import corpus
 
 
 @pytest.mark.parametrize("path", corpus.FILES, ids=lambda path: path.stem)
-def test_the_corpus_stays_rightly_classed(path):
+def test_the_corpus_is_classified_correctly(path):
     pairs = [(row["class"], diagnose({"message": row["error"]}).error_class) for row in corpus.read(path)]
 
     assert sum(label == given for label, given in pairs) >= len(pairs) - 3
@@ -51,7 +51,7 @@ def test_the_corpus_stays_rightly_classed(path):
         ("AssertionError: expected 3 rows, got 2", "failed_check"),
     ],
 )
-def test_what_misleads_gets_its_true_cause(message, cause):
+def test_a_misleading_error_gets_its_real_cause(message, cause):
     assert diagnose({"message": message}).cause == cause
 
 
@@ -69,7 +69,7 @@ def test_what_misleads_gets_its_true_cause(message, cause):
         'Traceback (most recent call last):\n  File "a.py", line 429, in f\n    connect(timeout=3)  # 503\nOddError',
     ],
 )
-def test_a_word_in_a_name_path_or_source_line_says_nothing(message):
+def test_a_word_in_a_name_path_or_source_line_is_ignored(message):
     diagnosis = diagnose({"message": message})
 
     assert (diagnosis.error_class, diagnosis.cause, diagnosis.advice) == ("ambiguous", "", "")
@@ -88,7 +88,7 @@ def test_a_word_in_a_name_path_or_source_line_says_nothing(message):
         ({"message": "No.", "retry_after_seconds": 3}, "transient", "a stated wait"),
     ],
 )
-def test_a_code_beats_wording_and_wording_beats_a_status(error, error_class, matched):
+def test_a_code_overrides_a_phrase_which_overrides_a_status(error, error_class, matched):
     diagnosis = diagnose(error)
 
     assert (diagnosis.error_class, diagnosis.matched) == (error_class, matched)
@@ -110,18 +110,18 @@ def test_a_code_beats_wording_and_wording_beats_a_status(error, error_class, mat
         "<html><head><title>{status} {reason}</title></head><body><h1>{status} {reason}</h1></body></html>",
     ],
 )
-def test_a_clients_own_words_around_a_status_never_change_its_class(template):
+def test_an_http_clients_wording_does_not_change_the_class(template):
     listed = {int(status): cause for cause, statuses in numeric_codes.HTTP.items() for status in statuses.split()}
-    expected = {status: causes.CLASS_OF[listed[status]] for status in HTTPStatus if status in listed}
+    expected = {status: causes.ERROR_CLASSES[listed[status]] for status in HTTPStatus if status in listed}
 
-    def class_of(status):
+    def classify(status):
         side = "Client" if status < 500 else "Server"
         return diagnose({"message": template.format(status=status.value, reason=status.phrase, side=side)}).error_class
 
-    assert {status: class_of(status) for status in expected} == expected
+    assert {status: classify(status) for status in expected} == expected
 
 
-def test_a_queues_first_fitting_line_beats_the_tables_in_any_letter_case():
+def test_the_first_matching_error_line_wins_ignoring_case():
     lines = [("", "validation"), ("other", "validation"), ("LEDGER closed", "permanent"), ("ledger", "transient")]
 
     diagnosis = diagnose({"message": "503: Ledger Closed"}, lines)
@@ -141,6 +141,6 @@ def test_every_cause_in_the_tables_has_a_class_and_advice():
         *numeric_codes.EXIT,
     }
     named |= {*numeric_codes.SQLSTATE, *numeric_codes.JSON_RPC, *(topic.cause for topic in topics.TOPICS)}
-    named |= {row[0] for row in (*phrases.WORDING, *hints.HINTS, *hints.RESETS, *patterns.SHAPES)}
+    named |= {row[0] for row in (*phrases.PHRASES, *hints.HINTS, *hints.RESETS, *patterns.PATTERNS)}
 
-    assert named <= causes.CLASS_OF.keys()
+    assert named <= causes.ERROR_CLASSES.keys()

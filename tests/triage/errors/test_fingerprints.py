@@ -58,7 +58,7 @@ def test_errors_that_differ_in_a_volatile_part_share_a_fingerprint(template, val
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_errors_that_differ_in_a_code_or_name_do_not(template, values):
+def test_a_different_code_or_name_changes_the_fingerprint(template, values):
     assert len(fingerprints(template, values)) == len(values)
 
 

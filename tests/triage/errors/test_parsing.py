@@ -73,7 +73,7 @@ Caused by: java.net.SocketTimeoutException: Read timed out
     ],
     ids=lambda value: value[-30:],
 )
-def test_the_root_cause_is_the_headline_and_decides(message, headline, error_class):
+def test_the_root_cause_sets_the_headline_and_class(message, headline, error_class):
     diagnosis = diagnose({"message": message})
 
     assert (diagnosis.headline, diagnosis.error_class) == (headline, error_class)
@@ -110,16 +110,16 @@ def test_a_long_wrapped_error_keeps_its_end():
         ("Try again in 3 more ways", None),
     ],
 )
-def test_a_stated_wait_is_read(message, seconds):
+def test_a_stated_wait_is_parsed(message, seconds):
     assert diagnose({"message": message}).wait_seconds == seconds
 
 
 @pytest.mark.parametrize(("field", "seconds"), [(5, 5), (float("nan"), 9), (-1, 9), (10**400, 9)], ids=str)
-def test_a_sound_retry_after_field_beats_the_text(field, seconds):
+def test_a_valid_retry_after_field_overrides_the_text(field, seconds):
     assert diagnose({"message": "try again in 9s", "retry_after_seconds": field}).wait_seconds == seconds
 
 
-def test_only_the_interpreters_own_shutdown_counts_as_one():
+def test_only_interpreter_shutdown_is_a_shutdown():
     assert diagnose({"message": "RuntimeError: cannot schedule new futures after interpreter shutdown"}).shutting_down
     assert not diagnose({"message": "FATAL: the database system is shutting down"}).shutting_down
 

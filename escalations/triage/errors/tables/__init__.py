@@ -1,1 +1,1 @@
-"""What is known about errors, as data. Nothing here matches anything."""
+"""The classifier's data, without any matching logic."""

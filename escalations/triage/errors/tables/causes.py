@@ -1,8 +1,8 @@
-"""The kinds of fault, with the class of each and what to tell a person about it."""
+"""The causes of errors, each with its class and advice."""
 
 from escalations.triage.types import ErrorClass
 
-_ADVICE: dict[ErrorClass, dict[str, str]] = {
+_CAUSES: dict[ErrorClass, dict[str, str]] = {
     "transient": {
         "rate_limited": "The service is limiting the rate of calls; waiting, or fewer calls at once, should help.",
         "allowance_resets": "An allowance is used up for now; wait until it resets, or raise it.",
@@ -53,30 +53,30 @@ _ADVICE: dict[ErrorClass, dict[str, str]] = {
     },
 }
 
-CLASS_OF = {cause: error_class for error_class, causes in _ADVICE.items() for cause in causes}
-ADVICE_FOR = {cause: advice for causes in _ADVICE.values() for cause, advice in causes.items()}
+ERROR_CLASSES = {cause: error_class for error_class, causes in _CAUSES.items() for cause in causes}
+ADVICE = {cause: advice for causes in _CAUSES.values() for cause, advice in causes.items()}
 
-OWN_LINE_ADVICE: dict[ErrorClass, str] = {
+ERROR_LINE_ADVICE: dict[ErrorClass, str] = {
     "transient": "This queue classes the error as transient; a later retry should work.",
     "validation": "This queue classes the error as validation; the input has to change before a retry.",
     "permanent": "This queue classes the error as permanent; no retry will help.",
     "ambiguous": "",
 }
 
-_PERMANENT = frozenset(_ADVICE["permanent"])
+_PERMANENT = frozenset(_CAUSES["permanent"])
 _SIZE = frozenset({"context_too_long", "over_whole_limit", "too_large"})
-_REFUSAL = _PERMANENT | _SIZE | {"rate_limited", "content_refused", "no_results"}
+_REJECTION = _PERMANENT | _SIZE | {"rate_limited", "content_refused", "no_results"}
 
-# Wording beats a status, but these statuses say too much to yield to any wording: a 401 whose session "timed out"
-# is still a 401. Each yields only to the causes beside it.
-YIELDS_ONLY_TO = {
+# A phrase normally overrides a status. These statuses can be overridden only by the listed causes: a 401 whose
+# session "timed out" is still a 401.
+ALLOWED_OVERRIDES = {
     "bad_credentials": _PERMANENT | {"rate_limited"},
-    "credit_spent": _REFUSAL,
-    "forbidden": _REFUSAL | {"contention"},
-    "not_found": _REFUSAL,
+    "credit_spent": _REJECTION,
+    "forbidden": _REJECTION | {"contention"},
+    "not_found": _REJECTION,
     "rate_limited": _SIZE
     | {"credit_spent", "no_quota", "account_disabled", "bad_credentials", "overloaded", "contention", "rate_limited"},
 }
 
-# What wrappers say when they know no better, the vaguest last. Any other status or general code beats these.
+# Wrappers' default causes, vaguest last. Any other status or general code outranks them.
 CATCH_ALLS = ("bad_request", "server_error")

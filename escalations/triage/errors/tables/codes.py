@@ -1,10 +1,10 @@
 """Machine codes and exception classes, by cause.
 
-Letter case, underscores and a closing `Error` or `Exception` don't matter. A code that isn't listed is read as words,
+Case, underscores and a trailing `Error` or `Exception` are ignored. An unlisted code is matched as words,
 so `channel_not_found` and `TooManyUploadsException` need no entry.
 """
 
-# These name the fault, whatever the sentence beside them says.
+# These identify the cause, whatever the message says.
 SPECIFIC = {
     "credit_spent": """
         insufficient_quota insufficient_credits insufficient_balance billing_hard_limit_reached billing_not_active
@@ -83,7 +83,7 @@ SPECIFIC = {
     "conflict": "ERESOLVE ResolutionImpossible InFailedSqlTransaction PendingRollback",
 }
 
-# These say no more than a status does, so the wording can overrule them.
+# These are as generic as a status, so a phrase can override them.
 GENERAL = {
     "credit_spent": "PaymentRequired",
     "payment_declined": "CardError",
@@ -111,7 +111,7 @@ GENERAL = {
         ModelErrorException fatal_error ServiceFailure""",
 }
 
-# These are raised for many reasons, and decide only when nothing else does.
+# These have many causes, so they apply only if nothing else matches.
 VAGUE = {
     "connection_failed": """
         ConnectionError APIConnection ConnectError ReadError WriteError RemoteProtocol ProtocolError ChunkedEncoding

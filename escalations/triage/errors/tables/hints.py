@@ -1,4 +1,4 @@
-"""Wording that only hints at a fault, and so yields to a status. It is written as in `phrases`."""
+"""Phrases that only suggest a cause, so a status overrides them. See `phrases` for the syntax."""
 
 from escalations.triage.errors.tables.vocabulary import (
     ABSENT,
@@ -100,7 +100,7 @@ HINTS = [
     ("credit_spent", "credit|billing|wallet|prepaid", "upgrade … plan|pro|plus|paid"),
     ("rate_limited", f"{LIMIT} reached|hit"),
     ("server_error", "error occurred … processing", "unexpectedly|crashed", "retry|retrying … may"),
-    # Last, the ways in which programs turn down what they were given.
+    # Last: generic ways of rejecting input.
     ("bad_argument", "bad|undefined|unexpected|ambiguous|improper"),
     ("bad_argument", "non integer|numeric|number|zero-length", "not appear|look|seem … like|to", "at-most|at-least"),
     ("bad_argument", "not|unable-to index|identify|cast|compare|interpret|infer|iterate|coerce|recognize|understand"),
@@ -118,7 +118,7 @@ HINTS = [
     ("bad_syntax", "at position|offset|char"),
 ]
 
-# A spent allowance that will come back by itself is transient...
+# An exhausted allowance that resets by itself is transient...
 RESETS = [
     (
         "allowance_resets",

@@ -1,4 +1,4 @@
-"""Statuses and numbered codes, by cause."""
+"""Statuses and numeric codes, by cause."""
 
 HTTP = {
     "bad_request": "400 405 406 411 415 416 417 422 428",
@@ -19,7 +19,7 @@ HTTP = {
     "bad_certificate": "495 496 526",
 }
 
-# Mail turns HTTP's ranges round: 4xx will pass, and 5xx won't.
+# The reverse of HTTP: 4xx is transient, and 5xx isn't.
 SMTP = {
     "temporary": "421 450 451 452 454",
     "bad_syntax": "500 501 553 555",
@@ -30,7 +30,7 @@ SMTP = {
     "forbidden": "554",
 }
 
-# Tool servers give -32603, "internal error", to whatever a tool raises, so it says nothing.
+# Tool servers return -32603 ("internal error") for any exception, so it is omitted.
 JSON_RPC = {
     "bad_request": "-32600 -32602 -32700",
     "unsupported": "-32601",
@@ -67,7 +67,7 @@ MYSQL = {
     "bad_query": "1052 1054 1055 1064 1093 1111 1136 1175 1241 1242 1264 1265 1292 1366",
 }
 
-# A whole state, or the two characters of its class.
+# A full code, or its two-character class.
 SQLSTATE = {
     "connection_failed": "08",
     "bad_argument": "22",

@@ -1,9 +1,9 @@
-"""Faults that show in a message's shape, its paths or its quoted names, which the phrases never see."""
+"""Regular expressions for what phrases can't match: punctuation, paths and quoted names."""
 
 import re
 
-# A cause, a piece of text without which the pattern isn't tried, and the pattern.
-SHAPES = [
+# (cause, literal, pattern). For speed, the pattern runs only if the message contains the literal.
+PATTERNS = [
     ("missing_setting", "KeyError", r"KeyError: '(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|TOKEN|SECRET|PASSWORD)'"),
     ("bad_syntax", "ReadError", r"tarfile\.ReadError|ReadError\('not an? \w+ file"),
     ("no_quota", " 0 ", r"(?:allows|permits|limited to) 0 (?:requests|calls|tokens)"),
@@ -15,19 +15,19 @@ SHAPES = [
     ("bad_argument", "--help", r"Try ['`]\S{1,60} --help'"),
     ("bad_query", "function ", r"function [\w.]{1,100}\(.{0,200}\) does not exist"),
     ("rate_limited", "emaining", r"(?i:x-ratelimit-remaining)\W{1,5}0\b"),
-    # Chinese has no spaces to find words by.
+    # Chinese has no spaces, so it can't be split into words.
     ("credit_spent", "额", r"(?:余额|额度)\w{0,3}(?:不足|用尽|用完|耗尽)"),
     ("credit_spent", "欠费", r"欠费"),
     ("rate_limited", "频", r"频繁|频率"),
 ]
 
-# The last resort. These programs say so in well-known words when a fault will pass or something is missing, so any
-# other complaint of theirs is about what they were given. Stripe keeps `APIError` for its own faults.
+# Used if nothing else matches. These programs report transient errors and missing things in well-known words, so
+# any other error is about their input. Stripe reserves `APIError` for its own failures.
 _TOOLS = (
     "awk|basename|bash|cat|chmod|cp|cut|date|dd|diff|expr|find|git|grep|gzip|head|jq|ln|ls|merge|mkdir|mv|patch|printf"
     "|rm|rmdir|sed|seq|sh|sort|split|tail|tar|touch|tr|uniq|unzip|wc|xargs"
 )
-LAST_RESORTS = [
+FALLBACKS = [
     ("bad_argument", "sage: ", r"^[Uu]sage: \S+"),
     ("bad_argument", ": ", rf"^(?:/usr)?(?:/bin/)?(?:{_TOOLS}): "),
     ("conflict", "", r"^(?:fatal|error): .{0,80}\b(?:branch|commit|merge|rebase|repository|stash|tag|HEAD)\b"),
@@ -39,7 +39,7 @@ LAST_RESORTS = [
     ("bad_syntax", "column", r"\bline \d+,? column \d+"),
 ]
 
-# The two sides of "this request needs 52,000 tokens, and the limit is 30,000", in lower case.
+# The two numbers in "this request needs 52,000 tokens, and the limit is 30,000". They match lower-case text.
 LIMIT = re.compile(
     r"\b(?:(?:limit|cap|allowance|ceiling)(?: of| is|:|=)?|allows|permits|admits|capped at)(?: only)?"
     r" ?(\d[\d,]{0,14}k?)"
@@ -53,7 +53,7 @@ REQUESTED = re.compile(
     r"[:=]?(?: about)? ?~?(\d[\d,]{0,14}k?)"
 )
 
-# A reset given as a bare time of day, or as a Unix time after a bar.
+# A reset given as a time of day, or as a Unix time after "|".
 RESET_TIME = re.compile(r"\bresets? \d{1,2}(?::\d\d|[ap]m)|\|1\d{9}\b")
 
 GOOGLE_QUOTA = re.compile(r"RESOURCE_EXHAUSTED|ResourceExhausted|google|[Gg]emini|[Vv]ertex")

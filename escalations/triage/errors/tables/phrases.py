@@ -1,9 +1,9 @@
-"""Wording that names a fault, and so beats a status. The first phrase that fits wins.
+"""Phrases that identify a cause, and so override a status. The first match wins.
 
-    a b      the words side by side          a|b-c    either "a" or "b c"
+    a b      adjacent words                  a|b-c    either "a" or "b c"
     a … b    at most three words between     a & b    both in one clause, in any order
 
-Letter case, a plural's "s" and the vocabulary's fillers don't matter; "can't" reads as "can not".
+Case, a plural "s" and `vocabulary.FILLERS` are ignored; "can't" reads as "can not".
 """
 
 from escalations.triage.errors.tables.vocabulary import (
@@ -12,13 +12,13 @@ from escalations.triage.errors.tables.vocabulary import (
     ARGUMENT,
     BIGGER,
     BROKEN,
+    CONNECTION,
     ENDED,
     FOR_NOW,
     KEY,
     LIMIT,
-    LINK,
-    LOST,
     MONEY,
+    NO_SUCH,
     OFF,
     PLACE,
     REACHED,
@@ -31,8 +31,8 @@ from escalations.triage.errors.tables.vocabulary import (
     WRONG,
 )
 
-# Validators, parsers and shells repeat the input, which may hold any word at all, so their own words come first.
-_ECHOES = [
+# Validators, parsers and shells echo their input, which may contain any word, so their phrases come first.
+_ECHOED_INPUT = [
     ("bad_credentials", "not find & environment variable", "not load … credential", "no signature found"),
     ("bad_syntax", "no element found"),
     ("bad_argument", "validation error for", "failed validating", "required property", "not of type"),
@@ -53,7 +53,7 @@ _ECHOES = [
         "error in … sql syntax",
         "while looking for matching",
     ),
-    ("bad_query", f"{LOST}|ambiguous|no column", f"column … {ABSENT}|ambiguous", "operator not exist"),
+    ("bad_query", f"{NO_SUCH}|ambiguous|no column", f"column … {ABSENT}|ambiguous", "operator not exist"),
     ("bad_query", "field … not exist on type"),
     ("bad_query", "column & of relation & not exist"),
     ("constraint", "violate|violated|violation & constraint", "constraint failed|fail", "duplicate key|entry"),
@@ -62,8 +62,8 @@ _ECHOES = [
     ("missing_table", "no such table|database"),
 ]
 
-# What hides inside a connection error, a 400 or a 429.
-_DISGUISED = [
+# Causes that are often reported as a connection error, a 400 or a 429.
+_MISREPORTED = [
     ("bad_certificate", "self signed", "unknown ca|authority", "local issuer", "pkix", "host key verification"),
     ("bad_certificate", "certificate|cert & verify|verification|expired|invalid|untrusted|mismatch|problem|revoked"),
     ("bad_certificate", "certificate|cert & not trusted|trust|valid|match", "x509", "host identification changed"),
@@ -129,7 +129,7 @@ _DISGUISED = [
     ("missing_model", f"model|engine|deployment … {ABSENT}", f"model|engine & {RETIRED}"),
     ("missing_model", "model|engine & no longer available|supported|served|offered|exist|active|accessible"),
     ("bad_argument", f"{UNWANTED} {ARGUMENT}", f"{UNWANTED} request|input|body|query {ARGUMENT}"),
-    ("missing_model", f"{LOST}|invalid|unsupported|not-valid|unrecognized|unrecognised model"),
+    ("missing_model", f"{NO_SUCH}|invalid|unsupported|not-valid|unrecognized|unrecognised model"),
     ("missing_model", "no model called|named|with|by", "model id|identifier|name & invalid|not-valid|unknown|wrong"),
     (
         "missing_model",
@@ -150,7 +150,7 @@ _DISGUISED = [
     ("bad_credentials", f"{SECRET} & {WRONG}|{ENDED}|{ABSENT}|missing|not-set|must-set|not-provided|required"),
     ("bad_credentials", f"{SECRET} & not recognize|recognise|match|work|accept|recognized|recognised|configured"),
     ("forbidden", f"{KEY} … not|only … authorized|used", "gated repo|model"),
-    ("bad_credentials", f"{KEY} … {ENDED}", f"expired|revoked {KEY}", f"no|{LOST} … {SECRET}"),
+    ("bad_credentials", f"{KEY} … {ENDED}", f"expired|revoked {KEY}", f"no|{NO_SUCH} … {SECRET}"),
     ("bad_credentials", "authentication|auth|login|logon|authorization failed|failure|required|fail|unsuccessful"),
     ("bad_credentials", "failed|unable|not … authenticate|authenticated", "not read username|password"),
     (
@@ -187,7 +187,7 @@ _DISGUISED = [
     ("corrupt", "disk image malformed", "file not database", "database|index|object … corrupt|corrupted"),
 ]
 
-_PASSING = [
+_TRANSIENT = [
     (
         "contention",
         "deadlock|deadlocked",
@@ -212,7 +212,12 @@ _PASSING = [
         "taking too long",
     ),
     ("timeout", "timeout … exceeded|expired|reached|elapsed|occurred", "gateway timeout|time-out"),
-    ("connection_failed", f"{LINK} … {BROKEN}", f"lost|broken|closed|dropped|refused {LINK}", "socket hang up"),
+    (
+        "connection_failed",
+        f"{CONNECTION} … {BROKEN}",
+        f"lost|broken|closed|dropped|refused {CONNECTION}",
+        "socket hang up",
+    ),
     ("connection_failed", "server|remote|peer … disconnected|hung-up|gone-away", "other side closed", "early eof"),
     (
         "connection_failed",
@@ -235,7 +240,7 @@ _PASSING = [
     ("overloaded", "connection slot", "pool … exhausted|full", "no healthy upstream|backend", "under|for maintenance"),
 ]
 
-_INPUT = [
+_BAD_INPUT = [
     ("missing_module", "no matching distribution|version", "unable to locate package", "not find version"),
     ("missing_module", "error while loading shared", "no matching package"),
     ("too_large", TOO_BIG, f"payload|body|file|image|upload|size|length & {BIGGER} & {LIMIT}|allowed|mb|byte"),
@@ -275,4 +280,4 @@ _INPUT = [
     ("not_found", "no such"),
 ]
 
-WORDING = [*_ECHOES, *_DISGUISED, *_PASSING, *_INPUT]
+PHRASES = [*_ECHOED_INPUT, *_MISREPORTED, *_TRANSIENT, *_BAD_INPUT]

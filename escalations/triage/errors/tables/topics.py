@@ -1,7 +1,7 @@
-"""What a sentence is about, for the statuses that often mislead. Phrases are written as in `phrases`.
+"""Topics that override an often misleading status. See `phrases` for the syntax.
 
-Servers word the same fault in endless ways, so no list of sentences is complete. But a 429 that talks of money and
-never of pace is about money, however it is put.
+No list of exact messages is complete, so these match on subject: a 429 that mentions billing but no rate limit is a
+billing error, however it is worded.
 """
 
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from escalations.triage.errors.tables.vocabulary import (
     ACCOUNT,
     ARGUMENT,
     BIGGER,
-    FUTILE,
     LIMIT,
+    NO_RETRY,
     OFF,
     PLACE,
     REACHED,
@@ -25,8 +25,9 @@ from escalations.triage.errors.tables.vocabulary import (
 
 
 class Topic(NamedTuple):
-    looks_like: tuple[str, ...]
-    """The causes that the status or general code gives."""
+    """`cause` replaces any cause in `overrides` if a phrase in `when` matches, and none in `unless` does."""
+
+    overrides: tuple[str, ...]
     cause: str
     when: tuple[str, ...]
     unless: tuple[str, ...]
@@ -34,7 +35,7 @@ class Topic(NamedTuple):
 
 _NOT = "not|no|never|none|nothing|neither|nobody|stopped|unsupported|unavailable|unknown|gone|only|unable"
 _REFUSED = "rejected|reject|refused|refuse|declined|turned-down|turned-away|disallowed|objected|choked|complained"
-_OVER = "ended|finished|lapsed|expired|expiry|closed|cancelled|canceled|terminated|stopped|dead|void|withdrawn|removed"
+_ENDED = "ended|finished|lapsed|expired|expiry|closed|cancelled|canceled|terminated|stopped|dead|void|withdrawn|removed"
 
 _MONEY = (
     "credit|balance|fund|funded|funding|unfunded|wallet|prepaid|prepayment|billing|spend|spending|top-up|topped-up"
@@ -46,7 +47,7 @@ _PLAN = (
     "|settle|settled|outstanding|one-off|one-time-allowance|evaluation|pack|bundle|price|checkout|overage|included"
 )
 _TRAFFIC = "request|call|write|read|query|queries|searche|attempt|operation|calling|making"
-_HASTE = (
+_THROTTLING = (
     f"{WINDOW}|pace|quickly|faster|rapidly|burst|frequently|concurrency|flood|flooding|hammering|throughput|throttle",
     "slower|slowed|hold-off|cool|cooldown|cooling|short-time|short-period|short-span|short-while|too-soon|too-sharply",
     "bit|little|so|going|far … fast",
@@ -57,9 +58,9 @@ _HASTE = (
     f"too-many|lot-of|so-many … {_TRAFFIC}",
     f"minute|hour|rate|frequency|volume|often|traffic & {_TRAFFIC}|{LIMIT}|wait|too-much|too-high|again",
 )
-_PACE = (*_HASTE, "minute|hour|rate|fast|rapid|frequent|frequency|often|speed|slow|pause|traffic|concurrent|spike")
+_RATE = (*_THROTTLING, "minute|hour|rate|fast|rapid|frequent|frequency|often|speed|slow|pause|traffic|concurrent|spike")
 _SOON = "later|shortly|soon|moment|little-while|in-while|in-bit|for-bit|for-while|few-second|few-minute|momentarily"
-_PATIENCE = (
+_WAITING = (
     f"{_SOON}|wait|window|second|capacity|busy|temporarily|temporary|request-limit|for-now|right-now",
     "crowded|queued|demand|load|bucket|slot|sending-more|spend-more|next-tier|higher-limit",
 )
@@ -77,21 +78,21 @@ _FEATURE = (
     "tool|image|audio|video|pdf|token|role|temperature|function|streaming|stream|prompt|input|setting|mode"
     "|thinking|reasoning|vision|output|dimension"
 )
-_SENT = (
+_PAYLOAD = (
     f"{ARGUMENT}|setting|temperature|schema|role|prompt|input|conversation|image|attachment|payload|request-body"
     "|tool|tool-call|tool-choice|stop-sequence|system-message|user-message|last-message|first-message"
 )
-_RIGHTS = ("permission|scope|owner|admin|role|privilege|enable|enabled|disabled|policy|grant|granted|expired",)
-_THING = "stack|resource|index|collection|queue|function|tool|cluster|instance|secret|project|dataset|deployment"
+_PERMISSIONS = ("permission|scope|owner|admin|role|privilege|enable|enabled|disabled|policy|grant|granted|expired",)
+_RESOURCE = "stack|resource|index|collection|queue|function|tool|cluster|instance|secret|project|dataset|deployment"
 _MODEL = "model|engine|deployment|checkpoint"
 _SERVED = (
     "use|used|accept|accepted|serve|served|support|offer|offered|available|access|call|caller|calling|operate"
     "|servable|launched|provide|provided|cover|covered|open|reach"
 )
-_PAST_SIZE = f"{BIGGER}|too-many|too-much|not-fit|no-longer-fit|no-room|outgrown|outgrew|past|limit|maximum"
+_OVERSIZE = f"{BIGGER}|too-many|too-much|not-fit|no-longer-fit|no-room|outgrown|outgrew|past|limit|maximum"
 
-_BEHIND_A_RATE_LIMIT = [
-    Topic(("rate_limited",), "credit_spent", (_MONEY, _PLAN), _PACE + _PATIENCE),
+_RATE_LIMIT_TOPICS = [
+    Topic(("rate_limited",), "credit_spent", (_MONEY, _PLAN), _RATE + _WAITING),
     Topic(
         ("rate_limited", "forbidden", "bad_request"),
         "credit_spent",
@@ -101,12 +102,12 @@ _BEHIND_A_RATE_LIMIT = [
             f"free token|call|request|usage|allowance & {USED_UP}|end-of|last-of",
             f"{ACCOUNT}|plan|tier & no|nothing|none & left|remain|remaining",
             "purchase|buy|subscribe",
-            f"trial|subscription|plan|contract|licence|license|free-period & {_OVER}|over|{USED_UP}",
+            f"trial|subscription|plan|contract|licence|license|free-period & {_ENDED}|over|{USED_UP}",
             f"{ACCOUNT}|until|before & pay|paid|payment|paying",
         ),
-        _HASTE + _PATIENCE + _INPUT + ("minute|hour|rate",),
+        _THROTTLING + _WAITING + _INPUT + ("minute|hour|rate",),
     ),
-    Topic(("rate_limited",), "account_disabled", (f"{OFF}|expired|terminated|revoked|closed",), _PACE + _PATIENCE),
+    Topic(("rate_limited",), "account_disabled", (f"{OFF}|expired|terminated|revoked|closed",), _RATE + _WAITING),
     Topic(
         ("rate_limited",),
         "over_whole_limit",
@@ -122,22 +123,27 @@ _BEHIND_A_RATE_LIMIT = [
             "prompt|input … too-much",
             "even … only request|call",
             "even with|if|when|on & nothing|no|alone",
-            f"{FUTILE} & token|prompt|input|size",
+            f"{NO_RETRY} & token|prompt|input|size",
         ),
         (_MONEY, "request|call|token & already|so-far|in-flight"),
     ),
-    Topic(("rate_limited",), "over_whole_limit", ("smaller|split|shrink",), (_MONEY, *_PATIENCE, "or|slow|fewer")),
+    Topic(("rate_limited",), "over_whole_limit", ("smaller|split|shrink",), (_MONEY, *_WAITING, "or|slow|fewer")),
     Topic(
         ("rate_limited",),
         "no_quota",
-        (FUTILE, "permanently|for-good", "no|zero|not-free quota|allowance|allocation"),
-        _PACE,
+        (NO_RETRY, "permanently|for-good", "no|zero|not-free quota|allowance|allocation"),
+        _RATE,
     ),
 ]
 
-_BEHIND_A_REFUSAL = [
-    Topic(("bad_request", "forbidden"), "credit_spent", (_MONEY,), _INPUT + _HASTE + _PATIENCE),
-    Topic(("bad_request", "forbidden"), "rate_limited", _HASTE, _INPUT + _RIGHTS + ("invalid|longer|shorter|between",)),
+_CLIENT_ERROR_TOPICS = [
+    Topic(("bad_request", "forbidden"), "credit_spent", (_MONEY,), _INPUT + _THROTTLING + _WAITING),
+    Topic(
+        ("bad_request", "forbidden"),
+        "rate_limited",
+        _THROTTLING,
+        _INPUT + _PERMISSIONS + ("invalid|longer|shorter|between",),
+    ),
     Topic(
         ("bad_request", "forbidden"),
         "rate_limited",
@@ -150,7 +156,7 @@ _BEHIND_A_REFUSAL = [
             f"{_TRAFFIC} & {LIMIT} & reached|hit|exceeded & user|client|address|app|installation",
             "reset|clear|lift|refill … itself|own|soon|shortly|midnight",
         ),
-        _INPUT + _RIGHTS,
+        _INPUT + _PERMISSIONS,
     ),
     Topic(
         ("bad_request", "conflict", "forbidden", "not_found"),
@@ -159,7 +165,7 @@ _BEHIND_A_REFUSAL = [
             f"retry|retrying|try|again|back|resend|repeat|resubmit & {_SOON}",
             "wait & before|then|until|and|little|while",
         ),
-        (*_INPUT, *_RIGHTS, "invalid|support|supported|allowed|if|enabling|exist|found|given|access|request-it"),
+        (*_INPUT, *_PERMISSIONS, "invalid|support|supported|allowed|if|enabling|exist|found|given|access|request-it"),
     ),
     Topic(
         ("bad_request", "conflict"),
@@ -183,7 +189,7 @@ _BEHIND_A_REFUSAL = [
         "bad_credentials",
         (
             SECRET,
-            f"key|secret & {_NOT}|{WRONG}|{_OVER}|{_REFUSED}",
+            f"key|secret & {_NOT}|{WRONG}|{_ENDED}|{_REFUSED}",
             "key|secret & deleted|replaced|belong|past|owner|different|another|issued",
             "not … sign|log … in",
             "bearer",
@@ -218,7 +224,7 @@ _BEHIND_A_REFUSAL = [
             f"{_MODEL} & {_NOT} & available|exist|known|know|listed|access|heard|name|named|called|id|identifier|slug",
             f"{_MODEL} & no-longer|any-more|anymore|any-longer|{RETIRED}",
             f"{_MODEL} & replaced|superseded|dropped|pulled",
-            f"{_MODEL}|preview|beta & {_OVER}",
+            f"{_MODEL}|preview|beta & {_ENDED}",
             f"{_MODEL} … taken-away|taken-off|left-service|mothballed|shelved|archived|disabled|axed|killed",
             f"{_MODEL} & only|reserved|limited & customer|tier|plan|partner|subscriber|user",
             f"{_MODEL} & not enabled|activated|open|included",
@@ -241,28 +247,28 @@ _BEHIND_A_REFUSAL = [
         ),
         (),
     ),
-    Topic(("bad_request",), "account_disabled", (f"{ACCOUNT}|access & {_OVER}|{RETIRED}|{OFF}",), _INPUT),
+    Topic(("bad_request",), "account_disabled", (f"{ACCOUNT}|access & {_ENDED}|{RETIRED}|{OFF}",), _INPUT),
     Topic(("bad_request",), "not_found", (f"endpoint|api|service|version & {RETIRED}|closed|no-longer",), _INPUT),
-    Topic(("bad_request",), "not_found", (f"{_THING} & not exist", f"{_THING} … not found"), _INPUT),
+    Topic(("bad_request",), "not_found", (f"{_RESOURCE} & not exist", f"{_RESOURCE} … not found"), _INPUT),
     Topic(("bad_request",), "not_found", ("there no … with id|name",), _INPUT),
 ]
 
-_BEHIND_A_SERVER_ERROR = [
-    Topic(("server_error",), "credit_spent", (_MONEY,), _INPUT + _PACE + _PATIENCE + _OUTAGE),
+_SERVER_ERROR_TOPICS = [
+    Topic(("server_error",), "credit_spent", (_MONEY,), _INPUT + _RATE + _WAITING + _OUTAGE),
     Topic(
         ("server_error", "overloaded"),
         "context_too_long",
         (
-            f"token|context|prompt|conversation|history|transcript & {_PAST_SIZE}",
-            f"message|input|text & {_PAST_SIZE} & model|window|length",
+            f"token|context|prompt|conversation|history|transcript & {_OVERSIZE}",
+            f"message|input|text & {_OVERSIZE} & model|window|length",
             "message|input … overflow",
-            f"chat|token|text & {_PAST_SIZE}|too-much & model",
+            f"chat|token|text & {_OVERSIZE}|too-much & model",
             "out-of context",
             "model|engine can-not take|hold|fit",
             "sequence|prompt|input|conversation long",
             "token & model|window & hold|take|accept|read|handle|allow|fit|room|at-most",
         ),
-        (*_PACE, *_OUTAGE, "refresh|access|load|demand|later|shortly"),
+        (*_RATE, *_OUTAGE, "refresh|access|load|demand|later|shortly"),
     ),
     Topic(
         ("server_error",),
@@ -272,10 +278,10 @@ _BEHIND_A_SERVER_ERROR = [
             "no-longer|not|stopped accept|accepting|take|recognise|recognize|honour|honor … key",
             "no key & configured|set|provided|given",
         ),
-        (*_INPUT, *_PATIENCE, "cache|duplicate"),
+        (*_INPUT, *_WAITING, "cache|duplicate"),
     ),
-    Topic(("server_error",), "forbidden", ("denied|forbidden|unauthorized|unauthorised",), _PATIENCE),
-    Topic(("server_error", "overloaded"), "bad_certificate", ("certificate",), _PATIENCE),
+    Topic(("server_error",), "forbidden", ("denied|forbidden|unauthorized|unauthorised",), _WAITING),
+    Topic(("server_error", "overloaded"), "bad_certificate", ("certificate",), _WAITING),
     Topic(
         ("server_error",),
         "missing_module",
@@ -291,27 +297,27 @@ _BEHIND_A_SERVER_ERROR = [
             "failed-to|not load model",
             "model|weight & not|never & installed|downloaded|pulled|on-server|on-disk|configured",
         ),
-        _PATIENCE,
+        _WAITING,
     ),
     Topic(
         ("server_error",),
         "bad_argument",
         (
-            f"{_SENT} & not|no|never|{UNWANTED}|{_REFUSED}|malformed|wrong|missing|empty|outside|out-of-range|lack",
+            f"{_PAYLOAD} & not|no|never|{UNWANTED}|{_REFUSED}|malformed|wrong|missing|empty|outside|out-of-range|lack",
             "not supported|support|understand|recognise|recognize",
             "not accepted|accept|allow|allowed|permit|take & model|provider|upstream|backend",
             "only|at-most & permitted|allowed|accepted|supported",
             "must",
             "should not|contain|match|start|end|provide|specify|include|follow|only",
-            f"{_SENT} … must|need|require|only",
+            f"{_PAYLOAD} … must|need|require|only",
             "not|never … valid|allowed & request|value|json",
         ),
         (
-            *_PATIENCE,
+            *_WAITING,
             *_OUTAGE,
             "connection|any-more|more-request|again|retry|fault|response|reply|complete|completed|finish",
         ),
     ),
 ]
 
-TOPICS = [*_BEHIND_A_RATE_LIMIT, *_BEHIND_A_REFUSAL, *_BEHIND_A_SERVER_ERROR]
+TOPICS = [*_RATE_LIMIT_TOPICS, *_CLIENT_ERROR_TOPICS, *_SERVER_ERROR_TOPICS]

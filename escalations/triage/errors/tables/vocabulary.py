@@ -1,25 +1,25 @@
-"""Groups of words that the phrases share, and the words that are passed over."""
+"""Word groups shared by the phrase tables, and words to ignore."""
 
-# Left out of errors and phrases alike, so that "the key has been revoked" and "key revoked" read the same.
+# Removed from both errors and phrases, so that "the key has been revoked" matches "key revoked".
 FILLERS = """
     a an the is are was were be been being am has have had do does did will would your you our we my its it this that
     these those please s ve re ll"""
 
-# A clause that opens with one of these gives advice, and advice mentions faults that haven't happened.
+# A clause that starts with one of these is advice, which may mention errors that haven't happened.
 ADVICE_OPENERS = """
     add upgrade check visit see contact consider reduce shorten lower cut trim decrease ensure verify
     if go learn hint tip or otherwise perhaps maybe raise increase"""
 
-# With one of these, "add" says what must happen before any call can work: "add funds to continue".
+# With one of these, "add" states a requirement rather than advice: "add funds to continue".
 CONDITIONS = "continue resume proceed before first carry keep restore"
 
-# After one of these, 404 is a count or the number of a thing, and no status.
-BEFORE_A_NUMBER = """
+# After one of these, 404 is a count or an id, not a status.
+NUMBER_LABELS = """
     order line column col char position offset index row item id number no user customer account invoice ticket issue
     job task run step attempt record batch page port pid process worker shard sku case document product payment
     transaction shipment booking refund build limit used requested of after in at than to for keyerror"""
 
-# Names are passed over, but these are read as the kind of thing they name: "top_k is refused" is about a parameter.
+# Names are normally ignored, but these become "parameter" or "model", as in "top_k is refused".
 PARAMETER_NAMES = """
     top_k top_p min_p max_tokens max_completion_tokens max_output_tokens logit_bias logprobs top_logprobs tool_choice
     response_format frequency_penalty presence_penalty repetition_penalty reasoning_effort stream_options verbosity
@@ -38,7 +38,7 @@ BIGGER = (
     "exceed|exceeded|exceeding|over|above|beyond|larger|bigger|longer|greater|more|overflow|overflowed|overrun|overran"
     "|outweigh|overshoot|outstrip|surpasse"
 )
-FUTILE = "waiting-not|retrying-not|retries-not|no-amount-of-waiting|no-wait|however-long|no-matter-how|no-retry"
+NO_RETRY = "waiting-not|retrying-not|retries-not|no-amount-of-waiting|no-wait|however-long|no-matter-how|no-retry"
 TOO_BIG = "too-large|too-big|too-long|oversized|oversize"
 WINDOW = (
     "per-second|per-sec|per-minute|per-min|per-hour|per-day|hourly|daily|tpm|rpm|tpd|rpd|rps|qps|itpm|otpm|today"
@@ -58,7 +58,7 @@ ENDED = (
     "expired|lapsed|revoked|rotated|rolled|disabled|deactivated|leaked|no-longer-valid|no-longer-work|no-longer-active"
 )
 ABSENT = "not-found|not-exist|no-longer-exist|nonexistent|non-existent|not-be-found|never-created|deleted"
-LOST = "no-such|not-find|unable-to-find|failed-to-find|not-locate|unable-to-locate|unknown"
+NO_SUCH = "no-such|not-find|unable-to-find|failed-to-find|not-locate|unable-to-locate|unknown"
 RETIRED = (
     "retired|decommissioned|deprecated|discontinued|sunset|sunsetted|withdrawn|removed|end-of-life"
     "|shut-down|shut-off|switched-off|turned-off|taken-down|taken-offline|out-of-service|phased-out"
@@ -71,6 +71,6 @@ ACCOUNT = "account|organization|organisation|org|workspace|project|subscription|
 PLACE = "country|region|territory|location|jurisdiction|geography|part-of-world"
 ARGUMENT = "argument|parameter|param|option|flag|field|property|keyword|kwarg|arg|operand|switch|properties"
 UNWANTED = "unknown|unrecognized|unrecognised|unexpected|unsupported|invalid|illegal|extra|additional|unpermitted|bad"
-LINK = "connection|socket|stream|peer|pipe|channel|transport|link"
+CONNECTION = "connection|socket|stream|peer|pipe|channel|transport|link"
 BROKEN = "refused|reset|closed|aborted|lost|dropped|broken|broke|terminated|interrupted|failure|hung-up|severed|cut"
 FOR_NOW = "temporarily|temporary|momentarily|briefly|currently|right-now|at-moment|for-now"

@@ -1,9 +1,9 @@
-"""Errors with their classes, which are model-labelled from the fault behind each.
+"""Errors and their classes, model-labelled from the cause of each.
 
-`provoked.jsonl` and `programs.jsonl` hold what real programs and SDKs printed against local servers and files, the mock
-servers' sentences being written for the set. `written.jsonl` holds errors written to mislead, and `reworded.jsonl`
-mostly the same few faults in many plain wordings. The tables were tuned on all four, and most errors that are still
-classed wrongly were left out, so the corpus guards against regressions and measures nothing.
+`provoked.jsonl` and `programs.jsonl` hold the output of real programs and SDKs run against local servers and files; the
+mock servers' messages were written for the set. `written.jsonl` holds deliberately misleading errors, and
+`reworded.jsonl` mostly rewordings of a few errors. The tables were tuned on all four, and most errors that are still
+misclassified were left out, so the corpus catches regressions but doesn't measure accuracy.
 """
 
 import json
