@@ -24,8 +24,8 @@ print(json.dumps({agent.name: create_token(agent, Actor.command()) for agent in 
 @pytest.fixture(scope="package")
 def live(tmp_path_factory, seeded):
     """One server for this folder, with `planner` as the supervisor of `coder`."""
-    for made in _installations(tmp_path_factory):
-        server = made.make(seeded)
+    for installation in _installations(tmp_path_factory):
+        server = installation.make(seeded)
         server.tokens |= json.loads(server.python(AGENTS))
         yield server.start()
 
@@ -38,12 +38,12 @@ def no_tracing(monkeypatch):
 
 @pytest.fixture
 def operator(live, monkeypatch):
-    """Also points the environment at the server, and leaves its queue empty for the next test."""
+    """Also points the environment at the server, and empties its queue afterwards."""
     monkeypatch.setenv("AGENCY_URL", live.url)
     monkeypatch.setenv("AGENCY_TOKEN", live.tokens["ledger-bot"])
     operator = Operator(live.url, live.operator)
     yield operator
-    operator.leave()
+    operator.stop()
 
 
 @pytest.fixture

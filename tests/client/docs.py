@@ -1,4 +1,4 @@
-"""The code blocks of the docs, so that what is printed is what is tested."""
+"""Runs the docs' code blocks, so that the examples are tested."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A scripted operator, and the refund that the adapters' tests ask about."""
+"""A scripted operator, and the refund tool for the adapters' tests."""
 
 import threading
 import time
@@ -6,7 +6,7 @@ import time
 from agency_client import Agency, Decision
 from escalations.transcripts import Call, read_transcript
 
-PATIENCE = 30
+TIMEOUT = 30
 
 
 class Operator:
@@ -18,8 +18,8 @@ class Operator:
         self.seen = []
         self._script = []
         self._together = False
-        self._faults = []
-        self._leaving = threading.Event()
+        self._errors = []
+        self._stopping = threading.Event()
         self._thread = None
 
     def open(self):
@@ -30,30 +30,31 @@ class Operator:
 
     def will(self, *script, together=False):
         """Each step is a decision, or a function from the escalation to one. `together` waits until all are open."""
-        self._script, self._together = list(script), together
+        self._script = list(script)
+        self._together = together
         self._thread = threading.Thread(target=self._work)
         self._thread.start()
 
-    def leave(self):
-        self._leaving.set()
+    def stop(self):
+        self._stopping.set()
         if self._thread:
             self._thread.join()
         self._abort_all()
-        assert (self._faults, self._script) == ([], [])
+        assert (self._errors, self._script) == ([], [])
 
     def _work(self):
-        deadline = time.monotonic() + PATIENCE
-        while not self._leaving.wait(0.03):
+        deadline = time.monotonic() + TIMEOUT
+        while not self._stopping.wait(0.03):
             waiting = self.open()
             try:
                 assert time.monotonic() < deadline, "The agent is waiting for something that isn't in the script."
                 if waiting and self._script and (not self._together or len(waiting) >= len(self._script)):
-                    self._take(self.client.get(waiting[0]))
-            except Exception as fault:
-                self._faults.append(fault)
+                    self._decide_next(self.client.get(waiting[0]))
+            except Exception as error:
+                self._errors.append(error)
                 self._abort_all()  # Or the agent would wait for ever.
 
-    def _take(self, escalation):
+    def _decide_next(self, escalation):
         self.seen.append(escalation)
         step = self._script.pop(0)
         escalation.decide(step(escalation) if callable(step) else step)
@@ -80,7 +81,7 @@ def offered(escalation):
     return set(escalation.allowed_actions), escalation.editable
 
 
-def calls_shown(report):
+def tool_calls(report):
     """The tool calls that the case page finds in the report's transcript."""
     messages = read_transcript(report["transcript"]).messages
     return [part.name for message in messages for part in message.parts if isinstance(part, Call)]

@@ -19,7 +19,7 @@ from agency_client.langgraph import aresume, resume
 from agency_client.testing import FakeAgency
 
 from . import docs
-from .helpers import by_amount, calls_shown, edit, offered, refund
+from .helpers import by_amount, edit, offered, refund, tool_calls
 
 MODES = pytest.mark.parametrize("mode", ["batched", "per_call"])
 
@@ -62,7 +62,7 @@ def tool_results(result):
     return {message.tool_call_id: message.text for message in result["messages"] if message.type == "tool"}
 
 
-def test_the_recipe(operator, capsys):
+def test_the_recipe_works(operator, capsys):
     operator.will(Decision.resubmit())
     names = docs.run("recipes.md", "LangChain and LangGraph", model=model(20), refund=refund)
     assert tool_results(names["result"]) == {"call-20": "Refunded 20"}
@@ -71,7 +71,7 @@ def test_the_recipe(operator, capsys):
 
 
 @MODES
-def test_parallel_calls_are_filed_together_and_each_gets_its_own_decision(agency, operator, config, mode):
+def test_parallel_calls_open_together_and_are_decided_separately(agency, operator, config, mode):
     decisions = {1: Decision.resubmit(), 2: edit(9), 3: Decision.abort("Too late"), 4: Decision.resolve({"paid": 4})}
     operator.will(*[by_amount(decisions)] * 4, together=True)
     results = tool_results(finish(agency, agent(mode, 1, 2, 3, 4), config))
@@ -91,14 +91,14 @@ def test_operators_are_offered_only_what_is_allowed(agency, operator, config, mo
     assert offered(operator.seen[0]) == ({*actions, "abort"}, editable)
 
 
-def test_an_abort_that_the_graph_cant_carry_out_raises_and_withdraws_the_rest(agency, operator, config):
+def test_an_unsupported_abort_raises_and_withdraws_the_rest(agency, operator, config):
     operator.will(Decision.abort("No"))
     with pytest.raises(Aborted):
         finish(agency, agent("batched", 1, 2, allowed=["approve"]), config)
     assert agency.find(config["configurable"]["thread_id"]).state == "withdrawn"
 
 
-def test_an_edit_that_doesnt_fit_the_tool_is_asked_for_again(agency, operator, config):
+def test_an_invalid_edit_is_asked_for_again(agency, operator, config):
     operator.will(edit("plenty"), edit(7))
     assert tool_results(finish(agency, agent("per_call", 5), config))["call-5"].endswith("Refunded 7")
     assert "args.amount: 'plenty' is not of type 'integer'" in operator.seen[1].question
@@ -116,7 +116,7 @@ def test_agent_inbox_requests_are_answered_by_position(agency, operator, config)
     ]
 
 
-def test_other_interrupts_are_questions_in_parallel_and_in_a_row(agency, operator, config):
+def test_other_interrupts_become_questions(agency, operator, config):
     asking = graph(
         once=lambda: interrupt({"question": "Sure?", "rows": 3}, response_schema={"type": "boolean"}),
         twice=lambda: [interrupt("Next?"), interrupt("Next?")],
@@ -136,7 +136,7 @@ def test_a_restarted_process_finds_the_same_approval(agency, operator, config, m
     assert tool_results(reviewed.invoke(command, config)) == {"call-5": "Refunded 5"}
 
 
-def test_async_with_the_second_output_version(operator, config):
+def test_async_resume_works_with_v2_output(operator, config):
     async def main():
         reviewed = agent("per_call", 5)
         result = await reviewed.ainvoke({"messages": "Refund"}, config, version="v2")
@@ -146,7 +146,7 @@ def test_async_with_the_second_output_version(operator, config):
     assert tool_results(asyncio.run(main())) == {"call-5": "Refunded 5"}
 
 
-def test_the_transcript_goes_along_in_a_form_that_the_server_reads(config):
+def test_the_server_can_parse_the_transcript(config):
     agency = FakeAgency([Decision.resubmit()])
     finish(agency, agent("batched", 5), config)
-    assert calls_shown(agency.reports[0]) == ["refund"]
+    assert tool_calls(agency.reports[0]) == ["refund"]

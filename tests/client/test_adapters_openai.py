@@ -10,7 +10,7 @@ from agency_client.openai_agents import resume
 from agency_client.testing import FakeAgency
 
 from . import docs
-from .helpers import by_amount, calls_shown, offered, refund
+from .helpers import by_amount, offered, refund, tool_calls
 
 set_tracing_disabled(True)
 
@@ -30,7 +30,7 @@ def tool_results(agent, state):
     return {item["call_id"]: item["output"] for item in items if "output" in item}
 
 
-def test_the_recipe(operator, capsys):
+def test_the_recipe_works(operator, capsys):
     operator.will(Decision.resubmit())
     docs.run("recipes.md", "OpenAI Agents", model=model(20), refund=refund)
     assert capsys.readouterr().out == "All done\n"
@@ -60,7 +60,7 @@ def test_a_process_that_restarts_from_its_saved_state_finds_the_same_approval(ag
     assert tool_results(agent, resume(Agency(), again, task_id="saved-run")) == {"call-20": "Refunded 20"}
 
 
-def test_the_transcript_goes_along_in_a_form_that_the_server_reads():
+def test_the_server_can_parse_the_transcript():
     agency = FakeAgency([Decision.resubmit()])
     resume(agency, interrupted(5)[1])
-    assert calls_shown(agency.reports[0]) == ["refund"]
+    assert tool_calls(agency.reports[0]) == ["refund"]

@@ -11,7 +11,7 @@ from agency_client.pydantic_ai import capability
 from agency_client.testing import FakeAgency
 
 from . import docs
-from .helpers import by_amount, calls_shown, edit, offered, refund
+from .helpers import by_amount, edit, offered, refund, tool_calls
 
 NEEDS_APPROVAL = Tool(refund, requires_approval=True)
 
@@ -32,7 +32,7 @@ def tool_results(agency, tool, *amounts, **options):
     return {part.tool_call_id: (part.outcome, part.content) for part in parts}
 
 
-def test_the_recipe(operator, capsys):
+def test_the_recipe_works(operator, capsys):
     operator.will(Decision.resubmit())
     docs.run("recipes.md", "Pydantic AI", model=model(20), refund=refund)
     assert capsys.readouterr().out == "All done\n"
@@ -67,7 +67,7 @@ def test_a_replayed_conversation_finds_its_approval_and_another_does_not(agency,
     assert outcomes == ["success", "success", "denied"]
 
 
-def test_the_transcript_goes_along_in_a_form_that_the_server_reads():
+def test_the_server_can_parse_the_transcript():
     agency = FakeAgency([Decision.resubmit()])
     asyncio.run(Agent(model(5), tools=[NEEDS_APPROVAL], capabilities=[capability(agency)]).run("Refund"))
-    assert calls_shown(agency.reports[0]) == ["refund"]
+    assert tool_calls(agency.reports[0]) == ["refund"]

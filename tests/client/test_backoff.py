@@ -1,4 +1,4 @@
-"""Settings, and the pauses between tries, against a scripted network."""
+"""Settings and retry delays, against a scripted network."""
 
 import inspect
 
@@ -12,16 +12,18 @@ from agency_client._io import BlockingIO
 @pytest.fixture
 def network(monkeypatch):
     class Network:
-        answers, requests, pauses = [], [], []
+        responses = []
+        requests = []
+        delays = []
 
     async def send(self, request):
         Network.requests.append(request)
-        if isinstance(answer := Network.answers.pop(0), Exception):
+        if isinstance(answer := Network.responses.pop(0), Exception):
             raise answer
         return answer
 
     async def sleep(self, seconds):
-        Network.pauses.append(seconds)
+        Network.delays.append(seconds)
 
     monkeypatch.setattr(BlockingIO, "send", send)
     monkeypatch.setattr(BlockingIO, "sleep", sleep)
@@ -32,15 +34,15 @@ def client(**options):
     return Agency("http://127.0.0.1:8000", "token", **options)
 
 
-def test_pauses_grow_to_15_seconds_and_the_key_stays(network):
-    troubles = [httpx.ConnectError("refused"), httpx.ReadTimeout("slow"), httpx.Response(502), httpx.Response(408)]
+def test_delays_grow_to_15_seconds_with_one_idempotency_key(network):
+    failures = [httpx.ConnectError("refused"), httpx.ReadTimeout("slow"), httpx.Response(502), httpx.Response(408)]
     verdict = {"action": "continue", "reason": "", "task_id": "1", "attempt": 1}
     limited = httpx.Response(429, headers={"Retry-After": "3600"})
-    network.answers += [*troubles * 4, limited, httpx.Response(201, json=verdict)]
+    network.responses += [*failures * 4, limited, httpx.Response(201, json=verdict)]
     assert client().handle("x").action == "continue"
-    assert network.pauses[0] <= 0.25
-    assert min(network.pauses[6:]) >= 7.5
-    assert max(network.pauses) == network.pauses[-1] == 15
+    assert network.delays[0] <= 0.25
+    assert min(network.delays[6:]) >= 7.5
+    assert max(network.delays) == network.delays[-1] == 15
     assert len({request.headers["Idempotency-Key"] for request in network.requests}) == 1
 
 
@@ -52,27 +54,27 @@ def test_pauses_grow_to_15_seconds_and_the_key_stays(network):
         (httpx.ConnectError("[SSL: CERTIFICATE_VERIFY_FAILED] expired"), Unreachable, "No secure connection"),
     ],
 )
-def test_what_no_retry_can_mend_fails_at_once(network, answer, error, text):
-    network.answers.append(answer)
+def test_a_permanent_error_fails_at_once(network, answer, error, text):
+    network.responses.append(answer)
     with pytest.raises(error, match=text):
         client().handle("x")
 
 
-def test_it_gives_up_when_told_to(network):
-    network.answers.append(httpx.Response(503))
+def test_the_client_gives_up_after_retry_seconds(network):
+    network.responses.append(httpx.Response(503))
     with pytest.raises(Unreachable, match=r"127.0.0.1:8000 didn't answer \(HTTP 503\)"):
         client(retry_seconds=0).handle("x")
 
 
 def test_run_never_gives_up_on_finished_work(network):
     verdict = httpx.Response(201, json={"action": "complete"})
-    network.answers += [httpx.Response(200, json={"items": []}), *[httpx.Response(503)] * 3, verdict]
+    network.responses += [httpx.Response(200, json={"items": []}), *[httpx.Response(503)] * 3, verdict]
     assert client(retry_seconds=0).run("x", lambda brief: "costly").result == "costly"
 
 
 @pytest.mark.parametrize("ending", ["", "/", "/api/v1", "/api/v1/", " \n"])
 @pytest.mark.parametrize("base", ["http://127.0.0.1:8000", "https://localhost/agency", "localhost:8000"])
-def test_the_address_is_taken_as_people_paste_it(monkeypatch, base, ending):
+def test_the_url_is_normalised(monkeypatch, base, ending):
     monkeypatch.setenv("AGENCY_URL", base + ending)
     monkeypatch.setenv("AGENCY_TOKEN", "token\n")
     assert Agency().url == (base if "//" in base else f"http://{base}")

@@ -1,4 +1,4 @@
-"""An exception becomes a full error."""
+"""How an exception becomes a report's `error`."""
 
 import io
 import json
@@ -26,7 +26,7 @@ BODY = {"error": {"message": "Slow down", "type": "tokens", "code": "rate_limit_
 HEADERS = {"Retry-After": "7"}
 
 
-def described(exception, **modules):
+def to_error(exception, **modules):
     agency = FakeAgency(**modules)
     agency.escalate("x", error=exception)
     return agency.reports[0]["error"]
@@ -60,19 +60,19 @@ def from_pydantic_ai():
 
 
 @pytest.mark.parametrize("make", [from_httpx, from_requests, from_openai, from_pydantic_ai])
-def test_status_code_wait_and_the_providers_words_are_read(make):
-    error = described(make())
+def test_the_status_code_wait_and_message_are_extracted(make):
+    error = to_error(make())
     assert (error["status_code"], error["code"], error["retry_after_seconds"]) == (429, "rate_limit_exceeded", 7)
     assert error["message"].count("Slow down") == 1
     assert error["phase"] == "api"
 
 
-def test_urllib_and_a_response_that_is_a_dict_are_read():
+def test_urllib_and_boto_errors_are_parsed():
     with urllib.error.HTTPError(URL, 503, "Unavailable", HEADERS, io.BytesIO()) as exception:
-        assert {"status_code": 503, "retry_after_seconds": 7}.items() <= described(exception).items()
+        assert {"status_code": 503, "retry_after_seconds": 7}.items() <= to_error(exception).items()
     boto = Exception("Rate exceeded")
     boto.response = {"Error": {"Code": "ThrottlingException"}, "ResponseMetadata": {"HTTPStatusCode": 400}}
-    assert {"status_code": 400, "code": "ThrottlingException"}.items() <= described(boto).items()
+    assert {"status_code": 400, "code": "ThrottlingException"}.items() <= to_error(boto).items()
 
 
 @pytest.mark.parametrize(
@@ -84,26 +84,26 @@ def test_urllib_and_a_response_that_is_a_dict_are_read():
         ({"retry-after": "inf"}, None),
     ],
 )
-def test_odd_waits(headers, seconds):
-    assert described(from_httpx(headers)).get("retry_after_seconds") == seconds
+def test_unusual_retry_after_headers_are_handled(headers, seconds):
+    assert to_error(from_httpx(headers)).get("retry_after_seconds") == seconds
 
 
 def test_a_date_to_retry_after_becomes_seconds():
     headers = {"retry-after": format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)}
-    assert described(from_httpx(headers))["retry_after_seconds"] == pytest.approx(3600, abs=60)
+    assert to_error(from_httpx(headers))["retry_after_seconds"] == pytest.approx(3600, abs=60)
 
 
-def test_causes_and_groups_give_their_facts_and_tracebacks():
+def test_causes_and_groups_supply_the_status_and_traceback():
     wrapper = RuntimeError("The step failed")
     wrapper.__cause__ = ExceptionGroup("tasks", [from_httpx()])
-    error = described(wrapper)
+    error = to_error(wrapper)
     assert (error["type"], error["status_code"]) == ("RuntimeError", 429)
     assert "HTTPStatusError" in error["traceback"]
 
 
-def test_an_exit_status_is_no_http_status_and_a_silent_exception_has_a_message():
-    assert "status_code" not in described(SystemExit(255))
-    assert described(TimeoutError())["message"] == "TimeoutError"
+def test_an_exit_status_is_ignored_and_an_empty_exception_has_a_message():
+    assert "status_code" not in to_error(SystemExit(255))
+    assert to_error(TimeoutError())["message"] == "TimeoutError"
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,10 @@ def test_an_exit_status_is_no_http_status_and_a_silent_exception_has_a_message()
     ],
 )
 def test_the_phase_follows_the_modules_in_the_traceback(modules, phase):
-    assert described(caught(json.loads, "{"), **modules).get("phase") == phase
+    assert to_error(caught(json.loads, "{"), **modules).get("phase") == phase
 
 
-def test_an_error_while_the_interpreter_goes_down_is_a_shutdown():
+def test_an_error_at_interpreter_exit_is_a_shutdown():
     program = """
 import atexit
 from agency_client.testing import FakeAgency
@@ -138,22 +138,22 @@ def report():
 
 @pytest.mark.parametrize("make", [from_httpx, from_requests])
 @pytest.mark.parametrize("wrapped", [False, True])
-def test_triage_reads_what_only_the_responses_body_says(make, wrapped, monkeypatch):
+def test_triage_sees_the_response_body(make, wrapped, monkeypatch):
     monkeypatch.setitem(BODY, "error", {"message": "You exceeded your current quota", "code": "insufficient_quota"})
     monkeypatch.delitem(HEADERS, "Retry-After")
     exception = make()
     if wrapped:
         exception, exception.__cause__ = RuntimeError("The step failed"), exception
-    assert diagnose(described(exception)).error_class == "permanent"
+    assert diagnose(to_error(exception)).error_class == "permanent"
 
 
 def test_a_body_that_an_sdk_could_not_parse_is_kept():
     response = httpx2.Response(502, text="upstream reset", request=httpx2.Request("POST", URL))
-    error = described(openai.InternalServerError("Error code: 502", response=response, body=response.text))
+    error = to_error(openai.InternalServerError("Error code: 502", response=response, body=response.text))
     assert error["message"] == "Error code: 502\nupstream reset"
 
 
 def test_an_error_in_the_middle_of_a_stream_has_no_status():
     response = httpx2.Response(200, request=httpx2.Request("POST", URL))
-    error = described(openai.APIStatusError("Overloaded", response=response, body={"type": "overloaded_error"}))
+    error = to_error(openai.APIStatusError("Overloaded", response=response, body={"type": "overloaded_error"}))
     assert (error.get("status_code"), error["code"]) == (None, "overloaded_error")

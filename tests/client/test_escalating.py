@@ -10,7 +10,7 @@ import pytest
 from agency_client import Agency, AsyncAgency, Decision, Refused, WaitTimeout, Withdrawn
 
 
-def test_escalate_and_wait_bring_the_amended_brief(agency, operator):
+def test_wait_returns_the_amended_brief(agency, operator):
     brief = {"task": "Pay", "amount": Decimal("1.50"), "due": datetime(2026, 1, 1, tzinfo=UTC), "id": 2**63, "n": "007"}
     operator.will(Decision.resubmit(patch={"amount": "2.00"}, message="Use the new price"))
     decision = agency.escalate(brief, error=ValueError("Wrong price")).wait()
@@ -20,7 +20,7 @@ def test_escalate_and_wait_bring_the_amended_brief(agency, operator):
     assert operator.seen[0].attempts[0]["error"]["type"] == "ValueError"
 
 
-def test_the_async_client_does_the_same_from_one_event_loop_after_another(agency, operator):
+def test_the_async_client_works_across_event_loops(agency, operator):
     client = AsyncAgency()
     operator.will(Decision.resolve({"rows": 3}))
     escalation = asyncio.run(client.escalate("Count the rows", error="No table"))
@@ -28,7 +28,7 @@ def test_the_async_client_does_the_same_from_one_event_loop_after_another(agency
     assert asyncio.run(client.find(escalation.task_id)).state == "decided"
 
 
-def test_handle_is_one_step_and_keeps_the_task_across_amended_briefs(agency):
+def test_handle_keeps_the_task_across_amended_briefs(agency):
     @dataclass
     class Brief:
         task: str
@@ -79,7 +79,7 @@ def test_different_failures_of_a_brief_without_an_id_stay_apart(agency):
     assert agency.escalate("Refund", error="No order 1").id != agency.escalate("Refund", error="No order 2").id
 
 
-def test_a_wait_that_ran_out_can_be_repeated(agency, operator):
+def test_a_timed_out_wait_can_be_repeated(agency, operator):
     escalation = agency.escalate("Wait a little")
     with pytest.raises(WaitTimeout, match="still open"):
         escalation.wait(timeout=0.1)
@@ -89,7 +89,7 @@ def test_a_wait_that_ran_out_can_be_repeated(agency, operator):
         escalation.withdraw()
 
 
-def test_a_deadline_brings_its_decision(agency):
+def test_a_deadline_applies_its_decision(agency):
     decision = agency.ask("Anyone?", timeout_seconds=1, on_timeout=Decision.resolve("nobody")).wait(20)
     assert (decision.result, decision.decided_by["type"]) == ("nobody", "deadline")
 
@@ -99,7 +99,7 @@ def test_a_wrong_token_fails_before_any_work(agency):
         Agency(f"{agency.url}/api/v1/", "wrong").run("x", pytest.fail)
 
 
-def test_an_oversized_transcript_is_trimmed_and_says_so(agency, caplog):
+def test_an_oversized_transcript_is_trimmed_with_a_warning(agency, caplog):
     transcript = [{"role": "user", "content": "Read the log"}, {"role": "assistant", "content": "line\n" * 2_000_000}]
     escalation = agency.escalate("Read a long log", error="Context too long", transcript=transcript)
     assert escalation.state == "open"

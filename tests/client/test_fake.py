@@ -1,4 +1,4 @@
-"""The fakes, and through them the parts of `run` that need no triage."""
+"""The fakes, and the parts of `run` that need no triage."""
 
 import asyncio
 
@@ -14,7 +14,7 @@ def fail(brief):
     raise ValueError("No")
 
 
-def test_the_example_in_the_docs_holds():
+def test_the_example_in_the_docs_works():
     assert len(docs.run("client.md", "Testing your agent")["agency"].reports) == 3
 
 
@@ -35,7 +35,7 @@ def test_going_off_the_script_fails_the_test_even_inside_work(decisions, text):
         agency.run("x", lambda brief: agency.ask("Which?").wait())
 
 
-def test_a_supervisor_can_be_tried_on_the_fake():
+def test_a_supervisor_can_be_tested_with_the_fake():
     agency = FakeAgency()
     easy, hard = agency.escalate("easy"), agency.escalate("hard")
     agency.supervise(lambda item: Decision.resolve(1) if item.brief["task"] == "easy" else None, timeout=0)
@@ -74,7 +74,7 @@ def test_a_stop_iteration_in_work_is_a_failure_like_any_other():
     assert asyncio.run(FakeAsyncAgency([Decision.resolve(1)]).run("x", work)).result == 1
 
 
-def test_a_check_in_leaves_a_task_group():
+def test_a_check_in_exits_a_task_group():
     agency = FakeAsyncAgency([Decision.resolve("answer")])
 
     async def work(brief):
@@ -96,8 +96,9 @@ def test_equal_briefs_that_run_at_once_are_separate_tasks():
     assert len({done.result for done in asyncio.run(main())}) == 3
 
 
-def test_what_work_does_to_its_brief_stays_there():
-    brief, seen = {"task": "x", "items": [1]}, []
+def test_work_gets_a_copy_of_the_brief():
+    brief = {"task": "x", "items": [1]}
+    seen = []
 
     def work(given):
         seen.append(list(given["items"]))
@@ -108,7 +109,7 @@ def test_what_work_does_to_its_brief_stays_there():
     assert (seen, brief) == ([[1], [1]], {"task": "x", "items": [1]})
 
 
-def test_mistakes_in_the_call_are_named():
+def test_misuse_raises_a_clear_error():
     async def work(brief):
         pass
 
@@ -125,6 +126,6 @@ def test_mistakes_in_the_call_are_named():
         agency.check_in(0.9)
 
 
-def test_a_status_that_triage_doesnt_know_is_pointed_out(caplog):
+def test_an_unknown_status_is_logged(caplog):
     FakeAgency([Decision.resolve(1)]).run("x", lambda brief: {"status": "ok"})
     assert "status 'ok', which is a failure" in caplog.text

@@ -66,7 +66,7 @@ def test_an_approval_comes_back_with_its_edits_or_its_reason(operator, decision,
     assert expected.items() <= converse(build_server(AsyncAgency()), conversation).items()
 
 
-def test_withdrawing_and_mistakes_are_told_to_the_model(agency):
+def test_withdrawals_and_errors_reach_the_model(agency):
     async def conversation(call):
         asked = await call("ask_person", question="Still there?")
         await call("withdraw", id=asked["id"])
@@ -74,8 +74,8 @@ def test_withdrawing_and_mistakes_are_told_to_the_model(agency):
         assert "404" in await call("check_answer", id="made-up")
 
     converse(build_server(AsyncAgency()), conversation)
-    refusal = converse(build_server(AsyncAgency(token="wrong")), lambda call: call("ask_person", question="Hello?"))
-    assert "token is wrong" in refusal
+    error = converse(build_server(AsyncAgency(token="wrong")), lambda call: call("ask_person", question="Hello?"))
+    assert "token is wrong" in error
 
 
 def test_the_command_names_a_missing_setting(monkeypatch, capsys):

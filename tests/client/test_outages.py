@@ -1,4 +1,4 @@
-"""Lost answers, and restarts of the server and of the agent."""
+"""Lost responses, and restarts of the server and the agent."""
 
 import os
 import subprocess
@@ -19,7 +19,7 @@ BLOCKED = {"status": "blocked", "blockers": ["No access"]}
 
 @pytest.fixture
 def intercept(monkeypatch):
-    """Puts `middle(request, forward)` between the blocking client and the server."""
+    """Put `middle(request, forward)` between the blocking client and the server."""
     send = BlockingIO.send
 
     def install(middle):
@@ -30,7 +30,7 @@ def intercept(monkeypatch):
 
 @pytest.fixture
 def killed_while_waiting(live, operator):
-    """Runs a line in another process, kills it once it waits, and returns its escalation."""
+    """Run a line in another process, kill it once it waits, and return its escalation."""
 
     def run(line):
         program = f"from agency_client import Agency\nagency = Agency()\n{line}"
@@ -47,24 +47,25 @@ def killed_while_waiting(live, operator):
     return run
 
 
-def test_lost_answers_file_nothing_twice(agency, operator, intercept, delays):
+def test_a_lost_response_creates_no_duplicate(agency, operator, intercept, delays):
     answered = set()
 
-    async def lose_each_first_answer(request, forward):
+    async def lose_first_response(request, forward):
         response = await forward()
         if request.method == "POST" and request.headers["Idempotency-Key"] not in answered:
             answered.add(request.headers["Idempotency-Key"])
             raise httpx.ReadError("Connection reset by peer")
         return response
 
-    intercept(lose_each_first_answer)
+    intercept(lose_first_response)
     assert agency.handle("Lose answers", error="Timed out").attempt == 1
-    failure, question = agency.escalate("Lose answers", error="No access"), agency.ask("Lost?")
+    failure = agency.escalate("Lose answers", error="No access")
+    question = agency.ask("Lost?")
     assert operator.open() == [failure.id, question.id]
     assert len(agency.get(failure.id).attempts) == 1
 
 
-def test_a_proxys_lower_limit_costs_part_of_the_transcript_not_the_report(agency, intercept):
+def test_a_413_from_a_proxy_trims_the_transcript(agency, intercept):
     async def refuse_over_100_kb(request, forward):
         return httpx.Response(413, html="<h1>Too large</h1>") if len(request.content) > 100_000 else await forward()
 
@@ -73,7 +74,7 @@ def test_a_proxys_lower_limit_costs_part_of_the_transcript_not_the_report(agency
     assert escalation.warnings[0].startswith("transcript: trimmed")
 
 
-def test_a_wait_and_a_report_ride_out_a_killed_server(server, caplog):
+def test_a_wait_and_a_report_survive_a_killed_server(server, caplog):
     agency = Agency(server.url, server.tokens["ledger-bot"])
     before = agency.escalate("Before")
     with ThreadPoolExecutor() as pool:
@@ -97,14 +98,14 @@ def test_a_restarted_run_waits_on_its_open_escalation_without_working(agency, op
     assert running.result().result == ("Amended", "Go")
 
 
-def test_a_restarted_run_obeys_what_was_decided_meanwhile_but_only_once(agency, killed_while_waiting):
+def test_a_restarted_run_applies_a_missed_decision_once(agency, killed_while_waiting):
     killed_while_waiting(f"agency.run('Aborted while down', lambda brief: {BLOCKED})").decide(Decision.abort("No"))
     with pytest.raises(Aborted):
         agency.run("Aborted while down", pytest.fail)
     assert agency.run("Aborted while down", lambda brief: "afresh").result == "afresh"
 
 
-def test_a_run_that_died_working_on_a_resubmit_takes_it_up_again(agency, operator):
+def test_a_run_that_died_during_a_resubmit_resumes_it(agency, operator):
     def work(brief):
         if brief == "Amended":
             raise KeyboardInterrupt
@@ -128,7 +129,7 @@ def test_a_restarted_process_gets_its_escalation_until_it_has_the_decision(agenc
         assert repeat().wait(0).result == escalation.id
 
 
-def test_a_failure_that_nobody_waited_on_is_filed_anew_each_time_it_recurs(agency, operator):
+def test_a_recurring_failure_that_nobody_waited_on_escalates_again(agency, operator):
     for _ in range(3):
         escalation = agency.escalate("Nightly job", error="Disk full")
         assert escalation.state == "open"
@@ -143,7 +144,7 @@ def test_an_approval_too_old_to_be_listed_is_not_reused(agency, operator, monkey
         operator.decide(approval, Decision.resubmit())
 
 
-def test_a_key_of_ones_own_always_finds_the_same_escalation(agency, operator):
+def test_an_explicit_key_always_finds_the_same_escalation(agency, operator):
     first = agency.ask("Keyed?", key="étape 1")
     operator.decide(first, Decision.resolve(1))
     assert [agency.ask("Keyed?", key="étape 1").wait(0).result for _ in range(2)] == [1, 1]

@@ -9,7 +9,7 @@ from tests.support.servers import require_program
 from . import docs
 
 
-def test_plain_python(operator, tmp_path, monkeypatch, capsys):
+def test_the_plain_python_recipe_works(operator, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("march.csv").write_text("3 orders")
     operator.will(Decision.resubmit(patch={"path": "march.csv"}), Decision.abort("Skip this month"))
@@ -18,7 +18,7 @@ def test_plain_python(operator, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out == "3 orders\nStopped: Skip this month\n"
 
 
-def test_cron_with_curl(agency):
+def test_the_cron_recipe_works(agency):
     for program in ("curl", "jq"):
         require_program(program, program)
 

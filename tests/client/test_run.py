@@ -38,10 +38,12 @@ def run(request, agency):
 
 
 class Work:
-    """Returns or raises each outcome in turn, and keeps what it was given."""
+    """Returns or raises each outcome in turn, and records its input."""
 
     def __init__(self, *outcomes):
-        self.outcomes, self.briefs, self.attempts = list(outcomes), [], []
+        self.outcomes = list(outcomes)
+        self.briefs = []
+        self.attempts = []
 
     def __call__(self, brief):
         self.briefs.append(brief)
@@ -77,7 +79,7 @@ def test_the_suggestion_lasts_one_attempt_and_salvaged_work_adds_up(run, delays)
     assert contexts[3]["style"] == "plain"
 
 
-def test_each_resubmit_brings_the_newest_brief_and_message_and_only_those(run, operator):
+def test_a_resubmit_passes_only_the_newest_brief_and_message(run, operator):
     operator.will(Decision.resubmit(patch={"path": "b"}, message="Try b"), Decision.resubmit(patch={"path": "c"}))
     work = Work(BLOCKED, BLOCKED, "ok")
     done = run({"task": "Read", "path": "a"}, work)
@@ -85,7 +87,7 @@ def test_each_resubmit_brings_the_newest_brief_and_message_and_only_those(run, o
     assert done.brief == {"task": "Read", "path": "c"}
 
 
-def test_a_dataclass_without_context_or_count_still_gets_all_and_runs_out_of_retries(run, operator, delays):
+def test_a_minimal_dataclass_runs_out_of_retries_and_gets_the_decision(run, operator, delays):
     @dataclass(frozen=True)
     class Brief:
         task: str
@@ -107,7 +109,7 @@ def test_a_resolve_is_returned_and_an_abort_raised(run, operator):
     assert isinstance(aborted.value.__cause__, FileNotFoundError)
 
 
-def test_a_shutdown_stops_and_troubles_nobody(run, operator):
+def test_a_shutdown_stops_without_escalating(run, operator):
     with pytest.raises(Stopped):
         run("Fetch", Work(RuntimeError("cannot schedule new futures after interpreter shutdown")))
     assert operator.open() == []
@@ -119,21 +121,21 @@ def test_a_skipped_operation_comes_back_as_a_suggestion(run):
     assert work.attempts[1].suggestion
 
 
-def test_a_handoff_goes_to_its_worker_who_keeps_the_task_and_the_payload(run, operator, delays):
+def test_a_handoffs_worker_keeps_the_task_and_payload(run, operator, delays):
     operator.will(Decision.resubmit(handoff=Handoff("researcher", [1])), Decision.resubmit())
     other = Work(TimeoutError("Timed out"), BLOCKED, "ok")
     assert run({"task": "Find out"}, Work(BLOCKED), workers={"researcher": other}).result == "ok"
     assert [brief["context"]["_payload"] for brief in other.briefs] == [[1]] * 3
 
 
-def test_a_handoff_without_a_worker_is_named_and_routed_once_there_is_one(run, operator):
+def test_a_handoff_raises_until_its_worker_exists(run, operator):
     operator.will(Decision.resubmit(handoff=Handoff("researcher", "notes")))
     with pytest.raises(UnknownWorker, match=r"handed to 'researcher'.*'editor'"):
         run("Find out", Work(BLOCKED), workers={"editor": Work()})
     assert run("Find out", Work(), workers={"researcher": lambda brief: current_attempt().payload}).result == "notes"
 
 
-def test_a_low_check_in_leaves_work_and_asks_a_person(agency, operator):
+def test_a_low_confidence_check_in_interrupts_work_and_escalates(agency, operator):
     steps = []
 
     def work(brief):
@@ -151,7 +153,7 @@ def test_a_low_check_in_leaves_work_and_asks_a_person(agency, operator):
     assert operator.seen[0].reason == "low_confidence"
 
 
-def test_what_work_says_of_its_operation_prevents_a_blind_retry(agency, operator):
+def test_an_operation_set_by_work_prevents_an_unsafe_retry(agency, operator):
     def work(brief):
         current_attempt().report["operation"] = {"name": "charge", "effect": "write"}
         assert agency.request_approval("charge").wait().approved
@@ -171,11 +173,11 @@ def test_a_bug_in_own_code_is_not_retried(agency, operator):
     assert operator.seen[0].reason == "local_bug"
 
 
-def test_finished_work_is_not_lost_to_a_field_that_only_describes_it(run, caplog):
+def test_invalid_metadata_does_not_lose_finished_work(run, caplog):
     assert run("Pay", Work("paid"), severity="urgent", cost_usd=-1, labels={"a": []}).result == "paid"
     assert "without cost_usd, labels, severity" in caplog.text
 
 
-def test_a_report_never_goes_without_the_field_that_makes_a_retry_unsafe(run):
+def test_an_invalid_operation_is_never_dropped(run):
     with pytest.raises(Refused, match="/operation/effect"):
         run("Pay", Work(TimeoutError()), operation={"name": "pay", "effect": "writes"})

@@ -55,7 +55,7 @@ def test_an_async_supervisor_sees_the_brief_and_the_attempts(live, coder):
         (lambda escalation: Decision.resubmit(handoff=Handoff("nobody")), "researcher"),
     ],
 )
-def test_what_a_supervisor_doesnt_decide_goes_up(coder, planner, caplog, decide, logged):
+def test_an_undecided_escalation_is_passed_up(coder, planner, caplog, decide, logged):
     escalation = coder.escalate("Compile", error="No compiler")
     assert [item.id for item in planner.inbox()] == [escalation.id]
     planner.supervise(decide, timeout=0)
@@ -64,7 +64,7 @@ def test_what_a_supervisor_doesnt_decide_goes_up(coder, planner, caplog, decide,
 
 
 @pytest.mark.parametrize("late", [None, Decision.resolve("supervisor")])
-def test_a_supervisor_carries_on_when_an_operator_was_first(coder, planner, operator, caplog, late):
+def test_a_supervisor_continues_if_an_operator_decided_first(coder, planner, operator, caplog, late):
     def decide(escalation):
         operator.decide(escalation, Decision.resolve("operator"))
         return late

@@ -1,4 +1,4 @@
-"""Whatever is oversized, the report fits."""
+"""Trimming an oversized report."""
 
 import pytest
 
@@ -31,7 +31,7 @@ def test_the_report_fits_and_names_what_was_trimmed(name, value):
     assert name != "result" or report["result"]["status"] == "done"
 
 
-def test_the_opening_and_the_end_stay_and_the_gap_is_counted():
+def test_the_start_and_end_are_kept_and_the_gap_is_counted():
     kept = fit({"transcript": MESSAGES}, LIMIT)[0]["transcript"]
     assert (kept[:2], kept[3:]) == (MESSAGES[:2], MESSAGES[3 - len(kept) :])
     assert kept[2]["content"].startswith(f"[{1001 - len(kept)} messages trimmed")

@@ -1,4 +1,4 @@
-"""A brief comes back as what it was, whatever it holds."""
+"""A brief's values keep their types."""
 
 import json
 import pickle
@@ -86,7 +86,7 @@ def test_a_frozen_dataclass_takes_edits_drops_unknown_keys_and_defaults_removed_
     assert job == Job("x", Customer(name="A"), ["old"])
 
 
-def test_a_pydantic_brief_and_a_string_come_back_as_such():
+def test_pydantic_and_string_briefs_keep_their_types():
     class Brief(pydantic.BaseModel):
         task: str
 
@@ -115,7 +115,8 @@ def test_cycles_depth_and_broken_objects_lose_no_report():
         def __str__(self):
             raise RuntimeError
 
-    cycle, deep = {}, []
+    cycle = {}
+    deep = []
     cycle["self"] = cycle
     for _ in range(5000):
         deep = [deep]
@@ -141,7 +142,7 @@ def test_a_bad_brief_is_refused_before_any_work(brief, error):
         FakeAgency().run(brief, pytest.fail)
 
 
-def test_half_a_surrogate_pair_is_sent_as_its_escape():
+def test_a_lone_surrogate_is_escaped():
     assert json.loads(dumps({"a": "é\ud83d\x00"})) == {"a": "é\ud83d\x00"}
 
 
@@ -159,6 +160,6 @@ def test_plain_json_comes_back_exactly_as_the_server_sent_it(edited, original):
 
 
 @pytest.mark.parametrize("error", [Aborted(Decision.abort("No")), Stopped("Going down", "x"), Refused("No", 401, {})])
-def test_exceptions_survive_a_task_queues_pickling(error):
+def test_exceptions_can_be_pickled(error):
     copy = pickle.loads(pickle.dumps(error))
     assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
