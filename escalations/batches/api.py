@@ -1,5 +1,3 @@
-"""Incidents, and deciding many escalations at once."""
-
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -19,7 +17,7 @@ from escalations.models import EscalationQuerySet, Role
 from escalations.models.incidents import Batch, BatchMember
 
 router = Router(tags=["Incidents and batches"])
-_STEERING: dict[str, Any] = {
+_CONTROL: dict[str, Any] = {
     "response": {200: schemas.Batch, 409: schemas.BatchEnded},
     "openapi_extra": openapi.request_body(None),
 }
@@ -28,67 +26,68 @@ _STEERING: dict[str, Any] = {
 @router.post("/batches", response={201: schemas.Batch}, openapi_extra=openapi.request_body(schemas.NewBatch))
 def create_batch(request: ApiRequest) -> HttpResponse:
     """One decision for many escalations. Its canaries, or else all of up to 500, are decided in this answer."""
-    member, body = require_member(request), read_body(request, finite=True)
+    member = require_member(request)
+    body = read_body(request, finite=True)
     if not member.is_operator:
         raise PermissionDenied("Only an operator of the queue may do this.")
-    wanted = parse_batch(body.value)
-    receipt = find_response(body.key)
-    if receipt is None:
-        escalations = _to_decide(member, wanted.escalation_ids)
+    parsed = parse_batch(body.value)
+    saved = find_response(body.key)
+    if saved is None:
+        escalations = _get_escalations(member, parsed.escalation_ids)
 
         def act() -> SavedResponse:
-            batch = control.create_batch(escalations, wanted.template, member.user, canary=wanted.canary)
+            batch = control.create_batch(escalations, parsed.template, member.user, canary=parsed.canary)
             return SavedResponse(201, {"batch": batch.public_id})
 
-        receipt = run_once(body.key, act)
-    batch = progress.advance(queries.get_batch_or_404(member, receipt.answer["batch"], Role.OPERATOR))
-    return json_response(_present(request, batch), receipt.status)
+        saved = run_once(body.key, act)
+    batch = progress.advance(queries.get_batch_or_404(member, saved.answer["batch"], Role.OPERATOR))
+    return json_response(_serialize(request, batch), saved.status)
 
 
 @router.get("/batches/{id}", response=schemas.Batch)
 def get_batch(request: ApiRequest, id: str) -> HttpResponse:
     """How far it has got."""
-    return json_response(_present(request, queries.get_batch_or_404(require_member(request), id)))
+    return json_response(_serialize(request, queries.get_batch_or_404(require_member(request), id)))
 
 
-@router.post("/batches/{id}/release", **_STEERING)
+@router.post("/batches/{id}/release", **_CONTROL)
 def release_batch(request: ApiRequest, id: str) -> HttpResponse:
     """Release the rest, in waves, without waiting for the canaries, or although one has failed."""
     member = require_member(request)
     try:
         batch = control.release(queries.get_batch_or_404(member, id, Role.OPERATOR), member.user, despite_failure=True)
-    except control.BatchEnded as ended:
-        return problem_response(409, str(ended), state=ended.batch.state)
-    return json_response(_present(request, progress.advance(batch)))
+    except control.BatchEnded as error:
+        return problem_response(409, str(error), state=error.batch.state)
+    return json_response(_serialize(request, progress.advance(batch)))
 
 
-@router.post("/batches/{id}/stop", **_STEERING)
+@router.post("/batches/{id}/stop", **_CONTROL)
 def stop_batch(request: ApiRequest, id: str) -> HttpResponse:
     """Decide no more. What remains stays open."""
     member = require_member(request)
     try:
         batch = control.stop(queries.get_batch_or_404(member, id, Role.OPERATOR), member.user)
-    except control.BatchEnded as ended:
-        return problem_response(409, str(ended), state=ended.batch.state)
-    return json_response(_present(request, batch))
+    except control.BatchEnded as error:
+        return problem_response(409, str(error), state=error.batch.state)
+    return json_response(_serialize(request, batch))
 
 
-def _to_decide(member: Member, ids: list[str]) -> EscalationQuerySet:
-    """An id of another's queue is refused just as one that doesn't exist."""
+def _get_escalations(member: Member, ids: list[str]) -> EscalationQuerySet:
+    """Check the ids and the member's role. An id in another queue is treated as unknown."""
     escalations = visible_escalations(member).filter(public_id__in=ids)
-    queue_of = dict(escalations.values_list("public_id", "queue_id"))
-    if not queue_of:
+    queue_ids = dict(escalations.values_list("public_id", "queue_id"))
+    if not queue_ids:
         raise Http404
-    unknown = [index for index, each in enumerate(ids) if each not in queue_of][:50]
+    unknown = [index for index, id in enumerate(ids) if id not in queue_ids][:50]
     if unknown:
-        sentence = "`escalation_ids.{}` is no escalation that this token may see."
-        raise Invalid(*(InputError(f"/escalation_ids/{index}", sentence.format(index)) for index in unknown))
-    for queue_id in set(queue_of.values()):
+        message = "`escalation_ids.{}` is no escalation that this token may see."
+        raise Invalid(*(InputError(f"/escalation_ids/{index}", message.format(index)) for index in unknown))
+    for queue_id in set(queue_ids.values()):
         member.require(Role.OPERATOR, queue_id)
     return escalations
 
 
-def _present(request: ApiRequest, batch: Batch) -> dict[str, Any]:
+def _serialize(request: ApiRequest, batch: Batch) -> dict[str, Any]:
     columns = ("escalation__public_id", "state", "is_canary", "skip_reason")
     members = list(batch.members.order_by("pk").values_list(*columns))
     return {
@@ -97,7 +96,7 @@ def _present(request: ApiRequest, batch: Batch) -> dict[str, Any]:
         "state": batch.state,
         "action": batch.action,
         "stop_reason": batch.stop_reason or None,
-        **{wanted: [id for id, state, *_ in members if state == wanted] for wanted in BatchMember.State.values},
+        **{key: [id for id, state, *_ in members if state == key] for key in BatchMember.State.values},
         "canaries": [id for id, _, is_canary, _ in members if is_canary],
         "skip_reasons": {id: reason for id, *_, reason in members if reason},
         "created_at": batch.created_at,

@@ -1,5 +1,3 @@
-"""The forms that make a batch and a rule."""
-
 import secrets
 from typing import Any
 
@@ -8,12 +6,13 @@ from django import forms
 from escalations.batches.parsing import DEFAULT_CANARIES, MAX_CANARIES, check_batch_decision
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.cases.decision_templates import DecisionTemplate
-from escalations.cases.decisions import parse_decision
+from escalations.cases.decisions import DecisionInput, parse_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.form_fields import ABSENT, CountField, FreeField, LinesField, ValueField, textarea
 from escalations.models import Action
+from escalations.models.incidents import Batch
 
-_FIELDS_OF = {Action.RESUBMIT: ("constraints", "retry_budget", "patch", "canary"), Action.RESOLVE: ("result",)}
+_ACTION_FIELDS = {Action.RESUBMIT: ("constraints", "retry_budget", "patch", "canary"), Action.RESOLVE: ("result",)}
 
 
 class BatchForm(forms.Form):
@@ -37,54 +36,60 @@ class BatchForm(forms.Form):
         label="Canaries", initial=DEFAULT_CANARIES, min_value=1, max_value=MAX_CANARIES, required=False
     )
     note = forms.CharField(label="Note for people", required=False, widget=textarea(), help_text="No agent sees it.")
-    # Makes a second click on the same page harmless.
+    # An idempotency key, against double clicks.
     key = forms.CharField(initial=secrets.token_urlsafe, required=False, widget=forms.HiddenInput)
 
-    template: DecisionTemplate
-
-    @property
-    def canaries(self) -> int:
-        typed = getattr(self, "cleaned_data", {}).get("canary")
-        return typed if isinstance(typed, int) else DEFAULT_CANARIES
-
-    @staticmethod
-    def initial_from(masked: DecisionTemplate) -> dict[str, Any]:
-        decision = masked.decision
-        return {
+    def __init__(self, data: Any, earlier: Batch | None) -> None:
+        """Start from an earlier batch's decision, unless it has a secret or a handoff, which the form can't hold."""
+        if earlier and earlier.content == earlier.masked_content and not earlier.template.decision.handoff:
+            self.template = earlier.masked_template
+        else:
+            self.template = DecisionTemplate(DecisionInput(Action.RESUBMIT))
+        decision = self.template.decision
+        initial = {
             "action": decision.action,
             "message": decision.message,
             "note": decision.note,
             "result": FreeField().show(decision.result if decision.has_result else ABSENT),
-            "constraints": "\n".join(masked.additions.get("constraints", [])),
+            "constraints": "\n".join(self.template.additions.get("constraints", [])),
             "patch": ValueField().show(decision.patch or ABSENT),
         }
+        super().__init__(data, initial=initial)
+
+    @property
+    def canary_count(self) -> int:
+        count = getattr(self, "cleaned_data", {}).get("canary")
+        return count if isinstance(count, int) else DEFAULT_CANARIES
 
     def clean(self) -> None:
-        """What was typed for another action is hidden on the page, and counts for nothing."""
-        action = self.cleaned_data.get("action")
-        for name in (name for other, names in _FIELDS_OF.items() if other != action for name in names):
-            self.errors.pop(name, None)
-            self.cleaned_data[name] = ABSENT
+        """Update `template`. The page hides the fields of other actions, so they are ignored."""
+        for action, names in _ACTION_FIELDS.items():
+            if action != self.cleaned_data.get("action"):
+                for name in names:
+                    self.errors.pop(name, None)
+                    self.cleaned_data[name] = ABSENT
         if self.errors:
             return
-        typed = {name: value for name, value in self.cleaned_data.items() if value is not ABSENT}
-        body = {name: typed[name].replace("\r\n", "\n") for name in ("action", "message", "note")}
-        body |= {"patch": self._patch(typed) or None} | ({"result": typed["result"]} if "result" in typed else {})
+        data = {name: value for name, value in self.cleaned_data.items() if value is not ABSENT}
+        body = {name: data[name].replace("\r\n", "\n") for name in ("action", "message", "note")}
+        body["patch"] = self._build_patch(data) or None
+        if "result" in data:
+            body["result"] = data["result"]
         try:
             decision = parse_decision(body)
             check_batch_decision(decision)
         except Invalid as invalid:
-            for fault in invalid.errors:
-                self.add_error(fault.pointer.split("/")[1], fault.detail.replace("`", ""))
+            for error in invalid.errors:
+                self.add_error(error.pointer.split("/")[1], error.detail.replace("`", ""))
         else:
-            self.template = DecisionTemplate(
-                decision, {"constraints": lines} if (lines := typed.get("constraints")) else {}
-            )
+            additions = {"constraints": data["constraints"]} if data.get("constraints") else {}
+            self.template = DecisionTemplate(decision, additions)
 
-    def _patch(self, typed: dict[str, Any]) -> dict[str, Any]:
-        patch = typed.get("patch", {})
+    def _build_patch(self, data: dict[str, Any]) -> dict[str, Any]:
+        patch = data.get("patch", {})
         if not isinstance(patch, dict):
             raise forms.ValidationError({"patch": 'This must be a JSON object, such as {"key": "value"}.'})
-        if locked := next((key for key in LOCKED_KEYS if key in patch), None):
-            raise forms.ValidationError({"patch": f"A brief’s {locked} can’t be changed or removed."})
-        return patch | ({"retry_budget": typed["retry_budget"]} if "retry_budget" in typed else {})
+        for key in LOCKED_KEYS:
+            if key in patch:
+                raise forms.ValidationError({"patch": f"A brief’s {key} can’t be changed or removed."})
+        return patch | ({"retry_budget": data["retry_budget"]} if "retry_budget" in data else {})

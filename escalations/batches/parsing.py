@@ -1,4 +1,4 @@
-"""Reads a batch that someone asks for."""
+"""Parse the body of `POST /batches`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from escalations.lib.json.fields import Fields
 MAX_SIZE = 20_000
 MAX_CANARIES = 100
 DEFAULT_CANARIES = 3
-_KNOWN = ("escalation_ids", "decision", "canary")
+_FIELDS = ("escalation_ids", "decision", "canary")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,34 +22,34 @@ class BatchInput:
 
 
 def parse_batch(body: Any) -> BatchInput:
-    """Strict, since a misspelt `canary` would release them all at once."""
+    """Reject unknown fields: a misspelt `canary` would release every member at once."""
     fields = Fields(body)
     for name, value in fields.values.items():
-        if name not in _KNOWN and value is not None:
-            fields.add_error(name, f"is not a field of a batch; those are: {', '.join(_KNOWN)}")
+        if name not in _FIELDS and value is not None:
+            fields.add_error(name, f"is not a field of a batch; those are: {', '.join(_FIELDS)}")
     ids = fields.get("escalation_ids")
-    if not (isinstance(ids, list) and 0 < len(ids) <= MAX_SIZE and all(isinstance(each, str) for each in ids)):
+    if not (isinstance(ids, list) and 0 < len(ids) <= MAX_SIZE and all(isinstance(id, str) for id in ids)):
         fields.add_error("escalation_ids", f"must be a list of 1 to {MAX_SIZE:,} escalation ids")
     if not isinstance(fields.get("decision"), dict):
         fields.add_error("decision", "is required: an object with an `action`")
-    canary = _read_canary(fields)
+    canary = _parse_canary(fields)
     fields.check()
     decision = parse_decision(fields.get("decision"), "/decision")
     try:
         check_batch_decision(decision)
     except Invalid as invalid:
-        raise Invalid(*(InputError(f"/decision{fault.pointer}", fault.detail) for fault in invalid.errors)) from None
+        raise Invalid(*(InputError(f"/decision{error.pointer}", error.detail) for error in invalid.errors)) from None
     return BatchInput(ids, DecisionTemplate(decision), canary)
 
 
 def check_batch_decision(decision: DecisionInput) -> None:
-    """Refuses what no escalation could take. What only some can't is for the batch to skip."""
+    """Reject a decision that is invalid for every escalation. If it is only for some, the batch skips those."""
     if decision.brief is not None:
         raise Invalid.at("/brief", "A batch takes a `patch` for each task's own brief, never a whole `brief`.")
     check_decision(decision)
 
 
-def _read_canary(fields: Fields) -> int:
+def _parse_canary(fields: Fields) -> int:
     if isinstance(flag := fields.get("canary"), bool):
         return DEFAULT_CANARIES if flag else 0
     count = fields.number("canary", 0, MAX_CANARIES) or 0

@@ -1,18 +1,18 @@
-"""Batches that a member may see, and how far they have got."""
+from collections import Counter
 
-from django.db.models import Count, Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, Min, OuterRef, Q
 from django.http import Http404
 
 from escalations.accounts.access import Member
+from escalations.cases.actions.deciding import apply_template
+from escalations.cases.decision_templates import DecisionTemplate
 from escalations.incidents.queries import error_headlines
-from escalations.models import Escalation, EscalationQuerySet, Outcome, Role, State
-from escalations.models.incidents import Batch, BatchMember
-
-_LEFT_OPEN = Q(state=BatchMember.State.REMAINING, escalation__state=State.OPEN)
+from escalations.models import Decision, Escalation, EscalationQuerySet, Kind, Outcome, Role, State
+from escalations.models.incidents import Batch, BatchMember, BatchQuerySet, Skip
 
 
-def visible_batches(member: Member) -> QuerySet[Batch]:
-    """One that spans several queues shows only to those who are in all of them."""
+def visible_batches(member: Member) -> BatchQuerySet:
+    """A batch that spans queues is visible only to members of all of them."""
     foreign = Batch.queues.through.objects.filter(batch=OuterRef("pk")).exclude(queue_id__in=member.queue_ids)
     return Batch.objects.filter(~Exists(foreign)).select_related("author")
 
@@ -26,11 +26,23 @@ def get_batch_or_404(member: Member, public_id: str, role: Role = Role.AUDITOR) 
     return batch
 
 
+def pending_batches(member: Member, escalations: EscalationQuerySet) -> BatchQuerySet:
+    """Running or stopped batches in which some of these escalations are still open, newest first."""
+    held = BatchMember.objects.still_open().filter(escalation__in=escalations.values("pk"))
+    return visible_batches(member).filter(pk__in=held.values("batch_id")).order_by("-pk")
+
+
+def batches_needing_attention(member: Member) -> BatchQuerySet:
+    """The member's own batches that have failed or silent canaries, and open members."""
+    still_open = BatchMember.objects.still_open().filter(batch=OuterRef("pk"))
+    return visible_batches(member).needing(member.user).filter(Exists(still_open)).order_by("-pk")
+
+
 def member_counts(batches: list[Batch]) -> dict[int, dict[str, int]]:
-    """By batch: how many are `decided`, `skipped`, `remaining`, `still_open`, `worked` and `failed`."""
+    """For each batch id, how many are `decided`, `skipped`, `remaining`, `still_open`, `worked` and `failed`."""
     decided = Q(state=BatchMember.State.DECIDED)
     counts = {state: Count("pk", filter=Q(state=state)) for state in BatchMember.State.values} | {
-        "still_open": Count("pk", filter=_LEFT_OPEN),
+        "still_open": Count("pk", filter=Q(state=BatchMember.State.REMAINING, escalation__state=State.OPEN)),
         "worked": Count("pk", filter=decided & Q(escalation__outcome=Outcome.WORKED)),
         "failed": Count("pk", filter=decided & Q(escalation__outcome=Outcome.FAILED)),
     }
@@ -40,32 +52,44 @@ def member_counts(batches: list[Batch]) -> dict[int, dict[str, int]]:
 
 
 def summaries(batches: list[Batch]) -> dict[int, str]:
-    """By batch: the error of its oldest member."""
-    members = BatchMember.objects.filter(batch__in=batches)
-    oldest = dict(members.values_list("batch_id").annotate(oldest=Min("escalation_id")))
+    """For each batch id, the error of its oldest member."""
+    oldest = dict(BatchMember.objects.filter(batch__in=batches).values_list("batch_id").annotate(Min("escalation_id")))
     headlines = error_headlines(list(oldest.values()))
     return {batch_id: headlines[pk] for batch_id, pk in oldest.items()}
 
 
-def canaries_fetched(batch: Batch) -> int:
-    return batch.members.filter(is_canary=True, escalation__fetched_at__isnull=False).count()
+def top_errors(escalations: EscalationQuerySet, limit: int) -> list[tuple[str, int]]:
+    groups = escalations.exclude(fingerprint="").values_list("queue_id", "fingerprint")
+    rows = list(groups.annotate(first=Min("pk"), count=Count("pk")).order_by("-count", "first")[:limit])
+    headlines = error_headlines([first for *_, first, _ in rows])
+    return [(headlines[first], count) for *_, first, count in rows]
 
 
-def escalations_of(members: QuerySet[BatchMember]) -> EscalationQuerySet:
-    return Escalation.objects.filter(pk__in=members.values("escalation_id"))
+def mask_template(escalations: EscalationQuerySet, template: DecisionTemplate) -> DecisionTemplate:
+    briefs = escalations.exclude(kind=Kind.APPROVAL).order_by("pk").values_list("brief__content", flat=True)
+    return template.masked((briefs.first() if template.decision.patch else None) or {})
 
 
-def left_open(batch: Batch) -> EscalationQuerySet:
-    return escalations_of(batch.members.filter(_LEFT_OPEN))
+def preview_amendments(
+    escalations: EscalationQuerySet, template: DecisionTemplate, limit: int
+) -> list[tuple[Escalation, Decision | Skip]]:
+    masked = mask_template(escalations, template)
+    amendable = escalations.open().filter(editable=True).exclude(kind=Kind.APPROVAL)
+    examples = amendable.select_related("brief", "task").order_by("pk")[:limit]
+    return [(example, apply_template(example, template, masked)) for example in examples]
 
 
-def pending_batches(member: Member, escalations: EscalationQuerySet) -> QuerySet[Batch]:
-    """The batches that have yet to decide some of these, or that stopped before they did; newest first."""
-    held = BatchMember.objects.filter(_LEFT_OPEN, escalation__in=escalations.values("pk"))
-    return visible_batches(member).filter(pk__in=held.values("batch_id")).order_by("-pk")
-
-
-def batches_needing_attention(member: Member) -> QuerySet[Batch]:
-    """Their own, whose canaries failed or are silent, while something in them is still open."""
-    left = BatchMember.objects.filter(_LEFT_OPEN, batch=OuterRef("pk"))
-    return visible_batches(member).filter(Exists(left), author=member.user, needs_author=True).order_by("-pk")
+def predict_skips(escalations: EscalationQuerySet, template: DecisionTemplate) -> list[tuple[str, int]]:
+    """Count the skips that can be predicted without reading the briefs, by reason."""
+    skips: Counter[Skip] = Counter()
+    groups = escalations.values_list("kind", "state", "allowed_actions", "editable").annotate(Count("pk"))
+    for kind, state, allowed_actions, editable, count in groups.order_by():
+        if state != State.OPEN:
+            skips[Skip(state)] += count
+        elif kind == Kind.APPROVAL:
+            skips[Skip.APPROVAL] += count
+        elif template.decision.action not in allowed_actions:
+            skips[Skip.ACTION] += count
+        elif template.amends and not editable:
+            skips[Skip.NOT_EDITABLE] += count
+    return [(reason.label, count) for reason, count in skips.most_common()]

@@ -1,5 +1,3 @@
-"""The counts behind the insights."""
-
 from django.db import models
 
 from escalations.models.fields import DocumentField
@@ -22,8 +20,8 @@ class Rollup(models.Model):
 
 class RollupProgress(models.Model):
     source = models.CharField(max_length=12, primary_key=True)
-    blocks = models.PositiveIntegerField(default=0)  # All before this one have their tallies.
-    seal_position = models.BigIntegerField(default=0)  # They reflect the events up to here.
+    blocks = models.PositiveIntegerField(default=0)  # How many blocks are rolled up.
+    seal_position = models.BigIntegerField(default=0)  # The rollups reflect events up to here.
 
     class Meta:
         db_table = "escalations_tallyprogress"

@@ -1,5 +1,3 @@
-"""Retention and erasure."""
-
 from django.db import models
 
 from escalations.models.events import Event
@@ -19,10 +17,10 @@ class Retention(models.Model):
 
 
 class Erasure(models.Model):
-    """Some of the task's content is gone. Without this row, the triggers let none of it be blanked."""
+    """Marks a task that has lost content. The triggers allow blanking only if this row exists."""
 
     task = models.OneToOneField(Task, models.PROTECT, primary_key=True, related_name="erasure")
-    # The latest erasure on request; with none, only retention has been here.
+    # The latest requested erasure. Null if only retention has applied.
     event = models.ForeignKey(
         Event, models.DO_NOTHING, null=True, db_constraint=False, db_index=False, related_name="+"
     )

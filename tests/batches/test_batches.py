@@ -77,7 +77,7 @@ def test_a_deadline_that_has_passed_wins(agent, operator, time_machine):
 
 
 def test_a_big_batch_is_left_to_the_duty(agent, operator, monkeypatch):
-    monkeypatch.setattr(progress, "SMALL", 10)
+    monkeypatch.setattr(progress, "MAX_INLINE_SIZE", 10)
     failures = storm(agent, 30)
     batch = start(operator, failures)
     assert (batch["state"], batch["remaining"]) == ("releasing", ids(failures))
@@ -88,7 +88,7 @@ def test_a_big_batch_is_left_to_the_duty(agent, operator, monkeypatch):
 
 
 def test_a_batch_stops_when_its_author_may_no_longer_decide(agent, operator, admin, monkeypatch):
-    monkeypatch.setattr(progress, "SMALL", 0)
+    monkeypatch.setattr(progress, "MAX_INLINE_SIZE", 0)
     batch = start(operator, storm(agent, 30))
     progress.step(Batch.objects.get())
     Membership.objects.filter(user=operator.record).update(role="auditor")

@@ -1,13 +1,12 @@
 """Starting, releasing and stopping a batch."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from escalations import clock
 from escalations.batches.parsing import MAX_SIZE
+from escalations.batches.queries import mask_template
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -15,13 +14,13 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip
-from escalations.models import Action, Actor, Agent, EscalationQuerySet, Kind, Outcome, Queue, State, User
-from escalations.models.incidents import Batch, BatchMember, Skip
+from escalations.models import Action, Actor, Agent, EscalationQuerySet, Kind, Outcome, State, User
+from escalations.models.incidents import Batch, BatchMember, BatchQuerySet, Skip
 from escalations.oncall.actions import paging
 
 
 class BatchEnded(Exception):
-    """The batch was stopped, or finished, meanwhile."""
+    """The batch has already stopped or finished."""
 
     def __init__(self, batch: Batch) -> None:
         super().__init__(f"This batch is already {batch.state}.")
@@ -29,7 +28,7 @@ class BatchEnded(Exception):
 
 
 def create_batch(escalations: EscalationQuerySet, template: DecisionTemplate, user: User, *, canary: int = 0) -> Batch:
-    """Fixes who is in it, and decides nobody yet: `progress.advance` does. The user may decide each of them."""
+    """Save a batch and its members, for `progress.advance` to decide. The caller checks the user's role."""
     if canary and template.decision.action != Action.RESUBMIT:
         raise Invalid.at("/canary", "Only a resubmit can be tried on canaries first.")
     rows = list(escalations.order_by("pk").values_list("pk", "queue_id", "kind", "state", "task__attempt_count"))
@@ -43,12 +42,12 @@ def create_batch(escalations: EscalationQuerySet, template: DecisionTemplate, us
         author=user,
         action=template.decision.action,
         content=template.to_json(),
-        masked_content=masked_for(escalations, template).to_json(),
+        masked_content=mask_template(escalations, template).to_json(),
         size=len(rows),
         canary_count=canary,
         state=Batch.State.TRYING if canary else Batch.State.RELEASING,
     )
-    members = [_member(batch, pk, kind, state, attempts) for pk, _, kind, state, attempts in rows]
+    members = [_build_member(batch, pk, kind, state, attempts) for pk, _, kind, state, attempts in rows]
     with transaction.atomic():
         batch.save()
         batch.queues.set(queue_ids)
@@ -58,13 +57,8 @@ def create_batch(escalations: EscalationQuerySet, template: DecisionTemplate, us
     return batch
 
 
-def masked_for(escalations: EscalationQuerySet, template: DecisionTemplate) -> DecisionTemplate:
-    briefs = escalations.exclude(kind=Kind.APPROVAL).order_by("pk").values_list("brief__content", flat=True)
-    return template.masked((briefs.first() if template.decision.patch else None) or {})
-
-
 def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
-    """Without waiting for the canaries. Releasing twice is no fault."""
+    """Release the rest without waiting for the canaries. Idempotent."""
     with transaction.atomic():
         batch = lock(batch)
         if batch.state == Batch.State.STOPPED:
@@ -77,7 +71,7 @@ def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
 
 
 def stop(batch: Batch, user: User) -> Batch:
-    """What remains stays open. Stopping twice is no fault."""
+    """Stop the batch, leaving the remaining members open. Idempotent."""
     with transaction.atomic():
         batch = lock(batch)
         if batch.state == Batch.State.DONE:
@@ -87,20 +81,21 @@ def stop(batch: Batch, user: User) -> Batch:
     return batch
 
 
-def dismiss(batches: QuerySet[Batch], user: User) -> None:
-    """The author has seen that these need them."""
-    Batch.objects.filter(pk__in=batches.values("pk"), author=user, needs_author=True).update(needs_author=False)
+def dismiss(batches: BatchQuerySet, user: User) -> None:
+    """Hide the user's banners about these batches."""
+    batches.needing(user).update(needs_author=False)
 
 
 def lock(batch: Batch) -> Batch:
     return Batch.objects.select_for_update(no_key=True, of=["self"]).select_related("author").get(pk=batch.pk)
 
 
-# The steps below expect the batch's lock to be held.
+# The functions below need the batch's lock.
 
 
 def begin_release(batch: Batch, actor: Actor) -> None:
-    batch.state, batch.needs_author = Batch.State.RELEASING, False
+    batch.state = Batch.State.RELEASING
+    batch.needs_author = False
     batch.save(update_fields=["state", "needs_author"])
     record(EventType.BATCH_RELEASED, actor, batch, canaries_worked=actor.type == "system")
 
@@ -113,34 +108,34 @@ def halt(batch: Batch, reason: Batch.Stop, actor: Actor) -> None:
 
 def finish(batch: Batch) -> None:
     _end(batch, Batch.State.DONE, Actor.system())
-    decided = batch.members.filter(state=BatchMember.State.DECIDED).count()
+    decided = batch.members.decided().count()
     record(EventType.BATCH_FINISHED, Actor.system(), batch, decided=decided, skipped=batch.size - decided)
 
 
 def notify_author(batch: Batch, subject: str) -> None:
     batch.needs_author = True
     batch.save(update_fields=["needs_author"])
-    paging.notify_user(batch.author, _queues(batch)[0], subject, batch.get_absolute_url())
+    paging.notify_user(batch.author, batch.queues.earliest("name"), subject, batch.get_absolute_url())
 
 
 def record(event_type: EventType, actor: Actor, batch: Batch, **data: object) -> None:
-    for queue in _queues(batch):
+    for queue in batch.queues.order_by("name"):
         record_event(event_type, actor, queue, batch=batch.public_id, **data)
 
 
-def _queues(batch: Batch) -> Sequence[Queue]:
-    return list(batch.queues.order_by("name"))
-
-
 def _reopen(batch: Batch) -> None:
-    batch.failures_accepted = batch.members.filter(is_canary=True, escalation__outcome=Outcome.FAILED).count()
-    batch.state, batch.stop_reason, batch.ended_at, batch.ended_by_name = Batch.State.TRYING, "", None, ""
-    batch.wave_size = batch.wave_left = 0
+    batch.failures_accepted = batch.members.canaries().filter(escalation__outcome=Outcome.FAILED).count()
+    batch.state = Batch.State.TRYING
+    batch.stop_reason = ""
+    batch.ended_at = None
+    batch.ended_by_name = ""
+    batch.wave_size = 0
+    batch.wave_left = 0
     batch.save()
 
 
 def _check_handoff(name: str, queue_ids: set[int]) -> None:
-    """A name that is misspelt would have every member skipped."""
+    """Reject an unknown agent, for which every member would be skipped."""
     agents = Agent.objects.filter(queue_id__in=queue_ids)
     if not agents.filter(name=name).exists():
         known = ", ".join(agents.order_by("name").values_list("name", flat=True)[:200])
@@ -148,12 +143,16 @@ def _check_handoff(name: str, queue_ids: set[int]) -> None:
 
 
 def _end(batch: Batch, state: Batch.State, actor: Actor) -> None:
-    batch.state, batch.ended_at, batch.ended_by_name, batch.needs_author = state, clock.now(), actor.name, False
+    batch.state = state
+    batch.ended_at = clock.now()
+    batch.ended_by_name = actor.name
+    batch.needs_author = False
     batch.save(update_fields=["state", "stop_reason", "ended_at", "ended_by_name", "needs_author"])
 
 
-def _member(batch: Batch, escalation_id: int, kind: str, state: str, attempts: int) -> BatchMember:
+def _build_member(batch: Batch, escalation_id: int, kind: str, state: str, attempts: int) -> BatchMember:
     member = BatchMember(batch=batch, escalation_id=escalation_id, last_attempt_seen=attempts)
     if kind == Kind.APPROVAL or state != State.OPEN:
-        member.state, member.skip_reason = BatchMember.State.SKIPPED, Skip(kind if state == State.OPEN else state)
+        member.state = BatchMember.State.SKIPPED
+        member.skip_reason = Skip.APPROVAL if state == State.OPEN else Skip(state)
     return member

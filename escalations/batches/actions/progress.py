@@ -1,13 +1,10 @@
-"""Decides a batch's members, a few to a transaction. All its state is in rows, so any process can carry on."""
+"""Decide a batch's members, a few per transaction. All state is in the database, so any process can resume."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
 
 from escalations import clock
 from escalations.accounts.access import Member
@@ -16,57 +13,52 @@ from escalations.cases.actions import closing, deciding
 from escalations.models import Actor, Decision, Escalation, Role, State, Task, Via
 from escalations.models.incidents import Batch, BatchMember, Skip
 
-STEP = 25
-SMALL = 500
-FIRST_WAVE, LARGEST_WAVE, WAVE_GROWTH = 10, 250, 1.5
+STEP_SIZE = 25
+MAX_INLINE_SIZE = 500
+FIRST_WAVE = 10
+MAX_WAVE = 250
+WAVE_GROWTH = 1.5
 WAVE_GAP = timedelta(seconds=1)
-_REST_SHARE, _LONGEST_REST_SECONDS = 0.5, 0.3
+_PAUSE_RATIO = 0.5
+_MAX_PAUSE_SECONDS = 0.3
 
-_Fitted = dict[BatchMember, Decision | Skip]
+_Decisions = dict[BatchMember, Decision | Skip]
 
 
 def advance(batch: Batch) -> Batch:
-    """What its operator should find done in the answer: the canaries, or all that is due of a small batch."""
-    while (batch.state == Batch.State.TRYING or batch.size <= SMALL) and step(batch):
+    """Do the work that belongs in the request: the canaries, or all that is due in a small batch."""
+    while (batch.state == Batch.State.TRYING or batch.size <= MAX_INLINE_SIZE) and step(batch):
         pass
     batch.refresh_from_db()
     return batch
 
 
 def step(batch: Batch) -> bool:
-    """One short transaction. False when there was nothing to do for now."""
+    """Run one short transaction. If nothing is due, return False without locking or writing."""
     batch.refresh_from_db(
         fields=["state", "wave_size", "wave_left", "next_wave_at", "failures_accepted", "silence_told"]
     )
     if not batch.is_running:
         return False
-    known, seen = canaries.outcomes(batch), batch.state
-    fitted = _fit(batch, _next_members(batch, len(known)))
-    if not (fitted or canaries.is_due(batch, known) or not _remaining(batch).exists() or _role_is_lost(batch)):
+    outcomes = canaries.count_outcomes(batch)
+    decisions = _build_decisions(batch, _next_members(batch, outcomes.total()))
+    remaining = batch.members.remaining()
+    if not (decisions or canaries.due_event(batch, outcomes) or not remaining.exists() or _role_is_lost(batch)):
         return False
-    with _leaving_room(), transaction.atomic():
-        current = control.lock(batch)
-        if current.is_running and _role_is_lost(current):
-            control.halt(current, Batch.Stop.ROLE_LOST, Actor.system())
-        canaries.evaluate(current)
-        if current.state == seen:
-            _decide(current, fitted)
-        if current.is_running and not _remaining(current).exists():
-            control.finish(current)
+    started = time.monotonic()
+    with transaction.atomic():
+        locked = control.lock(batch)
+        if locked.is_running and _role_is_lost(locked):
+            control.halt(locked, Batch.Stop.ROLE_LOST, Actor.system())
+        canaries.evaluate(locked)
+        if locked.state == batch.state:
+            _decide(locked, decisions)
+        if locked.is_running and not remaining.exists():
+            control.finish(locked)
+    if connection.vendor == "sqlite":
+        # SQLite's writers poll for its single lock, so reports get a turn only if it stays free for a while.
+        time.sleep(min((time.monotonic() - started) * _PAUSE_RATIO, _MAX_PAUSE_SECONDS))
     return True
-
-
-@contextmanager
-def _leaving_room() -> Iterator[None]:
-    """SQLite's waiting writers poll for its one lock, so a report gets a turn only if the lock is left free a while."""
-    start = time.monotonic()
-    yield
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        time.sleep(min((time.monotonic() - start) * _REST_SHARE, _LONGEST_REST_SECONDS))
-
-
-def _remaining(batch: Batch) -> QuerySet[BatchMember]:
-    return batch.members.filter(state=BatchMember.State.REMAINING)
 
 
 def _role_is_lost(batch: Batch) -> bool:
@@ -74,85 +66,83 @@ def _role_is_lost(batch: Batch) -> bool:
     return batch.queues.exclude(pk__in=allowed).exists()
 
 
-def _next_members(batch: Batch, tried: int) -> list[int]:
-    remaining = _remaining(batch).order_by("pk").values_list("pk", flat=True)
+def _next_members(batch: Batch, canaries_sent: int) -> list[int]:
+    remaining = batch.members.remaining().order_by("pk").values_list("pk", flat=True)
     if batch.state == Batch.State.RELEASING:
-        return list(remaining[: min(_room(batch), STEP)])
-    if tried < batch.canary_count:
-        return canaries.best_candidates(batch, STEP)
-    return list(remaining.exclude(escalation__state=State.OPEN)[:STEP])  # To be listed as skipped.
+        return list(remaining[: min(_quota(batch), STEP_SIZE)])
+    if canaries_sent < batch.canary_count:
+        return canaries.best_candidates(batch, STEP_SIZE)
+    return list(remaining.exclude(escalation__state=State.OPEN)[:STEP_SIZE])  # To mark as skipped.
 
 
-def _room(batch: Batch) -> int:
-    """How many may be decided now."""
+def _quota(batch: Batch) -> int:
+    """How many members may be decided now."""
     if not batch.canary_count:
-        return STEP
+        return STEP_SIZE
     if batch.state == Batch.State.TRYING:
-        return batch.canary_count - len(canaries.outcomes(batch))
-    return batch.wave_left or (0 if batch.next_wave_at and batch.next_wave_at > clock.now() else _next_wave(batch))
+        return batch.canary_count - batch.members.canaries().count()
+    if batch.wave_left or (batch.next_wave_at and batch.next_wave_at > clock.now()):
+        return batch.wave_left
+    return _next_wave_size(batch)
 
 
-def _next_wave(batch: Batch) -> int:
-    return min(max(FIRST_WAVE, int(batch.wave_size * WAVE_GROWTH)), LARGEST_WAVE)
+def _next_wave_size(batch: Batch) -> int:
+    return min(max(FIRST_WAVE, int(batch.wave_size * WAVE_GROWTH)), MAX_WAVE)
 
 
-def _fit(batch: Batch, member_ids: list[int]) -> _Fitted:
-    """The slow part, which needs no lock."""
+def _build_decisions(batch: Batch, member_ids: list[int]) -> _Decisions:
+    """Apply the template to each member, in order. This is the slow part, so it runs before locking."""
     members = BatchMember.objects.select_related("escalation__brief").in_bulk(member_ids)
-    found = (members[pk] for pk in member_ids if pk in members)
-    return {member: _fit_one(batch, member.escalation) for member in found}
+    decisions: _Decisions = {}
+    for member in filter(None, map(members.get, member_ids)):
+        if member.escalation.is_open:
+            decisions[member] = deciding.apply_template(member.escalation, batch.template, batch.masked_template)
+        else:
+            decisions[member] = Skip(member.escalation.state)
+    return decisions
 
 
-def _fit_one(batch: Batch, escalation: Escalation) -> Decision | Skip:
-    return (
-        deciding.apply_template(escalation, batch.template, batch.masked_template)
-        if escalation.is_open
-        else _closed(escalation)
-    )
-
-
-def _closed(escalation: Escalation) -> Skip:
-    return Skip.WITHDRAWN if escalation.state == State.WITHDRAWN else Skip.DECIDED
-
-
-def _decide(batch: Batch, fitted: _Fitted) -> None:
-    # Another process may have got to some of them first.
-    still = set(_remaining(batch).filter(pk__in=[member.pk for member in fitted]).values_list("pk", flat=True))
-    members = [member for member in fitted if member.pk in still]
-    escalations, room, actor = _lock_all(members), _room(batch), Actor.operator(batch.author)
+def _decide(batch: Batch, decisions: _Decisions) -> None:
+    # Another process may have handled some of them already.
+    remaining = set(batch.members.remaining().filter(pk__in=[member.pk for member in decisions]))
+    members = [member for member in decisions if member in remaining]
+    escalations = _lock_escalations(members)
+    quota = _quota(batch)
     decided: list[int] = []
-    skipped: dict[Skip, list[int]] = defaultdict(list)
+    skipped = defaultdict(list)
     for member in members:
-        escalation, fit = escalations[member.escalation_id], fitted[member]
+        escalation = escalations[member.escalation_id]
         closing.apply_deadline(escalation)
-        if not escalation.is_open:
-            skipped[_closed(escalation)].append(member.pk)
-        elif isinstance(fit, Skip):
-            skipped[fit].append(member.pk)
-        elif len(decided) < room:
-            closing.record_decision(escalation, fit, actor, Via.BATCH, member.last_attempt_seen)
+        decision = decisions[member] if escalation.is_open else Skip(escalation.state)
+        if isinstance(decision, Skip):
+            skipped[decision].append(member.pk)
+        elif len(decided) < quota:
+            actor = Actor.operator(batch.author)
+            closing.record_decision(escalation, decision, actor, Via.BATCH, member.last_attempt_seen)
             decided.append(member.pk)
     trying = batch.state == Batch.State.TRYING
     BatchMember.objects.filter(pk__in=decided).update(state=BatchMember.State.DECIDED, is_canary=trying)
     for reason, pks in skipped.items():
         BatchMember.objects.filter(pk__in=pks).update(state=BatchMember.State.SKIPPED, skip_reason=reason)
     if decided and batch.canary_count and not trying:
-        _spend_wave(batch, len(decided))
+        _advance_wave(batch, len(decided))
 
 
-def _lock_all(members: list[BatchMember]) -> dict[int, Escalation]:
-    """As `closing.lock` does for one."""
-    of_members = Task.objects.filter(pk__in=[member.escalation.task_id for member in members])
-    tasks = {task.pk: task for task in of_members.order_by("pk").select_for_update(no_key=True)}
+def _lock_escalations(members: list[BatchMember]) -> dict[int, Escalation]:
+    """The bulk version of `closing.lock`."""
+    task_ids = [member.escalation.task_id for member in members]
+    locked = Task.objects.filter(pk__in=task_ids).order_by("pk").select_for_update(no_key=True)
+    tasks = {task.pk: task for task in locked}
     escalations = Escalation.objects.in_bulk([member.escalation_id for member in members])
     for escalation in escalations.values():
         escalation.task = tasks[escalation.task_id]
     return escalations
 
 
-def _spend_wave(batch: Batch, count: int) -> None:
+def _advance_wave(batch: Batch, decided: int) -> None:
     if not batch.wave_left:
-        batch.wave_left = batch.wave_size = _next_wave(batch)
+        batch.wave_size = _next_wave_size(batch)
+        batch.wave_left = batch.wave_size
         batch.next_wave_at = clock.now() + WAVE_GAP
-    batch.wave_left -= count
+    batch.wave_left -= decided
     batch.save(update_fields=["wave_size", "wave_left", "next_wave_at"])

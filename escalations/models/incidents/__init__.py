@@ -1,6 +1,6 @@
-"""Deciding once: batches and rules. An incident needs no table, being the open escalations of one fingerprint."""
+"""Batches and rules. An incident has no table: it is the open escalations that share a fingerprint."""
 
-from escalations.models.incidents.batches import Batch, BatchMember, Skip
+from escalations.models.incidents.batches import Batch, BatchMember, BatchQuerySet, Skip
 from escalations.models.incidents.rules import Rule, RuleHit, TriedDecision
 
-__all__ = ["Batch", "BatchMember", "Rule", "RuleHit", "Skip", "TriedDecision"]
+__all__ = ["Batch", "BatchMember", "BatchQuerySet", "Rule", "RuleHit", "Skip", "TriedDecision"]

@@ -1,16 +1,15 @@
-"""One decision for many escalations."""
-
 import base64
 import secrets
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from escalations.models.escalations import Escalation
+from escalations.models.escalations import Escalation, EscalationQuerySet, State
 from escalations.models.fields import PlainTextField
 from escalations.models.incidents.decision_templates import DecisionTemplateMixin
-from escalations.models.queues import Queue
+from escalations.models.queues import Queue, User
 
 
 def new_batch_id() -> str:
@@ -28,8 +27,13 @@ class Skip(models.TextChoices):
     HANDOFF = "handoff_unfit", "It can’t be handed off to that agent"
 
 
+class BatchQuerySet(models.QuerySet["Batch"]):
+    def needing(self, user: User) -> Self:
+        return self.filter(author=user, needs_author=True)
+
+
 class Batch(DecisionTemplateMixin):
-    """Its row is locked before its members' tasks. Whoever already holds a task must not wait for it."""
+    """Lock a batch before its members' tasks. Code that holds a task's lock must not wait for the batch's."""
 
     class State(models.TextChoices):
         TRYING = "trying"
@@ -56,11 +60,13 @@ class Batch(DecisionTemplateMixin):
     wave_left = models.PositiveIntegerField(default=0)
     next_wave_at = models.DateTimeField(null=True)
 
-    # How many canaries had failed when an operator released the rest all the same.
+    # How many canaries had failed when an operator released the rest anyway.
     failures_accepted = models.PositiveIntegerField(default=0)
-    silence_told = models.BooleanField(default=False)
-    # Shown on each of its author's pages until they act on it or dismiss it.
+    silence_told = models.BooleanField(default=False)  # The author was notified of silent canaries.
+    # Shows the author a banner on every page until they act or dismiss it.
     needs_author = models.BooleanField(default=False)
+
+    objects = BatchQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["public_id"], name="batch_public_id")]
@@ -79,8 +85,25 @@ class Batch(DecisionTemplateMixin):
 
     @property
     def stopped_by_canary(self) -> bool:
-        """The one stop that isn't final."""
+        """Only such a stop can be undone."""
         return self.stop_reason == self.Stop.CANARY_FAILED
+
+
+class BatchMemberQuerySet(models.QuerySet["BatchMember"]):
+    def remaining(self) -> Self:
+        return self.filter(state=BatchMember.State.REMAINING)
+
+    def still_open(self) -> Self:
+        return self.remaining().filter(escalation__state=State.OPEN)
+
+    def decided(self) -> Self:
+        return self.filter(state=BatchMember.State.DECIDED)
+
+    def canaries(self) -> Self:
+        return self.filter(is_canary=True)
+
+    def escalations(self) -> EscalationQuerySet:
+        return Escalation.objects.filter(pk__in=self.values("escalation_id"))
 
 
 class BatchMember(models.Model):
@@ -95,6 +118,8 @@ class BatchMember(models.Model):
     is_canary = models.BooleanField(default=False)
     skip_reason = models.CharField(max_length=20, choices=Skip, blank=True)
     last_attempt_seen = models.PositiveIntegerField()
+
+    objects = BatchMemberQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["escalation", "batch"], name="once_in_a_batch")]

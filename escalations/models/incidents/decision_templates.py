@@ -10,11 +10,11 @@ from escalations.models.queues import User
 
 
 class DecisionTemplateMixin(models.Model):
-    """A person's choice, kept so that it can be made for many escalations."""
+    """A person's decision, stored to be applied to many escalations."""
 
     author = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
     action = models.CharField(max_length=10, choices=Action)
-    content = DocumentField()  # Stored whole, secrets included: only ever for deciding.
+    content = DocumentField()  # Includes secrets, so never display it.
     masked_content = DocumentField()
     created_at = models.DateTimeField(default=clock.now)
 

@@ -1,4 +1,4 @@
-"""Standing decisions, and the record from which they are suggested."""
+from typing import Self
 
 from django.db import models
 from django.urls import reverse
@@ -11,8 +11,16 @@ from escalations.models.incidents.decision_templates import DecisionTemplateMixi
 from escalations.models.queues import Queue
 
 
+class RuleQuerySet(models.QuerySet["Rule"]):
+    def unexpired(self) -> Self:
+        return self.filter(expires_at__gt=clock.now())
+
+    def running(self) -> Self:
+        return self.unexpired().filter(suspension="")
+
+
 class Rule(DecisionTemplateMixin):
-    """Its row is locked after a task's, never before."""
+    """Lock a rule after a task, never before."""
 
     class Suspension(models.TextChoices):
         OPERATOR = "operator"
@@ -20,7 +28,7 @@ class Rule(DecisionTemplateMixin):
 
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="rules", db_index=False)
     fingerprint = models.CharField(max_length=64)
-    headline = PlainTextField()  # The error, as the escalation that it was made from put it.
+    headline = PlainTextField()  # The source's error, in one line.
     source = models.ForeignKey(Escalation, models.SET_NULL, null=True, related_name="+")
 
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -32,6 +40,8 @@ class Rule(DecisionTemplateMixin):
     suspension = models.CharField(max_length=10, choices=Suspension, blank=True)
     # Failures from before it was last resumed don't count against it.
     running_since = models.DateTimeField(default=clock.now)
+
+    objects = RuleQuerySet.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["queue", "fingerprint", "expires_at"], name="rule_by_fingerprint")]
@@ -48,7 +58,7 @@ class Rule(DecisionTemplateMixin):
         return self.expires_at <= clock.now()
 
     def covers(self, escalation: Escalation) -> bool:
-        """Whether an escalation of its fingerprint is within what it was narrowed to."""
+        """Whether the agent and label match. The caller checks the fingerprint."""
         labelled = not self.label_name or escalation.labels.get(self.label_name) == self.label_value
         return labelled and self.agent_id in (None, escalation.agent_id)
 
@@ -63,7 +73,7 @@ class RuleHit(models.Model):
 
 
 class TriedDecision(models.Model):
-    """A person's decision whose outcome is known, reduced to what tells the same decision on another task."""
+    """The outcome of a person's decision, for suggesting rules. Equivalent decisions have the same `gist`."""
 
     escalation = models.OneToOneField(Escalation, models.CASCADE, primary_key=True, related_name="+")
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="+", db_index=False)
