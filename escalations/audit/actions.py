@@ -1,4 +1,4 @@
-"""Seals events into the chain, in the order in which their transactions are seen to commit."""
+"""Seal events into the chain, in the order in which they become visible."""
 
 from django.db import IntegrityError, transaction
 from django.db.models import Exists, Max, OuterRef, QuerySet
@@ -11,7 +11,7 @@ from escalations.models import Actor, Event
 from escalations.models.audit import ChainEnd, Seal
 
 _BATCH = 1_000
-# On PostgreSQL an event can commit after others with higher ids. `seal_stragglers` finds one that is later still.
+# On PostgreSQL an event can commit after others with higher ids. `seal_stragglers` finds any beyond this.
 _LOOK_BACK = 5_000
 
 
@@ -29,11 +29,12 @@ def seal_stragglers() -> None:
 
 def _seal_after(event_id: int) -> None:
     while True:
-        # The head is read first: if another sealer moves it meanwhile, the positions below collide with its own.
+        # Read the head first: if another sealer moves it meanwhile, the positions below collide.
         head = chain.head()
-        if not (events := chain.stored(_unsealed().filter(pk__gt=event_id).order_by("pk")[:_BATCH])):
+        if not (events := chain.load_events(_unsealed().filter(pk__gt=event_id).order_by("pk")[:_BATCH])):
             return
-        seals, digest = [], head.digest
+        seals = []
+        digest = head.digest
         for position, event in enumerate(events, head.position + 1):
             digest = signatures.link(digest, position, *event)
             seals.append(Seal(position=position, event_id=event.pk, digest=digest))
@@ -53,15 +54,15 @@ def _unsealed() -> QuerySet[Event]:
 
 
 def _move_end(head: chain.Head, last: Seal, events: list[chain.StoredEvent]) -> None:
-    """Only from where it rightly stood, or sealing on would cover up a cut. A new secret key starts afresh."""
+    """Move the end marker only if it is valid, or sealing would hide a truncation. A new secret key resets it."""
     signature = signatures.end(last.position, last.digest)
     end = {"position": last.position, "event_id": last.event_id, "signature": signature}
     if ChainEnd.objects.filter(signature=signatures.end(head.position, head.digest)).update(**end):
         return
-    standing = ChainEnd.objects.first()
-    if standing is None and head.position == 0:
+    marker = ChainEnd.objects.first()
+    if marker is None and head.position == 0:
         ChainEnd.objects.create(pk=1, **end)
-    elif standing and signatures.is_from_another_key(standing.signature) and any(map(chain.adopts_this_key, events)):
+    elif marker and signatures.is_from_another_key(marker.signature) and any(map(chain.adopts_this_key, events)):
         ChainEnd.objects.update(**end)
 
 
@@ -72,11 +73,11 @@ def secret_key_matches() -> bool:
 
 @transaction.atomic
 def adopt_secret_key() -> None:
-    """From now on the database is used with this process's key."""
+    """Record that the database now uses this process's key."""
     record_event(EventType.SECRET_KEY_ADOPTED, Actor.command(), None)
 
 
 def adopt_secret_key_if_first() -> None:
-    """So that a second machine with a key of its own is noticed before either has written anything."""
+    """Adopt the key in an empty log, to detect a second machine's different key before either writes."""
     if not Event.objects.exists():
         adopt_secret_key()

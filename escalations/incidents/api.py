@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from datetime import datetime
 
 from django.http import HttpResponse
@@ -29,7 +28,8 @@ class IncidentList(Schema):
 @router.get("/incidents", response=IncidentList)
 def list_incidents(request: ApiRequest, limit: int = 50, cursor: str = "") -> HttpResponse:
     """The open failures of each fingerprint as one item, the incident that began last first."""
-    member, limit = require_member(request), page_size(limit)
+    member = require_member(request)
+    limit = page_size(limit)
     deadlines.enforce_all()
     items, next_cursor = queries.incident_page(member, cursor, limit)
-    return json_response({"items": [asdict(item) for item in items], "next_cursor": next_cursor})
+    return json_response({"items": items, "next_cursor": next_cursor})

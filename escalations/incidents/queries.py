@@ -1,8 +1,5 @@
-"""A queue's open escalations that share a fingerprint."""
-
 import re
-from dataclasses import dataclass
-from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, Max, Min, OuterRef, Subquery
 
@@ -12,45 +9,34 @@ from escalations.models import Attempt, Escalation, EscalationQuerySet
 from escalations.models.escalations import incident_id
 
 
-@dataclass(frozen=True, slots=True)
-class Incident:
-    id: str
-    queue: str
-    summary: str
-    open_count: int
-    first_at: datetime
-    last_at: datetime
-
-
 def all_members(member: Member, id: str) -> EscalationQuerySet:
-    """Its members, and the closed escalations that once were."""
+    """An incident's members, including closed ones."""
     return visible_escalations(member).in_incident(id)
 
 
 def open_members(member: Member, id: str) -> EscalationQuerySet:
-    """The members that the queue shows: all but those that a supervisor has."""
+    """The members in the case list: open, and not waiting for a supervisor."""
     return all_members(member, id).open().filter(waiting_on=None)
 
 
 def count_members(member: Member, id: str) -> dict[str, int]:
-    """Its `count`, and the `last_pk` that fixes which members that count stands for."""
+    """The `count` of open members, and the `last_pk` that it includes."""
     return open_members(member, id).aggregate(count=Count("pk"), last_pk=Max("pk"))
 
 
 def error_headline() -> Subquery:
-    """An escalation's error without the words of its task, which an incident's members don't share."""
-    alike = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
-    return Subquery(alike.order_by("-number").values("headline")[:1])
+    """An escalation's error without the task's text, which differs between an incident's members."""
+    attempts = Attempt.objects.filter(task_id=OuterRef("task_id"), fingerprint=OuterRef("fingerprint"))
+    return Subquery(attempts.order_by("-number").values("headline")[:1])
 
 
 def error_headlines(escalation_ids: list[int]) -> dict[int, str]:
-    """Each one's error in a line, or else its summary."""
-    rows = Escalation.objects.filter(pk__in=escalation_ids)
-    found = rows.values_list("pk", error_headline(), "summary")
-    return {pk: headline or summary for pk, headline, summary in found}
+    """Map each id to its one-line error, or else its summary."""
+    rows = Escalation.objects.filter(pk__in=escalation_ids).values_list("pk", error_headline(), "summary")
+    return {pk: headline or summary for pk, headline, summary in rows}
 
 
-def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[Incident], str | None]:
+def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[dict[str, Any]], str | None]:
     failures = visible_escalations(member).open().exclude(fingerprint="")
     groups = failures.values("queue_id", "fingerprint").annotate(
         count=Count("pk"), first_pk=Min("pk"), first_at=Min("created_at"), last_at=Max("created_at")
@@ -63,14 +49,14 @@ def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[Inciden
     summaries = error_headlines([row["first_pk"] for row in rows])
     names = {queue.pk: queue.name for queue in member.queues}
     incidents = [
-        Incident(
-            id=incident_id(row["queue_id"], row["fingerprint"]),
-            queue=names[row["queue_id"]],
-            summary=summaries[row["first_pk"]],
-            open_count=row["count"],
-            first_at=row["first_at"],
-            last_at=row["last_at"],
-        )
+        {
+            "id": incident_id(row["queue_id"], row["fingerprint"]),
+            "queue": names[row["queue_id"]],
+            "summary": summaries[row["first_pk"]],
+            "open_count": row["count"],
+            "first_at": row["first_at"],
+            "last_at": row["last_at"],
+        }
         for row in rows[:limit]
     ]
     return incidents, str(rows[limit - 1]["first_pk"]) if len(rows) > limit else None

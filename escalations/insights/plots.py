@@ -1,4 +1,4 @@
-"""A period's figures as the page draws them, each with the address of the cases behind it."""
+"""The page's figures and charts, each with the URL of its cases."""
 
 import math
 from collections import Counter
@@ -13,11 +13,11 @@ from django.urls import reverse
 from escalations.insights.queries import Figures
 from escalations.models import Action, Kind, Outcome, State
 
-_MOST_BARS = 10
-_MOST_COLUMNS = 92
+_MAX_BARS = 10
+_MAX_COLUMNS = 92
 _HEIGHT = 120
-_TOWERING = 4
-_ENDS = {
+_CLIP_RATIO = 4
+_END_LABELS = {
     "operator": "Decided by a person",
     "rule": "Decided by a rule",
     "supervisor": "Decided by a supervisor",
@@ -48,8 +48,8 @@ class Plots:
     spans_queues: bool
 
     def url(self, **filters: object) -> str:
-        chosen = {"queue": self.queue, "since": self.first, "until": self.last} | filters
-        return f"{reverse('history')}?{urlencode({name: value for name, value in chosen.items() if value})}"
+        params = {"queue": self.queue, "since": self.first, "until": self.last} | filters
+        return f"{reverse('history')}?{urlencode({name: value for name, value in params.items() if value})}"
 
     def total(self) -> int:
         return self.figures.counts["end"].total()
@@ -78,15 +78,17 @@ class Plots:
 
     def by_end(self) -> list[Bar]:
         def describe(end: str) -> tuple[str, str]:
-            return _ENDS.get(end, end), self.url(state=end) if end in State.values else self.url(decided_by_type=end)
+            return _END_LABELS.get(end, end), self.url(state=end) if end in State.values else self.url(
+                decided_by_type=end
+            )
 
         return self._bars("end", describe)
 
     def by_reason(self) -> list[Bar]:
-        return self._bars("reason", lambda code: (_worded(code), self.url(kind=Kind.FAILURE, reason=code)))
+        return self._bars("reason", lambda code: (_label(code), self.url(kind=Kind.FAILURE, reason=code)))
 
     def by_class(self) -> list[Bar]:
-        return self._bars("class", lambda code: (_worded(code), self.url(kind=Kind.FAILURE, error_class=code)))
+        return self._bars("class", lambda code: (_label(code), self.url(kind=Kind.FAILURE, error_class=code)))
 
     def by_agent(self) -> list[Bar]:
         return self._bars("agent", self._agent)
@@ -102,7 +104,8 @@ class Plots:
                 outcome: {"count": counts[f"{action} {outcome}"], "url": self.url(action=action, outcome=outcome)}
                 for outcome in Outcome.values
             }
-            worked, failed = counts[f"{action} {Outcome.WORKED}"], counts[f"{action} {Outcome.FAILED}"]
+            worked = counts[f"{action} {Outcome.WORKED}"]
+            failed = counts[f"{action} {Outcome.FAILED}"]
             rows.append({"action": action, **parts, **_fraction(worked, worked + failed, self.url(action=action))})
         return rows
 
@@ -110,39 +113,54 @@ class Plots:
         return {"count": self.figures.counts["outcome"][f"{Action.ABORT} "], "url": self.url(action=Action.ABORT)}
 
     def causes(self) -> list[dict[str, Any]]:
-        return [{"cause": each, "url": self.url(fingerprint=each.fingerprint)} for each in self.figures.causes]
+        return [{"cause": cause, "url": self.url(fingerprint=cause.fingerprint)} for cause in self.figures.causes]
 
     def over_time(self) -> dict[str, Any]:
         """A column for each day, or for each week or more of a long period."""
         days = (self.last - self.first).days + 1
-        span = 1 if days <= _MOST_COLUMNS else 7 * math.ceil(days / _MOST_COLUMNS / 7)
+        span = 1 if days <= _MAX_COLUMNS else 7 * math.ceil(days / _MAX_COLUMNS / 7)
         ends: list[Counter[str]] = [Counter() for _ in range(math.ceil(days / span))]
         for day, counts in self.figures.ends_by_day.items():
             ends[(day - self.first).days // span].update(counts)
-        # One storm would flatten every other day, so a column that towers over them is drawn cut.
+        # Clip a column far above the typical height, or one storm would flatten the other days.
         totals = sorted(counts.total() for counts in ends if counts.total())
-        usual = totals[(len(totals) - 1) * 2 // 3]
-        most = max(total for total in totals if total <= usual * _TOWERING)
-        columns = [self._column(index, len(ends), span, each, most) for index, each in enumerate(ends) if each.total()]
-        return {"columns": columns, "most": most, "span": span}
+        typical = totals[(len(totals) - 1) * 2 // 3]
+        scale = max(total for total in totals if total <= typical * _CLIP_RATIO)
+        columns = [self._column(ends, index, span, scale) for index, counts in enumerate(ends) if counts.total()]
+        return {"columns": columns, "scale": scale, "span": span}
 
-    def _column(self, index: int, of: int, span: int, ends: Counter[str], most: int) -> dict[str, Any]:
+    def _column(self, columns: list[Counter[str]], index: int, span: int, scale: int) -> dict[str, Any]:
         first = self.first + timedelta(days=index * span)
         last = min(first + timedelta(days=span - 1), self.last)
-        by_person, still_open = ends["operator"], ends[State.OPEN]
-        counts = {"person": by_person, "automatic": ends.total() - by_person - still_open, "open": still_open}
-        parts, top = [], float(_HEIGHT)
+        ends = columns[index]
+        total = ends.total()
+        automatic = total - ends["operator"] - ends[State.OPEN]
+        counts = {"person": ends["operator"], "automatic": automatic, "open": ends[State.OPEN]}
+        parts = []
+        top = float(_HEIGHT)
         for name, count in counts.items():
-            top -= (height := count / max(most, ends.total()) * _HEIGHT)
+            height = count / max(scale, total) * _HEIGHT
+            top -= height
             parts.append({"name": name, "y": f"{top:.1f}", "height": f"{height:.1f}"})
-        place: dict[str, Any] = {"x": f"{(index + 0.12) / of:.2%}", "width": f"{0.76 / of:.2%}", "parts": parts}
-        if ends.total() > most:
-            place |= {"cut_at": f"{(index + 0.5) / of:.2%}", "total": ends.total()}
-        return {"first": first, "last": last, "url": self.url(since=first, until=last), **counts, **place}
+        return {
+            **counts,
+            "first": first,
+            "last": last,
+            "url": self.url(since=first, until=last),
+            "x": f"{(index + 0.12) / len(columns):.2%}",
+            "width": f"{0.76 / len(columns):.2%}",
+            "parts": parts,
+            "total": total,
+            "cut_at": f"{(index + 0.5) / len(columns):.2%}" if total > scale else None,
+        }
 
     def _times(self, name: str, url: str) -> dict[str, Any]:
-        median, ninetieth = (self.figures.percentile(name, share) for share in (0.5, 0.9))
-        return {"median": median, "ninetieth": ninetieth, "count": self.figures.counts[name].total(), "url": url}
+        return {
+            "median": self.figures.percentile(name, 0.5),
+            "p90": self.figures.percentile(name, 0.9),
+            "count": self.figures.counts[name].total(),
+            "url": url,
+        }
 
     def _agent(self, pk: str) -> tuple[str, str]:
         agent = self.figures.agents[pk]
@@ -153,12 +171,12 @@ class Plots:
 
     def _bars(self, name: str, describe: Callable[[str], tuple[str, str]], unit: int = 1) -> list[Bar]:
         counts = +self.figures.counts[name]
-        ranked = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
-        shown = [(*describe(key), count) for key, count in ranked[:_MOST_BARS]]
-        if rest := ranked[_MOST_BARS:]:
-            shown.append((f"{len(rest):,} more", self.url(kind=Kind.FAILURE), sum(count for _, count in rest)))
+        ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+        bars = [(*describe(key), count) for key, count in ranked[:_MAX_BARS]]
+        if rest := ranked[_MAX_BARS:]:
+            bars.append((f"{len(rest):,} more", self.url(kind=Kind.FAILURE), sum(count for _, count in rest)))
         return [
-            Bar(label, count if unit == 1 else count / unit, count / counts.total(), url) for label, url, count in shown
+            Bar(label, count if unit == 1 else count / unit, count / counts.total(), url) for label, url, count in bars
         ]
 
 
@@ -166,5 +184,5 @@ def _fraction(part: int, whole: int, url: str) -> dict[str, Any]:
     return {"part": part, "whole": whole, "share": part / whole if whole else None, "url": url}
 
 
-def _worded(code: str) -> str:
+def _label(code: str) -> str:
     return code.replace("_", " ").capitalize()

@@ -1,4 +1,4 @@
-"""Counts a range of escalations or attempts by queue and day. Counts add up, so the insights can be kept in blocks."""
+"""Count escalations and attempts by queue and day, and store the counts for each block of ids."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
@@ -17,21 +17,21 @@ from escalations.models.audit import Seal
 from escalations.models.insights import Rollup, RollupProgress
 
 BLOCK = 2_500
-# By what is counted, such as "reason", then by its value. "example" holds each cause's latest escalation instead.
+# Keyed by metric, such as "reason", then by value. "example" holds each cause's latest escalation instead.
 Counts = defaultdict[str, Counter[str]]
 ByDay = dict[tuple[int, date], Counts]
 
-_CAUSES_KEPT = 100
+_MAX_CAUSES = 100
 _ROUNDING = ((60, 1), (600, 5), (7_200, 60), (86_400, 900), (10 * 86_400, 3 * 3_600))
 
-_CHANGES_COUNTS = {
+_COUNTED_EVENTS = {
     EventType.OPENED,
     EventType.CLAIMED,
     EventType.DECIDED,
     EventType.WITHDRAWN,
     EventType.DECISION_OUTCOME,
 }
-_SEALS_AT_ONCE = 20_000
+_SEALS_PER_STEP = 20_000
 # By then, a transaction that took one of a block's ids has committed.
 _SETTLED = timedelta(seconds=20)
 
@@ -43,16 +43,17 @@ class Source:
     count: Callable[[QuerySet[Any]], ByDay]
 
 
-def no_counts() -> Counts:
+def empty_counts() -> Counts:
     return defaultdict(Counter)
 
 
 def _count_escalations(escalations: QuerySet[Escalation]) -> ByDay:
-    days: ByDay = defaultdict(no_counts)
+    days: ByDay = defaultdict(empty_counts)
     columns = ("pk", "queue", "agent", "kind", "reason", "error_class", "fingerprint", "state", "outcome")
     times = ("created_at", "first_claimed_at", "closed_at")
     for row in escalations.values_list(*columns, *times, "decision__action", "decision__decided_by_type", named=True):
-        counts, decider = days[row.queue, row.created_at.date()], row.decision__decided_by_type
+        counts = days[row.queue, row.created_at.date()]
+        decider = row.decision__decided_by_type
         counts["end"][decider if row.state == State.DECIDED and decider else row.state] += 1
         if row.first_claimed_at:
             counts["claim"][_rounded(row.first_claimed_at - row.created_at)] += 1
@@ -63,7 +64,7 @@ def _count_escalations(escalations: QuerySet[Escalation]) -> ByDay:
         if row.kind == Kind.FAILURE:
             _count_failure(counts, row)
     for counts in days.values():
-        counts["cause"] = Counter(dict(counts["cause"].most_common(_CAUSES_KEPT)))
+        counts["cause"] = Counter(dict(counts["cause"].most_common(_MAX_CAUSES)))
         counts["example"] = Counter({cause: counts["example"][cause] for cause in counts["cause"]})
     return days
 
@@ -79,11 +80,9 @@ def _count_failure(counts: Counts, row: Any) -> None:
 
 
 def _count_attempts(attempts: QuerySet[Attempt]) -> ByDay:
-    days: ByDay = defaultdict(no_counts)
-    failed = attempts.filter(failed=True).values_list(
-        "task__queue", "task__agent", "created_at", "escalation", "cost_usd"
-    )
-    for queue, agent, created_at, escalation, cost in failed:
+    days: ByDay = defaultdict(empty_counts)
+    columns = ("task__queue", "task__agent", "created_at", "escalation", "cost_usd")
+    for queue, agent, created_at, escalation, cost in attempts.filter(failed=True).values_list(*columns):
         counts = days[queue, created_at.date()]
         counts["failed"]["escalated" if escalation else "answered"] += 1
         if cost:
@@ -92,7 +91,7 @@ def _count_attempts(attempts: QuerySet[Attempt]) -> ByDay:
 
 
 def _rounded(span: timedelta) -> str:
-    """Seconds, the coarser the longer, so that a day's times are a few hundred counts at most."""
+    """Seconds, rounded more coarsely as they grow, so that a day has at most a few hundred values."""
     seconds = max(span.total_seconds(), 0)
     step = next((step for below, step in _ROUNDING if seconds < below), 86_400)
     return str(round(seconds / step) * step)
@@ -118,42 +117,37 @@ def _count_next_block(source: Source) -> bool:
     if filled_at is None or filled_at > clock.now() - _SETTLED:
         return False
     if progress is None:
-        start = {"seal_position": chain.head().position}
-        progress, _ = RollupProgress.objects.get_or_create(source=source.name, defaults=start)
+        RollupProgress.objects.get_or_create(source=source.name, defaults={"seal_position": chain.head().position})
         return True
     return _store(source, [block], progress, blocks=block + 1)
 
 
 def _recount_changed() -> bool:
-    """Follows the seals rather than the events, as only they are numbered in the order of committing."""
+    """Recount blocks with new events. Follow the seals, as only they are numbered in commit order."""
     if not (progress := RollupProgress.objects.filter(source=ESCALATIONS.name).first()):
         return False
-    through = min(chain.head().position, progress.seal_position + _SEALS_AT_ONCE)
+    through = min(chain.head().position, progress.seal_position + _SEALS_PER_STEP)
     if through <= progress.seal_position:
         return False
     seals = Seal.objects.filter(position__gt=progress.seal_position, position__lte=through)
     changed = {
         escalation // BLOCK
         for type, escalation in seals.values_list("event__type", "event__escalation")
-        if escalation and type in _CHANGES_COUNTS
+        if escalation and type in _COUNTED_EVENTS
     }
     return _store(ESCALATIONS, [block for block in changed if block < progress.blocks], progress, seal_position=through)
 
 
 def _store(source: Source, recount: Collection[int], progress: RollupProgress, **advance: int) -> bool:
-    """Unless another process has moved on meanwhile, whose counts may be newer."""
-    rollups = [
-        Rollup(source=source.name, block=block, queue_id=queue, day=day, counts=counts)
-        for block in recount
-        for (queue, day), counts in source.count(
-            source.rows.filter(pk__gte=block * BLOCK, pk__lt=(block + 1) * BLOCK)
-        ).items()
-    ]
+    """Recount these blocks and advance the progress, unless another process, with perhaps newer counts, did."""
+    rollups = []
+    for block in recount:
+        rows = source.rows.filter(pk__gte=block * BLOCK, pk__lt=(block + 1) * BLOCK)
+        for (queue, day), counts in source.count(rows).items():
+            rollups.append(Rollup(source=source.name, block=block, queue_id=queue, day=day, counts=counts))
+    unchanged = RollupProgress.objects.filter(blocks=progress.blocks, seal_position=progress.seal_position)
     with transaction.atomic():
-        unmoved = RollupProgress.objects.filter(
-            pk=progress.pk, blocks=progress.blocks, seal_position=progress.seal_position
-        )
-        if not unmoved.update(**advance):
+        if not unchanged.filter(pk=progress.pk).update(**advance):
             return False
         Rollup.objects.filter(source=source.name, block__in=recount).delete()
         Rollup.objects.bulk_create(rollups)

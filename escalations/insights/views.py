@@ -29,7 +29,7 @@ def show(request: PageRequest) -> HttpResponse:
         context: dict[str, Any] = {"faults": invalid.errors}
     else:
         values |= {"since": first.isoformat(), "until": last.isoformat()}
-        plots = Plots(queries.of_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)
+        plots = Plots(queries.count_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)
         context = {"plots": plots, "days": (last - first).days + 1 if last == clock.now().date() else None}
     context["presets"] = _PRESETS.items()
     context["controls"] = controls(FilterForm(values), member, "since", "until")

@@ -1,10 +1,10 @@
-"""Removes a task's content, on request or by its queue's retention. Who did what, and when, stays."""
+"""Remove a task's content, on request or after the retention period. Who did what, and when, is kept."""
 
 from datetime import datetime, timedelta
 from itertools import takewhile
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef
 
 from escalations import clock
 from escalations.cases.actions import deadlines
@@ -20,11 +20,11 @@ from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure, Retentio
 from escalations.oncall.actions import cancellation
 from escalations.search.actions import remove_from_index
 
-_BULK = {"result": None, "error": None, "operation": None, "extra": None}
-_WORDS = {"operation_name": "", "headline": "", "verdict_reason": "", "suggestion": ""}
-_BULK_OF_A_VERDICT: dict[str, object] = {"amended_brief": None, "salvaged_result": None}
-_WORDS_OF_A_VERDICT: dict[str, object] = {"reason": ERASED, "modification_suggestion": None, "warnings": []}
-_SWEEP = 100  # Events, whose tasks share a transaction.
+_ATTEMPT_BULK = {"result": None, "error": None, "operation": None, "extra": None}
+_ATTEMPT_TEXT = {"operation_name": "", "headline": "", "verdict_reason": "", "suggestion": ""}
+_VERDICT_BULK: dict[str, object] = {"amended_brief": None, "salvaged_result": None}
+_VERDICT_TEXT: dict[str, object] = {"reason": ERASED, "modification_suggestion": None, "warnings": []}
+_SWEEP_SIZE = 100  # Events per transaction.
 
 
 def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
@@ -38,9 +38,9 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         task.goal = ERASED
         task.save(update_fields=["goal"])
         task.briefs.update(content=ERASED_BRIEF, digest="")
-        task.attempts.update(**_BULK, **_WORDS)
+        task.attempts.update(**_ATTEMPT_BULK, **_ATTEMPT_TEXT)
         task.transcripts.all().delete()
-        _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT | _WORDS_OF_A_VERDICT)
+        _blank_responses(task, _VERDICT_BULK | _VERDICT_TEXT)
         _erase_escalations(task)
         _erase_copies(task, actor)
         cancellation.cancel_for_task(task)
@@ -59,18 +59,18 @@ def _erase_escalations(task: Task) -> None:
 
 
 def _erase_copies(task: Task, actor: Actor) -> None:
-    """A rule holds this task's decision. A batch's is as much that of each other task that it decided."""
+    """Delete rules made from the task, and ended batches whose decided tasks are now all erased."""
     for rule in Rule.objects.filter(source__in=task.escalations.all()).select_for_update().order_by("pk"):
         if not rule.has_expired:
             record_event(EventType.RULE_ENDED, actor, task.queue, rule=rule.pk)
         rule.delete()
-    decided = BatchMember.objects.filter(batch=OuterRef("pk"), state=BatchMember.State.DECIDED)
+    decided = BatchMember.objects.decided().filter(batch=OuterRef("pk"))
     unerased = decided.exclude(escalation__decision__message=ERASED)
     Batch.objects.filter(~Exists(unerased), members__escalation__task=task, ended_at__isnull=False).delete()
 
 
-def _blank_answers(records: QuerySet[IdempotencyRecord], blanks: dict[str, object]) -> None:
-    for pk in list(records.values_list("pk", flat=True)):
+def _blank_responses(task: Task, blanks: dict[str, object]) -> None:
+    for pk in list(task.idempotency_records.values_list("pk", flat=True)):
         record = IdempotencyRecord.objects.get(pk=pk)
         blanked = {name: blanks.get(name, value) for name, value in record.answer.items()}
         if blanked != record.answer:
@@ -97,12 +97,12 @@ def apply_retention() -> None:
 
 
 def _sweep(queue_id: int) -> bool:
-    """Follows the log: every report has an event, and a task that is passed over while open gets another at closing."""
+    """Trim the tasks of the next events. Every report has an event, and a skipped open task gets another on closing."""
     if not (retention := Retention.objects.filter(queue=queue_id).select_related("queue").first()):
         return False
     cutoff = clock.now() - timedelta(days=retention.days)
     following = Event.objects.filter(queue=queue_id, pk__gt=retention.swept_event_id).order_by("pk")
-    due = list(takewhile(lambda event: event[2] < cutoff, following.values_list("pk", "task", "at")[:_SWEEP]))
+    due = list(takewhile(lambda event: event[2] < cutoff, following.values_list("pk", "task", "at")[:_SWEEP_SIZE]))
     if not due:
         return False
     with transaction.atomic():
@@ -118,7 +118,9 @@ def _sweep(queue_id: int) -> bool:
 
 
 def _trim(task: Task, cutoff: datetime) -> bool:
-    attempts = task.attempts.filter(created_at__lt=cutoff).exclude(Q(**{f"{name}__isnull": True for name in _BULK}))
+    attempts = task.attempts.filter(created_at__lt=cutoff).exclude(
+        **{f"{name}__isnull": True for name in _ATTEMPT_BULK}
+    )
     transcripts = task.transcripts.filter(created_at__lt=cutoff)
     extras = task.escalations.filter(created_at__lt=cutoff, extra__isnull=False)
     if task.escalations.open().exists() or not any(rows.exists() for rows in (attempts, transcripts, extras)):
@@ -127,11 +129,11 @@ def _trim(task: Task, cutoff: datetime) -> bool:
     affected = task.escalations.filter(closed_at__gte=erasure.trimmed_before or task.created_at)
     erasure.trimmed_before = cutoff
     erasure.save()
-    attempts.update(**_BULK)
+    attempts.update(**_ATTEMPT_BULK)
     transcripts.delete()
     extras.update(extra=None)
-    # An answer has no time of its own, and a recent one may yet be asked for again.
+    # A saved response has no timestamp, and a recent one may still be replayed.
     if task.updated_at < cutoff:
-        _blank_answers(task.idempotency_records.all(), _BULK_OF_A_VERDICT)
+        _blank_responses(task, _VERDICT_BULK)
     remove_from_index(list(affected.values_list("pk", flat=True)))
     return True

@@ -1,4 +1,4 @@
-"""What a rule would have done with the escalations that have already come."""
+"""What a rule would have done with past escalations."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
@@ -8,21 +8,20 @@ from typing import Any
 from escalations.cases.actions import deciding
 from escalations.lib.json.codec import canonical
 from escalations.models import Action, Decision, Escalation, Outcome, State
-from escalations.models.incidents import Rule, Skip
+from escalations.models.incidents import Rule
 from escalations.models.retention import ERASED
 from escalations.rules import queries
 
 LOOK_BACK = 1_000
-_LISTED = 10
-_EXAMPLES = 2
+_MAX_LISTED = 10
+_MAX_EXAMPLES = 2
 
 
 @dataclass(slots=True)
 class Backtest:
     looked_at: int = 0
     matched_at: list[datetime] = field(default_factory=list)
-    left_to_people: int = 0
-    """Within the rule's reach, but not for it to answer."""
+    left_to_people: int = 0  # In the rule's scope, but it may not decide them.
     still_open: int = 0
     same: int = 0
     worked: int = 0
@@ -51,16 +50,19 @@ class Backtest:
 
 def run_backtest(rule: Rule) -> Backtest:
     past = Escalation.objects.filter(queue_id=rule.queue_id, fingerprint=rule.fingerprint).exclude(summary=ERASED)
-    past = past.filter(agent_id=rule.agent_id) if rule.agent_id else past
+    if rule.agent_id:
+        past = past.filter(agent_id=rule.agent_id)
     ids = list(past.order_by("-pk").values_list("pk", flat=True)[:LOOK_BACK])
-    backtest, in_doubt, need_person = Backtest(looked_at=len(ids)), queries.with_unsafe_write(ids), set[int]()
+    backtest = Backtest(looked_at=len(ids))
+    unsafe_ids = queries.with_unsafe_write(ids)
+    need_person: set[int] = set()  # Tasks whose automatic resubmit failed.
     rows = Escalation.objects.filter(pk__in=ids).select_related("brief", "decision__brief", "task")
     for escalation in rows.defer("extra", "on_timeout").order_by("pk").iterator(chunk_size=20):
-        may_answer = escalation.task_id not in need_person and queries.is_for_rules(escalation, in_doubt)
-        as_the_rule = rule.covers(escalation) and _count(backtest, rule, escalation, may_answer=may_answer)
+        eligible = escalation.task_id not in need_person and queries.is_eligible(escalation, unsafe_ids)
+        same = rule.covers(escalation) and _count(backtest, rule, escalation, eligible=eligible)
         if escalation.outcome == Outcome.WORKED:
             need_person.discard(escalation.task_id)  # Its task completed.
-        elif _resubmit_failed(escalation) and (as_the_rule or escalation.decision.decided_by_type != "operator"):
+        elif _resubmit_failed(escalation) and (same or escalation.decision.decided_by_type != "operator"):
             need_person.add(escalation.task_id)
     return backtest
 
@@ -69,23 +71,18 @@ def _resubmit_failed(escalation: Escalation) -> bool:
     return escalation.outcome == Outcome.FAILED and escalation.decision.action == Action.RESUBMIT
 
 
-def _rule_decision(rule: Rule, escalation: Escalation) -> Decision | None:
+def _count(backtest: Backtest, rule: Rule, escalation: Escalation, *, eligible: bool) -> bool:
+    """Add it to the backtest. Return whether its real decision equals the rule's."""
     # Checking a handoff costs a query each time, and its agent is known to exist.
     template = replace(rule.template, decision=replace(rule.template.decision, handoff=None))
-    fit = deciding.apply_template(escalation, template, rule.masked_template)
-    return None if isinstance(fit, Skip) else fit
-
-
-def _count(backtest: Backtest, rule: Rule, escalation: Escalation, *, may_answer: bool) -> bool:
-    """True when it was in fact decided just as the rule would have."""
-    by_rule = _rule_decision(rule, escalation) if may_answer else None
-    if by_rule is None:
+    by_rule = deciding.apply_template(escalation, template, rule.masked_template) if eligible else None
+    if not isinstance(by_rule, Decision):
         backtest.left_to_people += 1
         return False
     backtest.matched_at.append(escalation.created_at)
     backtest.still_open += escalation.is_open
     if rule.template.amends:
-        backtest.examples = [(escalation, by_rule), *backtest.examples][:_EXAMPLES]
+        backtest.examples = [(escalation, by_rule), *backtest.examples][:_MAX_EXAMPLES]
     if escalation.state != State.DECIDED:
         return False
     if same := _is_same(rule, escalation, by_rule.brief.content if by_rule.brief else None):
@@ -94,14 +91,13 @@ def _count(backtest: Backtest, rule: Rule, escalation: Escalation, *, may_answer
         backtest.failed += escalation.outcome == Outcome.FAILED
     elif escalation.decision.decided_by_type == "operator":
         backtest.otherwise += 1
-        backtest.latest_otherwise = [escalation, *backtest.latest_otherwise][:_LISTED]
+        backtest.latest_otherwise = [escalation, *backtest.latest_otherwise][:_MAX_LISTED]
     return same
 
 
 def _is_same(rule: Rule, escalation: Escalation, brief: dict[str, Any] | None) -> bool:
     decision = escalation.decision
     if decision.brief and rule.action == Action.RESUBMIT:
-        return canonical([decision.brief.content, decision.handoff]) == canonical(
-            [brief, rule.template.decision.handoff]
-        )
-    return queries.template_of(escalation).gist == rule.template.gist
+        expected = [brief, rule.template.decision.handoff]
+        return canonical([decision.brief.content, decision.handoff]) == canonical(expected)
+    return queries.build_template(escalation).gist == rule.template.gist

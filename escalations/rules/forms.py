@@ -19,8 +19,6 @@ class LimitsForm(forms.Form):
 
 
 class RuleForm(LimitsForm):
-    field_order = ["agent", "label"]
-
     agent = forms.ModelChoiceField(
         Agent.objects.none(), label="Agent", required=False, empty_label="Any agent", to_field_name="name"
     )
@@ -33,12 +31,12 @@ class RuleForm(LimitsForm):
         agent.queryset = Agent.objects.filter(queue_id=escalation.queue_id).order_by("name")
         labels = [(name, clip(f"{name} = {value}", 80)) for name, value in self.labels.items() if name]
         self.fields["label"] = forms.ChoiceField(label="Label", required=False, choices=[("", "Any labels"), *labels])
-        self.order_fields(self.field_order)
+        self.order_fields(["agent", "label"])
 
     @property
-    def terms(self) -> RuleOptions:
+    def options(self) -> RuleOptions:
         if not self.is_valid():
             return RuleOptions()
-        chosen = self.cleaned_data
-        label = (chosen["label"], self.labels[chosen["label"]] if chosen["label"] else "")
-        return RuleOptions(chosen["agent"], label, chosen["days"], chosen["hourly_limit"])
+        data = self.cleaned_data
+        label = (data["label"], self.labels[data["label"]] if data["label"] else "")
+        return RuleOptions(data["agent"], label, data["days"], data["hourly_limit"])

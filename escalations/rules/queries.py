@@ -1,11 +1,9 @@
-"""Which rules stand, how they have done, and which to suggest."""
-
 from collections.abc import Collection, Container
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Count, Exists, Max, OuterRef, Q, When
 
 from escalations import clock
 from escalations.accounts.access import Member
@@ -13,54 +11,53 @@ from escalations.cases.decision_templates import DecisionTemplate, template_from
 from escalations.cases.decisions import DecisionInput
 from escalations.incidents.queries import error_headlines
 from escalations.models import Attempt, Escalation, EscalationQuerySet, Kind, Membership, Outcome, Role
-from escalations.models.incidents import Rule, TriedDecision
+from escalations.models.incidents import Rule, RuleQuerySet, TriedDecision
 from escalations.models.retention import ERASED
 
 HOUR = timedelta(hours=1)
 SUGGEST_AFTER = 3
-_SUGGEST_FROM = timedelta(days=90)
-_MOST_SUGGESTIONS = 10
-_SOURCES_TRIED = 50
+_SUGGEST_WINDOW = timedelta(days=90)
+_MAX_SUGGESTIONS = 10
+_MAX_SOURCES = 50
 
-_REFUSED_OUTRIGHT = ("permanent", "validation")
-_WENT_WELL = Q(failure_type__in=["", "success"], escalation=None)
+_REJECTED = ("permanent", "validation")
+_SUCCEEDED = Q(failure_type__in=["", "success"], escalation=None)
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    escalation: Escalation
-    """The latest for which the decision worked."""
+    escalation: Escalation  # The latest for which the decision worked.
     headline: str
     worked: int
     failed: int
 
 
-def is_for_rules(escalation: Escalation, in_doubt: Container[int] | None = None) -> bool:
-    """To ask this of many, give `writes.in_doubt` of them all."""
+def is_eligible(escalation: Escalation, unsafe_ids: Container[int] | None = None) -> bool:
+    """Whether a rule may decide it. To check many, pass `with_unsafe_write` of them all."""
     if escalation.kind != Kind.FAILURE or not escalation.fingerprint or escalation.reason == "unsafe_retry":
         return False
-    return escalation.pk not in (with_unsafe_write([escalation.pk]) if in_doubt is None else in_doubt)
+    return escalation.pk not in (with_unsafe_write([escalation.pk]) if unsafe_ids is None else unsafe_ids)
 
 
 def can_become_rule(escalation: Escalation) -> bool:
     decision = getattr(escalation, "decision", None)
     by_person = decision is not None and decision.decided_by_type == "operator"
-    return by_person and escalation.summary != ERASED and is_for_rules(escalation)
+    return by_person and escalation.summary != ERASED and is_eligible(escalation)
 
 
 def best_rule_source(decided: EscalationQuerySet) -> Escalation | None:
-    """Of those that a person decided, one that can become a rule: if possible, one for which the decision worked."""
+    """Pick one that can become a rule, preferring a decision that worked. A person must have decided them all."""
     failures = decided.exclude(fingerprint="").exclude(summary=ERASED)
-    light = failures.only("public_id", "queue", "fingerprint", "kind", "reason")
-    best = list(light.order_by(Case(When(outcome=Outcome.WORKED, then=0), default=1), "pk")[:_SOURCES_TRIED])
-    in_doubt = with_unsafe_write([each.pk for each in best])
-    return next((each for each in best if is_for_rules(each, in_doubt)), None)
+    failures = failures.only("public_id", "queue", "fingerprint", "kind", "reason")
+    best = list(failures.order_by(Case(When(outcome=Outcome.WORKED, then=0), default=1), "pk")[:_MAX_SOURCES])
+    unsafe_ids = with_unsafe_write([source.pk for source in best])
+    return next((source for source in best if is_eligible(source, unsafe_ids)), None)
 
 
-def template_of(escalation: Escalation) -> DecisionTemplate:
-    """Its decision, as it would be made for another task."""
+def build_template(escalation: Escalation) -> DecisionTemplate:
+    """Turn its decision into a template for other tasks."""
     decision = escalation.decision
-    given = DecisionInput(
+    base = DecisionInput(
         decision.action,
         decision.message,
         result=decision.result,
@@ -68,25 +65,22 @@ def template_of(escalation: Escalation) -> DecisionTemplate:
         handoff=decision.handoff,
     )
     if decision.brief_id in (None, escalation.brief_id) or decision.brief is None:
-        return DecisionTemplate(given)
-    return template_from_amendment(given, escalation.brief.content, decision.brief.content)
+        return DecisionTemplate(base)
+    return template_from_amendment(base, escalation.brief.content, decision.brief.content)
 
 
 def author_may_decide() -> Exists:
-    deciding = Membership.objects.filter(role__in=[Role.OPERATOR, Role.ADMIN], user__is_active=True)
-    return Exists(deciding.filter(user=OuterRef("author"), queue=OuterRef("queue")))
+    operators = Membership.objects.filter(role__in=[Role.OPERATOR, Role.ADMIN], user__is_active=True)
+    return Exists(operators.filter(user=OuterRef("author"), queue=OuterRef("queue")))
 
 
-def unexpired_rules() -> QuerySet[Rule]:
-    return Rule.objects.filter(expires_at__gt=clock.now())
+def replaced_by(rule: Rule) -> RuleQuerySet:
+    """The other rules with the same error, agent and label."""
+    scope = ("queue_id", "fingerprint", "agent_id", "label_name", "label_value")
+    return Rule.objects.unexpired().filter(**{name: getattr(rule, name) for name in scope}).exclude(pk=rule.pk)
 
 
-def in_force() -> QuerySet[Rule]:
-    return unexpired_rules().filter(author_may_decide(), suspension="")
-
-
-def visible_rules(member: Member) -> QuerySet[Rule]:
-    """With `hit_count`, `hits_this_hour`, `worked`, `failed`, `last_hit_at` and `has_author`."""
+def visible_rules(member: Member) -> RuleQuerySet:
     rules = Rule.objects.filter(queue_id__in=member.queue_ids).select_related("author", "agent", "queue")
     return rules.defer("content", "queue__error_lines").annotate(
         hit_count=Count("hits"),
@@ -99,36 +93,35 @@ def visible_rules(member: Member) -> QuerySet[Rule]:
 
 
 def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Suggestion]:
-    """For each error without a rule, the decision that has worked most often, if that is often enough."""
-    tried = TriedDecision.objects.filter(queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_FROM)
-    tried = tried.filter(fingerprint=fingerprint) if fingerprint else tried
-    ruled = unexpired_rules().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
+    """For each error without a rule, the decision that has worked most often, if often enough."""
+    rules = Rule.objects.unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
+    tried = TriedDecision.objects.filter(~Exists(rules), queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_WINDOW)
+    if fingerprint:
+        tried = tried.filter(fingerprint=fingerprint)
     worked = Q(worked=True)
-    tallies = tried.filter(~Exists(ruled)).exclude(escalation__summary=ERASED).values("queue_id", "fingerprint", "gist")
+    groups = (
+        tried.exclude(escalation__summary=ERASED)
+        .values_list("queue_id", "fingerprint", "gist")
+        .annotate(latest=Max("pk", filter=worked), wins=Count("pk", filter=worked), losses=Count("pk", filter=~worked))
+    )
     best: dict[tuple[int, str], tuple[int, int, int]] = {}
-    for row in (
-        tallies.annotate(
-            wins=Count("pk", filter=worked), losses=Count("pk", filter=~worked), latest=Max("pk", filter=worked)
-        )
-        .filter(wins__gte=SUGGEST_AFTER)
-        .order_by("-wins", "-latest")
-    ):
-        if row["wins"] > row["losses"]:
-            best.setdefault((row["queue_id"], row["fingerprint"]), (row["latest"], row["wins"], row["losses"]))
-    chosen = list(best.values())[:_MOST_SUGGESTIONS]
+    for queue_id, error, _, latest, wins, losses in groups.filter(wins__gte=SUGGEST_AFTER).order_by("-wins", "-latest"):
+        if wins > losses:
+            best.setdefault((queue_id, error), (latest, wins, losses))
+    top = list(best.values())[:_MAX_SUGGESTIONS]
     rows = Escalation.objects.select_related("decision").only("public_id", "queue", "decision__action")
-    escalations = rows.in_bulk([pk for pk, *_ in chosen])
+    escalations = rows.in_bulk([pk for pk, *_ in top])
     headlines = error_headlines(list(escalations))
-    return [Suggestion(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in chosen]
+    return [Suggestion(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in top]
 
 
 def rules_for_case(member: Member, escalation: Escalation) -> dict[str, Any]:
-    """The `rules` that stand for its error, and else perhaps a `suggestion`."""
+    """Template context: the `rules` for its error, or else any `suggestion`."""
     if not escalation.fingerprint:
         return {}
-    standing = unexpired_rules().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
-    shown = standing.select_related("author", "agent").defer("content", "masked_content")
-    if latest := list(shown.annotate(has_author=author_may_decide()).order_by("-pk")[:5]):
+    rules = Rule.objects.unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
+    rules = rules.select_related("author", "agent").defer("content", "masked_content")
+    if latest := list(rules.annotate(has_author=author_may_decide()).order_by("-pk")[:5]):
         return {"rules": latest}
     may_act = member.has(Role.OPERATOR, escalation.queue_id)
     suggested = suggestions([escalation.queue_id], escalation.fingerprint) if may_act else []
@@ -136,20 +129,22 @@ def rules_for_case(member: Member, escalation: Escalation) -> dict[str, Any]:
 
 
 def with_unsafe_write(escalation_ids: Collection[int]) -> set[int]:
-    """Those of these failures in whose round a write went wrong, and may have taken effect all the same.
+    """The ids of those whose round has a failed write that may have taken effect.
 
-    The `reason` doesn't tell: `POST /escalations` skips triage, and triage may escalate for another reason first.
+    `reason` isn't enough: `POST /escalations` skips triage, and triage may escalate for another reason first.
     """
     tasks = Escalation.objects.filter(pk__in=escalation_ids).values("task_id")
     attempts = Attempt.objects.filter(task_id__in=tasks)
     own = attempts.filter(escalation_id__in=escalation_ids).values_list("task_id", "round", "escalation_id")
-    failure_of = {(task_id, number): pk for task_id, number, pk in own.distinct() if pk}
-    doubtful = attempts.filter(round__in={number for _, number in failure_of}, operation__isnull=False)
-    doubtful = doubtful.exclude(_WENT_WELL).exclude(error_class__in=_REFUSED_OUTRIGHT)
-    rows = doubtful.values_list("task_id", "round", "operation")
-    unsafe = {(task_id, number) for task_id, number, operation in rows if _unrepeatable(operation or {})}
-    return {pk for its_round, pk in failure_of.items() if its_round in unsafe}
+    by_round = {(task_id, number): pk for task_id, number, pk in own.distinct() if pk}
+    failed = attempts.filter(round__in={number for _, number in by_round}, operation__isnull=False)
+    failed = failed.exclude(_SUCCEEDED).exclude(error_class__in=_REJECTED)
+    return {
+        by_round[task_id, number]
+        for task_id, number, operation in failed.values_list("task_id", "round", "operation")
+        if (task_id, number) in by_round and _is_unsafe(operation or {})
+    }
 
 
-def _unrepeatable(operation: dict[str, Any]) -> bool:
+def _is_unsafe(operation: dict[str, Any]) -> bool:
     return operation.get("effect") in ("write", "destructive") and not operation.get("idempotent")

@@ -129,7 +129,7 @@ def test_the_period_is_chosen_by_its_length_or_its_dates(insights):
 
 def test_the_page_says_when_the_tallies_are_far_behind(history, operator, monkeypatch):
     assert "still being counted" not in operator.page("/insights/").text()
-    monkeypatch.setattr("escalations.insights.queries._MOST_AFRESH", 2)
+    monkeypatch.setattr("escalations.insights.queries._MAX_LIVE_ROWS", 2)
     assert "still being counted" in operator.page("/insights/").text()
 
 

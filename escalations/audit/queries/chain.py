@@ -16,7 +16,7 @@ from escalations.models.audit import Seal
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """A point in the chain. Its digest vouches for every event up to there."""
+    """A point in the chain. Its digest covers every event up to there."""
 
     position: int = 0
     digest: str = CHAIN_START
@@ -26,15 +26,15 @@ class Head:
 
     @classmethod
     def read(cls, text: str) -> "Head":
-        """Also from the whole line or report in which it was printed."""
-        if not (found := re.search(r"\b([0-9]{1,18}):([0-9a-f]{64})\b", text.lower())):
+        """Parse a head, ignoring any text around it."""
+        if not (match := re.search(r"\b([0-9]{1,18}):([0-9a-f]{64})\b", text.lower())):
             raise Invalid.at("/head", "A head is a number, a colon and 64 hexadecimal digits, as a check printed it.")
-        return cls(int(found[1]), found[2])
+        return cls(int(match[1]), match[2])
 
 
 class StoredEvent(NamedTuple):
     pk: int
-    facts: SignedFields
+    fields: SignedFields
     signature: str
 
 
@@ -44,23 +44,21 @@ def head() -> Head:
 
 
 def before_this_key() -> Head:
-    """Where the chain stood when the present secret key took over from a lost one."""
-    for event in filter(
-        adopts_this_key, stored(Event.objects.filter(type=EventType.SECRET_KEY_ADOPTED).order_by("pk"))
-    ):
-        if seal := Seal.objects.filter(event=event.pk).first():
+    """The head just before the current secret key replaced a lost one."""
+    for event in load_events(Event.objects.filter(type=EventType.SECRET_KEY_ADOPTED).order_by("pk")):
+        if adopts_this_key(event) and (seal := Seal.objects.filter(event=event.pk).first()):
             before = Seal.objects.filter(position=seal.position - 1).values_list("position", "digest").first()
             return Head(*before) if before else Head()
     return Head()
 
 
 def adopts_this_key(event: StoredEvent) -> bool:
-    return event.facts.type == EventType.SECRET_KEY_ADOPTED and is_signed(event.facts, event.signature)
+    return event.fields.type == EventType.SECRET_KEY_ADOPTED and is_signed(event.fields, event.signature)
 
 
-def stored(events: QuerySet[Event]) -> list[StoredEvent]:
+def load_events(events: QuerySet[Event]) -> list[StoredEvent]:
     rows = events.annotate(data_text=Cast("data", TextField()))
     return [
-        StoredEvent(pk, SignedFields._make(facts), signature)
-        for pk, signature, *facts in rows.values_list("pk", "signature", *SignedFields._fields)
+        StoredEvent(pk, SignedFields._make(fields), signature)
+        for pk, signature, *fields in rows.values_list("pk", "signature", *SignedFields._fields)
     ]

@@ -1,25 +1,21 @@
-"""Compares escalations, briefs and decisions with the events that vouch for them."""
+"""Compare escalations, briefs and decisions with their events."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from escalations.audit.queries import chain
-from escalations.audit.queries.chain import StoredEvent
-from escalations.events import signatures
+from escalations.audit.queries.chain import StoredEvent, load_events
+from escalations.events.signatures import is_signed
 from escalations.events.types import EventType
 from escalations.lib.json import codec
 from escalations.models import BriefRevision, Decision, Escalation, Event, State
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure
 
 # A record and its event read the clock one after the other.
-_SAME_MOMENT = timedelta(minutes=1)
-_AT_ONCE = 50
-# Whether a part is as its event says, and whether it is as an erasure leaves it.
-Parts = dict[str, tuple[bool, bool]]
+_TIME_TOLERANCE = timedelta(minutes=1)
+_CHUNK_SIZE = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +25,10 @@ class Problem:
 
 
 def first_mismatch(events: list[StoredEvent]) -> Problem | None:
-    """Among events whose signatures are good."""
-    vouching = [event for event in events if event.facts.type in _PARTS]
-    for start in range(0, len(vouching), _AT_ONCE):
-        if problem := _first_among(vouching[start : start + _AT_ONCE]):
+    """Find the first event that its record contradicts. The caller has checked the signatures."""
+    relevant = [event for event in events if event.fields.type in _CHECKS]
+    for start in range(0, len(relevant), _CHUNK_SIZE):
+        if problem := _check_chunk(relevant[start : start + _CHUNK_SIZE]):
             return problem
     return None
 
@@ -49,81 +45,75 @@ def first_without_event() -> Problem | None:
     return None
 
 
-def _first_among(events: list[StoredEvent]) -> Problem | None:
+def _check_chunk(events: list[StoredEvent]) -> Problem | None:
     escalations = Escalation.objects.select_related("brief", "decision__brief")
     escalations = escalations.defer("result_schema", "on_timeout", "extra", "labels", "allowed_actions")
     try:
-        found = escalations.in_bulk([event.facts.escalation_id for event in events])
+        found = escalations.in_bulk([event.fields.escalation_id for event in events])
     except ValueError:
         if len(events) == 1:
             return Problem(events[0].pk, f"The brief or the decision of event {events[0].pk} is no longer JSON.")
-        return next(filter(None, (_first_among([event]) for event in events)), None)
-    return next(filter(None, (_mismatch(event, found.get(event.facts.escalation_id)) for event in events)), None)
-
-
-def _mismatch(event: StoredEvent, escalation: Escalation | None) -> Problem | None:
-    if escalation is None:
-        return Problem(event.pk, f"The escalation of event {event.pk}, or its brief, was removed.")
-    parts = _PARTS[event.facts.type](escalation, event.facts, codec.loads(event.facts.data_text))
-    for part, (as_recorded, blank) in parts.items():
-        if not as_recorded and not (blank and _erased_after(event)):
-            return Problem(event.pk, f"The {part} of {escalation.public_id} no longer matches event {event.pk}.")
+        return next(filter(None, (_check_chunk([event]) for event in events)), None)
+    for event in events:
+        if not (escalation := found.get(event.fields.escalation_id)):
+            return Problem(event.pk, f"The escalation of event {event.pk}, or its brief, was removed.")
+        for part, matches in _CHECKS[event.fields.type](escalation, event).items():
+            if not matches:
+                return Problem(event.pk, f"The {part} of {escalation.public_id} no longer matches event {event.pk}.")
     return None
 
 
 def _erased_after(event: StoredEvent) -> bool:
-    erasures = Event.objects.filter(pk__in=Erasure.objects.filter(task=event.facts.task_id).values("event"))
+    erasures = Event.objects.filter(pk__in=Erasure.objects.filter(task=event.fields.task_id).values("event"))
     return any(
-        (facts.type, facts.task_id) == (EventType.TASK_ERASED, event.facts.task_id)
-        and signatures.is_signed(facts, signature)
-        for _, facts, signature in chain.stored(erasures.filter(pk__gt=event.pk))
+        (fields.type, fields.task_id) == (EventType.TASK_ERASED, event.fields.task_id) and is_signed(fields, signature)
+        for _, fields, signature in load_events(erasures.filter(pk__gt=event.pk))
     )
 
 
-def _opened(escalation: Escalation, facts: signatures.SignedFields, data: dict[str, Any]) -> Parts:
+def _check_opened(escalation: Escalation, event: StoredEvent) -> dict[str, bool]:
+    fields = event.fields
+    data = codec.loads(fields.data_text)
     question = codec.digest(escalation.question) if escalation.question else None
     return {
-        "kind": (escalation.kind == data["kind"], False),
-        "task": ((escalation.task_id, escalation.queue_id) == (facts.task_id, facts.queue_id), False),
-        "agent": (escalation.agent_id == facts.actor_id, False),
-        "time": (abs(escalation.created_at - facts.at) < _SAME_MOMENT, False),
-        "brief": _brief(escalation.brief, data["brief_digest"]),
-        "question": (question == data["question_digest"], escalation.question == ERASED),
+        "kind": escalation.kind == data["kind"],
+        "task": (escalation.task_id, escalation.queue_id) == (fields.task_id, fields.queue_id),
+        "agent": escalation.agent_id == fields.actor_id,
+        "time": abs(escalation.created_at - fields.at) < _TIME_TOLERANCE,
+        "brief": _brief_matches(escalation.brief, data["brief_digest"], event),
+        "question": question == data["question_digest"] or (escalation.question == ERASED and _erased_after(event)),
     }
 
 
-def _decided(escalation: Escalation, facts: signatures.SignedFields, data: dict[str, Any]) -> Parts:
+def _check_decided(escalation: Escalation, event: StoredEvent) -> dict[str, bool]:
     decision: Decision | None = getattr(escalation, "decision", None)
     if decision is None or escalation.state != State.DECIDED:
-        return {"decision": (False, False)}
+        return {"decision": False}
+    fields = event.fields
+    data = codec.loads(fields.data_text)
     stored = (decision.action, decision.via, decision.last_attempt_seen)
-    who = (decision.decided_by_type, decision.decided_by_id, decision.decided_by_name)
-    content = (decision.message, decision.note, decision.result, decision.handoff)
+    decider = (decision.decided_by_type, decision.decided_by_id, decision.decided_by_name)
+    blank = (decision.message, decision.note, decision.result, decision.handoff) == (ERASED, "", None, None)
     return {
-        "decision": (stored == (data["action"], data["via"], data["last_attempt_seen"]), False),
-        "decider": (who == (facts.actor_type, facts.actor_id, facts.actor_name), False),
-        "time of the decision": (abs(decision.decided_at - facts.at) < _SAME_MOMENT, False),
-        "decision’s content": (
-            decision.content_digest() == data["content_digest"],
-            content == (ERASED, "", None, None),
-        ),
-        "decision’s brief": _brief(decision.brief, data["brief_digest"]),
+        "decision": stored == (data["action"], data["via"], data["last_attempt_seen"]),
+        "decider": decider == (fields.actor_type, fields.actor_id, fields.actor_name),
+        "time of the decision": abs(decision.decided_at - fields.at) < _TIME_TOLERANCE,
+        "decision’s content": decision.content_digest() == data["content_digest"] or (blank and _erased_after(event)),
+        "decision’s brief": _brief_matches(decision.brief, data["brief_digest"], event),
     }
 
 
-def _withdrawn(escalation: Escalation, facts: signatures.SignedFields, data: dict[str, Any]) -> Parts:
-    return {"state": (escalation.state == State.WITHDRAWN, False)}
-
-
-def _brief(revision: BriefRevision | None, digest: str | None) -> tuple[bool, bool]:
+def _brief_matches(revision: BriefRevision | None, digest: str | None, event: StoredEvent) -> bool:
     if revision is None:
-        return digest is None, False
-    # Pages go by the stored digest to say that a brief went back unchanged.
-    return codec.digest(revision.content) == revision.digest == digest, revision.content == ERASED_BRIEF
+        return digest is None
+    # Check the stored digest too: pages use it to say that a brief is unchanged.
+    intact = codec.digest(revision.content) == revision.digest == digest
+    return intact or (revision.content == ERASED_BRIEF and _erased_after(event))
 
 
-_PARTS: dict[str, Callable[[Escalation, signatures.SignedFields, dict[str, Any]], Parts]] = {
-    EventType.OPENED: _opened,
-    EventType.DECIDED: _decided,
-    EventType.WITHDRAWN: _withdrawn,
+# Each returns whether each part of the record matches the event.
+_CHECKS: dict[str, Callable[[Escalation, StoredEvent], dict[str, bool]]] = {
+    EventType.OPENED: _check_opened,
+    EventType.DECIDED: _check_decided,
+    EventType.WITHDRAWN: lambda escalation, _: {"state": escalation.state == State.WITHDRAWN},
 }
