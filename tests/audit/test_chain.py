@@ -34,7 +34,7 @@ def sql(*statements):
             cursor.execute(statement)
 
 
-def head_in(output):
+def parse_head(output):
     return re.search(r"Head: (\S+)", output)[1]
 
 
@@ -98,7 +98,7 @@ def test_removing_its_seal_too_hides_nothing(log, verify):
     assert f"Event {log['decision.fetched']} is out of place" in failure(verify)
 
 
-def test_an_inserted_event_is_named_before_and_after_the_sealer_gets_to_it(log, verify):
+def test_an_inserted_event_is_named_before_and_after_sealing(log, verify):
     forged = Event.objects.create(type="member.added", actor_type="user", actor_name="admin")
     assert f"Event {forged.pk} was inserted" in failure(verify)
     seal_events()
@@ -113,12 +113,12 @@ def test_a_copy_of_a_real_event_is_named(log, verify):
     assert f"Event {copy.pk} was inserted: it is a copy of event {log['decision.fetched']}." in failure(verify)
 
 
-def cut_off(pk):
+def truncate_from(pk):
     sql(f"DELETE FROM escalations_event WHERE id >= {pk}", f"DELETE FROM escalations_seal WHERE event_id >= {pk}")
 
 
-def test_an_end_that_was_cut_off_is_named_and_stays_so_as_the_log_goes_on(log, agent, verify):
-    cut_off(pk := log["decision.fetched"])
+def test_truncation_is_still_detected_as_the_log_grows(log, agent, verify):
+    truncate_from(pk := log["decision.fetched"])
     for _ in range(3):
         assert f"Event {pk} was removed, with its seal, from the end of the chain." in failure(verify)
         agent.escalate()
@@ -126,8 +126,8 @@ def test_an_end_that_was_cut_off_is_named_and_stays_so_as_the_log_goes_on(log, a
 
 
 @pytest.mark.parametrize("cover", ["DELETE FROM escalations_chainend", "UPDATE escalations_chainend SET position = 4"])
-def test_a_cut_cannot_be_covered_without_the_key(log, agent, verify, cover):
-    cut_off(log["decision.fetched"])
+def test_truncation_cannot_be_hidden_without_the_key(log, agent, verify, cover):
+    truncate_from(log["decision.fetched"])
     sql(cover)
     assert "end" in failure(verify)
     agent.escalate()
@@ -135,18 +135,18 @@ def test_a_cut_cannot_be_covered_without_the_key(log, agent, verify, cover):
     assert "end" in failure(verify)
 
 
-def test_the_sealer_does_not_mend_a_chain_from_which_an_event_was_taken(log, verify):
+def test_resealing_does_not_hide_a_removed_event(log, verify):
     sql(f"DELETE FROM escalations_event WHERE id = {log['token.created']}", "DELETE FROM escalations_seal")
     seal_events()
     assert f"The chain once ended at event {log['decision.fetched']}" in failure(verify)
 
 
-def test_only_a_kept_head_shows_that_an_older_copy_was_restored(log, agent, verify):
+def test_only_a_saved_head_reveals_that_an_older_copy_was_restored(log, agent, verify):
     older_end = ChainEnd.objects.get()
     event = record_event("user.logged_out", Actor.system(), None)
     seal_events()
-    kept = head_in(verify()[1])
-    cut_off(event.pk)
+    kept = parse_head(verify()[1])
+    truncate_from(event.pk)
     older_end.save()
     assert verify()[0] == 0
     assert "the events at its end were removed" in failure(verify, "--head", kept)
@@ -177,26 +177,26 @@ def test_a_record_that_no_longer_matches_its_event_is_named(log, verify, model, 
     assert f"The {part} of {Escalation.objects.get()} no longer matches event {log[type]}." in failure(verify)
 
 
-def test_an_amended_brief_that_was_changed_or_ruined_is_named(log, verify):
+def test_a_changed_or_corrupted_amended_brief_is_named(log, verify):
     sql("""UPDATE escalations_briefrevision SET content = '{"task":"x"}' WHERE number = 2""")
     assert "The decision’s brief of" in failure(verify)
     sql("UPDATE escalations_briefrevision SET content = 'x' WHERE number = 2")
     assert "is no longer JSON" in failure(verify)
 
 
-def test_an_escalation_that_was_put_down_to_another_agent_is_named(log, make_agent, verify):
+def test_an_escalation_moved_to_another_agent_is_named(log, make_agent, verify):
     with without_triggers():
         Escalation.objects.update(agent=make_agent("other").record)
     assert "The agent of" in failure(verify)
 
 
 @pytest.mark.parametrize("data", ["x", "", "null", "[1]", '{"changes":{"a":1},"via":[]}'])
-def test_the_log_and_the_case_still_read_when_events_were_ruined(log, auditor, verify, data):
+def test_the_log_and_the_case_are_readable_when_events_are_corrupted(log, auditor, verify, data):
     sql(f"UPDATE escalations_event SET data = '{data}'")
     case = case_path({"id": Escalation.objects.get().public_id})
     for path in ("/events/", f"/events/{log['escalation.decided']}/", case, case + "as-decided/"):
         assert "operator decided the escalation" in auditor.page(path).text()
-    assert {type(each["data"]) for each in auditor.get("/events").json()["items"]} == {dict}
+    assert {type(item["data"]) for item in auditor.get("/events").json()["items"]} == {dict}
     assert f"Event {Event.objects.first().pk} was changed." in auditor.page("/events/verify/").text()
 
 
@@ -206,7 +206,7 @@ def test_a_decision_without_an_event_is_named(log, agent, verify):
     assert f"The decision on {escalation} has no event" in failure(verify)
 
 
-def test_another_secret_key_is_told_from_tampering(log, verify, settings):
+def test_another_secret_key_is_distinguished_from_tampering(log, verify, settings):
     settings.SECRET_KEY = "another"
     assert "was signed with another secret key" in failure(verify)
 
@@ -223,7 +223,7 @@ def test_after_a_key_is_lost_the_later_events_can_still_be_checked(log, agent, v
     assert f"Event {Event.objects.last().pk} was changed." in failure(verify, "--since-new-key")
 
 
-def test_an_unreadable_head_is_refused(verify):
+def test_a_malformed_head_is_rejected(verify):
     with pytest.raises(CommandError, match="A head is a number, a colon"):
         verify("--head", "abc")
 
@@ -231,10 +231,10 @@ def test_an_unreadable_head_is_refused(verify):
 @pytest.mark.parametrize(
     ("behind", "duty"), [([1], "sealing"), (range(9_000, 0, -500), "sealing"), ([9_000], "sealing-stragglers")]
 )
-def test_events_that_commit_late_are_sealed_all_the_same(agent, verify, behind, duty):
-    late = [10**9 - each for each in behind]
-    for together in ([10**9], late):
-        for pk in together:
+def test_events_that_commit_late_are_still_sealed(agent, verify, behind, duty):
+    late = [10**9 - offset for offset in behind]
+    for pks in ([10**9], late):
+        for pk in pks:
             signatures.sign_event(Event(pk=pk, type="a.b", actor_type="system", actor_name="Agency")).save()
         DUTIES[duty].run()
     assert list(Seal.objects.order_by("position").values_list("event", flat=True))[-len(late) :] == late
@@ -242,19 +242,19 @@ def test_events_that_commit_late_are_sealed_all_the_same(agent, verify, behind, 
 
 
 @pytest.mark.django_db(transaction=True)
-def test_sealers_and_checks_may_run_beside_reports(agent, verify, monkeypatch):
+def test_sealing_and_verification_can_run_concurrently_with_reports(agent, verify, monkeypatch):
     monkeypatch.setattr(audit_actions, "_BATCH", 2)
 
-    def often(call):
+    def repeat(call):
         return lambda: [call() for _ in range(12)]
 
-    *_, checks = at_once(often(agent.escalate), often(seal_events), often(seal_events), often(verify))
+    *_, checks = at_once(repeat(agent.escalate), repeat(seal_events), repeat(seal_events), repeat(verify))
     assert {status for status, _ in checks} == {0}
     seal_events()
     assert verify()[1].startswith(f"The log is intact. Events: {Event.objects.count()} sealed.")
 
 
-def test_the_page_checks_a_long_log_in_slices_and_names_the_fault(log, auditor, verify, monkeypatch):
+def test_the_page_checks_a_long_log_in_slices_and_names_the_problem(log, auditor, verify, monkeypatch):
     monkeypatch.setattr("escalations.audit.queries.verification._STEP", 2)
     monkeypatch.setattr("escalations.audit.views.events._SLICE_SECONDS", 0)
 
@@ -264,7 +264,7 @@ def test_the_page_checks_a_long_log_in_slices_and_names_the_fault(log, auditor, 
             pages.append(auditor.page("/events/verify/" + following.attributes["href"]))
         return len(pages), pages[-1].css_first("#check").text()
 
-    head = head_in(verify()[1])
+    head = parse_head(verify()[1])
     slices, text = check(head=head)
     assert (slices, head in text, "passes through the head" in text) == (3, True, True)
     sql(f"UPDATE escalations_event SET actor_name = 'x' WHERE id = {log['escalation.decided']}")

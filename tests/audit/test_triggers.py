@@ -1,11 +1,11 @@
-"""The database itself refuses to change the record."""
+"""Database triggers reject changes to the audit record."""
 
 import pytest
 from django.db import IntegrityError, connection, transaction
 
 from escalations.audit.actions import seal_events
 
-REFUSED = [
+REJECTED = [
     *(f"DELETE FROM escalations_{table}" for table in ("event", "seal", "decision", "escalation", "attempt")),
     "DELETE FROM escalations_briefrevision",
     "UPDATE escalations_event SET actor_name = 'someone else'",
@@ -34,11 +34,11 @@ BY_DATABASE = {
 }
 
 
-def assert_refused(statements):
+def assert_rejected(statements):
     connection.check_constraints()
     for statement in statements:
-        refused = pytest.raises(IntegrityError, match=r"never changes|append-only")
-        with refused, transaction.atomic(), connection.cursor() as cursor:
+        rejected = pytest.raises(IntegrityError, match=r"never changes|append-only")
+        with rejected, transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(statement)
 
 
@@ -49,10 +49,10 @@ def decided(agent, operator):
 
 
 def test_no_statement_changes_the_record(decided):
-    assert_refused([*REFUSED, *ONLY_BY_AN_ERASURE, *BY_DATABASE[connection.vendor]])
+    assert_rejected([*REJECTED, *ONLY_BY_AN_ERASURE, *BY_DATABASE[connection.vendor]])
 
 
-def test_an_erased_task_can_take_no_other_content(decided, agent, admin):
+def test_an_erased_tasks_content_cannot_be_replaced(decided, agent, admin):
     task = agent.record.tasks.get()
     assert admin.pages.post(f"/tasks/{task.pk}/erase/", {"understood": "on"}).status_code == 302
-    assert_refused(REFUSED)
+    assert_rejected(REJECTED)

@@ -21,9 +21,9 @@ def send(operator, page, **fields):
 
 def test_confirming_40_while_500_more_arrive_decides_those_40(agent, operator):
     seen = storm(agent, 40)
-    tick = operator.page("/").css_first("[name=incident]").attributes["value"]
+    checkbox = operator.page("/").css_first("[name=incident]").attributes["value"]
     storm(agent, 250, "before-the-page")
-    page = html(operator.pages.post(NEW, {"incident": tick}))
+    page = html(operator.pages.post(NEW, {"incident": checkbox}))
     assert text(page, "h1") == "Decide 40 together"
     storm(agent, 250, "after-the-page")
 
@@ -31,27 +31,29 @@ def test_confirming_40_while_500_more_arrive_decides_those_40(agent, operator):
     assert {item["id"] for item in operator.listed(state="decided")} == {failure["id"] for failure in seen}
 
 
-def test_ticks_of_an_incident_and_of_single_rows_add_up(agent, operator):
+def test_a_selected_incident_and_selected_rows_are_combined(agent, operator):
     members, question = storm(agent, 2), agent.escalate(kind="question", question="Which?")
-    tick = operator.page("/").css_first("[name=incident]").attributes["value"]
-    page = html(operator.pages.post(NEW, {"incident": tick, "escalation": [question["id"], members[0]["id"]]}))
+    checkbox = operator.page("/").css_first("[name=incident]").attributes["value"]
+    page = html(operator.pages.post(NEW, {"incident": checkbox, "escalation": [question["id"], members[0]["id"]]}))
     assert text(page, "h1") == "Decide 3 together"
     assert not Decision.objects.exists()
 
 
-def test_the_tick_of_an_incident_leaves_out_what_a_supervisor_has(agent, make_agent, operator):
+def test_selecting_an_incident_excludes_members_waiting_for_a_supervisor(agent, make_agent, operator):
     make_agent("junior-bot", supervisor=make_agent("senior-bot")).escalate()
     storm(agent, 2)
-    tick = operator.page("/").css_first("[name=incident]").attributes["value"]
-    assert text(html(operator.pages.post(NEW, {"incident": tick})), "h1") == "Decide 2 together"
+    checkbox = operator.page("/").css_first("[name=incident]").attributes["value"]
+    assert text(html(operator.pages.post(NEW, {"incident": checkbox})), "h1") == "Decide 2 together"
 
 
 def test_added_constraints_go_after_each_tasks_own_and_keep_its_secrets(agent, operator):
-    owns = [["Be brief"], ["Use postgres://app:s3cr3t-word@db/books"], None]
-    failures = [agent.escalate(brief={"task": "Sync"} | ({"constraints": own} if own else {})) for own in owns]
+    constraint_lists = [["Be brief"], ["Use postgres://app:s3cr3t-word@db/books"], None]
+    failures = [
+        agent.escalate(brief={"task": "Sync"} | ({"constraints": own} if own else {})) for own in constraint_lists
+    ]
     send(operator, open_form(operator, failures), constraints="Use the mirror\r\n", retry_budget="5")
     assert [agent.poll(failure)["decision"]["brief"] for failure in failures] == [
-        {"task": "Sync", "constraints": [*(own or []), "Use the mirror"], "retry_budget": 5} for own in owns
+        {"task": "Sync", "constraints": [*(own or []), "Use the mirror"], "retry_budget": 5} for own in constraint_lists
     ]
 
 
@@ -76,14 +78,14 @@ def test_the_preview_shows_the_change_to_real_briefs_and_who_is_skipped(agent, o
         ({"action": "retry"}, "action"),
     ],
 )
-def test_a_refused_form_names_the_field_and_keeps_the_draft(agent, operator, fields, error):
+def test_an_invalid_form_names_the_field_and_keeps_the_draft(agent, operator, fields, error):
     response = send(operator, open_form(operator, storm(agent, 2)), note="My draft", **fields)
     assert (response.status_code, "My draft" in response.text) == (422, True)
     assert html(response).css(f"#id_{error}_error")
     assert not Decision.objects.exists()
 
 
-def test_what_was_typed_for_another_action_is_ignored(agent, operator):
+def test_the_fields_of_another_action_are_ignored(agent, operator):
     failures = storm(agent, 2)
     send(operator, open_form(operator, failures), action="resolve", result='{"rows": 0}', patch="{", send="canaries")
     assert [agent.poll(failure)["decision"]["result"] for failure in failures] == [{"rows": 0}] * 2
@@ -117,11 +119,11 @@ def test_a_batchs_secrets_reach_its_agents_and_no_page(agent, operator):
     fail_again(agent, failures[0])
 
     for path in ("/batches/", f"/batches/{batch['id']}/", f"{NEW}?batch={batch['id']}", case_path(failures[0])):
-        shown = operator.pages.get(path).text
-        assert [secret for secret in ("the-old-one", "the-new-one", "hunter-2", "s3cr3t-word") if secret in shown] == []
+        body = operator.pages.get(path).text
+        assert [secret for secret in ("the-old-one", "the-new-one", "hunter-2", "s3cr3t-word") if secret in body] == []
 
 
-def test_what_a_stopped_batch_left_can_be_decided_from_where_it_was(agent, operator):
+def test_a_stopped_batch_offers_a_prefilled_form_for_its_remaining_members(agent, operator):
     failures = storm(agent, 4)
     batch = start(operator, failures, canary=1, message="Try now.")
     fail_again(agent, failures[0])
@@ -129,7 +131,7 @@ def test_what_a_stopped_batch_left_can_be_decided_from_where_it_was(agent, opera
     assert (text(page, "h1"), text(page, "[name=message]")) == ("Decide 3 together", "Try now.")
 
 
-def test_a_secret_that_the_next_form_cannot_hold_is_not_previewed_as_if_it_did(agent, operator):
+def test_a_decision_with_a_secret_is_not_prefilled_or_previewed_in_the_next_form(agent, operator):
     failures = storm(agent, 3, brief={"task": "Sync", "password": "the-old-one"})
     batch = start(operator, failures, canary=1, patch={"password": "the-new-one", "region": "eu"})
     page = operator.page(NEW, batch=batch["id"])
@@ -144,7 +146,7 @@ def test_a_finished_batch_offers_a_rule_from_a_member_for_which_it_worked(agent,
     assert link.attributes["href"] == f"{case_path(failures[1])}rule/"
 
 
-def test_the_page_lists_the_skipped_and_polls_only_for_news(agent, operator):
+def test_the_page_lists_skipped_members_and_refreshes_only_on_changes(agent, operator):
     failures = [*storm(agent, 2), agent.escalate(allowed_actions=["resolve"])]
     path = f"/batches/{start(operator, failures)['id']}/"
     [row] = operator.page(path, show="skipped").css("#members tbody tr")

@@ -9,7 +9,7 @@ from tests.support.incidents import after_duty, ids, post_batch, start, storm
 APPROVAL = {"kind": "approval", "brief": {"task": "Refund", "call": {"name": "refund", "args": {"usd": 20}}}}
 
 
-def test_a_small_batch_is_done_in_its_own_answer_with_a_decision_and_an_event_each(agent, operator):
+def test_a_small_batch_finishes_in_the_request_with_a_decision_and_an_event_per_member(agent, operator):
     failures = storm(agent, 30)
     batch = start(operator, failures, message="The key is renewed.")
 
@@ -30,7 +30,7 @@ def test_a_patch_amends_each_tasks_own_brief(agent, operator):
     ]
 
 
-def test_those_that_cannot_take_the_decision_are_skipped_and_listed(agent, operator):
+def test_members_that_cannot_take_the_decision_are_skipped_and_listed(agent, operator):
     plain, decided, withdrawn = storm(agent, 3)
     operator.decide(decided, "abort", message="No.")
     agent.post(f"/escalations/{withdrawn['id']}/withdraw")
@@ -129,19 +129,19 @@ def test_a_repeated_key_makes_no_second_batch(agent, operator):
         ({"canaries": 3}, "/canaries"),
     ],
 )
-def test_a_faulty_batch_is_refused_by_name_and_decides_nothing(agent, operator, change, pointer):
+def test_an_invalid_batch_names_the_field_and_decides_nothing(agent, operator, change, pointer):
     body = {"escalation_ids": [agent.escalate()["id"]], "decision": {"action": "resubmit"}}
     response = operator.post("/batches", body | change)
     assert (response.status_code, [error["pointer"] for error in response.json()["errors"]]) == (422, [pointer])
     assert not Decision.objects.exists()
 
 
-def test_a_number_that_json_lacks_is_refused_rather_than_removing_its_key(agent, operator):
+def test_nan_in_a_patch_is_rejected_instead_of_removing_its_key(agent, operator):
     response = post_batch(operator, [agent.escalate()], patch={"limit": float("nan")})
     assert (response.status_code, response.json()["errors"][0]["pointer"]) == (422, "/decision/patch/limit")
 
 
-def test_an_id_of_another_queue_is_refused_like_one_that_does_not_exist(agent, operator, make_agent, other_queue):
+def test_an_id_in_another_queue_is_rejected_like_an_unknown_id(agent, operator, make_agent, other_queue):
     own, foreign = agent.escalate(), make_agent("other-bot", other_queue).escalate()
     for known, status in (([own], 422), ([], 404)):
         hidden, unknown = (post_batch(operator, [*known, other]) for other in (foreign, {"id": "esc_\0"}))
@@ -149,7 +149,7 @@ def test_an_id_of_another_queue_is_refused_like_one_that_does_not_exist(agent, o
     assert not Decision.objects.exists()
 
 
-def test_only_an_operator_of_the_queue_starts_or_steers_a_batch(agent, operator, auditor, outsider):
+def test_only_an_operator_of_the_queue_starts_releases_or_stops_a_batch(agent, operator, auditor, outsider):
     failures = storm(agent, 5)
     path = f"/batches/{start(operator, failures, canary=1)['id']}"
     for caller, read, write in ((auditor, 200, 403), (agent, 403, 403), (outsider, 404, 404)):
@@ -158,7 +158,7 @@ def test_only_an_operator_of_the_queue_starts_or_steers_a_batch(agent, operator,
         assert [response.status_code for response in refused] == [write] * 3
 
 
-def test_a_batch_over_two_queues_shows_only_to_those_in_both(agent, operator, admin, make_agent, other_queue):
+def test_a_batch_over_two_queues_is_visible_only_to_members_of_both(agent, operator, admin, make_agent, other_queue):
     membership = Membership.objects.create(user=operator.record, queue=other_queue, role="auditor")
     failures = [agent.escalate(), make_agent("other-bot", other_queue).escalate()]
     assert post_batch(operator, failures).status_code == 403
@@ -171,7 +171,7 @@ def test_a_batch_over_two_queues_shows_only_to_those_in_both(agent, operator, ad
 
 
 @pytest.mark.django_db(transaction=True)
-def test_two_batches_at_once_share_out_the_escalations(agent, operator, admin):
+def test_two_concurrent_batches_decide_each_escalation_once(agent, operator, admin):
     failures = storm(agent, 60)
     one, other = at_once(
         lambda: start(operator, failures), lambda: start(admin, failures[::-1], action="abort", message="No.")

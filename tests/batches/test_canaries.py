@@ -20,7 +20,7 @@ def test_true_means_three_canaries_and_the_rest_stay_ordinary(agent, operator):
     assert "is waiting for its canaries" in text(operator.page(case_path(failures[5])))
 
 
-def test_canaries_are_those_whose_agents_wait_now(agent, operator, later):
+def test_members_whose_agents_are_waiting_are_preferred_as_canaries(agent, operator, later):
     failures = storm(agent, 10)
     agent.poll(failures[4])
     later(timedelta(minutes=5))
@@ -35,14 +35,18 @@ def test_canaries_are_spread_over_errors_and_agents(agent, make_agent, operator)
     assert start(operator, failures, canary=3)["canaries"] == ids([failures[0], *failures[4:]])
 
 
-def test_one_that_cannot_be_resubmitted_is_no_canary(agent, operator):
-    unfit, fit = storm(agent, 30, "unfit", allowed_actions=["resolve"]), storm(agent, 3)
-    agent.post(f"/escalations/{fit[0]['id']}/withdraw")
-    batch = start(operator, unfit + fit, canary=1)
-    assert (batch["state"], batch["canaries"], batch["remaining"]) == ("trying", [fit[1]["id"]], [fit[2]["id"]])
+def test_a_member_that_cannot_be_resubmitted_is_not_a_canary(agent, operator):
+    ineligible, eligible = storm(agent, 30, "ineligible", allowed_actions=["resolve"]), storm(agent, 3)
+    agent.post(f"/escalations/{eligible[0]['id']}/withdraw")
+    batch = start(operator, ineligible + eligible, canary=1)
+    assert (batch["state"], batch["canaries"], batch["remaining"]) == (
+        "trying",
+        [eligible[1]["id"]],
+        [eligible[2]["id"]],
+    )
 
 
-def test_with_no_more_than_its_canaries_a_batch_is_done(agent, operator):
+def test_a_batch_whose_members_are_all_canaries_is_done_at_once(agent, operator):
     failures = storm(agent, 2)
     batch = start(operator, failures, canary=3)
     assert (batch["state"], batch["decided"]) == ("done", ids(failures))
@@ -60,11 +64,11 @@ def test_when_all_canaries_work_the_rest_follow_in_growing_waves(agent, operator
     released = []
     for _ in range(3):
         released.append(len(after_duty(operator, batch)["decided"]) - 3)
-        later(timedelta(hours=1))  # As after an outage: time lost isn't made up for in one rush.
+        later(timedelta(hours=1))  # A long gap, such as an outage, still releases only one wave.
     assert (released, standing(operator, batch)["state"]) == ([10, 25, 40], "done")
 
 
-def test_while_the_cause_remains_three_fail_again_and_297_stay_open(agent, operator, told):
+def test_while_the_cause_remains_three_fail_again_and_297_stay_open(agent, operator, operator_messages):
     failures = storm(agent, 300)
     batch = start(operator, failures, canary=3)
     for canary in canaries_of(batch, failures):
@@ -73,7 +77,7 @@ def test_while_the_cause_remains_three_fail_again_and_297_stay_open(agent, opera
     batch = after_duty(operator, batch)
     assert (batch["state"], batch["stop_reason"], len(batch["remaining"])) == ("stopped", "canary_failed", 297)
     assert Decision.objects.count() == 3
-    [message] = told()
+    [message] = operator_messages()
     assert "A canary failed again" in message
     assert "297" in message
     assert "297 of the rest are still open" in text(operator.page(f"/batches/{batch['id']}/"), "#status")
@@ -93,7 +97,7 @@ def test_after_a_failed_canary_the_rest_can_still_be_released_in_waves_until_ano
     assert len(operator.post(f"/batches/{batch['id']}/release").json()["remaining"]) == 1
 
 
-def test_only_a_page_that_told_of_the_failed_canary_releases_the_rest(agent, operator):
+def test_only_a_page_that_showed_the_failed_canary_releases_the_rest(agent, operator):
     failures = storm(agent, 3)
     batch = start(operator, failures, canary=1)
     path = f"/batches/{batch['id']}/"
@@ -117,7 +121,7 @@ def test_a_failed_canary_shows_on_its_authors_pages_until_dismissed(agent, opera
     assert not operator.page("/rules/").css("[data-batch]")
 
 
-def test_a_canary_that_fails_late_stops_what_has_not_gone_out(agent, operator, later):
+def test_a_canary_that_fails_late_stops_the_remaining_members(agent, operator, later):
     failures = storm(agent, 15)
     batch = start(operator, failures, canary=1)
     operator.post(f"/batches/{batch['id']}/release")
@@ -128,8 +132,8 @@ def test_a_canary_that_fails_late_stops_what_has_not_gone_out(agent, operator, l
 
 
 @pytest.mark.parametrize(("verb", "state", "decided"), [("release", "done", 8), ("stop", "stopped", 3)])
-def test_when_the_canaries_never_report_the_operator_is_told_and_chooses(
-    agent, operator, later, told, verb, state, decided
+def test_when_the_canaries_never_report_the_operator_is_notified_and_chooses(
+    agent, operator, later, operator_messages, verb, state, decided
 ):
     failures = storm(agent, 8)
     batch = start(operator, failures, canary=3)
@@ -142,7 +146,7 @@ def test_when_the_canaries_never_report_the_operator_is_told_and_chooses(
     for _ in range(2):
         later(timedelta(minutes=11))
         assert after_duty(operator, batch)["state"] == "trying"
-    assert ["reported back" in message for message in told()] == [True]
+    assert ["reported back" in message for message in operator_messages()] == [True]
     assert "silent too long" in text(operator.page(path), "#status")
 
     assert operator.pages.post(f"{path}{verb}/").status_code == 302
@@ -150,13 +154,13 @@ def test_when_the_canaries_never_report_the_operator_is_told_and_chooses(
     assert (batch["state"], len(batch["decided"])) == (state, decided)
 
 
-def test_releasing_or_stopping_twice_is_no_fault_but_an_operators_stop_is_final(agent, operator):
+def test_release_and_stop_are_idempotent_but_an_operators_stop_is_final(agent, operator):
     failures = storm(agent, 4)
     for verb, other, state in (("stop", "release", "stopped"), ("release", "stop", "done")):
         path = f"/batches/{start(operator, failures, canary=1)['id']}"
         assert [operator.post(f"{path}/{verb}").json()["state"] for _ in range(2)] == [state] * 2
-        refusal = operator.post(f"{path}/{other}")
-        assert (refusal.status_code, refusal.json()["state"]) == (409, state)
+        conflict = operator.post(f"{path}/{other}")
+        assert (conflict.status_code, conflict.json()["state"]) == (409, state)
     assert [event.type for event in Event.objects.filter(type__startswith="batch.").order_by("pk")] == [
         f"batch.{what}" for what in ("started", "stopped", "started", "released", "finished")
     ]
@@ -170,7 +174,7 @@ def test_a_batch_that_only_waits_writes_nothing(agent, operator, django_assert_m
 
 
 @pytest.mark.django_db(transaction=True)
-def test_canaries_that_report_at_once_beside_two_duties_release_the_rest_once(agent, operator):
+def test_concurrent_canary_reports_and_duties_release_the_rest_once(agent, operator):
     failures = storm(agent, 9)
     batch = start(operator, failures, canary=3)
     at_once(

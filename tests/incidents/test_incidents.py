@@ -37,7 +37,7 @@ def test_incidents_hold_only_open_failures_with_an_error(agent, operator):
     assert operator.get("/incidents", cursor="next").status_code == 422
 
 
-def test_incidents_are_for_the_queues_members(agent, auditor, outsider):
+def test_only_the_queues_members_see_its_incidents(agent, auditor, outsider):
     storm(agent, 2)
     path = incident_path(auditor)
     assert (outsider.get("/incidents").json()["items"], agent.get("/incidents").status_code) == ([], 403)
@@ -47,14 +47,14 @@ def test_incidents_are_for_the_queues_members(agent, auditor, outsider):
 
 
 @pytest.mark.parametrize("path", ["nonsense", "1-%00", f"{'9' * 30}-abc", "1-abc"])
-def test_an_incident_that_never_was_is_not_found(operator, path):
+def test_an_unknown_incident_is_not_found(operator, path):
     assert operator.pages.get(f"/incidents/{path}/").status_code == 404
 
 
 def test_the_page_lists_the_members_and_their_agents(agent, make_agent, operator):
     failures = [*storm(agent, 2), make_agent("billing-bot").escalate()]
     page = operator.page(incident_path(operator))
-    assert [link.attributes["href"] for link in page.css("#members a")] == [case_path(each) for each in failures[::-1]]
+    assert [link.attributes["href"] for link in page.css("#members a")] == [case_path(case) for case in failures[::-1]]
     assert "ledger-bot (2), billing-bot (1)" in text(page)
     assert "Decide all 3" in text(operator.page(case_path(failures[0])), "#decide-once")
 

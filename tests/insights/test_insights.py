@@ -1,4 +1,4 @@
-"""A small history with known answers, counted afresh and from the tallies."""
+"""A small history with known answers, counted live and from the rollups."""
 
 from datetime import timedelta
 
@@ -46,28 +46,28 @@ def history(agent, make_agent, operator, other_queue):
     return still_open
 
 
-@pytest.fixture(params=["afresh", "tallied"])
+@pytest.fixture(params=["live", "rolled-up"])
 def insights(request, history, operator, monkeypatch):
-    monkeypatch.setattr(rollups, "BLOCK", 2 if request.param == "tallied" else 10**6)
+    monkeypatch.setattr(rollups, "BLOCK", 2 if request.param == "rolled-up" else 10**6)
 
     def read(**query):
         seal_events()
         DUTIES["tallies"].run()
-        assert Rollup.objects.exists() == (request.param == "tallied")
+        assert Rollup.objects.exists() == (request.param == "rolled-up")
         return operator.page("/insights/", **query)
 
     return read
 
 
 def figure(page, name):
-    return [each.text() for each in page.css(f"#{name} dd")]
+    return [node.text() for node in page.css(f"#{name} dd")]
 
 
 def bars(page, name):
-    return {each.css_first("span").text(): each.css_first(".bar-value").text() for each in page.css(f"#{name} li")}
+    return {node.css_first("span").text(): node.css_first(".bar-value").text() for node in page.css(f"#{name} li")}
 
 
-def test_the_figures_are_the_known_ones(insights):
+def test_the_figures_match_a_known_history(insights):
     page = insights()
     assert figure(page, "total")[0] == "6"
     assert figure(page, "without-person") == ["40%", "2 of 5 closed"]
@@ -80,16 +80,16 @@ def test_the_figures_are_the_known_ones(insights):
     assert bars(page, "by-agent") == {"ledger-bot": "4", "mail-bot": "1"}
     assert bars(page, "by-class") == {"Permanent": "4", "Ambiguous": "1"}
     assert bars(page, "by-reason") == {"Permanent error": "4", "Requested": "1"}
-    assert [each.text() for each in page.css("#outcomes strong")] == ["50% worked", ""]
+    assert [node.text() for node in page.css("#outcomes strong")] == ["50% worked", ""]
     assert page.css_first("#outcome-resolve p").text() == "0 worked · 0 failed again · 1 not known yet"
-    assert [each.text() for each in page.css("#causes .number")][2:] == ["3", "2"]
-    assert [each.text().split(": ")[1] for each in page.css("#over-time title")] == [
+    assert [node.text() for node in page.css("#causes .number")][2:] == ["3", "2"]
+    assert [node.text().split(": ")[1] for node in page.css("#over-time title")] == [
         "3 decided by a person, 0 closed without one, 0 still open",
         "0 decided by a person, 2 closed without one, 1 still open",
     ]
 
 
-def test_each_figure_leads_to_exactly_its_cases(insights, operator):
+def test_each_figure_links_to_exactly_its_cases(insights, operator):
     def cases(link):
         return len(operator.page(link.attributes["href"]).css("#results tbody tr"))
 
@@ -127,23 +127,23 @@ def test_the_period_is_chosen_by_its_length_or_its_dates(insights):
     assert "Nothing failed in this period" in insights(days=1).text()
 
 
-def test_the_page_says_when_the_tallies_are_far_behind(history, operator, monkeypatch):
+def test_the_page_says_when_the_rollups_are_far_behind(history, operator, monkeypatch):
     assert "still being counted" not in operator.page("/insights/").text()
     monkeypatch.setattr("escalations.insights.queries._MAX_LIVE_ROWS", 2)
     assert "still being counted" in operator.page("/insights/").text()
 
 
 @pytest.mark.parametrize(("calm", "stormy"), [([1], [6]), ([1, 2, 3, 4, 5], [6]), ([0, 1, 2, 3, 4], [5, 6])])
-def test_a_storm_is_drawn_cut_so_that_other_days_still_show(agent, operator, calm, stormy):
+def test_a_storm_is_clipped_so_that_other_days_still_show(agent, operator, calm, stormy):
     for days in calm + stormy * 5:
         with ago(days):
             agent.escalate()
     page = operator.page("/insights/")
-    assert [each.text() for each in page.css("#over-time text")][:2] == ["1", "↑5"]
-    assert {each.attributes["height"] for each in page.css("#over-time rect.open")} == {"120.0"}
+    assert [node.text() for node in page.css("#over-time text")][:2] == ["1", "↑5"]
+    assert {node.attributes["height"] for node in page.css("#over-time rect.open")} == {"120.0"}
 
 
-def test_a_bad_period_or_anothers_queue_is_refused(auditor, other_queue):
+def test_an_invalid_period_or_another_teams_queue_is_rejected(auditor, other_queue):
     assert auditor.pages.get("/insights/", {"since": "2026-03-02", "until": "2026-03-01"}).status_code == 422
     assert auditor.pages.get("/insights/", {"until": "x"}).status_code == 422
     assert auditor.pages.get("/insights/", {"queue": "other"}).status_code == 404

@@ -25,7 +25,7 @@ REPORT = {
 }
 
 
-def tables_that_hold(word):
+def tables_containing(word):
     DUTIES["search-index"].run()
     return {model.__name__ for model in apps.get_models() if word in repr(list(model.objects.values())).lower()}
 
@@ -55,9 +55,16 @@ def cases(agent, operator, make_agent):
 
 
 def test_an_erasure_leaves_no_copy_in_any_table(cases, admin):
-    assert tables_that_hold(WORD) >= {"Task", "Attempt", "Comment", "IdempotencyRecord", "SearchDocument", "Suggestion"}
+    assert tables_containing(WORD) >= {
+        "Task",
+        "Attempt",
+        "Comment",
+        "IdempotencyRecord",
+        "SearchDocument",
+        "Suggestion",
+    }
     assert erase(admin).status_code == 302
-    assert tables_that_hold(WORD) == set()
+    assert tables_containing(WORD) == set()
     assert admin.listed(q=WORD) == []
     assert len(admin.listed(q="one")) == 3
 
@@ -86,7 +93,7 @@ def test_pages_and_the_api_still_work_on_an_erased_task(cases, agent, admin, com
     assert command("export")[1].count("\n") == 4
 
 
-def test_an_erased_task_can_go_on_and_be_erased_again(cases, agent, admin, verify):
+def test_an_erased_task_can_continue_and_be_erased_again(cases, agent, admin, verify):
     erase(admin)
     again = agent.escalate(**REPORT)
     assert admin.read(again)["brief"] == REPORT["brief"]
@@ -94,13 +101,13 @@ def test_an_erased_task_can_go_on_and_be_erased_again(cases, agent, admin, verif
     assert "erased this task" not in admin.page(case_path(again)).text()
     assert verify()[0] == 0
     erase(admin)
-    assert (tables_that_hold(WORD), verify()[0]) == (set(), 0)
+    assert (tables_containing(WORD), verify()[0]) == (set(), 0)
 
 
 def test_an_erasure_touches_no_other_task(cases, agent, admin):
     other = agent.escalate(**REPORT | {"task_id": "two"})
     erase(admin)
-    assert [each["id"] for each in admin.listed(q=WORD)] == [other["id"]]
+    assert [item["id"] for item in admin.listed(q=WORD)] == [other["id"]]
     assert admin.read(other)["attempts"][0]["error"] == REPORT["error"]
 
 
@@ -136,10 +143,10 @@ def test_retention_is_off_until_an_admin_sets_it(cases, admin):
     sweep(5000)
     assert Transcript.objects.count() == 3
     changes = admin.get("/events", type="queue.retention_changed").json()["items"]
-    assert [each["data"] for each in changes] == [{"from": 30, "to": None}, {"from": None, "to": 30}]
+    assert [item["data"] for item in changes] == [{"from": 30, "to": None}, {"from": None, "to": 30}]
 
 
-def test_retention_drops_the_bulk_and_keeps_what_was_decided(cases, admin, verify):
+def test_retention_drops_bulky_content_and_keeps_decisions(cases, admin, verify):
     keep_for(admin, 30)
     sweep(29)
     assert Transcript.objects.count() == 3
@@ -147,17 +154,19 @@ def test_retention_drops_the_bulk_and_keeps_what_was_decided(cases, admin, verif
     sweep(32)
     case = admin.read(cases[0])
     assert not Transcript.objects.exists()
-    assert {(each["error"], each["result"], each["operation"]) for each in case["attempts"]} == {(None, None, None)}
+    assert {(item["error"], item["result"], item["operation"]) for item in case["attempts"]} == {(None, None, None)}
     assert (case["brief"], case["decision"]["message"]) == (REPORT["brief"], WORD)
     assert admin.listed(q=f'"in {WORD}"') == []
     assert "retention has dropped" in admin.page(case_path(case)).text()
-    assert [each["data"]["tasks"] for each in admin.get("/events", type="queue.retention_applied").json()["items"]] == [
+    assert [item["data"]["tasks"] for item in admin.get("/events", type="queue.retention_applied").json()["items"]] == [
         1
     ]
     assert verify()[0] == 0
 
 
-def test_retention_spares_an_open_case_until_it_closes_and_other_queues_for_good(agent, admin, make_agent, other_queue):
+def test_retention_skips_an_open_case_until_it_closes_and_never_touches_other_queues(
+    agent, admin, make_agent, other_queue
+):
     make_agent("elsewhere", other_queue).attempt(transcript=TRANSCRIPT)
     escalation = agent.escalate(**REPORT)
     keep_for(admin, 30)
@@ -168,32 +177,32 @@ def test_retention_spares_an_open_case_until_it_closes_and_other_queues_for_good
     assert Transcript.objects.get().task.queue == other_queue
 
 
-def test_a_batchs_copy_of_the_decision_goes_with_the_last_of_its_tasks(agent, admin):
+def test_a_batch_is_deleted_when_the_last_of_its_tasks_is_erased(agent, admin):
     ids = [agent.escalate(task_id=name)["id"] for name in ("one", "two")]
     batch = admin.post("/batches", {"escalation_ids": ids, "decision": {"action": "abort", "message": WORD}}).json()
     assert len(batch["decided"]) == 2
     erase(admin, "one")
     assert admin.get(f"/batches/{batch['id']}").json()["decided"] == batch["decided"]
     erase(admin, "two")
-    assert tables_that_hold(WORD) == set()
+    assert tables_containing(WORD) == set()
 
 
-def test_a_task_that_a_batch_skipped_does_not_keep_its_decision_alive(agent, admin):
+def test_a_skipped_task_does_not_prevent_deleting_the_batch(agent, admin):
     ids = [agent.escalate(task_id="one")["id"], agent.escalate(task_id="two", allowed_actions=["abort"])["id"]]
     batch = admin.post("/batches", {"escalation_ids": ids, "decision": {"action": "resolve", "message": WORD}}).json()
     assert batch["skipped"] == ids[1:]
     erase(admin, "one")
-    assert tables_that_hold(WORD) == set()
+    assert tables_containing(WORD) == set()
 
 
-def test_a_rule_made_from_the_task_goes_with_it_after_a_warning(agent, admin, verify):
+def test_erasure_deletes_a_rule_made_from_the_task_after_a_warning(agent, admin, verify):
     error = f"401 Unauthorized: {WORD} was revoked"
     admin.decide(agent.attempt("one", error=error)["escalation"], message=WORD)
     rule = create_rule(Escalation.objects.get(), admin.record, RuleOptions())
     by_rule = agent.attempt("two", error=error)["escalation"]
     assert "ends and removes that rule" in admin.page(f"/tasks/{rule.source.task_id}/erase/").text()
     erase(admin, "one")
-    assert [each["data"] for each in admin.get("/events", type="rule.ended").json()["items"]] == [{"rule": rule.pk}]
+    assert [item["data"] for item in admin.get("/events", type="rule.ended").json()["items"]] == [{"rule": rule.pk}]
     assert rule.name in admin.page(case_path(by_rule)).text()
     erase(admin, "two")
-    assert (tables_that_hold(WORD), verify()[0]) == (set(), 0)
+    assert (tables_containing(WORD), verify()[0]) == (set(), 0)

@@ -7,17 +7,17 @@ from tests.support.incidents import fail_again, save_rule, storm, succeed, text
 SPARE = {"patch": {"key_name": "spare"}}
 
 
-def test_the_preview_tells_what_would_have_matched_who_disagreed_and_how_often_it_worked(agent, make_agent, operator):
-    *alike, aborted, amended, _ = storm(agent, 7)
+def test_the_backtest_shows_matches_disagreements_and_the_success_rate(agent, make_agent, operator):
+    *resubmitted, aborted, amended, _ = storm(agent, 7)
     agent.escalate(editable=False)
     make_agent("billing-bot").escalate()
-    for failure, outcome in zip(alike, (succeed, succeed, succeed, fail_again), strict=True):
+    for failure, outcome in zip(resubmitted, (succeed, succeed, succeed, fail_again), strict=True):
         operator.decide(failure, **SPARE)
         outcome(agent, failure)
     operator.decide(aborted, "abort", message="No.")
     operator.decide(amended, patch={"key_name": "other"})
 
-    path = f"{case_path(alike[0])}rule/"
+    path = f"{case_path(resubmitted[0])}rule/"
     page = operator.page(path)
     assert [text(page, f"#{name}") for name in ("matched", "success", "otherwise")] == ["8", "75%", "2"]
     assert text(page, "#left").startswith("2 more")  # One forbids amending, and one had failed again.
@@ -29,7 +29,7 @@ def test_the_preview_tells_what_would_have_matched_who_disagreed_and_how_often_i
     assert not Rule.objects.exists()
 
 
-def test_the_preview_leaves_a_task_to_people_from_a_failed_automatic_resubmit_until_it_completes(agent, operator):
+def test_the_backtest_skips_a_task_after_a_failed_automatic_resubmit_until_it_completes(agent, operator):
     first = agent.escalate()
     operator.decide(first, **SPARE)
     operator.decide(earlier := agent.escalate())
@@ -53,18 +53,18 @@ def test_the_list_shows_each_rules_hits_and_success(agent, operator):
 
 
 def test_the_same_successful_decision_three_times_is_suggested_until_it_is_a_rule(agent, operator, admin, auditor):
-    def decide_well(member, number, **decision):
+    def decide_successfully(member, number, **decision):
         failure = agent.escalate(brief={"task": f"Sync {number}"})
         member.decide(failure, message=f"Words {number}", **decision)
         succeed(agent, failure)
         return failure
 
-    decide_well(operator, 1, **SPARE)
-    decide_well(admin, 2, **SPARE)
-    decide_well(operator, 3, patch={"key_name": "other"})
+    decide_successfully(operator, 1, **SPARE)
+    decide_successfully(admin, 2, **SPARE)
+    decide_successfully(operator, 3, patch={"key_name": "other"})
     assert not operator.page("/rules/").css("#suggestions")
 
-    third, waiting = decide_well(operator, 4, **SPARE), agent.escalate()
+    third, waiting = decide_successfully(operator, 4, **SPARE), agent.escalate()
     for path, box in (("/rules/", "#suggestions"), (case_path(waiting), "#rule-suggestion")):
         assert "has worked 3 times" in text(operator.page(path), box)
         assert operator.page(path).css_first(f"{box} a").attributes["href"] == f"{case_path(third)}rule/"
@@ -118,7 +118,7 @@ def test_a_secret_that_the_operator_typed_is_carried_and_never_shown(agent, oper
     assert ("the-old-one" in pages, "the-new-one" in pages) == (False, False)
 
 
-def test_a_secret_that_one_task_brought_never_reaches_another(agent, operator):
+def test_one_tasks_secret_never_reaches_another_task(agent, operator):
     moved = {"database": "postgres://app:[REDACTED]@db/books?sslmode=require"}
     rule_from(agent, operator, {"database": "postgres://app:first-word@db/books"}, patch=moved)
 

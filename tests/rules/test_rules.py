@@ -16,10 +16,10 @@ def decided(agent, operator):
 
 
 def deciders(escalations):
-    return [each["decision"] and each["decision"]["decided_by"]["type"] for each in escalations]
+    return [case["decision"] and case["decision"]["decided_by"]["type"] for case in escalations]
 
 
-def test_a_rule_answers_in_the_reports_own_answer_and_names_its_author(agent, operator, decided):
+def test_a_rule_decides_in_the_response_to_the_report_and_names_its_author(agent, operator, decided):
     rule = save_rule(operator, decided)
     verdict = agent.attempt("next", {"task": "Close the month", "retry_count": 1}, error=FAILURE["error"])
 
@@ -38,7 +38,7 @@ def test_a_rule_can_resolve_or_abort(agent, operator, decision):
     assert agent.escalate()["decision"].items() >= decision.items()
 
 
-def test_a_rule_keeps_to_its_error_and_its_queue(agent, operator, decided, make_agent, other_queue):
+def test_a_rule_applies_only_to_its_error_and_its_queue(agent, operator, decided, make_agent, other_queue):
     save_rule(operator, decided)
     others = [agent.escalate(error="429 Too Many Requests"), make_agent("other-bot", other_queue).escalate()]
     assert deciders(others) == [None, None]
@@ -51,14 +51,14 @@ def test_a_rule_can_be_narrowed_by_agent_and_label(agent, operator, decided, mak
     assert deciders(reports) == ["rule", None, None, None]
 
 
-def test_the_narrowest_rule_wins_and_one_of_the_same_reach_replaces_the_last(agent, operator, decided):
-    narrow, old, wide = (save_rule(operator, decided, **terms) for terms in ({"label": "env"}, {}, {}))
+def test_the_most_specific_rule_wins_and_a_new_rule_replaces_one_with_the_same_scope(agent, operator, decided):
+    narrow, old, wide = (save_rule(operator, decided, **options) for options in ({"label": "env"}, {}, {}))
     names = [agent.escalate(labels={"env": env})["decision"]["decided_by"]["name"] for env in ("prod", "test")]
     assert names == [narrow.name, wide.name]
     assert text(operator.page(old.get_absolute_url()), "#state") == "Expired"
 
 
-def test_a_rule_never_answers_an_approval_a_question_or_what_does_not_allow_it(agent, operator, decided):
+def test_a_rule_never_decides_an_approval_a_question_or_a_failure_that_forbids_it(agent, operator, decided):
     save_rule(operator, decided)
     reports = [
         agent.escalate(kind="approval", brief={"task": "Refund", "call": {"name": "refund", "args": {}}}),
@@ -69,7 +69,7 @@ def test_a_rule_never_answers_an_approval_a_question_or_what_does_not_allow_it(a
     assert deciders(reports) == [None] * 4
 
 
-def test_a_rule_never_answers_an_unsafe_retry_nor_is_made_from_one(agent, operator):
+def test_a_rule_never_decides_an_unsafe_retry_and_cannot_be_made_from_one(agent, operator):
     first = agent.escalate(error="503 Service Unavailable")
     operator.decide(first)
     save_rule(operator, first)
@@ -99,7 +99,7 @@ OUTAGE = {"error": "503 Service Unavailable"}
         ({"error": "422 Unprocessable Entity", "operation": CHARGE}, "rule"),
     ],
 )
-def test_a_rule_and_its_preview_pass_over_a_write_that_may_have_happened(agent, operator, report, decider):
+def test_a_rule_and_its_backtest_skip_a_write_that_may_have_happened(agent, operator, report, decider):
     first = agent.escalate(error=report.get("error", FAILURE["error"]))
     operator.decide(first)
     save_rule(operator, first)
@@ -154,7 +154,7 @@ def test_a_rule_expires_after_30_days_by_default_and_can_be_renewed(agent, opera
     assert agent.escalate()["decision"]["decided_by"]["name"] == f"admin's rule {rule.pk}"
 
 
-def test_the_hourly_limit_counts_any_60_minutes(agent, operator, decided, later):
+def test_the_hourly_limit_uses_a_sliding_window(agent, operator, decided, later):
     rule = save_rule(operator, decided, hourly_limit=2)
     agent.escalate()
     later(timedelta(minutes=59))
@@ -172,7 +172,7 @@ def test_the_hourly_limit_is_exact_when_reports_come_at_once(agent, operator, de
 
 
 @pytest.mark.parametrize("outcomes", ["xxx", "xx.xx.x"])
-def test_a_rule_whose_resubmits_keep_failing_suspends_itself(agent, operator, decided, told, outcomes):
+def test_a_rule_whose_resubmits_keep_failing_suspends_itself(agent, operator, decided, operator_messages, outcomes):
     rule = save_rule(operator, decided)
     for number, outcome in enumerate(outcomes):
         answered = agent.escalate(task_id=number)
@@ -180,7 +180,7 @@ def test_a_rule_whose_resubmits_keep_failing_suspends_itself(agent, operator, de
         (fail_again if outcome == "x" else succeed)(agent, answered)
     assert deciders([agent.escalate()]) == [None]
     assert text(operator.page(rule.get_absolute_url()), "#state") == "Suspended itself"
-    assert ["suspended itself" in message for message in told()] == [True]
+    assert ["suspended itself" in message for message in operator_messages()] == [True]
 
     operator.pages.post(rule.get_absolute_url(), {"days": 30, "hourly_limit": 100})
     fail_again(agent, agent.escalate())
@@ -193,13 +193,13 @@ def test_an_operator_can_suspend_or_end_a_rule(agent, operator, decided, verb, e
     for _ in range(2):
         operator.pages.post(f"{rule.get_absolute_url()}{verb}/")
     assert deciders([agent.escalate()]) == [None]
-    assert [each.type for each in Event.objects.filter(type__startswith="rule.").order_by("pk")] == [
+    assert [row.type for row in Event.objects.filter(type__startswith="rule.").order_by("pk")] == [
         "rule.created",
         event,
     ]
 
 
-def test_a_rule_rests_once_its_author_may_no_longer_decide(agent, operator, admin, decided):
+def test_a_rule_decides_nothing_once_its_author_loses_the_operator_role(agent, operator, admin, decided):
     rule = save_rule(operator, decided)
     Membership.objects.filter(user=operator.record).delete()
     assert deciders([agent.escalate()]) == [None]
@@ -211,12 +211,14 @@ def test_rules_are_read_by_members_and_changed_by_operators(operator, auditor, o
     writes = (path, f"{path}suspend/", f"{path}end/", f"{case_path(decided)}rule/")
     for caller, read, write in ((auditor, 200, 403), (outsider, 404, 404)):
         assert caller.pages.get(path).status_code == read
-        assert {caller.pages.post(each, {"days": 1, "hourly_limit": 1}).status_code for each in writes} == {write}
+        assert {caller.pages.post(url, {"days": 1, "hourly_limit": 1}).status_code for url in writes} == {write}
     assert not outsider.page("/rules/").css("#rules")
     assert operator.pages.get(f"/rules/{'9' * 30}/").status_code == 404
 
 
-@pytest.mark.parametrize("terms", [{"days": 0}, {"days": 9999}, {"hourly_limit": ""}, {"agent": "\0"}, {"label": "x"}])
-def test_faulty_terms_make_no_rule(operator, decided, terms):
-    response = operator.pages.post(f"{case_path(decided)}rule/", {"days": 30, "hourly_limit": 5} | terms)
+@pytest.mark.parametrize(
+    "options", [{"days": 0}, {"days": 9999}, {"hourly_limit": ""}, {"agent": "\0"}, {"label": "x"}]
+)
+def test_invalid_options_create_no_rule(operator, decided, options):
+    response = operator.pages.post(f"{case_path(decided)}rule/", {"days": 30, "hourly_limit": 5} | options)
     assert (response.status_code, Rule.objects.count()) == (422, 0)

@@ -1,4 +1,4 @@
-"""Steps that the stories of batches and rules share."""
+"""Helpers for the tests of incidents, batches and rules."""
 
 import pytest
 
@@ -51,8 +51,8 @@ def fail_again(agent, escalation):
     return agent.attempt(escalation["task_id"], error=FAILURE["error"])["escalation"]
 
 
-def save_rule(operator, escalation, **terms):
-    response = operator.pages.post(f"{case_path(escalation)}rule/", {"days": 30, "hourly_limit": 100, **terms})
+def save_rule(operator, escalation, **options):
+    response = operator.pages.post(f"{case_path(escalation)}rule/", {"days": 30, "hourly_limit": 100, **options})
     assert response.status_code == 302, response.text
     return Rule.objects.latest("pk")
 
@@ -63,13 +63,13 @@ def text(page, selector="main"):
 
 @pytest.fixture
 def later(time_machine):
-    """The clock stands still, but for this."""
+    """Freeze the clock, and return a function that advances it."""
     time_machine.move_to(clock.now(), tick=False)
     return time_machine.shift
 
 
 @pytest.fixture
-def told(operator):
-    """The messages that wait for the operator's contact channel. Nothing sends them here."""
+def operator_messages(operator):
+    """Return a function that lists the unsent messages for the operator's contact channel."""
     channel = Channel.objects.create(user=operator.record, kind="email", name="Mail", target="operator@example.com")
     return lambda: [str(message.content) for message in Message.objects.filter(channel=channel, purpose="personal")]

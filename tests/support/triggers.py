@@ -1,4 +1,4 @@
-"""Lifts the triggers that keep the record from changing: to empty the database between tests, and to tamper."""
+"""Disable the append-only triggers, to flush the database between tests and to simulate tampering."""
 
 from contextlib import contextmanager
 
@@ -13,15 +13,16 @@ def without_triggers():
         if connection.vendor == "sqlite":
             cursor.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND name LIKE 'keep%'")
             triggers = cursor.fetchall()
-            lift, restore = [f"DROP TRIGGER {name}" for name, _ in triggers], [sql for _, sql in triggers]
+            disable = [f"DROP TRIGGER {name}" for name, _ in triggers]
+            restore = [sql for _, sql in triggers]
         else:
             cursor.execute("SELECT DISTINCT tgrelid::regclass::text FROM pg_trigger WHERE tgname LIKE 'keep%'")
             tables = [table for (table,) in cursor.fetchall()]
-            # PostgreSQL alters no table that has checks pending.
-            settle = ["SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED"]
-            lift = [*settle, *(f"ALTER TABLE {table} DISABLE TRIGGER USER" for table in tables)]
-            restore = [*settle, *(f"ALTER TABLE {table} ENABLE TRIGGER USER" for table in tables)]
-        for statement in lift:
+            # PostgreSQL can't alter a table with pending constraint checks.
+            run_checks = ["SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED"]
+            disable = [*run_checks, *(f"ALTER TABLE {table} DISABLE TRIGGER USER" for table in tables)]
+            restore = [*run_checks, *(f"ALTER TABLE {table} ENABLE TRIGGER USER" for table in tables)]
+        for statement in disable:
             cursor.execute(statement)
         yield
         for statement in restore:
@@ -29,7 +30,7 @@ def without_triggers():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _flush_past_the_triggers():
+def _flush_without_triggers():
     flush = BaseDatabaseOperations.execute_sql_flush
 
     def flush_without_triggers(operations, statements):
