@@ -1,7 +1,7 @@
 from collections import Counter
 
 from django.db.models import Count, Exists, Min, OuterRef, Q
-from django.http import Http404
+from django.shortcuts import get_object_or_404
 
 from escalations.accounts.access import Member
 from escalations.cases.actions.deciding import apply_template
@@ -18,9 +18,7 @@ def visible_batches(member: Member) -> BatchQuerySet:
 
 
 def get_batch_or_404(member: Member, public_id: str, role: Role = Role.AUDITOR) -> Batch:
-    batch = visible_batches(member).filter(public_id=public_id).prefetch_related("queues").first()
-    if batch is None:
-        raise Http404
+    batch = get_object_or_404(visible_batches(member).prefetch_related("queues"), public_id=public_id)
     for queue in batch.queues.all():
         member.require(role, queue.pk)
     return batch

@@ -78,9 +78,8 @@ class Plots:
 
     def by_end(self) -> list[Bar]:
         def describe(end: str) -> tuple[str, str]:
-            return _END_LABELS.get(end, end), self.url(state=end) if end in State.values else self.url(
-                decided_by_type=end
-            )
+            url = self.url(state=end) if end in State.values else self.url(decided_by_type=end)
+            return _END_LABELS.get(end, end), url
 
         return self._bars("end", describe)
 

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from itertools import accumulate
 from typing import Any
 
 from django.db.models import Max
@@ -38,10 +37,13 @@ class Figures:
 
     def percentile(self, name: str, share: float) -> int | None:
         """The nearest-rank percentile of the times to claim or decide, in seconds."""
-        times = sorted((int(seconds), count) for seconds, count in self.counts[name].items())
-        rank = math.ceil(round(self.counts[name].total() * share, 6))
-        reached = accumulate(count for _, count in times)
-        return next((seconds for (seconds, _), so_far in zip(times, reached, strict=True) if so_far >= rank), None)
+        counts = self.counts[name]
+        rank = math.ceil(round(counts.total() * share, 6))
+        for seconds in sorted(counts, key=int):
+            rank -= counts[seconds]
+            if rank <= 0:
+                return int(seconds)
+        return None
 
 
 def count_period(queue_ids: Collection[int], first: date, last: date) -> Figures:

@@ -1,5 +1,3 @@
-"""The insights page: a period, and its figures."""
-
 from datetime import date, timedelta
 from typing import Any
 
@@ -21,10 +19,12 @@ _DEFAULT_DAYS = 30
 
 @require_safe
 def show(request: PageRequest) -> HttpResponse:
-    member, values, queue = request.member, request.GET.dict(), request.GET.get("queue", "")
+    member = request.member
+    values = request.GET.dict()
+    queue = values.get("queue", "")
     queue_ids = [member.queue(queue).pk] if queue else member.queue_ids
     try:
-        first, last = _period(values)
+        first, last = _parse_period(values)
     except Invalid as invalid:
         context: dict[str, Any] = {"faults": invalid.errors}
     else:
@@ -36,7 +36,7 @@ def show(request: PageRequest) -> HttpResponse:
     return render(request, "insights/insights.html", context, status=422 if "faults" in context else 200)
 
 
-def _period(values: dict[str, str]) -> tuple[date, date]:
+def _parse_period(values: dict[str, str]) -> tuple[date, date]:
     dates = FilterForm({name: values.get(name) for name in ("since", "until")}).parse()
     days = next((days for days in _PRESETS if str(days) == values.get("days")), _DEFAULT_DAYS)
     last = dates.get("until", clock.now()).date()

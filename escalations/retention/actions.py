@@ -118,9 +118,7 @@ def _sweep(queue_id: int) -> bool:
 
 
 def _trim(task: Task, cutoff: datetime) -> bool:
-    attempts = task.attempts.filter(created_at__lt=cutoff).exclude(
-        **{f"{name}__isnull": True for name in _ATTEMPT_BULK}
-    )
+    attempts = task.attempts.filter(created_at__lt=cutoff).exclude(**_ATTEMPT_BULK)
     transcripts = task.transcripts.filter(created_at__lt=cutoff)
     extras = task.escalations.filter(created_at__lt=cutoff, extra__isnull=False)
     if task.escalations.open().exists() or not any(rows.exists() for rows in (attempts, transcripts, extras)):

@@ -102,7 +102,9 @@ def test_memory_does_not_grow_with_the_export(agent, monkeypatch):
     assert peak < size / 2
 
 
-def test_an_export_under_another_secret_key_is_refused_because_its_event_would_fail_verification(agent, command, settings):
+def test_an_export_under_another_secret_key_is_refused_because_its_event_would_fail_verification(
+    agent, command, settings
+):
     agent.escalate()
     settings.SECRET_KEY = "another"
     with pytest.raises(CommandError, match="isn't the one that this database is used with"):
