@@ -52,19 +52,19 @@ def evaluate(batch: Batch) -> None:
     if not batch.is_running:
         return
     outcomes = count_outcomes(batch)
-    match due_event(batch, outcomes):
-        case EventType.BATCH_STOPPED:
-            control.halt(batch, Batch.Stop.CANARY_FAILED, Actor.system())
-            left = batch.members.still_open().count()
-            control.notify_author(batch, f"A canary failed again, so your batch stopped with {left:,} still open")
-        case EventType.BATCH_RELEASED:
-            control.begin_release(batch, Actor.system())
-        case EventType.BATCH_CANARIES_SILENT:
-            batch.silence_told = True
-            batch.save(update_fields=["silence_told"])
-            control.record(EventType.BATCH_CANARIES_SILENT, Actor.system(), batch, silent=outcomes[Outcome.PENDING])
-            left = batch.members.still_open().count()
-            control.notify_author(batch, f"A canary hasn’t reported back, so your batch still holds {left:,}")
+    if not (event := due_event(batch, outcomes)):
+        return
+    left = batch.members.still_open().count()
+    if event == EventType.BATCH_STOPPED:
+        control.halt(batch, Batch.Stop.CANARY_FAILED, Actor.system())
+        control.notify_author(batch, f"A canary failed again, so your batch stopped with {left:,} still open")
+    elif event == EventType.BATCH_RELEASED:
+        control.begin_release(batch, Actor.system())
+    else:
+        batch.silence_told = True
+        batch.save(update_fields=["silence_told"])
+        control.record(event, Actor.system(), batch, silent=outcomes[Outcome.PENDING])
+        control.notify_author(batch, f"A canary hasn’t reported back, so your batch still holds {left:,}")
 
 
 def handle_outcome(escalation: Escalation) -> None:
