@@ -1,4 +1,4 @@
-"""Does a POST at most once for each `Idempotency-Key`."""
+"""Read a POST's body, and run the POST at most once for each `Idempotency-Key`."""
 
 import hashlib
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
 from escalations.models import Escalation, IdempotencyRecord, prepared_sql
 
-MAX_KEY = 1_000
+MAX_KEY_LENGTH = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class Key:
 
 @dataclass(frozen=True, slots=True)
 class SavedResponse:
-    """What a POST answered, apart from its escalation's current state."""
+    """A POST's response. The escalation is kept apart, so that a retry gets its current state."""
 
     status: int
     answer: dict[str, Any] = field(default_factory=dict)
@@ -39,26 +39,30 @@ class SavedResponse:
 
 
 def find_response(key: Key | None) -> SavedResponse | None:
-    record = IdempotencyRecord.objects.filter(scope=key.scope).first() if key else None
-    return _repeat(record, key) if record and key else None
+    if key and (record := IdempotencyRecord.objects.filter(scope=key.scope).first()):
+        return _replay(record, key)
+    return None
+    return _replay(record, key) if record and key else None
 
 
 def run_once(key: Key | None, act: Callable[[], SavedResponse]) -> SavedResponse:
     if key is None:
         return act()
     with transaction.atomic():
-        # The key goes in first: a twin that arrives meanwhile waits at its unique index, then finds this answer.
+        # Insert the key first: a concurrent retry blocks on the unique index, then finds this response.
         record = IdempotencyRecord(scope=key.scope, request_digest=key.request_digest)
         if not prepared_sql.insert(record, ignore_conflict=True):
-            return _repeat(IdempotencyRecord.objects.get(scope=key.scope), key)
-        receipt = act()
-        record.status, record.answer, record.escalation = receipt.status, receipt.answer, receipt.escalation
-        record.task_id = receipt.escalation.task_id if receipt.escalation else receipt.task_id
+            return _replay(IdempotencyRecord.objects.get(scope=key.scope), key)
+        response = act()
+        record.status = response.status
+        record.answer = response.answer
+        record.escalation = response.escalation
+        record.task_id = response.escalation.task_id if response.escalation else response.task_id
         prepared_sql.update(record, "status", "answer", "escalation", "task")
-        return receipt
+        return response
 
 
-def _repeat(record: IdempotencyRecord, key: Key) -> SavedResponse:
+def _replay(record: IdempotencyRecord, key: Key) -> SavedResponse:
     if record.request_digest != key.request_digest:
         raise Invalid.at(
             "", "This Idempotency-Key was already used with another body. Use a new key for a new request."
@@ -74,22 +78,22 @@ class Body:
 
 
 def read_body(request: ApiRequest, *, optional: bool = False, finite: bool = False) -> Body:
-    """As JSON whatever the content type says, since `curl -d` calls it a form."""
+    """Parse the body as JSON, ignoring the content type: `curl -d` sends that of a form."""
     if request.body.strip():
         value, warnings = parsing.parse_bytes(request.body, finite=finite)
     elif optional:
         value, warnings = {}, []
     else:
         raise InvalidJSON("The body is empty. Send a JSON object.")
-    return Body(value, warnings, _read_key(request, value))
+    return Body(value, warnings, _parse_key(request, value))
 
 
-def _read_key(request: ApiRequest, body: Any) -> Key | None:
+def _parse_key(request: ApiRequest, body: Any) -> Key | None:
     key = request.META.get("HTTP_IDEMPOTENCY_KEY", "").strip()
     if len(key) > 1 and key[0] == key[-1] == '"':
         key = key[1:-1]
-    if len(key) > MAX_KEY:
-        raise Invalid.at("", f"The Idempotency-Key is over the limit of {MAX_KEY:,} characters.")
+    if len(key) > MAX_KEY_LENGTH:
+        raise Invalid.at("", f"The Idempotency-Key is over the limit of {MAX_KEY_LENGTH:,} characters.")
     token = request.auth.token
     caller = f"agent {token.agent_id}" if token.agent_id else f"user {token.user_id}"
     return Key.of(key, caller, request.path_info, body) if key else None

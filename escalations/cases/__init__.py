@@ -1,1 +1,1 @@
-"""An escalation's life: locking, deciding, claims, comments, deadlines and filters."""
+"""Locking, deciding, claims, comments, deadlines and filters."""

@@ -1,5 +1,3 @@
-"""What Agency reads in a brief, and what an amendment may do to one."""
-
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +11,7 @@ LOCKED_KEYS = ("goal_anchor", "brief_id")
 NEEDS_GOAL = "is required, or else a `goal`"
 
 
-def goal_of(brief: Mapping[str, Any]) -> str:
+def get_goal(brief: Mapping[str, Any]) -> str:
     goals = (as_text(brief[key]).strip() for key in ("task", "goal") if brief.get(key))
     return next(filter(None, goals), "")
 
@@ -26,21 +24,21 @@ def amend(
     editable: bool = True,
     approval: bool = False,
 ) -> dict[str, Any]:
-    """The brief that a resubmit carries. Whoever edits has seen only the masked one."""
+    """Return the brief for a resubmit. The editor saw it masked, so its secrets are restored."""
     pointer = "/brief" if patch is None else "/patch"
     if patch is not None:
         brief = merge_patch(redact(original), patch)
     if brief is None:
-        return _with_fresh_count(original)
+        return _reset_retries(original)
     try:
-        amended = _with_fresh_count(restore_masked(brief, original))
+        amended = _reset_retries(restore_masked(brief, original))
     except UntraceableMask as error:
         raise Invalid.at(pointer + error.pointer, str(error)) from None
-    _check_amendment(_with_fresh_count(original), amended, pointer, editable=editable, approval=approval)
+    _check_amendment(_reset_retries(original), amended, pointer, editable=editable, approval=approval)
     return amended
 
 
-def _with_fresh_count(brief: dict[str, Any]) -> dict[str, Any]:
+def _reset_retries(brief: dict[str, Any]) -> dict[str, Any]:
     return brief | {"retry_count": 0} if "retry_count" in brief else brief
 
 
@@ -50,7 +48,7 @@ def _check_amendment(old: dict[str, Any], new: dict[str, Any], pointer: str, *, 
     for key in LOCKED_KEYS:
         if canonical(old.get(key)) != canonical(new.get(key)):
             raise Invalid.at(f"{pointer}/{key}", f"The brief's `{key}` can't be changed or removed.")
-    if not goal_of(new):
+    if not get_goal(new):
         raise Invalid.at(f"{pointer}/task", f"The brief's `task` {NEEDS_GOAL}.")
     if approval:
         without_args = {"call": {"args": None}}

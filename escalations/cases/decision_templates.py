@@ -1,5 +1,3 @@
-"""One choice for many escalations, as a batch or a rule holds it."""
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -15,10 +13,12 @@ Brief = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class DecisionTemplate:
+    """One decision for many escalations, in a batch or a rule."""
+
+    # Never has a whole brief. A mask in its patch stands for each task's own secret.
     decision: DecisionInput
-    """Never with a whole brief. A mask in its patch stands for each task's own secret."""
+    # Items to append to a brief's lists, such as `constraints`, which a patch could only replace.
     additions: dict[str, list[Any]] = field(default_factory=dict)
-    """Items for the end of a brief's lists, such as `constraints`: a patch could only replace each task's own."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "DecisionTemplate":
@@ -34,10 +34,10 @@ class DecisionTemplate:
 
     @property
     def gist(self) -> str:
-        """Equal for choices that do the same. Their wording counts only where it is the answer."""
+        """A digest of the template's effect. The message counts only if it is the result."""
         decision = self.decision
-        words = decision.message.strip() if decision.action == "resolve" and decision.result is None else ""
-        parts = [decision.action, decision.patch or {}, self.additions, decision.result, decision.handoff, words]
+        message = decision.message.strip() if decision.action == "resolve" and decision.result is None else ""
+        parts = [decision.action, decision.patch or {}, self.additions, decision.result, decision.handoff, message]
         return codec.digest(codec.canonical(parts))
 
     def for_brief(self, brief: Brief) -> DecisionInput:
@@ -46,33 +46,38 @@ class DecisionTemplate:
         patch = dict(self.decision.patch or {})
         patched = merge_patch(redact(brief), patch)
         for key, items in self.additions.items():
-            own = patched.get(key) or []
-            own = own if isinstance(own, list) else [own]
-            if missing := [item for item in items if item not in own]:
-                patch[key] = [*own, *missing]
+            existing = patched.get(key) or []
+            existing = existing if isinstance(existing, list) else [existing]
+            if missing := [item for item in items if item not in existing]:
+                patch[key] = [*existing, *missing]
         return replace(self.decision, patch=patch)
 
     def masked(self, brief: Brief) -> "DecisionTemplate":
-        """For pages. Some secrets are known only by their neighbours, so it is masked as a part of this brief."""
-        decision, patch = self.decision, self.decision.patch
+        """Mask the template for display, as part of `brief`: some secrets are recognised only in context."""
+        decision = self.decision
+        patch = decision.patch
         if patch:
-            patch = redact(_cut_like(patch, redact(merge_patch(brief, patch))))
-        words: dict[str, Any] = {"message": redact_text(decision.message), "note": redact_text(decision.note)}
+            patch = redact(_pick_keys(patch, redact(merge_patch(brief, patch))))
         masked = replace(
-            decision, **words, result=redact(decision.result), handoff=redact(decision.handoff), patch=patch
+            decision,
+            message=redact_text(decision.message),
+            note=redact_text(decision.note),
+            result=redact(decision.result),
+            handoff=redact(decision.handoff),
+            patch=patch,
         )
         return DecisionTemplate(masked, redact(self.additions))
 
-    def exposes_a_secret(self, masked: "DecisionTemplate", amended: Brief) -> bool:
-        """Whether something that is masked in this choice would be readable in a brief that it has amended."""
+    def exposes_secret(self, masked: "DecisionTemplate", amended: Brief) -> bool:
+        """Whether a secret that is masked in the template would be readable in the amended brief."""
         carried = set(_secrets(self.decision.patch, masked.decision.patch)) - {MASK}
         return bool(carried and carried - set(_secrets(amended, redact(amended))))
 
 
 def template_from_amendment(decision: DecisionInput, old: Brief, new: Brief | None) -> DecisionTemplate:
-    """What a decision that turned the brief `old` into `new` means for other tasks.
+    """Generalise a decision that amended the brief `old` to `new`.
 
-    A secret that the operator typed is carried. One that the task brought is not: it becomes a mask.
+    Secrets that the operator typed are kept. The task's own secrets become masks.
     """
     if new is None:
         return DecisionTemplate(decision)
@@ -91,14 +96,14 @@ def _extends(items: list[Any], before: list[Any]) -> bool:
     return len(items) > len(before) and codec.canonical(items[: len(before)]) == codec.canonical(before)
 
 
-def _cut_like(patch: Any, whole: Any) -> Any:
+def _pick_keys(patch: Any, whole: Any) -> Any:
     if isinstance(patch, dict) and isinstance(whole, dict):
-        return {key: _cut_like(value, whole.get(key, MASK)) for key, value in patch.items()}
+        return {key: _pick_keys(value, whole.get(key, MASK)) for key, value in patch.items()}
     return None if patch is None else whole
 
 
 def _secrets(value: Any, masked: Any) -> Iterator[str]:
-    """What the masks in `shown` stand for."""
+    """Yield the secrets that are hidden in `masked`."""
     if isinstance(value, dict) and isinstance(masked, dict):
         for item, masked_item in zip([*value, *value.values()], [*masked, *masked.values()], strict=False):
             yield from _secrets(item, masked_item)
@@ -110,7 +115,7 @@ def _secrets(value: Any, masked: Any) -> Iterator[str]:
 
 
 def _mask_only(secrets: set[str], value: Any, masked: Any) -> Any:
-    """`value` with just these of its secrets masked."""
+    """Mask only the given secrets in `value`."""
     if isinstance(value, dict) and isinstance(masked, dict):
         return {
             _mask_in_text(secrets, key): _mask_only(secrets, item, masked[key] if key in masked else redact(item))

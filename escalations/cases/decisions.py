@@ -1,4 +1,4 @@
-"""Reads a decision that someone proposes."""
+"""Parse and validate a decision."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,44 +10,44 @@ from escalations.lib.json.fields import Fields
 
 ACTIONS = ("resolve", "resubmit", "abort")
 MAX_MESSAGE = 20_000
-_ONLY_WITH = {"result": "resolve", "brief": "resubmit", "patch": "resubmit", "handoff": "resubmit"}
-_KNOWN = ("action", "message", "note", *_ONLY_WITH)
+_ACTION_BY_FIELD = {"result": "resolve", "brief": "resubmit", "patch": "resubmit", "handoff": "resubmit"}
+_FIELDS = ("action", "message", "note", *_ACTION_BY_FIELD)
 
 
 @dataclass(frozen=True, slots=True)
 class DecisionInput:
-    """A decision before it is checked against an escalation and recorded."""
+    """A decision before it is validated against an escalation."""
 
     action: str
     message: str = ""
     note: str = ""
     result: Any = None
-    has_result: bool = False
-    """Tells a result of null, which a schema may allow, from none."""
+    has_result: bool = False  # Distinguishes null, which a schema may allow, from absent.
     brief: dict[str, Any] | None = None
     patch: dict[str, Any] | None = None
     handoff: dict[str, Any] | None = None
 
 
 def parse_decision(body: Any, pointer: str = "") -> DecisionInput:
-    """Stricter than a report: a decision never changes, so a misspelt `patch` must not go back as no change."""
+    """Parse strictly: a decision is final, so a misspelt `patch` must not be ignored."""
     fields = Fields(body, pointer)
     action = fields.word("action", ACTIONS)
     if fields.get("action") is None:
         fields.add_error("action", f"is required: one of {', '.join(ACTIONS)}")
-    _refuse_strays(fields, action)
-    brief, patch = fields.object("brief", bare="task"), fields.object("patch")
+    _reject_extra_fields(fields, action)
+    brief = fields.object("brief", bare="task")
+    patch = fields.object("patch")
     if brief and patch:
         fields.add_error("patch", "can't be sent together with `brief`")
     decision = DecisionInput(
         action=action or "",
-        message=_read_words(fields, "message"),
-        note=_read_words(fields, "note"),
+        message=_parse_text(fields, "message"),
+        note=_parse_text(fields, "note"),
         result=fields.get("result"),
         has_result="result" in fields.values,
         brief=brief.values if brief else None,
         patch=patch.values if patch else None,
-        handoff=_read_handoff(fields.object("handoff", bare="agent")),
+        handoff=_parse_handoff(fields.object("handoff", bare="agent")),
     )
     fields.check()
     return decision
@@ -67,30 +67,30 @@ def check_decision(
             raise Invalid.at("/result", "A resolve needs a result or a message.")
     elif decision.result is None and not decision.has_result:
         raise Invalid.at("/result", "This escalation needs a result that meets its `result_schema`.")
-    elif faults := result_schemas.result_errors(decision.result, result_schema):
-        raise Invalid(*(InputError(f"/result{fault.pointer}", fault.detail) for fault in faults))
+    elif errors := result_schemas.result_errors(decision.result, result_schema):
+        raise Invalid(*(InputError(f"/result{error.pointer}", error.detail) for error in errors))
 
 
-def _refuse_strays(fields: Fields, action: str | None) -> None:
+def _reject_extra_fields(fields: Fields, action: str | None) -> None:
     for name, value in fields.values.items():
         if value is None:
             continue
-        if name not in _KNOWN:
-            # Who decides always comes from the credential, so a claim to be someone is ignored.
+        if name not in _FIELDS:
+            # `decided_by` is ignored: it always comes from the token.
             if name != "decided_by":
-                fields.add_error(name, f"is not a field of a decision; those are: {', '.join(_KNOWN)}")
-        elif action and _ONLY_WITH.get(name, action) != action:
-            fields.add_error(name, f"goes only with {_ONLY_WITH[name]}")
+                fields.add_error(name, f"is not a field of a decision; those are: {', '.join(_FIELDS)}")
+        elif action and _ACTION_BY_FIELD.get(name, action) != action:
+            fields.add_error(name, f"goes only with {_ACTION_BY_FIELD[name]}")
 
 
-def _read_words(fields: Fields, name: str) -> str:
+def _parse_text(fields: Fields, name: str) -> str:
     text = fields.text(name) or ""
     if len(text) > MAX_MESSAGE:
         fields.add_error(name, f"has {len(text):,} characters, and the limit is {MAX_MESSAGE:,}")
     return text
 
 
-def _read_handoff(handoff: Fields | None) -> dict[str, Any] | None:
+def _parse_handoff(handoff: Fields | None) -> dict[str, Any] | None:
     if handoff is None:
         return None
     if handoff.get("agent") is None:

@@ -1,26 +1,15 @@
-"""One escalation, and what belongs to it."""
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import Q
-from django.http import Http404
+from django.shortcuts import get_object_or_404
 
 from escalations import clock
 from escalations.accounts.access import Caller, is_own, visible_escalations
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
-from escalations.models import (
-    Agent,
-    Attempt,
-    Escalation,
-    EscalationQuerySet,
-    Role,
-    State,
-    User,
-    prepared_sql,
-)
+from escalations.models import Agent, Attempt, Escalation, EscalationQuerySet, Role, State, User, prepared_sql
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
@@ -29,17 +18,14 @@ _RELATED = ("queue", "agent", "task", "brief", "decision__brief")
 
 
 def get_case_or_404(request: PageRequest, public_id: str, role: Role = Role.AUDITOR) -> Escalation:
-    """With its queue, agent, task, brief and decision, and its deadline applied."""
-    try:
-        escalation = find_escalation(request.member, public_id)
-    except Escalation.DoesNotExist:
-        raise Http404 from None
+    """Load an escalation with its related rows, check the role, and apply its deadline."""
+    escalation = get_object_or_404(visible_escalations(request.member).select_related(*_RELATED), public_id=public_id)
     request.member.require(role, escalation.queue_id)
     return deadlines.enforce(escalation)
 
 
 def find_escalation(caller: Caller, public_id: str) -> Escalation:
-    """Raises `DoesNotExist` alike for one that isn't there and one that isn't the caller's to see."""
+    """Raise `DoesNotExist` if the escalation is missing or hidden from the caller."""
     return visible_escalations(caller).select_related(*_RELATED).get(public_id=public_id)
 
 
@@ -58,7 +44,7 @@ def closed_among(public_ids: list[str]) -> Iterator[str]:
 
 
 def find_to_decide(caller: Caller, public_id: str) -> Escalation:
-    """A supervisor also finds one that closed while it had it, and so learns who was quicker."""
+    """Like `find_escalation`, but a supervisor also finds one that closed in its inbox, to learn who decided."""
     if not isinstance(caller, Agent):
         return find_escalation(caller, public_id)
     return Escalation.objects.select_related(*_RELATED).get(Q(agent=caller) | Q(waiting_on=caller), public_id=public_id)
@@ -66,15 +52,15 @@ def find_to_decide(caller: Caller, public_id: str) -> Escalation:
 
 def inbox(supervisor: Agent) -> EscalationQuerySet:
     waiting = Escalation.objects.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False)
-    return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")
+    return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")[:INBOX_SIZE]
 
 
-def attempts_of(escalation: Escalation, *, before: int | None = None, limit: int = LATEST_ATTEMPTS) -> list[Attempt]:
+def attempts_of(escalation: Escalation, *, before: int | None = None) -> list[Attempt]:
     """The task's latest attempts, oldest first."""
     attempts = Attempt.objects.filter(task_id=escalation.task_id)
     if before is not None:
         attempts = attempts.filter(number__lt=before)
-    return list(attempts.order_by("-number")[:limit])[::-1]
+    return list(attempts.order_by("-number")[:LATEST_ATTEMPTS])[::-1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,24 +70,23 @@ class Claim:
 
 
 def incident_members(escalation: Escalation) -> EscalationQuerySet:
-    """The open escalations with its fingerprint. Without one, or while a supervisor has it, it stands alone."""
+    """The open escalations in its incident. With no fingerprint, or while a supervisor has it, it is alone."""
+    members = Escalation.objects.open()
     if escalation.fingerprint and not escalation.waiting_on_id:
-        alike = Q(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, waiting_on=None)
-    else:
-        alike = Q(pk=escalation.pk)
-    return Escalation.objects.open().filter(alike)
+        return members.filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, waiting_on=None)
+    return members.filter(pk=escalation.pk)
 
 
 def current_claim(escalation: Escalation) -> Claim | None:
-    """Its incident's claim, which also covers members that arrived after it was made."""
+    """The incident's claim, which also covers members that arrive later."""
     claimed = incident_members(escalation).filter(claim_expires_at__gt=clock.now())
     held = next(iter(claimed.select_related("claimed_by").only("claimed_by", "claim_expires_at")[:1]), None)
     return Claim(held.claimed_by, held.claim_expires_at) if held and held.claimed_by and held.claim_expires_at else None
 
 
 def is_snoozed(escalation: Escalation) -> bool:
-    """Until its time is up, or another failure joins its incident."""
-    now, until = clock.now(), escalation.snoozed_until
-    if not escalation.is_open or until is None or until <= now:
+    """A snooze ends early when another failure joins the incident."""
+    now = clock.now()
+    if not (escalation.is_open and escalation.snoozed_until and escalation.snoozed_until > now):
         return False
     return not incident_members(escalation).exclude(snoozed_until__gt=now).exists()

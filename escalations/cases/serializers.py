@@ -1,4 +1,4 @@
-"""Records as the API shows them to one caller."""
+"""Serialize records for the API. Only an escalation's own agent gets them unmasked."""
 
 from typing import Any
 
@@ -9,13 +9,13 @@ from escalations.lib.redaction import redact, redact_schema
 from escalations.lib.text import clip
 from escalations.models import Attempt, Decision, Escalation, State
 
-_LISTED_TEXT = 500
+_MAX_LIST_TEXT = 500
 
 
 def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | None = None) -> dict[str, Any]:
     caller = request.auth.caller
     own = is_own(record, caller)
-    return _heading(request, record) | {
+    return _base_fields(request, record) | {
         "explanation": record.explanation,
         "brief": _masked(record.brief.content, unless=own),
         "result_schema": record.result_schema if own else redact_schema(record.result_schema),
@@ -26,13 +26,13 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
 
 
 def list_item(request: ApiRequest, record: Escalation) -> dict[str, Any]:
-    item = _heading(request, record)
-    item["summary"] = clip(record.summary, _LISTED_TEXT)
-    item["question"] = clip(record.question, _LISTED_TEXT) or None
+    item = _base_fields(request, record)
+    item["summary"] = clip(record.summary, _MAX_LIST_TEXT)
+    item["question"] = clip(record.question, _MAX_LIST_TEXT) or None
     item["decision"] = None
     if record.state == State.DECIDED:
         message = _masked(record.decision.message, unless=is_own(record, request.auth.caller))
-        item["decision"] = _decision_heading(record.decision) | {"message": clip(message, _LISTED_TEXT) or None}
+        item["decision"] = _decision_fields(record.decision) | {"message": clip(message, _MAX_LIST_TEXT) or None}
     return item
 
 
@@ -42,16 +42,17 @@ def state_and_decision(record: Escalation, caller: Caller) -> dict[str, Any]:
 
 
 def decision(record: Escalation, caller: Caller) -> dict[str, Any]:
-    made, own = record.decision, is_own(record, caller)
-    shown = _decision_heading(made) | {
-        "message": _masked(made.message, unless=own) or None,
-        "result": _masked(made.result, unless=own),
-        "brief": _masked(made.brief.content, unless=own) if made.brief else None,
-        "handoff": _masked(made.handoff, unless=own),
+    decision = record.decision
+    own = is_own(record, caller)
+    data = _decision_fields(decision) | {
+        "message": _masked(decision.message, unless=own) or None,
+        "result": _masked(decision.result, unless=own),
+        "brief": _masked(decision.brief.content, unless=own) if decision.brief else None,
+        "handoff": _masked(decision.handoff, unless=own),
     }
     if isinstance(caller, Member):
-        shown["note"] = made.note or None
-    return shown
+        data["note"] = decision.note or None
+    return data
 
 
 def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:
@@ -74,7 +75,7 @@ def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:
     }
 
 
-def _heading(request: ApiRequest, record: Escalation) -> dict[str, Any]:
+def _base_fields(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     return {
         "id": record.public_id,
         "url": absolute_url(record.get_absolute_url(), request),
@@ -101,11 +102,11 @@ def _heading(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     }
 
 
-def _decision_heading(made: Decision) -> dict[str, Any]:
+def _decision_fields(decision: Decision) -> dict[str, Any]:
     return {
-        "action": made.action,
-        "decided_by": {"type": made.decided_by_type, "name": made.decided_by_name},
-        "decided_at": made.decided_at,
+        "action": decision.action,
+        "decided_by": {"type": decision.decided_by_type, "name": decision.decided_by_name},
+        "decided_at": decision.decided_at,
     }
 
 

@@ -1,1 +1,1 @@
-"""What happens when an agent reports: parsing, triage, routing to supervisors, and outcomes."""
+"""A report's path: `api` receives it, `parsing` validates it, and `actions` triages, stores and routes it."""

@@ -3,7 +3,7 @@ from django import forms
 from escalations.lib.redaction import redact_text
 
 
-class LineForm(forms.Form):
+class ErrorLineForm(forms.Form):
     text = forms.CharField(
         label="Errors that contain",
         min_length=3,
@@ -29,7 +29,7 @@ class LineForm(forms.Form):
         return text
 
 
-class TrialForm(forms.Form):
+class TryMessageForm(forms.Form):
     message = forms.CharField(
         label="An error message or traceback",
         max_length=200_000,

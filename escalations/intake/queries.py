@@ -9,11 +9,11 @@ SAMPLED_ERRORS = 1000
 
 @dataclass(frozen=True, slots=True)
 class Ambiguity:
-    """How many recent errors triage couldn't class."""
+    """How many recent errors triage couldn't classify."""
 
     errors: int
     ambiguous: int
-    commonest: list[tuple[str, int]]
+    most_common: list[tuple[str, int]]
 
     @property
     def share(self) -> float | None:
@@ -21,11 +21,12 @@ class Ambiguity:
 
 
 def recent_ambiguity(queue_ids: list[int]) -> Ambiguity:
-    """From the latest errors of the latest tasks, so that its cost doesn't grow with the history."""
+    """Sample the latest errors of the latest tasks, so that the cost is bounded."""
     tasks = Task.objects.filter(queue_id__in=queue_ids).order_by("-pk").values("pk")[:SAMPLED_TASKS]
     errors = Attempt.objects.filter(task__in=tasks, failed=True).exclude(error_class="").order_by("-pk")
     rows = list(errors.values_list("error_class", "fingerprint", "headline")[:SAMPLED_ERRORS])
     ambiguous = [(fingerprint, headline) for error_class, fingerprint, headline in rows if error_class == "ambiguous"]
-    headlines, counts = dict(ambiguous), Counter(fingerprint for fingerprint, _ in ambiguous)
-    commonest = [(headlines[fingerprint], times) for fingerprint, times in counts.most_common(10)]
-    return Ambiguity(len(rows), len(ambiguous), commonest)
+    headlines = dict(ambiguous)
+    counts = Counter(fingerprint for fingerprint, _ in ambiguous)
+    most_common = [(headlines[fingerprint], times) for fingerprint, times in counts.most_common(10)]
+    return Ambiguity(len(rows), len(ambiguous), most_common)

@@ -1,4 +1,4 @@
-"""The plain form of each body. The readers in `intake.parsing` accept more."""
+"""The OpenAPI schemas. `intake.parsing` takes the known fields from here, but accepts looser values."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -8,6 +8,10 @@ from ninja import Field, Schema
 from escalations.cases.schemas import Action, Escalation
 from escalations.lib.openapi import Object
 from escalations.triage.types import VerdictAction
+
+MAX_ATTEMPTS = 500
+Phase = Literal["api", "tool", "local", "shutdown"]
+Effect = Literal["read", "write", "destructive"]
 
 
 class Inbox(Schema):
@@ -37,13 +41,13 @@ class Error(Schema):
     code: str | int | None = None
     retry_after_seconds: float | None = None
     traceback: str | None = None
-    phase: Literal["api", "tool", "local", "shutdown"] | None = None
+    phase: Phase | None = None
 
 
 class Operation(Schema):
     name: str | None = None
     args: Any = None
-    effect: Literal["read", "write", "destructive"] = "read"
+    effect: Effect = "read"
     idempotent: bool = False
     has_alternative: bool = False
 
@@ -93,7 +97,9 @@ class Report(AttemptFields):
 
 
 class EscalationReport(Report):
-    attempts: list[EarlierAttempt] | None = Field(None, max_length=500, description="Earlier tries, oldest first.")
+    attempts: list[EarlierAttempt] | None = Field(
+        None, max_length=MAX_ATTEMPTS, description="Earlier attempts, oldest first."
+    )
     kind: Literal["failure", "question", "approval"] = "failure"
     question: str | None = None
     allowed_actions: list[Action] | None = Field(None, description="Abort is always allowed.")

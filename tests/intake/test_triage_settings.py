@@ -116,7 +116,7 @@ def test_a_line_that_could_not_work_is_refused(admin, text, complaint):
 
 
 def test_a_queue_has_room_for_only_so_many_lines(admin, monkeypatch):
-    monkeypatch.setattr(triage_settings, "MOST_ERROR_LINES", 1)
+    monkeypatch.setattr(triage_settings, "MAX_ERROR_LINES", 1)
     add_line(admin, "first")
 
     assert "Remove one first" in add_line(admin, "second").text

@@ -1,4 +1,4 @@
-"""Working together on an escalation. A claim, an assignment and a snooze each cover its whole incident."""
+"""Claims, assignments and snoozes, which cover a whole incident, and severity changes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,50 +19,51 @@ _UNCLAIMED = {"claimed_by": None, "claim_expires_at": None}
 
 
 def claim(escalation: Escalation, user: User) -> None:
-    """Also renews one's own claim, and takes over another's."""
+    """Claim the incident, renewing or taking over any existing claim."""
     now = clock.now()
     until = now + timedelta(minutes=escalation.queue.claim_minutes)
     with _open_incident(escalation) as members:
         members.filter(first_claimed_at=None).update(first_claimed_at=now)
         changes = {"claimed_by": user, "claim_expires_at": until}
-        _change(members, changes, EventType.CLAIMED, Actor.operator(user), until=codec.rfc3339(until))
+        _update(members, changes, EventType.CLAIMED, Actor.operator(user), until=codec.rfc3339(until))
 
 
 def release(escalation: Escalation, user: User) -> None:
-    """Only one's own claim: a page that is out of date mustn't drop a colleague's."""
+    """Release only the user's own claim, so that a stale page can't drop a colleague's."""
     with _open_incident(escalation) as members:
-        _change(members.filter(claimed_by=user), _UNCLAIMED, EventType.RELEASED, Actor.operator(user))
+        _update(members.filter(claimed_by=user), _UNCLAIMED, EventType.RELEASED, Actor.operator(user))
 
 
 def assign(escalation: Escalation, colleague: User | None, user: User) -> None:
     with _open_incident(escalation) as members:
         name = colleague.username if colleague else None
         others = members.exclude(assigned_to=colleague)
-        _change(others, {"assigned_to": colleague}, EventType.ASSIGNED, Actor.operator(user), to=name)
+        _update(others, {"assigned_to": colleague}, EventType.ASSIGNED, Actor.operator(user), to=name)
 
 
 def snooze(escalation: Escalation, until: datetime, user: User) -> None:
     with _open_incident(escalation) as members:
         actor = Actor.operator(user)
-        _change(members, {"snoozed_until": until}, EventType.SNOOZED, actor, until=codec.rfc3339(until))
+        _update(members, {"snoozed_until": until}, EventType.SNOOZED, actor, until=codec.rfc3339(until))
 
 
 def unsnooze(escalation: Escalation, user: User) -> None:
     with _open_incident(escalation) as members:
         snoozed = members.exclude(snoozed_until=None)
-        _change(snoozed, {"snoozed_until": None}, EventType.UNSNOOZED, Actor.operator(user))
+        _update(snoozed, {"snoozed_until": None}, EventType.UNSNOOZED, Actor.operator(user))
 
 
 def change_severity(escalation: Escalation, severity: Severity, user: User) -> None:
-    with transaction.atomic():
-        escalation = closing.lock(escalation)
-        if escalation.is_open and escalation.severity != severity:
-            way = {"from": Severity(escalation.severity).label, "to": severity.label}
-            escalation.severity = severity
-            escalation.save(update_fields=["severity"])
-            record_event(EventType.SEVERITY_CHANGED, Actor.operator(user), escalation, **way)
-    if not escalation.is_open:
-        raise closing.NotOpen(escalation)
+    with closing.lock_open(escalation) as escalation:
+        if escalation.severity != severity:
+            record_severity(escalation, severity, Actor.operator(user))
+
+
+def record_severity(escalation: Escalation, severity: Severity, actor: Actor) -> None:
+    change = {"from": escalation.get_severity_display(), "to": severity.label}
+    escalation.severity = severity
+    escalation.save(update_fields=["severity"])
+    record_event(EventType.SEVERITY_CHANGED, actor, escalation, **change)
 
 
 def expire_claims() -> None:
@@ -77,7 +78,7 @@ def _expire(timer: str, changes: dict[str, Any], event_type: EventType) -> None:
     due = Escalation.objects.open().filter(**{f"{timer}__lte": clock.now()})
     while first := due.order_by(timer).first():
         with transaction.atomic():
-            _change(_lock_incident(first) & due, changes, event_type, Actor.system())
+            _update(_lock_incident(first) & due, changes, event_type, Actor.system())
 
 
 @contextmanager
@@ -88,8 +89,7 @@ def _open_incident(escalation: Escalation) -> Iterator[EscalationQuerySet]:
         if escalation.is_open:
             yield members
             return
-    # Raised outside the transaction, so that a deadline which the lock applied stands.
-    raise closing.NotOpen(escalation)
+    raise closing.NotOpen(escalation)  # Outside the transaction, as in `closing.lock_open`.
 
 
 def _lock_incident(escalation: Escalation) -> EscalationQuerySet:
@@ -99,14 +99,14 @@ def _lock_incident(escalation: Escalation) -> EscalationQuerySet:
     return members
 
 
-def _change(
+def _update(
     members: EscalationQuerySet, changes: dict[str, Any], event_type: EventType, actor: Actor, **data: Any
 ) -> None:
-    """Each member gets its event. What an event owes, such as pausing the paging, is owed once for them all."""
+    """Update the members and record an event for each. Side effects, such as pausing paging, happen once."""
     changed = list(members.order_by("pk").values_list("pk", "task_id"))
     if not changed:
         return
     (first, _), *rest = changed
     members.filter(pk__lte=changed[-1][0]).update(**changes)
-    told = record_event(event_type, actor, Escalation.objects.get(pk=first), **data)
-    record_copies(told, rest)
+    event = record_event(event_type, actor, Escalation.objects.get(pk=first), **data)
+    record_copies(event, rest)

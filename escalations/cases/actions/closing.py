@@ -1,4 +1,9 @@
-"""The steps that every way of closing an escalation shares. All but `lock` expect the lock to be held."""
+"""Lock and close an escalation. Call `lock` or `lock_open` before the other functions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
 
 from escalations import clock
 from escalations.cases.actions.revisions import save_revision
@@ -30,15 +35,27 @@ class NotOpen(Exception):
 
 
 def lock(escalation: Escalation) -> Escalation:
-    """Lock its task until the transaction ends, and give the escalation as it now is, its deadline applied."""
+    """Lock the task until the transaction ends, reload the escalation, and apply its deadline."""
     task = Task.objects.select_for_update(no_key=True).get(pk=escalation.task_id)
     current = Escalation.objects.get(pk=escalation.pk)
     current.task = task
-    for name in ("queue", "agent", "brief"):  # These never change, so what the caller has loaded still holds.
+    for name in ("queue", "agent", "brief"):  # These never change, so reuse them.
         if getattr(Escalation, name).is_cached(escalation):
             setattr(current, name, getattr(escalation, name))
     apply_deadline(current)
     return current
+
+
+@contextmanager
+def lock_open(escalation: Escalation) -> Iterator[Escalation]:
+    """Start a transaction and `lock` the escalation, or raise `NotOpen`."""
+    with transaction.atomic():
+        escalation = lock(escalation)
+        if escalation.is_open:
+            yield escalation
+            return
+    # Outside the transaction, so that a deadline applied by `lock` isn't rolled back.
+    raise NotOpen(escalation)
 
 
 def apply_deadline(escalation: Escalation) -> None:
@@ -47,13 +64,9 @@ def apply_deadline(escalation: Escalation) -> None:
 
 
 def record_decision(
-    escalation: Escalation,
-    decision: Decision,
-    actor: Actor,
-    via: str,
-    last_attempt_seen: int | None = None,
+    escalation: Escalation, decision: Decision, actor: Actor, via: str, last_attempt_seen: int | None = None
 ) -> None:
-    """Save an unsaved decision with its brief, and close the escalation."""
+    """Save a decision with its brief, and close the escalation."""
     task = escalation.task
     if decision.brief:
         decision.brief = save_revision(task, decision.brief.content, BriefRevision.Source.DECISION)
@@ -63,13 +76,13 @@ def record_decision(
     decision.decided_by_name = actor.name
     decision.decided_at = clock.now()
     decision.via = via
-    decision.last_attempt_seen = task.attempt_count
-    if last_attempt_seen is not None:
-        decision.last_attempt_seen = min(last_attempt_seen, task.attempt_count)
+    latest = task.attempt_count
+    decision.last_attempt_seen = latest if last_attempt_seen is None else min(last_attempt_seen, latest)
     decision.save(force_insert=True)
-    # After an abort there is no next attempt that could say whether it worked.
+    # An abort has no next attempt, and so no outcome.
     if decision.action != Action.ABORT:
-        escalation.outcome, task.awaits_outcome = Outcome.PENDING, True
+        escalation.outcome = Outcome.PENDING
+        task.awaits_outcome = True
     _close(escalation, State.DECIDED, _TASK_STATE_AFTER.get(decision.action, TaskState.RUNNING))
     record_event(
         EventType.DECIDED,
@@ -92,7 +105,8 @@ def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> Non
 
 
 def _close(escalation: Escalation, state: str, task_state: str) -> None:
-    escalation.state, escalation.closed_at = state, clock.now()
+    escalation.state = state
+    escalation.closed_at = clock.now()
     escalation.save(update_fields=["state", "closed_at", "outcome"])
     task = escalation.task
     if escalation.kind == Kind.FAILURE:

@@ -8,10 +8,9 @@ from escalations.models import Actor, Escalation, User
 from escalations.models.escalations import Comment
 
 
-def add_comment(escalation: Escalation, text: str, user: User) -> Comment:
+def add_comment(escalation: Escalation, text: str, user: User) -> None:
     text = redact_text(text)
     with transaction.atomic():
         escalation = closing.lock(escalation)
-        made = Comment.objects.create(escalation=escalation, author=user, text=text)
-        record_event(EventType.COMMENTED, Actor.operator(user), escalation, comment=made.pk)
-    return made
+        comment = Comment.objects.create(escalation=escalation, author=user, text=text)
+        record_event(EventType.COMMENTED, Actor.operator(user), escalation, comment=comment.pk)

@@ -1,4 +1,4 @@
-"""A deadline that has passed holds, whether or not a duty has got to it yet."""
+"""Requests apply expired deadlines too, so a deadline never waits for its duty."""
 
 from django.db import transaction
 
@@ -8,7 +8,7 @@ from escalations.models import Escalation
 
 
 def enforce(escalation: Escalation) -> Escalation:
-    """The escalation, decided first if it is overdue."""
+    """Apply the deadline if it has expired, and return the escalation."""
     if not escalation.is_overdue:
         return escalation
     with transaction.atomic():
@@ -16,7 +16,7 @@ def enforce(escalation: Escalation) -> Escalation:
 
 
 def enforce_all() -> None:
-    """Of every queue: narrowed to one, SQLite would read all its open rows rather than the index of deadlines."""
+    """Cover all queues: given one, SQLite would scan its open rows instead of the deadline index."""
     overdue = Escalation.objects.open().filter(deadline_at__lte=clock.now())
     for escalation in overdue.only("task_id", "state", "deadline_at"):
         enforce(escalation)

@@ -1,8 +1,6 @@
-"""Deciding and withdrawing."""
-
 from django.db import transaction
 
-from escalations.cases.actions.closing import NotOpen, lock, record_decision, record_withdrawal
+from escalations.cases.actions.closing import NotOpen, lock, lock_open, record_decision, record_withdrawal
 from escalations.cases.briefs import amend
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import DecisionInput, check_decision
@@ -12,7 +10,7 @@ from escalations.lib.text import clip, storable
 from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, Kind, State
 from escalations.models.incidents import Skip
 
-_SKIP_AT = {"action": Skip.ACTION, "result": Skip.RESULT, "handoff": Skip.HANDOFF}
+_SKIP_BY_FIELD = {"action": Skip.ACTION, "result": Skip.RESULT, "handoff": Skip.HANDOFF}
 
 
 def build_decision(escalation: Escalation, given: DecisionInput) -> Decision:
@@ -50,8 +48,8 @@ def apply_template(escalation: Escalation, template: DecisionTemplate, masked: D
         decision = build_decision(escalation, template.for_brief(escalation.brief.content))
     except Invalid as invalid:
         field = invalid.errors[0].pointer.split("/")[1]
-        return _SKIP_AT.get(field, Skip.PATCH if escalation.editable else Skip.NOT_EDITABLE)
-    if decision.brief and template.exposes_a_secret(masked, decision.brief.content):
+        return _SKIP_BY_FIELD.get(field, Skip.PATCH if escalation.editable else Skip.NOT_EDITABLE)
+    if decision.brief and template.exposes_secret(masked, decision.brief.content):
         return Skip.PATCH
     return decision
 
@@ -60,14 +58,13 @@ def decide(
     escalation: Escalation, decision: Decision, actor: Actor, via: str, *, last_attempt_seen: int | None = None
 ) -> Escalation:
     """Save a decision from `build_decision`, and return the escalation, now closed."""
-    with transaction.atomic():
-        escalation = lock(escalation)
-        if escalation.is_open:
-            _check_decider(escalation, actor)
-            record_decision(escalation, decision, actor, via, last_attempt_seen)
-            return escalation
-    # Raised outside the transaction, so that a deadline applied by the lock is not rolled back.
-    raise NotOpen(escalation)
+    with lock_open(escalation) as escalation:
+        if escalation.kind == Kind.APPROVAL and actor.type != "operator":
+            raise Invalid.at("/action", "Only a person decides an approval.")
+        if actor.type == "supervisor" and escalation.waiting_on_id != actor.id:
+            raise Escalation.DoesNotExist  # It has moved up, so this supervisor can't see it.
+        record_decision(escalation, decision, actor, via, last_attempt_seen)
+    return escalation
 
 
 def withdraw(escalation: Escalation) -> Escalation:
@@ -79,13 +76,6 @@ def withdraw(escalation: Escalation) -> Escalation:
     if escalation.state == State.DECIDED:
         raise NotOpen(escalation)
     return escalation
-
-
-def _check_decider(escalation: Escalation, actor: Actor) -> None:
-    if escalation.kind == Kind.APPROVAL and actor.type != "operator":
-        raise Invalid.at("/action", "Only a person decides an approval.")
-    if actor.type == "supervisor" and escalation.waiting_on_id != actor.id:
-        raise Escalation.DoesNotExist  # It went up meanwhile, out of this supervisor's sight.
 
 
 def _check_handoff(escalation: Escalation, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Notes that an agent waits for its decision, and that it got it."""
+"""Record that an agent is waiting for its decision, or has fetched it."""
 
 from datetime import datetime, timedelta
 
@@ -23,12 +23,13 @@ def record_disconnect(escalation: Escalation) -> None:
 
 
 def _save_poll(escalation: Escalation, until: datetime) -> None:
-    escalation.last_waited_at, escalation.waiting_until = clock.now(), until
+    escalation.last_waited_at = clock.now()
+    escalation.waiting_until = until
     prepared_sql.update(escalation, "last_waited_at", "waiting_until")
 
 
 def record_fetch(escalation: Escalation, agent: Agent) -> None:
-    """Call it whenever an answer to an agent holds the escalation's decision."""
+    """Call this whenever a response to an agent includes the decision."""
     if escalation.state != State.DECIDED or escalation.fetched_at or escalation.agent_id != agent.pk:
         return
     escalation.fetched_at = clock.now()

@@ -1,4 +1,4 @@
-"""What happens when an agent reports."""
+"""Store a report, and open, join or withdraw the task's escalation."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock, triage
+from escalations.cases.actions.claims import record_severity
 from escalations.cases.actions.closing import record_withdrawal
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -35,38 +36,14 @@ class TriageResult:
     escalation: Escalation | None
 
 
-def file_escalation(agent: Agent, report: Report) -> EscalationResult:
-    """Ask for a decision, without triage."""
-    attempts = [(each.attempt, each.at) for each in report.earlier]
-    if report.is_attempt or not attempts:
-        attempts.append((report.attempt, None))
-    assessments = [triage.assess(attempt, agent.queue.error_lines) for attempt, _ in attempts]
-    # What stopped it is the latest try that tells of anything.
-    telling = max((index for index, each in enumerate(assessments) if each.failure_type), default=len(attempts) - 1)
-    failure = report.request.kind == Kind.FAILURE
-    with transaction.atomic(savepoint=False):
-        recorder = TaskRecorder(agent, report)
-        for index, (attempt, at) in enumerate(attempts):
-            if index == telling:
-                before = recorder.round
-            if report.is_attempt or report.earlier:
-                recorder.add(attempt, assessments[index], at=at)
-        if failure or any(each.failed for each in assessments):
-            record_outcome(recorder.task, Outcome.FAILED)
-        if failure and recorder.open_failure:
-            return EscalationResult(_join(recorder, recorder.open_failure), joined=True)
-        return EscalationResult(
-            _open(recorder, attempts[telling][0], assessments[telling], before, "requested"), joined=False
-        )
-
-
 def report_attempt(agent: Agent, report: Report) -> TriageResult:
+    """Triage an attempt, store it, and escalate if the verdict says so."""
     attempt = report.attempt
     assessment = triage.assess(attempt, agent.queue.error_lines)
     with transaction.atomic(savepoint=False):
         recorder = TaskRecorder(agent, report)
-        before = recorder.round
-        verdict = triage.judge(attempt, assessment, before, agent.queue.limits)
+        round_before = recorder.round
+        verdict = triage.judge(attempt, assessment, round_before, agent.queue.limits)
         recorder.add(attempt, assessment, verdict)
         if verdict.action == "complete":
             record_outcome(recorder.task, Outcome.WORKED)
@@ -75,18 +52,42 @@ def report_attempt(agent: Agent, report: Report) -> TriageResult:
 
         escalation = None
         if verdict.action != "escalate":
-            _answer(recorder, verdict)
+            _apply_verdict(recorder, verdict)
         elif recorder.open_failure:
             escalation = _join(recorder, recorder.open_failure)
         else:
-            escalation = _open(recorder, attempt, assessment, before, verdict.escalation_reason)
+            escalation = _open(recorder, attempt, assessment, round_before, verdict.escalation_reason)
     return TriageResult(recorder.task, assessment, verdict, escalation)
 
 
-def _answer(recorder: TaskRecorder, verdict: Verdict) -> None:
-    task, recovered = recorder.task, recorder.open_failure
-    if recovered:  # Only a success gets past an open failure.
-        record_withdrawal(recovered, recovered=True)
+def file_escalation(agent: Agent, report: Report) -> EscalationResult:
+    """Ask for a decision, without triage."""
+    attempts = list(report.earlier_attempts)
+    if report.is_attempt or not attempts:
+        attempts.append((report.attempt, None))
+    assessments = [triage.assess(attempt, agent.queue.error_lines) for attempt, _ in attempts]
+    # The summary describes the latest attempt that isn't a check-in.
+    latest = max((i for i, assessment in enumerate(assessments) if assessment.failure_type), default=len(attempts) - 1)
+    is_failure = report.request.kind == Kind.FAILURE
+    with transaction.atomic(savepoint=False):
+        recorder = TaskRecorder(agent, report)
+        for index, (attempt, at) in enumerate(attempts):
+            if index == latest:
+                round_before = recorder.round
+            if report.is_attempt or report.earlier_attempts:
+                recorder.add(attempt, assessments[index], at=at)
+        if is_failure or any(assessment.failed for assessment in assessments):
+            record_outcome(recorder.task, Outcome.FAILED)
+        if is_failure and recorder.open_failure:
+            return EscalationResult(_join(recorder, recorder.open_failure), joined=True)
+        escalation = _open(recorder, attempts[latest][0], assessments[latest], round_before, "requested")
+        return EscalationResult(escalation, joined=False)
+
+
+def _apply_verdict(recorder: TaskRecorder, verdict: Verdict) -> None:
+    task = recorder.task
+    if recorder.open_failure:  # The attempt succeeded: anything else would have joined it.
+        record_withdrawal(recorder.open_failure, recovered=True)
     elif verdict.action == "complete":
         task.start_round()
     if verdict.action == "complete":
@@ -100,20 +101,24 @@ def _answer(recorder: TaskRecorder, verdict: Verdict) -> None:
 
 def _join(recorder: TaskRecorder, escalation: Escalation) -> Escalation:
     recorder.save(escalation)
-    actor, was = Actor.agent(escalation.agent), Severity(escalation.severity)
+    actor = Actor.agent(escalation.agent)
     record_event(EventType.JOINED, actor, escalation, attempt=recorder.task.attempt_count)
-    if (severity := recorder.report.severity) and Severity[severity.upper()] > was:
-        escalation.severity = Severity[severity.upper()]
-        escalation.save(update_fields=["severity"])
-        record_event(EventType.SEVERITY_CHANGED, actor, escalation, **{"from": was.label, "to": severity})
+    severity = recorder.report.severity
+    if severity and severity > escalation.severity:
+        record_severity(escalation, severity, actor)
     return escalation
 
 
 def _open(
-    recorder: TaskRecorder, attempt: AttemptInput, assessment: Assessment, before: Round, reason: str
+    recorder: TaskRecorder, attempt: AttemptInput, assessment: Assessment, round_before: Round, reason: str
 ) -> Escalation:
-    task, report, request, now = recorder.task, recorder.report, recorder.report.request, clock.now()
-    summary = triage.summarise(attempt, assessment, before, reason=reason, kind=request.kind, question=report.question)
+    task = recorder.task
+    report = recorder.report
+    request = report.request
+    now = clock.now()
+    summary = triage.summarise(
+        attempt, assessment, round_before, reason=reason, kind=request.kind, question=report.question
+    )
     diagnosis = assessment.diagnosis if request.kind == Kind.FAILURE else None
     escalation = Escalation(
         queue=task.queue,
@@ -136,7 +141,7 @@ def _open(
         extra=report.extra or None,
         error_class=diagnosis.error_class if diagnosis else "",
         fingerprint=diagnosis.fingerprint if diagnosis else "",
-        severity=Severity[(report.severity or "normal").upper()],
+        severity=report.severity or Severity.NORMAL,
     )
     prepared_sql.insert(escalation)
     if request.kind == Kind.FAILURE:
@@ -148,7 +153,7 @@ def _open(
         escalation,
         kind=request.kind,
         reason=reason,
-        severity=Severity(escalation.severity).label,
+        severity=escalation.get_severity_display(),
         attempt=task.attempt_count,
         brief_digest=recorder.brief.digest,
         question_digest=codec.digest(report.question) if report.question else None,

@@ -1,50 +1,39 @@
-"""A task's record, as a report finds it and adds to it."""
-
 from datetime import datetime
 
 from escalations import clock
 from escalations.cases.actions.closing import apply_deadline
 from escalations.cases.actions.revisions import save_revision
-from escalations.cases.briefs import goal_of
+from escalations.cases.briefs import get_goal
 from escalations.intake.parsing.reports import Report
 from escalations.lib.json.codec import as_text
 from escalations.lib.redaction import redact_id, redact_text
 from escalations.lib.text import clip, one_line
-from escalations.models import (
-    Agent,
-    Attempt,
-    BriefRevision,
-    Escalation,
-    Kind,
-    Task,
-    Transcript,
-    prepared_sql,
-)
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, Task, Transcript, prepared_sql
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Round, Verdict
 
-_IDS = ("brief_id", "run_id", "parent_brief_id")
-_DESCRIBED = ("goal", *_IDS)
-_PROGRESS = ("state", "attempt_count", "round", "round_cost_usd", "awaits_outcome", "needs_person", "updated_at")
+_ID_FIELDS = ("brief_id", "run_id", "parent_brief_id")
+_STATE_FIELDS = ("state", "attempt_count", "round", "round_cost_usd", "awaits_outcome", "needs_person", "updated_at")
 
 
 class TaskRecorder:
-    """Locks the report's task, or makes it. Use it inside a transaction, and `save` before that ends."""
+    """Locks or creates a report's task, and adds attempts to it. Create it and `save` it in one transaction."""
 
     def __init__(self, agent: Agent, report: Report) -> None:
         self.report = report
-        described = _describe(report)
-        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **described)
-        new = prepared_sql.insert(self.task, ignore_conflict=True)
-        if not new:
+        self.open_failure: Escalation | None = None
+        self._failures: list[EarlierFailure] = []
+        self._attempts: list[Attempt] = []
+        from_brief = _task_fields(report)
+        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **from_brief)
+        created = prepared_sql.insert(self.task, ignore_conflict=True)
+        if not created:
             self.task = prepared_sql.lock_task(agent, report.task_name)
             self.task.agent = agent
             self.task.queue = agent.queue
-            for name, value in described.items():
+            for name, value in from_brief.items():
                 setattr(self.task, name, value or getattr(self.task, name))
-        self.open_failure = None if new else self._find_open_failure()
-        self.brief = save_revision(self.task, report.attempt.brief, BriefRevision.Source.AGENT, first=new)
-        self._failures = [] if new else self._read_failures()
-        self._attempts: list[Attempt] = []
+            self._load_round()
+        self.brief = save_revision(self.task, report.attempt.brief, BriefRevision.Source.AGENT, first=created)
 
     @property
     def round(self) -> Round:
@@ -53,7 +42,8 @@ class TaskRecorder:
     def add(
         self, attempt: AttemptInput, assessment: Assessment, verdict: Verdict | None = None, at: datetime | None = None
     ) -> None:
-        task, diagnosis = self.task, assessment.diagnosis
+        task = self.task
+        diagnosis = assessment.diagnosis
         task.attempt_count += 1
         task.round_cost_usd += attempt.cost_usd or 0
         row = Attempt(
@@ -78,7 +68,9 @@ class TaskRecorder:
             headline=assessment.headline,
         )
         if verdict:
-            row.verdict, row.verdict_line, row.verdict_reason = verdict.action, verdict.line, verdict.reason
+            row.verdict = verdict.action
+            row.verdict_line = verdict.line
+            row.verdict_reason = verdict.reason
             row.retry_delay_seconds = verdict.retry_delay_seconds
             row.suggestion = verdict.modification_suggestion or ""
         self._attempts.append(row)
@@ -95,26 +87,25 @@ class TaskRecorder:
                 task=self.task, escalation=escalation, attempt_number=number, content=self.report.transcript
             )
         self.task.updated_at = clock.now()
-        prepared_sql.update(self.task, *_DESCRIBED, *_PROGRESS)
+        prepared_sql.update(self.task, "goal", *_ID_FIELDS, *_STATE_FIELDS)
 
-    def _find_open_failure(self) -> Escalation | None:
-        found = None
-        for escalation in prepared_sql.open_escalations(self.task):
-            escalation.task, escalation.agent, escalation.queue = self.task, self.task.agent, self.task.queue
+    def _load_round(self) -> None:
+        task = self.task
+        for escalation in prepared_sql.open_escalations(task):
+            escalation.task = task
+            escalation.agent = task.agent
+            escalation.queue = task.queue
             apply_deadline(escalation)
             if escalation.is_open and escalation.kind == Kind.FAILURE:
-                found = escalation
-        return found
-
-    def _read_failures(self) -> list[EarlierFailure]:
-        # Attempts that join an open failure are the only ones without a bound, and no verdict on them needs these.
-        if self.open_failure:
-            return []
-        failed = self.task.attempts.filter(round=self.task.round, failed=True).order_by("number")
-        return [EarlierFailure(*row) for row in failed.values_list("operation_name", "signature", "headline")]
+                self.open_failure = escalation
+        # Any number of attempts can join an open failure, and their verdicts don't depend on earlier ones.
+        if not self.open_failure:
+            failed = task.attempts.filter(round=task.round, failed=True).order_by("number")
+            rows = failed.values_list("operation_name", "signature", "headline")
+            self._failures = [EarlierFailure(*row) for row in rows]
 
 
-def _describe(report: Report) -> dict[str, str]:
+def _task_fields(report: Report) -> dict[str, str]:
     brief = report.attempt.brief
-    described = {key: "" if brief.get(key) is None else redact_id(clip(as_text(brief[key]), 200)) for key in _IDS}
-    return described | {"goal": one_line(redact_text(goal_of(brief)[:20_000]), 300)}
+    ids = {key: "" if brief.get(key) is None else redact_id(clip(as_text(brief[key]), 200)) for key in _ID_FIELDS}
+    return ids | {"goal": one_line(redact_text(get_goal(brief)[:20_000]), 300)}

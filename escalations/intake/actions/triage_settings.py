@@ -1,5 +1,3 @@
-"""An admin's changes to how a queue triages."""
-
 from collections.abc import Mapping
 
 from django.db import transaction
@@ -9,7 +7,7 @@ from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Queue
 
-MOST_ERROR_LINES = 100
+MAX_ERROR_LINES = 100
 
 
 @transaction.atomic
@@ -23,11 +21,11 @@ def change_limits(queue: Queue, actor: Actor, limits: Mapping[str, float | None]
 
 @transaction.atomic
 def add_error_line(queue: Queue, actor: Actor, text: str, error_class: str) -> None:
-    """The new line goes first, so that it holds over older ones, and replaces any with the same text."""
+    """Add a line first, so that it overrides older ones. It replaces any with the same text."""
     queue = Queue.objects.lock(queue.pk)
     others = [line for line in queue.error_lines if line[0].casefold() != text.casefold()]
-    if len(others) >= MOST_ERROR_LINES:
-        raise Invalid.at("/text", f"A queue can have {MOST_ERROR_LINES} lines. Remove one first.")
+    if len(others) >= MAX_ERROR_LINES:
+        raise Invalid.at("/text", f"A queue can have {MAX_ERROR_LINES} lines. Remove one first.")
     queue.error_lines = [[text, error_class], *others]
     queue.save(update_fields=["error_lines"])
     record_event(EventType.QUEUE_ERROR_LINE_ADDED, actor, queue, error_class=error_class)

@@ -1,4 +1,4 @@
-"""Reads what an escalation asks for, and the decision that falls at its deadline."""
+"""Parse what an escalation asks for, and its deadline."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,12 +8,11 @@ from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.fields import Fields
 from escalations.lib.text import storable
+from escalations.models import Kind
 
-KINDS = ("failure", "question", "approval")
-REQUEST_FIELDS = frozenset(("attempts", "kind", "question", "allowed_actions", "editable", "result_schema"))
 DEADLINE_MESSAGE = "Nobody decided before the deadline."
 MAX_TIMEOUT_SECONDS = 10 * 366 * 24 * 3600
-_MAX_LISTED = 50
+_MAX_ACTIONS = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,25 +24,25 @@ class DecisionRequest:
 
 
 def parse_request(fields: Fields, brief: Fields) -> DecisionRequest:
-    kind = fields.word("kind", KINDS) or "failure"
+    kind = fields.word("kind", Kind.values) or "failure"
     if kind == "approval":
         call = brief.get("call")
         if not (isinstance(call, dict) and isinstance(call.get("name"), str) and call["name"].strip()):
             brief.add_error("call", 'is required for an approval, as {"name": "…", "args": {…}}')
     schema = fields.get("result_schema")
-    if schema is not None and (problem := result_schemas.schema_error(schema)):
-        fields.add_error("result_schema", problem)
+    if schema is not None and (error := result_schemas.schema_error(schema)):
+        fields.add_error("result_schema", error)
         schema = None
-    return DecisionRequest(kind, _read_allowed_actions(fields), fields.boolean("editable") is not False, schema)
+    return DecisionRequest(kind, _parse_allowed_actions(fields), fields.boolean("editable") is not False, schema)
 
 
 def parse_deadline(fields: Fields, request: DecisionRequest) -> tuple[float | None, dict[str, Any] | None]:
-    """The seconds to wait, and the decision that falls then."""
+    """Return the timeout in seconds, and the decision to apply when it expires."""
     seconds = fields.number("timeout_seconds", 0, MAX_TIMEOUT_SECONDS)
     if seconds == 0:
         fields.add_error("timeout_seconds", "must be more than 0; leave it out for no deadline")
     fallback = fields.object("on_timeout", bare="action")
-    decision = _read_fallback(fallback, request) if fallback else DecisionInput("abort", DEADLINE_MESSAGE)
+    decision = _parse_fallback(fallback, request) if fallback else DecisionInput("abort", DEADLINE_MESSAGE)
     if seconds is None:
         if fallback:
             fields.warn("on_timeout", "has no effect without `timeout_seconds`")
@@ -51,11 +50,11 @@ def parse_deadline(fields: Fields, request: DecisionRequest) -> tuple[float | No
     return seconds, {"action": decision.action, "message": decision.message, "result": decision.result}
 
 
-def _read_allowed_actions(fields: Fields) -> tuple[str, ...]:
+def _parse_allowed_actions(fields: Fields) -> tuple[str, ...]:
     listed = fields.array("allowed_actions")
     if listed is None:
         return ACTIONS
-    if len(listed) > _MAX_LISTED:
+    if len(listed) > _MAX_ACTIONS:
         fields.add_error("allowed_actions", f"has {len(listed):,} items, and the actions are: {', '.join(ACTIONS)}")
         return ACTIONS
     by_index = Fields({str(index): item for index, item in enumerate(listed)}, "/allowed_actions", fields)
@@ -63,8 +62,8 @@ def _read_allowed_actions(fields: Fields) -> tuple[str, ...]:
     return tuple(action for action in ACTIONS if action in allowed)
 
 
-def _read_fallback(fields: Fields, request: DecisionRequest) -> DecisionInput:
-    # Only a person ever approves, so an approval's deadline can only reject.
+def _parse_fallback(fields: Fields, request: DecisionRequest) -> DecisionInput:
+    # Only a person approves, so an approval's deadline can only reject.
     action = fields.word("action", ("abort",) if request.kind == "approval" else ("abort", "resolve")) or "abort"
     message = storable(fields.text("message") or "")
     if action == "abort":
@@ -73,5 +72,5 @@ def _read_fallback(fields: Fields, request: DecisionRequest) -> DecisionInput:
     try:
         check_decision(decision, request.allowed_actions, request.result_schema)
     except Invalid as invalid:
-        fields.errors.extend(InputError(fields.pointer + fault.pointer, fault.detail) for fault in invalid.errors)
+        fields.errors.extend(InputError(fields.pointer + error.pointer, error.detail) for error in invalid.errors)
     return decision
