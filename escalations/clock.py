@@ -1,4 +1,4 @@
-"""The one source of the current time, so that the demo can write a past through the real actions."""
+"""The current time. The demo overrides it, to create history through the real actions."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -22,14 +22,14 @@ from escalations.oncall.queries.messages import PAGING_DUTY
 from escalations.retention.actions import apply_retention
 from escalations.search.actions import index_all
 
-_BEAT_SECONDS = 10
+_HEARTBEAT_SECONDS = 10
 
 logger = logging.getLogger("escalations.duties.threads")  # Released name: log filters may match it.
 
 
 @dataclass(slots=True)
 class Duty:
-    """Its work finds what is due from rows, is cheap when nothing is, and is safe to run in two processes at once."""
+    """`work` must find what is due in the database, be cheap when idle, and be safe to run concurrently."""
 
     name: str
     work: Callable[[], object]
@@ -38,7 +38,7 @@ class Duty:
 
     def run(self) -> None:
         self.work()
-        if self._last_beat is None or time.monotonic() - self._last_beat >= _BEAT_SECONDS:
+        if self._last_beat is None or time.monotonic() - self._last_beat >= _HEARTBEAT_SECONDS:
             beat = Heartbeat(duty=self.name, at=clock.now())
             Heartbeat.objects.bulk_create([beat], update_conflicts=True, unique_fields=["duty"], update_fields=["at"])
             self._last_beat = time.monotonic()
@@ -65,7 +65,7 @@ DUTIES = {
 
 
 def start(stopping: threading.Event) -> None:
-    """A thread for each, so that a slow one delays no other."""
+    """Start a thread for each duty, so that a slow one delays no other."""
     for duty in DUTIES.values():
         threading.Thread(target=_repeat, args=(duty, stopping), name=f"duty-{duty.name}", daemon=True).start()
 
@@ -79,5 +79,5 @@ def _repeat(duty: Duty, stopping: threading.Event) -> None:
         except Exception:
             logger.exception("The duty %s failed", duty.name)
         finally:
-            close_old_connections()  # Gives a pooled connection back.
+            close_old_connections()  # Returns the connection to the pool.
         stopping.wait(duty.every_seconds)

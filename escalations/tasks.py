@@ -1,4 +1,4 @@
-"""Celery's way in. A task only says "now": the work is in rows, so a lost or repeated one does no harm."""
+"""The Celery task. Pending work is in the database, so a lost or repeated task is harmless."""
 
 import threading
 
@@ -11,7 +11,7 @@ _running = {name: threading.Lock() for name in DUTIES}
 
 @shared_task(name="agency.run_duty")
 def run_duty(name: str) -> None:
-    """A duty that is still running here is skipped, so that a slow one can't fill the worker's pool."""
+    """Run a duty unless it is already running here, so that a slow one can't fill the pool."""
     if name in DUTIES and _running[name].acquire(blocking=False):
         try:
             DUTIES[name].run()

@@ -6,22 +6,13 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import Http404
 
-from escalations.models import (
-    Agent,
-    Escalation,
-    EscalationQuerySet,
-    Membership,
-    Queue,
-    Role,
-    State,
-    User,
-)
+from escalations.models import Agent, Escalation, EscalationQuerySet, Membership, Queue, Role, State, User
 
 _RANK = {role.value: rank for rank, role in enumerate(Role)}
 
 
 class Member:
-    """A person, with their roles."""
+    """A user, with their role in membership queue."""
 
     def __init__(self, user: User) -> None:
         self.user = user
@@ -40,16 +31,16 @@ class Member:
 
     @property
     def is_admin(self) -> bool:
-        """Of any queue."""
+        """Whether the user is an admin of any queue."""
         return bool(self.queue_ids_as(Role.ADMIN))
 
     @property
     def is_operator(self) -> bool:
-        """Or more, in any queue."""
+        """Whether the user is an operator or admin of any queue."""
         return bool(self.queue_ids_as(Role.OPERATOR))
 
     def queue_ids_as(self, role: Role) -> list[int]:
-        return [each.queue_id for each in self.memberships if _RANK[each.role] >= _RANK[role]]
+        return [membership.queue_id for membership in self.memberships if _RANK[membership.role] >= _RANK[role]]
 
     def has(self, role: Role, queue_id: int) -> bool:
         return queue_id in self.queue_ids_as(role)
@@ -78,5 +69,5 @@ def visible_escalations(caller: Caller) -> EscalationQuerySet:
 
 
 def is_own(escalation: Escalation, caller: Caller) -> bool:
-    """Only its own agent gets a brief or a result unmasked."""
+    """Whether the caller is the escalation's agent, who alone sees secrets unmasked."""
     return isinstance(caller, Agent) and escalation.agent_id == caller.pk

@@ -15,7 +15,7 @@ from escalations.lib.long_poll import Poll
 from escalations.models import Agent, Token, prepared_sql
 
 _BURST_SECONDS = 30
-_buckets: dict[str, tuple[float, float]] = {}
+_buckets: dict[str, tuple[float, float]] = {}  # By token digest: (requests left, when).
 _lock = threading.Lock()
 
 
@@ -65,9 +65,10 @@ def check_rate_limit(token_digest: str) -> None:
     if not rate:
         return
     with _lock:
-        now, full = time.monotonic(), rate * _BURST_SECONDS
-        left, then = _buckets.get(token_digest, (full, now))
-        left = min(full, left + (now - then) * rate)
+        now = time.monotonic()
+        capacity = rate * _BURST_SECONDS
+        left, updated = _buckets.get(token_digest, (capacity, now))
+        left = min(capacity, left + (now - updated) * rate)
         _buckets[token_digest] = (left - 1 if left >= 1 else left, now)
     if left < 1:
         raise TooManyRequests(f"This token is over its limit of {rate:g} requests a second (AGENCY_RATE_LIMIT).")

@@ -19,13 +19,13 @@ def _password(label: str, autocomplete: str = "new-password", help_text: str = "
 class LoginForm(AuthenticationForm):
     username = UsernameField(label="User name", widget=forms.TextInput({"autofocus": True}))
     error_messages = {**AuthenticationForm.error_messages, "invalid_login": "The user name or password is wrong."}
-    named: User | None = None
+    named_user: User | None = None
 
     def clean_username(self) -> str:
-        """One spelling for each name, or each spelling would get tries of its own."""
+        """Normalise the name, so that all its spellings share one lockout."""
         name: str = self.cleaned_data["username"]
-        self.named = find_user(name)
-        return self.named.username if self.named else name.lower()
+        self.named_user = find_user(name)
+        return self.named_user.username if self.named_user else name.lower()
 
 
 class NewPasswordForm(forms.Form):
@@ -44,10 +44,6 @@ class NewPasswordForm(forms.Form):
     def clean_new_password2(self) -> None:
         if self.cleaned_data["new_password2"] != self.data.get("new_password1"):
             raise forms.ValidationError("The two passwords differ.")
-
-    @property
-    def password(self) -> str:
-        return str(self.cleaned_data["new_password1"])
 
 
 class PasswordChangeForm(NewPasswordForm):
@@ -87,11 +83,8 @@ class AgentForm(forms.Form):
     )
 
 
-class RoleForm(forms.Form):
+class InvitationForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices, initial=Role.OPERATOR)
-
-
-class InvitationForm(RoleForm):
     label = forms.CharField(
         label="For (optional)", max_length=MAX_LENGTH, required=False, help_text="A reminder that only admins see."
     )

@@ -1,4 +1,4 @@
-"""The lookups with which every page begins. They authorise: what isn't the member's to see is a 404."""
+"""Set `request.member` and the user's time zone for every page."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ from escalations.models import Actor, User
 
 
 class PageRequest(HttpRequest):
-    """A request from someone who is logged in."""
+    """A logged-in user's request."""
 
     user: User
     member: Member

@@ -1,4 +1,4 @@
-"""The names that people give to queues, agents and themselves."""
+"""Validate the names of queues, agents and users."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ def clean_queue_name(name: str) -> str:
 
 
 def clean_user_name(name: str) -> str:
-    name = clean_name(unicodedata.normalize("NFKC", name), "/username")  # As the login form reads it.
+    name = clean_name(unicodedata.normalize("NFKC", name), "/username")  # As the login form does.
     if not re.fullmatch(r"[\w.@+-]+", name):
         raise Invalid.at("/username", "A user name can hold letters, digits and . @ + - _ but no spaces.")
     return name

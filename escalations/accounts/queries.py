@@ -1,11 +1,9 @@
-"""People, invitations, agents and tokens."""
-
 from collections import defaultdict
 from dataclasses import dataclass
 
 from axes.models import AccessAttempt
 from django.conf import settings
-from django.db.models import Count, Prefetch, Q, QuerySet, Sum
+from django.db.models import Count, Prefetch, QuerySet, Sum
 from django.utils import timezone
 
 from escalations import clock
@@ -16,7 +14,7 @@ from escalations.models.queues import Invitation
 
 
 def find_user(name: str) -> User | None:
-    """In any letter case, since phones capitalise what is typed."""
+    """Match case-insensitively, because phones capitalise input."""
     name = storable(name)
     return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
 
@@ -25,12 +23,8 @@ def has_admin() -> bool:
     return Membership.objects.filter(role=Role.ADMIN).exists()
 
 
-def memberships_of(queue: Queue) -> QuerySet[Membership]:
-    return queue.memberships.select_related("user").order_by("user__username")
-
-
 def locked_out_names(queue: Queue) -> set[str]:
-    """The members who are locked out at some address."""
+    """The members who are locked out from any IP address."""
     recent = AccessAttempt.objects.filter(
         username__in=queue.memberships.values("user__username"),
         attempt_time__gte=timezone.now() - settings.AXES_COOLOFF_TIME,
@@ -48,16 +42,16 @@ def find_invitation(secret: str) -> Invitation | None:
     return Invitation.objects.select_related("queue", "created_by").filter(digest=Token.digest_of(secret)).first()
 
 
-def why_unusable(invitation: Invitation) -> str | None:
+def invitation_error(invitation: Invitation) -> str | None:
     if invitation.is_setup and has_admin():
         return "Agency already has an admin. Log in, or ask them for an invitation."
-    way_on = "Restart the server for a new one." if invitation.is_setup else "Ask an admin for a new one."
+    next_step = "Restart the server for a new one." if invitation.is_setup else "Ask an admin for a new one."
     if invitation.accepted_at:
-        return f"This link has been used. {way_on}"
+        return f"This link has been used. {next_step}"
     if invitation.revoked_at:
-        return f"This link was revoked. {way_on}"
+        return f"This link was revoked. {next_step}"
     if invitation.expires_at <= clock.now():
-        return f"This link has expired. {way_on}"
+        return f"This link has expired. {next_step}"
     return None
 
 
@@ -66,44 +60,43 @@ def active_tokens() -> QuerySet[Token]:
 
 
 def agents_with_tokens(queue: Queue) -> QuerySet[Agent]:
-    tokens = Prefetch("tokens", active_tokens(), to_attr="live_tokens")
+    tokens = Prefetch("tokens", active_tokens(), to_attr="active_tokens")
     return queue.agents.select_related("supervisor").prefetch_related(tokens).order_by("name")
 
 
 @dataclass(frozen=True, slots=True)
 class AgentNode:
-    """An agent at its place in the hierarchy."""
-
     agent: Agent
-    supervisor: Agent | None
     depth: int
     open_count: int
     inbox_count: int
 
     @property
-    def branch(self) -> str:
+    def indent(self) -> str:
         return "\N{NO-BREAK SPACE}" * 2 * (self.depth - 1) + "└\N{NO-BREAK SPACE}"
 
 
 def hierarchies(member: Member) -> dict[Queue, list[AgentNode]]:
-    """Each queue's agents, every supervisor followed by those below it."""
-    below: dict[tuple[int, int | None], list[Agent]] = defaultdict(list)
-    for agent in Agent.objects.filter(queue_id__in=member.queue_ids).order_by("-name"):
-        below[agent.queue_id, agent.supervisor_id].append(agent)
-    opened = Escalation.objects.open().filter(queue_id__in=member.queue_ids)
-    own = dict(opened.values_list("agent").annotate(Count("pk")))
-    inbox = dict(opened.filter(waiting_on_until__isnull=False).values_list("waiting_on").annotate(Count("pk")))
+    """Each queue's agents, in depth-first order."""
+    children: dict[tuple[int, int | None], list[Agent]] = defaultdict(list)
+    for agent in Agent.objects.filter(queue_id__in=member.queue_ids).select_related("supervisor").order_by("-name"):
+        children[agent.queue_id, agent.supervisor_id].append(agent)
+    escalations = Escalation.objects.open().filter(queue_id__in=member.queue_ids)
+    supervised = escalations.filter(waiting_on_until__isnull=False)
+    open_counts = dict(escalations.values_list("agent").annotate(Count("pk")))
+    inbox_counts = dict(supervised.values_list("waiting_on").annotate(Count("pk")))
 
-    placed: dict[Queue, list[AgentNode]] = {queue: [] for queue in member.queues}
-    for queue, rows in placed.items():
-        pending: list[tuple[Agent, Agent | None, int]] = [(agent, None, 0) for agent in below[queue.pk, None]]
-        while pending:
-            agent, supervisor, depth = pending.pop()
-            rows.append(AgentNode(agent, supervisor, depth, own.get(agent.pk, 0), inbox.get(agent.pk, 0)))
-            pending += [(each, agent, depth + 1) for each in below[queue.pk, agent.pk]]
-    return placed
+    trees: dict[Queue, list[AgentNode]] = {queue: [] for queue in member.queues}
+    for queue, nodes in trees.items():
+        stack = [(agent, 0) for agent in children[queue.pk, None]]
+        while stack:
+            agent, depth = stack.pop()
+            nodes.append(AgentNode(agent, depth, open_counts.get(agent.pk, 0), inbox_counts.get(agent.pk, 0)))
+            stack += [(child, depth + 1) for child in children[queue.pk, agent.pk]]
+    return trees
 
 
 def operators_of(queue_id: int) -> QuerySet[User]:
-    deciders = Q(memberships__queue_id=queue_id, memberships__role__in=[Role.OPERATOR, Role.ADMIN])
-    return User.objects.filter(deciders, is_active=True).order_by("username")
+    return User.objects.filter(
+        is_active=True, memberships__queue_id=queue_id, memberships__role__in=[Role.OPERATOR, Role.ADMIN]
+    ).order_by("username")

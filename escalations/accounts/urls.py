@@ -2,7 +2,7 @@ from django.urls import include, path
 
 from escalations.accounts.views import agents, logins, profile, queues
 
-_OF_A_QUEUE = [
+_queue_patterns = [
     path("members/", queues.queue_members, name="queue-members"),
     path("members/<int:user_id>/role/", queues.change_role, name="member-role"),
     path("members/<int:user_id>/remove/", queues.remove_member, name="member-remove"),
@@ -25,5 +25,5 @@ urlpatterns = [
     path("account/tokens/<int:token_id>/revoke/", profile.revoke_my_token, name="my-token-revoke"),
     path("agents/", agents.hierarchy, name="agents"),
     path("settings/", queues.queues, name="queues"),
-    path("settings/<str:name>/", include(_OF_A_QUEUE)),
+    path("settings/<str:name>/", include(_queue_patterns)),
 ]

@@ -1,5 +1,6 @@
-"""Every refusal as an RFC 9457 problem."""
+"""Turn exceptions into RFC 9457 problem responses."""
 
+from dataclasses import asdict
 from typing import Any
 
 from django.conf import settings
@@ -23,11 +24,9 @@ def too_large() -> HttpResponse:
 
 def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
     match error:
-        case InvalidJSON():
-            return problem_response(400, str(error))
         case RequestDataTooBig():
             return too_large()
-        case SuspiciousOperation():
+        case InvalidJSON() | SuspiciousOperation():
             return problem_response(400, str(error))
         case AuthenticationError():
             response = problem_response(401, "Send a valid token, as `Authorization: Bearer TOKEN`.")
@@ -40,27 +39,21 @@ def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
         case NotOpen():
             return _conflict(request, error.escalation)
         case Invalid():
-            return _unprocessable(error)
+            return problem_response(422, str(error), errors=[asdict(item) for item in error.errors])
         case ValidationError():
-            faults = (
-                InputError(f"/{each['loc'][-1]}", f"`{each['loc'][-1]}`: {each['msg']}.") for each in error.errors
-            )
-            return _unprocessable(Invalid(*faults))
+            details = [(item["loc"][-1], item["msg"]) for item in error.errors]
+            errors = [InputError(f"/{name}", f"`{name}`: {text}.") for name, text in details]
+            return from_exception(request, Invalid(*errors))
         case TooManyRequests():
             return problem_response(429, str(error), retry_after=1)
     raise error
 
 
-def _unprocessable(invalid: Invalid) -> HttpResponse:
-    errors = [{"pointer": fault.pointer, "detail": fault.detail} for fault in invalid.errors]
-    return problem_response(422, str(invalid), errors=errors)
-
-
 def _conflict(request: Any, stale: Escalation) -> HttpResponse:
-    # Read again: if it was the deadline that won, its decision may have been rolled back with the refused request.
+    # Reload: a decision made by the deadline may have been rolled back with the request.
     escalation = deadlines.enforce(Escalation.objects.get(pk=stale.pk))
-    standing = serializers.state_and_decision(escalation, request.auth.caller)
+    state = serializers.state_and_decision(escalation, request.auth.caller)
     detail = "The agent has withdrawn this escalation."
-    if decision := standing["decision"]:
+    if decision := state["decision"]:
         detail = f"This escalation is already decided: {decision['action']}, by {decision['decided_by']['name']}."
-    return problem_response(409, detail, **standing)
+    return problem_response(409, detail, **state)

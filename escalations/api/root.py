@@ -1,5 +1,3 @@
-"""Puts the API together."""
-
 from typing import Any
 
 from django.http import Http404
@@ -39,9 +37,8 @@ class Api(NinjaAPI):
             for method, operation in path.items():
                 responses = operation["responses"]
                 if 409 in responses:
-                    responses[409]["content"] = {
-                        "application/problem+json": responses[409]["content"]["application/json"]
-                    }
+                    conflict = responses[409]["content"]
+                    conflict["application/problem+json"] = conflict.pop("application/json")
                 for status, description in _PROBLEMS.items():
                     if method == "post" or status != 413:
                         responses[status] = {"description": description, "content": content}
@@ -65,5 +62,5 @@ for router in (
     audit_api.router,
 ):
     api.add_router("", router)
-for kind in (Exception, Http404, AuthenticationError, ValidationError):
-    api.add_exception_handler(kind, problems.from_exception)
+for exception in (Exception, Http404, AuthenticationError, ValidationError):
+    api.add_exception_handler(exception, problems.from_exception)

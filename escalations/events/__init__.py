@@ -1,1 +1,1 @@
-"""Writes the audit log."""
+"""Write the audit log."""

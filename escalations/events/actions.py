@@ -1,5 +1,3 @@
-"""Writes the audit log, and with each event whatever it owes."""
-
 from typing import Any
 
 from escalations.events import signatures, wakeups
@@ -12,12 +10,15 @@ from escalations.search.actions import mark_stale
 def record_event(
     type: EventType, actor: Actor, subject: Escalation | Task | Queue | User | None, /, **data: Any
 ) -> Event:
-    """Call it inside the action's transaction, after the change itself."""
+    """Write an event, with its wake-ups and paging. Call it in the action's transaction, after the change."""
     event = Event(type=str(type), actor_type=actor.type, actor_id=actor.id, actor_name=actor.name, data=data)
     if isinstance(subject, Escalation):
-        event.escalation, event.task_id, event.queue_id = subject, subject.task_id, subject.queue_id
+        event.escalation = subject
+        event.task_id = subject.task_id
+        event.queue_id = subject.queue_id
     elif isinstance(subject, Task):
-        event.task, event.queue_id = subject, subject.queue_id
+        event.task = subject
+        event.queue_id = subject.queue_id
     elif isinstance(subject, User):
         event.user = subject
     else:

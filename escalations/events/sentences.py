@@ -1,5 +1,3 @@
-"""An event in words."""
-
 from contextlib import suppress
 from typing import Any
 
@@ -22,11 +20,9 @@ _VARIANTS = {
     (EventType.OPENED, "kind", "approval"): "asked for an approval",
     (EventType.PAGED, "person", None): "paged {channel}",
     (EventType.TASK_ERASED, "reference", None): "erased the task’s content",
-    (
-        EventType.BATCH_RELEASED,
-        "canaries_worked",
-        True,
-    ): "released the rest of the batch {batch}, as its canaries worked",
+    (EventType.BATCH_RELEASED, "canaries_worked", True): (
+        "released the rest of the batch {batch}, as its canaries worked"
+    ),
     (EventType.BATCH_STOPPED, "reason", "canary_failed"): "stopped the batch {batch}, as a canary failed again",
     (EventType.BATCH_STOPPED, "reason", "role_lost"): "stopped the batch {batch}, as its author may no longer decide",
     (EventType.RULE_SUSPENDED, "reason", "failing"): "suspended rule {rule}, as its resubmits keep failing",
@@ -38,11 +34,11 @@ _VARIANTS = {
     (EventType.DECISION_OUTCOME, "outcome", "failed"): "failed again after the decision",
 }
 
-_APPROVAL_WORDS = {"resubmit": "approve", "abort": "reject"}
+_APPROVAL_VERBS = {"resubmit": "approve", "abort": "reject"}
 
 
 def event_sentence(event: Event) -> str:
-    """Plain text that begins with who acted: "night-shift claimed it"."""
+    """Describe an event in plain text, actor first: "night-shift claimed it"."""
     return storable(f"{event.actor_name} {_predicate(event)}")
 
 
@@ -53,24 +49,24 @@ def _predicate(event: Event) -> str:
         for (type, name, value), sentence in _VARIANTS.items()
         if type == event.type and name in data and data[name] == value
     )
-    spoken = {name: _spoken(name, value) for name, value in data.items()}
-    if event.type == EventType.DECIDED and "action" in spoken and _is_of_an_approval(event):
-        spoken["action"] = _APPROVAL_WORDS.get(spoken["action"], "answer in the tool’s place")
+    values = {name: _format(name, value) for name, value in data.items()}
+    if event.type == EventType.DECIDED and "action" in values and _is_approval(event):
+        values["action"] = _APPROVAL_VERBS.get(values["action"], "answer in the tool’s place")
     if sentence := next(variants, _SENTENCES.get(event.type)):
         with suppress(KeyError):
-            return sentence.format_map(spoken)
+            return sentence.format_map(values)
     noun, _, verb = event.type.replace("_", " ").partition(".")
-    details = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in spoken.items() if "digest" not in name)
+    details = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in values.items() if "digest" not in name)
     return f"{verb} the {noun}" + (f" ({clip(details, 300)})" if details else "")
 
 
-def _is_of_an_approval(event: Event) -> bool:
-    """As far as is known without a query."""
+def _is_approval(event: Event) -> bool:
+    """False unless the escalation is already loaded, to avoid a query."""
     escalation = event.escalation if Event.escalation.field.is_cached(event) else None
     return escalation is not None and escalation.kind == Kind.APPROVAL
 
 
-def _spoken(name: str, value: Any) -> str:
+def _format(name: str, value: Any) -> str:
     if name == "via" and value in Via.values:
         return Via(value).label
     if isinstance(value, str) and value[10:11] == "T" and (moment := parse_time(value)):
@@ -78,9 +74,9 @@ def _spoken(name: str, value: Any) -> str:
     if name == "verdict":
         return str(value).replace("_", " ")
     if name == "changes" and isinstance(value, dict):
-        with suppress(ValueError, TypeError):  # Not pairs, so not as Agency wrote them.
+        with suppress(ValueError, TypeError):  # The row was tampered with.
             return ", ".join(
-                f"{key} from {_spoken('', old)} to {_spoken('', new)}" for key, (old, new) in value.items()
+                f"{key} from {_format('', old)} to {_format('', new)}" for key, (old, new) in value.items()
             )
     if isinstance(value, list):
         return clip(", ".join(map(as_text, value)), 200) or "none"

@@ -1,4 +1,4 @@
-"""What the installation's secret key vouches for: each event as it is written, and the chain of them all."""
+"""Sign events, and the chain of them, with the secret key."""
 
 import hashlib
 import hmac
@@ -14,7 +14,10 @@ from escalations.lib.text import storable
 from escalations.models.events import Event
 
 CHAIN_START = "0" * 64
-_KEY_ID, _NONCE, _MAC = 8, 16, 32
+# The lengths of a signature's three parts, in hex digits.
+_KEY_ID = 8
+_NONCE = 16
+_MAC = 32
 
 
 class SignedFields(NamedTuple):
@@ -33,36 +36,32 @@ class SignedFields(NamedTuple):
 
 
 def sign_event(event: Event) -> Event:
-    """Before it is saved. An event without a signature counts as forged."""
-    columns = (getattr(event, name) for name in SignedFields._fields[:-1])
-    event.signature = sign(SignedFields._make([*columns, codec.dumps(event.data)]))
+    """Sign an unsaved event; one without a signature counts as forged. The nonce exposes a copied row."""
+    columns = [getattr(event, name) for name in SignedFields._fields[:-1]]
+    fields = SignedFields._make([*columns, codec.dumps(event.data)])
+    event.signature = _signature(fields, secrets.token_hex(_NONCE // 2))
     return event
 
 
-def sign(facts: SignedFields) -> str:
-    """The nonce makes every signature unlike any other, so that a copied row shows."""
-    return _signature(facts, secrets.token_hex(_NONCE // 2))
-
-
-def is_signed(facts: SignedFields, signature: str) -> bool:
-    return signature == _signature(facts, signature[_KEY_ID : _KEY_ID + _NONCE])
+def is_signed(fields: SignedFields, signature: str) -> bool:
+    return signature == _signature(fields, signature[_KEY_ID : _KEY_ID + _NONCE])
 
 
 def is_from_another_key(signature: str) -> bool:
     return len(signature) == _KEY_ID + _NONCE + _MAC and not signature.startswith(_mac("key")[:_KEY_ID])
 
 
-def link(previous: str, position: int, event_id: int, facts: SignedFields, signature: str) -> str:
-    return _mac("link", previous, position, event_id, signature, *facts)
+def link(previous: str, position: int, event_id: int, fields: SignedFields, signature: str) -> str:
+    return _mac("link", previous, position, event_id, signature, *fields)
 
 
 def end(position: int, digest: str) -> str:
-    """Shaped like an event's signature, so that `is_from_another_key` reads it too."""
+    """Sign the chain's end, in the format that `is_from_another_key` expects."""
     return _mac("key")[:_KEY_ID] + _mac("end", position, digest)[: _NONCE + _MAC]
 
 
-def _signature(facts: SignedFields, nonce: str) -> str:
-    return _mac("key")[:_KEY_ID] + nonce + _mac("event", nonce, *facts)[:_MAC]
+def _signature(fields: SignedFields, nonce: str) -> str:
+    return _mac("key")[:_KEY_ID] + nonce + _mac("event", nonce, *fields)[:_MAC]
 
 
 def _mac(*parts: object) -> str:

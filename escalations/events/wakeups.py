@@ -1,4 +1,4 @@
-"""Tells parked polls to look again. A lost wake-up makes an answer late, never wrong."""
+"""Wake parked long polls. A lost wake-up only delays a response."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ CHANNEL = "agency_wakeups"
 INBOX = "inbox"
 WAKING_EVENTS = (EventType.DECIDED, EventType.WITHDRAWN, EventType.SENT_TO_SUPERVISOR)
 
-# This process's own front, which needn't wait for the database to tell it.
+# This process's ASGI front, which is woken directly.
 listeners: list[Callable[[str], None]] = []
 
 

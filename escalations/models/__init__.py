@@ -1,5 +1,7 @@
-"""Tables and their constraints. The core is named here; a feature's own tables are imported from its module."""
+"""The core models. Import a feature's own models from its module."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from escalations.models import advisor, audit, incidents, insights, oncall, retention, search
 from escalations.models.agents import Agent, Token
 from escalations.models.decisions import Action, Decision, Via
@@ -9,37 +11,3 @@ from escalations.models.heartbeats import Heartbeat
 from escalations.models.idempotency import IdempotencyRecord
 from escalations.models.queues import Membership, Queue, Role, User
 from escalations.models.tasks import Attempt, BriefRevision, Task, TaskState, Transcript
-
-__all__ = [
-    "Action",
-    "Actor",
-    "Agent",
-    "Attempt",
-    "BriefRevision",
-    "Decision",
-    "Escalation",
-    "EscalationQuerySet",
-    "Event",
-    "Heartbeat",
-    "IdempotencyRecord",
-    "Kind",
-    "Membership",
-    "Outcome",
-    "Queue",
-    "Role",
-    "Severity",
-    "State",
-    "Task",
-    "TaskState",
-    "Token",
-    "Transcript",
-    "User",
-    "Via",
-    "advisor",
-    "audit",
-    "incidents",
-    "insights",
-    "oncall",
-    "retention",
-    "search",
-]

@@ -1,7 +1,4 @@
-"""Agents, and the tokens with which agents and people call the API."""
-
 import hashlib
-import secrets
 
 from django.db import models
 from django.db.models import F, Q
@@ -32,7 +29,7 @@ class Token(models.Model):
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="tokens")
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="tokens")
     digest = models.CharField(max_length=64)
-    hint = models.CharField(max_length=8)  # Its last characters, by which a person tells it from others.
+    hint = models.CharField(max_length=8)  # The last characters, for display.
     created_at = models.DateTimeField(default=clock.now)
     last_used_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
@@ -42,10 +39,6 @@ class Token(models.Model):
             models.UniqueConstraint(fields=["digest"], name="token_digest"),
             models.CheckConstraint(condition=Q(agent=None) ^ Q(user=None), name="token_has_one_holder"),
         ]
-
-    @staticmethod
-    def new_secret() -> str:
-        return f"agy_{secrets.token_urlsafe(32)}"
 
     @staticmethod
     def digest_of(secret: str) -> str:

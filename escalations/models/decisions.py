@@ -1,5 +1,3 @@
-"""The answer to an escalation."""
-
 from django.db import models
 from django.db.models import Q
 
@@ -37,13 +35,13 @@ class Via(models.TextChoices):
 
 
 class Decision(models.Model):
-    """Its primary key allows one per escalation, and a trigger refuses any change."""
+    """The primary key allows one per escalation, and a trigger rejects any change."""
 
     escalation = models.OneToOneField(Escalation, models.PROTECT, primary_key=True, related_name="decision")
     action = models.CharField(max_length=10, choices=Action)
     note = PlainTextField(blank=True)  # For people; never sent to an agent.
 
-    # Stored whole, as they may hand the agent a secret: mask them for anyone else.
+    # Stored unmasked, as they may give the agent a secret. Mask them for anyone else.
     message = PlainTextField(blank=True)
     result = DocumentField(null=True)
     brief = models.ForeignKey(BriefRevision, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -51,7 +49,7 @@ class Decision(models.Model):
 
     decided_by_type = models.CharField(max_length=12)
     decided_by_id = models.BigIntegerField(null=True)
-    decided_by_name = PlainTextField()  # As it was then.
+    decided_by_name = PlainTextField()  # At the time of the decision.
     via = models.CharField(max_length=10, choices=Via)
     last_attempt_seen = models.PositiveIntegerField()
     decided_at = models.DateTimeField(default=clock.now)
@@ -65,5 +63,5 @@ class Decision(models.Model):
         indexes = [models.Index(fields=["decided_by_name"], name="decision_by_name")]
 
     def content_digest(self) -> str:
-        """Goes into the decision's event, so that the log vouches for what was said without holding it."""
+        """A digest for the event, so that the log can verify the content without storing it."""
         return codec.digest([self.message, self.note, self.result, self.handoff])

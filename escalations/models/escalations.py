@@ -1,5 +1,3 @@
-"""A request for a decision."""
-
 import base64
 import re
 import secrets
@@ -18,7 +16,7 @@ from escalations.models.tasks import BriefRevision, Task
 
 # An agent between two polls is still waiting.
 WAITING_GRACE = timedelta(seconds=15)
-_LISTED_BY = [
+_CASE_LIST_COLUMNS = [
     "queue",
     "fingerprint",
     "waiting_on",
@@ -78,18 +76,20 @@ class EscalationQuerySet(models.QuerySet["Escalation"]):
         return self.filter(_OPEN)
 
     def in_incident(self, incident_id: str) -> Self:
-        """Its members, open or closed. A malformed id matches nothing."""
+        """The incident's members, open or closed. A malformed id matches nothing."""
         parts = re.fullmatch(r"(\d{1,18})-([\w-]{1,64})", incident_id, re.ASCII)
         return self.filter(queue_id=int(parts[1]), fingerprint=parts[2]) if parts else self.none()
 
     def for_list(self) -> Self:
-        """Load what a row of a list shows, without any column that can be megabytes long."""
+        """Load what a list shows, and defer the columns that can be megabytes long."""
         return self.select_related("queue", "agent", "task", "decision").defer(
             "result_schema", "on_timeout", "extra", "queue__error_lines", "decision__result", "decision__handoff"
         )
 
 
 class Escalation(models.Model):
+    """A request for a decision."""
+
     public_id = PlainTextField(default=new_public_id)
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="escalations", **UNCHECKED)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="escalations", **UNCHECKED)
@@ -107,8 +107,8 @@ class Escalation(models.Model):
     on_timeout = DocumentField(null=True)
 
     reason = models.CharField(max_length=30)
-    summary = PlainTextField()  # The agent's words, or else one line of the server's.
-    explanation = PlainTextField(blank=True)  # The server's few lines.
+    summary = PlainTextField()  # The agent's, or else one line from triage.
+    explanation = PlainTextField(blank=True)  # A few lines from triage.
     facts = DocumentField(null=True)  # The same as data, for pages: see `triage.types.Summary`.
     labels = models.JSONField(default=dict)
     extra = DocumentField(null=True)
@@ -121,7 +121,7 @@ class Escalation(models.Model):
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     outcome_at = models.DateTimeField(null=True)
 
-    # The supervisor that has it, and until when. With none, it is with the people.
+    # The supervisor that has it, and until when. Null when people have it.
     waiting_on = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
     waiting_on_until = models.DateTimeField(null=True)
 
@@ -152,8 +152,8 @@ class Escalation(models.Model):
             models.Index(fields=["queue", "created_at", "id"], name="escalation_by_queue"),
             models.Index(fields=["agent", "created_at", "id"], name="escalation_by_agent"),
             models.Index(fields=["queue", "-severity", "created_at"], condition=_OPEN, name="escalation_open"),
-            # All that the desk groups and counts by, so that it reads no open row but those that it shows.
-            models.Index(fields=_LISTED_BY, condition=_OPEN, name="escalation_desk"),
+            # Covers the case list's grouping and counts, so that it reads only the rows that it shows.
+            models.Index(fields=_CASE_LIST_COLUMNS, condition=_OPEN, name="escalation_desk"),
             models.Index(fields=["fingerprint", "queue", "state", "id"], name="escalation_by_fingerprint"),
             models.Index(fields=["queue", "closed_at"], condition=Q(closed_at__isnull=False), name="escalation_closed"),
             *(

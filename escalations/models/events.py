@@ -16,7 +16,7 @@ from escalations.models.tasks import Task
 
 @dataclass(frozen=True, slots=True)
 class Actor:
-    """Who acts: a lasting identity, and the name that it has at this moment."""
+    """Who caused an event: a permanent id, and the name at the time."""
 
     type: str
     id: int | None
@@ -24,7 +24,7 @@ class Actor:
 
     @classmethod
     def operator(cls, user: User) -> "Actor":
-        """A person at work on an escalation."""
+        """A person working on an escalation."""
         return cls("operator", user.pk, user.username)
 
     @classmethod
@@ -54,7 +54,7 @@ class Actor:
 
 
 class EventDataField(DocumentField):
-    """Always an object, whatever was done to the row: the log is needed most just after someone tampered with it."""
+    """Always loads as a dict, so that the log stays readable after tampering."""
 
     def from_db_value(self, value: str | None, *_: Any) -> Any:
         with suppress(ValueError, TypeError, RecursionError):
@@ -64,14 +64,14 @@ class EventDataField(DocumentField):
 
 
 class Event(models.Model):
-    """`data` holds codes, names and digests, never a task's content, which can be erased while events can't."""
+    """`data` holds codes, names and digests, never a task's content: that can be erased, and events can't."""
 
     type = models.CharField(max_length=50)
     at = models.DateTimeField(default=clock.now)
     queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="events", **UNCHECKED)
     task = models.ForeignKey(Task, models.PROTECT, null=True, related_name="events", db_index=False)
     escalation = models.ForeignKey(Escalation, models.PROTECT, null=True, related_name="events")
-    # The person whom an event outside any queue is about: a login, or their own token.
+    # The subject of an event outside any queue, such as a login or a personal token.
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     actor_type = models.CharField(max_length=12)
     actor_id = models.BigIntegerField(null=True)

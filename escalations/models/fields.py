@@ -1,4 +1,4 @@
-"""Columns that hold whatever agents and people send, on either database."""
+"""Model fields that store arbitrary input on either database."""
 
 import base64
 from typing import TYPE_CHECKING, Any
@@ -17,13 +17,13 @@ else:
     _Text = models.TextField
     _Document = models.Field
 
-# For a report's keys to its queue and its agent, which are never deleted. To check one, PostgreSQL would lock that
-# row, the same for every report that is under way.
+# For foreign keys from a report's rows to its queue and agent, which are never deleted. With a constraint,
+# PostgreSQL would lock the same row for every concurrent report.
 UNCHECKED: dict[str, Any] = {"db_constraint": False, "db_index": False}
 
 
 class PlainTextField(_Text):
-    """Text in which NUL and half a surrogate pair become U+FFFD, in lookups too."""
+    """Text in which NUL and unpaired surrogates become U+FFFD, in lookups too."""
 
     def get_prep_value(self, value: Any) -> Any:
         value = super().get_prep_value(value)
@@ -31,7 +31,7 @@ class PlainTextField(_Text):
 
 
 class DocumentField(_Document):
-    """Any JSON value, as text: `jsonb` would reorder keys and refuse NUL. None is stored as NULL."""
+    """Any JSON value, as text: `jsonb` would reorder keys and reject NUL. None is stored as NULL."""
 
     empty_strings_allowed = False
 

@@ -1,5 +1,3 @@
-"""Queues and the people in them."""
-
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
@@ -11,14 +9,14 @@ _DEFAULTS = Limits()
 
 
 class User(AbstractUser):
-    """Never deleted: the id is a person's lasting identity in decisions and events."""
+    """Never deleted: the id is a person's identity in decisions and events."""
 
     time_zone = models.CharField(max_length=64, blank=True)
 
 
 class QueueManager(models.Manager["Queue"]):
     def lock(self, pk: int) -> "Queue":
-        """Serialise changes to a queue's setup and paging. `no_key` lets inserts that refer to the row go on."""
+        """Serialise changes to a queue's setup and paging. `no_key` doesn't block inserts that refer to the row."""
         return self.select_for_update(no_key=True).get(pk=pk)
 
 
@@ -32,7 +30,7 @@ class Queue(models.Model):
     spend_cap_usd = models.FloatField(null=True, blank=True)
     claim_minutes = models.PositiveIntegerField(default=30)
     supervisor_timeout_seconds = models.PositiveIntegerField(default=300)
-    # [text, error class] pairs. Every report reads them, so they come with the queue's row.
+    # [text, error class] pairs. Every report reads them, so they are stored on the queue.
     error_lines = DocumentField(default=list)
 
     objects = QueueManager()
@@ -49,7 +47,7 @@ class Queue(models.Model):
 
 
 class Role(models.TextChoices):
-    """Each may do all that the one before it may."""
+    """Each role includes the ones before it."""
 
     AUDITOR = "auditor"
     OPERATOR = "operator"
@@ -69,7 +67,7 @@ class Membership(models.Model):
 class Invitation(models.Model):
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="invitations")
     role = models.CharField(max_length=10, choices=Role)
-    label = PlainTextField(blank=True)  # Whom it is meant for, as a reminder to the admins.
+    label = PlainTextField(blank=True)  # Who it is for, as a reminder to admins.
     digest = models.CharField(max_length=64)
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     created_at = models.DateTimeField(default=clock.now)
@@ -82,5 +80,5 @@ class Invitation(models.Model):
 
     @property
     def is_setup(self) -> bool:
-        """The server made it, for the first admin."""
+        """Whether this is a setup link for the first admin."""
         return self.created_by_id is None

@@ -1,5 +1,3 @@
-"""A task, and what its agent reported of it."""
-
 from django.db import models
 from django.db.models import Q
 
@@ -19,7 +17,7 @@ class TaskState(models.TextChoices):
 
 
 class Task(models.Model):
-    """Its row is the lock for all that belongs to it: attempts, escalations and decisions."""
+    """Lock this row to write the task's attempts, escalations or decisions."""
 
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="tasks", **UNCHECKED)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="tasks", **UNCHECKED)
@@ -52,7 +50,7 @@ class Task(models.Model):
 
 
 class BriefRevision(models.Model):
-    """Stored whole, secrets included: mask it for anyone but its own agent."""
+    """Stored unmasked. Mask it for anyone but its own agent."""
 
     class Source(models.TextChoices):
         AGENT = "agent"
@@ -78,10 +76,10 @@ class Attempt(models.Model):
     escalation = models.ForeignKey(
         "escalations.Escalation", models.PROTECT, null=True, related_name="+", db_index=False
     )
-    at = models.DateTimeField(default=clock.now)  # As the agent tells it.
+    at = models.DateTimeField(default=clock.now)  # As reported by the agent.
     created_at = models.DateTimeField(default=clock.now)
 
-    result = DocumentField(null=True)  # Stored whole, like a brief. The rest was redacted on arrival.
+    result = DocumentField(null=True)  # Unmasked, like a brief. The rest is masked on arrival.
     error = DocumentField(null=True)
     operation = DocumentField(null=True)
     evidence = DocumentField(null=True)
@@ -109,7 +107,7 @@ class Attempt(models.Model):
 
 
 class Transcript(models.Model):
-    """A table of its own, so that no other read pays for its size."""
+    """A separate table, so that its size slows no other query."""
 
     task = models.ForeignKey(Task, models.PROTECT, related_name="transcripts")
     escalation = models.ForeignKey("escalations.Escalation", models.PROTECT, null=True, related_name="transcripts")

@@ -1,5 +1,3 @@
-"""Registering agents, and arranging them under supervisors."""
-
 from django.db import transaction
 
 from escalations.accounts.actions import tokens
@@ -12,24 +10,18 @@ from escalations.models import Actor, Agent, Queue
 
 @transaction.atomic
 def create_agent_token(queue: Queue, name: str, actor: Actor, supervisor: str | None = None) -> tuple[Agent, str]:
-    """Registers the agent if it is new. Without `supervisor` it keeps the one that it has."""
-    agent = register_agent(queue, name, actor)
+    """Create a token, registering the agent if it is new. With no `supervisor`, it keeps its current one."""
+    agent, created = Agent.objects.get_or_create(queue=queue, name=clean_name(name))
+    if created:
+        record_event(EventType.AGENT_REGISTERED, actor, queue, agent=agent.name)
     if supervisor is not None:
-        set_supervisor(agent, _agent_named(queue, supervisor.strip()), actor)
+        set_supervisor(agent, _get_supervisor(queue, supervisor.strip()), actor)
     return agent, tokens.create_token(agent, actor)
 
 
 @transaction.atomic
-def register_agent(queue: Queue, name: str, actor: Actor) -> Agent:
-    agent, is_new = Agent.objects.get_or_create(queue=queue, name=clean_name(name))
-    if is_new:
-        record_event(EventType.AGENT_REGISTERED, actor, queue, agent=agent.name)
-    return agent
-
-
-@transaction.atomic
 def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None:
-    """What already waits on the former supervisor stays there until it is passed up or times out."""
+    """Escalations in the former supervisor's inbox stay there until passed up or timed out."""
     Queue.objects.lock(agent.queue_id)
     agents = Agent.objects.filter(queue_id=agent.queue_id).in_bulk()
     if supervisor:
@@ -54,7 +46,7 @@ def _check_chain(agent: Agent, supervisor: Agent, agents: dict[int | None, Agent
         above = agents.get(above.supervisor_id)
 
 
-def _agent_named(queue: Queue, name: str) -> Agent:
+def _get_supervisor(queue: Queue, name: str) -> Agent:
     if agent := queue.agents.filter(name=name).first():
         return agent
     known = ", ".join(queue.agents.order_by("name").values_list("name", flat=True)[:50])

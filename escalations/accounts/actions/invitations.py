@@ -1,4 +1,4 @@
-"""Invitations by link, and the link that sets up the first admin. Only a link's digest is stored."""
+"""Invitation links, and the first admin's setup link. Only their digests are stored."""
 
 import secrets
 from datetime import timedelta
@@ -9,7 +9,7 @@ from django.urls import reverse
 from escalations import clock
 from escalations.accounts.access import Member
 from escalations.accounts.actions import members, users
-from escalations.accounts.queries import has_admin, why_unusable
+from escalations.accounts.queries import has_admin, invitation_error
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
@@ -21,7 +21,7 @@ LIFETIME = timedelta(days=7)
 
 @transaction.atomic
 def make_setup_link() -> str | None:
-    """The path of a one-time link that sets up the first admin, while there is none."""
+    """Return the path of a new one-time setup link, or None if an admin exists."""
     if has_admin():
         return None
     return reverse("setup", args=[_create(Queue.objects.earliest("pk"), Role.ADMIN, "", None)])
@@ -29,19 +29,20 @@ def make_setup_link() -> str | None:
 
 @transaction.atomic
 def invite(queue: Queue, role: str, label: str, admin: User) -> str:
-    """The path of the link, which can't be had again."""
+    """Create an invitation, and return its link's path."""
     Queue.objects.lock(queue.pk)
-    Member(admin).require(Role.ADMIN, queue.pk)  # They may have stepped down while this waited for the lock.
+    Member(admin).require(Role.ADMIN, queue.pk)  # They may have been demoted before we got the lock.
     return reverse("invitation", args=[_create(queue, role, label, admin)])
 
 
 @transaction.atomic
 def accept_invitation(invitation: Invitation, user: User) -> None:
-    """`user` may be a draft. A role is only ever raised."""
-    queue, role = invitation.queue, Role(invitation.role)
+    """Add the user, who may be unsaved, to the queue. This never lowers a role."""
+    queue = invitation.queue
+    role = Role(invitation.role)
     Queue.objects.lock(queue.pk)
     invitation.refresh_from_db(fields=["accepted_at", "revoked_at"])
-    if reason := why_unusable(invitation):
+    if reason := invitation_error(invitation):
         raise Invalid.at("", reason)
     if user.pk is None:
         users.create_user(user, queue, role)

@@ -1,4 +1,4 @@
-"""Who belongs to a queue, and in which role."""
+"""Queues, their members and roles."""
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q
@@ -10,7 +10,7 @@ from escalations.cases.actions import closing
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.models import Actor, Escalation, Membership, Queue, Role, State, User
+from escalations.models import Actor, Escalation, Membership, Queue, Role, User
 from escalations.models.queues import Invitation
 from escalations.oncall.actions import cancellation
 
@@ -43,7 +43,7 @@ def remove_member(queue: Queue, user: User, actor: Actor) -> None:
 
 @transaction.atomic
 def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
-    """False when it was used or revoked first."""
+    """Return False if the invitation is no longer pending."""
     Queue.objects.lock(invitation.queue_id)
     revoked = pending_invitations(invitation.queue).filter(pk=invitation.pk).update(revoked_at=clock.now())
     if revoked:
@@ -54,21 +54,22 @@ def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
 
 
 def _step_down(membership: Membership, role: str | None, actor: Actor) -> None:
-    """Gives up whatever the new role, or none, doesn't allow."""
-    queue, user = membership.queue, membership.user
+    """Take away what the new role (None on removal) doesn't allow."""
+    queue = membership.queue
+    user = membership.user
     if membership.role == Role.ADMIN:
         if not queue.memberships.filter(role=Role.ADMIN).exclude(user=user).exists():
             raise Invalid.at("", f"{user} is the last admin of {queue}. Make someone else an admin first.")
-        # Or they could let themselves back in with a link of their own.
+        # Otherwise they could rejoin through their own link.
         for invitation in pending_invitations(queue).filter(created_by=user):
             revoke_invitation(invitation, actor)
     if role in (None, Role.AUDITOR):
-        held = Escalation.objects.filter(Q(claimed_by=user) | Q(assigned_to=user), queue=queue, state=State.OPEN)
+        held = Escalation.objects.open().filter(Q(claimed_by=user) | Q(assigned_to=user), queue=queue)
         for escalation in held.order_by("task_id").only("task_id"):
-            _take_from(user, closing.lock(escalation), actor)
+            _release_from(user, closing.lock(escalation), actor)
 
 
-def _take_from(user: User, escalation: Escalation, actor: Actor) -> None:
+def _release_from(user: User, escalation: Escalation, actor: Actor) -> None:
     if escalation.is_open and escalation.claimed_by_id == user.pk:
         escalation.claimed_by = escalation.claim_expires_at = None
         escalation.save(update_fields=["claimed_by", "claim_expires_at"])

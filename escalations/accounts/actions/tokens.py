@@ -1,5 +1,4 @@
-"""API tokens."""
-
+import secrets
 from datetime import timedelta
 
 from django.db import transaction
@@ -9,13 +8,13 @@ from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.models import Actor, Agent, Token, User
 
-_USE_IS_NOTED_EVERY = timedelta(minutes=1)
+_LAST_USED_PRECISION = timedelta(minutes=1)
 
 
 @transaction.atomic
 def create_token(holder: Agent | User, actor: Actor) -> str:
-    """The token itself, which is not stored and can't be had again."""
-    secret = Token.new_secret()
+    """Create a token and return its secret, which isn't stored."""
+    secret = f"agy_{secrets.token_urlsafe(32)}"
     agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
     token = Token.objects.create(agent=agent, user=user, digest=Token.digest_of(secret), hint=secret[-4:])
     record_event(EventType.TOKEN_CREATED, actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
@@ -30,9 +29,9 @@ def revoke_token(token: Token, actor: Actor) -> None:
 
 
 def record_use(token: Token) -> None:
-    """To the minute, so that an agent's requests don't queue up at one row."""
+    """Write at most once a minute, so that an agent's requests don't contend for one row."""
     now = clock.now()
-    if token.last_used_at is None or now - token.last_used_at >= _USE_IS_NOTED_EVERY:
+    if token.last_used_at is None or now - token.last_used_at >= _LAST_USED_PRECISION:
         with transaction.atomic():
             Token.objects.filter(pk=token.pk).update(last_used_at=now)
             if token.agent_id:

@@ -1,4 +1,4 @@
-"""People's accounts. Hashing a password is slow on purpose, so it happens before the transaction."""
+"""User accounts. Password hashing is slow, so it happens outside transactions."""
 
 from axes.models import AccessAttempt
 from django.contrib import auth
@@ -15,34 +15,35 @@ from escalations.models import Actor, Queue, User
 
 
 def build_user(name: str, password: str | None) -> User:
-    """Not yet saved. Without a password nobody can log in as them."""
+    """Return an unsaved user. With no password, they can't log in."""
     user = User(username=clean_user_name(name))
     user.set_password(password)
     return user
 
 
 @transaction.atomic
-def create_user(draft: User, queue: Queue, role: str, actor: Actor | None = None) -> User:
-    """Without an actor, the person acts for themselves."""
-    _save_under_free_name(draft)
-    actor = actor or Actor.user(draft)
-    record_event(EventType.USER_CREATED, actor, queue, user=draft.username, user_id=draft.pk)
-    members.set_role(queue, draft, role, actor)
-    return draft
+def create_user(user: User, queue: Queue, role: str, actor: Actor | None = None) -> User:
+    """Save a user from `build_user`. The actor defaults to that user."""
+    _save_unique(user)
+    actor = actor or Actor.user(user)
+    record_event(EventType.USER_CREATED, actor, queue, user=user.username, user_id=user.pk)
+    members.set_role(queue, user, role, actor)
+    return user
 
 
 @transaction.atomic
 def rename_user(user: User, name: str) -> None:
-    """Past decisions and events keep the name that they were made under."""
+    """Past decisions and events keep the old name."""
     renamed = User.objects.get(pk=user.pk)
-    before, renamed.username = renamed.username, clean_user_name(name)
+    before = renamed.username
+    renamed.username = clean_user_name(name)
     if renamed.username != before:
-        _save_under_free_name(renamed, ["username"])
+        _save_unique(renamed, ["username"])
         record_event(EventType.USER_RENAMED, Actor.user(renamed), renamed, **{"from": before, "to": renamed.username})
 
 
 def set_password(user: User, password: str, actor: Actor) -> None:
-    """It ends their sessions, their password links and any lockout."""
+    """Set the password, which ends the user's sessions, password links and lockouts."""
     before = user.password
     user.set_password(password)
     with transaction.atomic():
@@ -52,7 +53,7 @@ def set_password(user: User, password: str, actor: Actor) -> None:
         unlock(user, actor)
 
 
-def _save_under_free_name(user: User, fields: list[str] | None = None) -> None:
+def _save_unique(user: User, fields: list[str] | None = None) -> None:
     taken = Invalid.at("/username", f"The name “{user.username}” is taken.")
     if (holder := find_user(user.username)) and holder.pk != user.pk:
         raise taken
@@ -76,7 +77,7 @@ def log_out(request: HttpRequest, user: User) -> None:
 
 @transaction.atomic
 def record_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
-    """A name that is nobody's isn't kept: it is often a password in the wrong field."""
+    """An unknown username isn't stored: it is often a password in the wrong field."""
     data = {"user": user and user.username, "user_id": user and user.pk, "address": request.META.get("REMOTE_ADDR")}
     record_event(EventType.USER_LOGIN_FAILED, Actor.system(), user, **data)
     if locked_out:
@@ -85,8 +86,8 @@ def record_failed_login(request: HttpRequest, user: User | None, *, locked_out: 
 
 @transaction.atomic
 def unlock(user: User, actor: Actor, queue: Queue | None = None) -> bool:
-    """Whether there were failed logins to forget."""
-    forgotten, _ = AccessAttempt.objects.filter(username=user.username).delete()
-    if forgotten:
+    """Clear the user's failed logins, and return whether there were any."""
+    deleted, _ = AccessAttempt.objects.filter(username=user.username).delete()
+    if deleted:
         record_event(EventType.USER_UNLOCKED, actor, queue or user, user=user.username, user_id=user.pk)
-    return bool(forgotten)
+    return bool(deleted)

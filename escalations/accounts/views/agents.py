@@ -31,18 +31,22 @@ def hierarchy(request: PageRequest) -> HttpResponse:
 
 def queue_agents(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
-    form, holder, secret = AgentForm(post_data(request)), None, None
+    form = AgentForm(post_data(request))
+    holder = secret = None
     if form.is_valid():
         with errors_on(form):
             holder, secret = agents.create_agent_token(queue, form.cleaned_data["name"], Actor.user(request.user))
             form = AgentForm()
-    context = {
-        "queue": queue,
-        "holder": holder,
-        "secret": secret,
-        "curl": _CURL % (absolute_url(reverse("api:file_escalation"), request), secret),
-    }
-    return render_form(request, "accounts/queue_agents.html", form, agents=queries.agents_with_tokens(queue), **context)
+    return render_form(
+        request,
+        "accounts/queue_agents.html",
+        form,
+        queue=queue,
+        agents=queries.agents_with_tokens(queue),
+        holder=holder,
+        secret=secret,
+        curl=_CURL % (absolute_url(reverse("api:file_escalation"), request), secret),
+    )
 
 
 def supervisor(request: PageRequest, name: str, agent_id: int) -> HttpResponse:

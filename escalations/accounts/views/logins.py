@@ -1,4 +1,4 @@
-"""Logging in and out."""
+"""Logging in and out, and one-time links."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods
 
 from escalations.accounts.actions import invitations, users
 from escalations.accounts.forms import LoginForm, NewPasswordForm, SignUpForm
-from escalations.accounts.queries import find_invitation, has_admin, why_unusable
+from escalations.accounts.queries import find_invitation, has_admin, invitation_error
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.models import Actor, User
 
@@ -32,10 +32,10 @@ class Login(LoginView):
         return redirect(self.get_success_url())
 
     def form_invalid(self, form: Any) -> HttpResponse:
-        # django-axes leaves both on the request. It counts no try that is made during a lockout.
+        # django-axes sets both attributes. It doesn't count logins during a lockout.
         locked_out = getattr(self.request, "axes_locked_out", False)
         if getattr(self.request, "axes_failures_since_start", None):
-            users.record_failed_login(self.request, form.named, locked_out=locked_out)
+            users.record_failed_login(self.request, form.named_user, locked_out=locked_out)
         if not locked_out:
             return super().form_invalid(form)
         seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
@@ -59,16 +59,16 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     invitation = find_invitation(secret)
     if invitation is None:
         return _dead_link(request, "This link is unknown. Check that all of it was copied.", 404)
-    if reason := why_unusable(invitation):
+    if reason := invitation_error(invitation):
         return _dead_link(request, reason)
 
-    known = request.user if isinstance(request.user, User) else None
-    form = forms.Form(post_data(request)) if known else SignUpForm(post_data(request))
+    current_user = request.user if isinstance(request.user, User) else None
+    form = forms.Form(post_data(request)) if current_user else SignUpForm(post_data(request))
     if form.is_valid():
         with errors_on(form):
-            user = known or users.build_user(form.cleaned_data["username"], form.cleaned_data["new_password1"])
+            user = current_user or users.build_user(form.cleaned_data["username"], form.cleaned_data["new_password1"])
             invitations.accept_invitation(invitation, user)
-            if not known:
+            if not current_user:
                 users.log_in(request, user)
             messages.success(request, f"You are an {invitation.role} of {invitation.queue}.")
             return redirect("desk")
@@ -83,7 +83,7 @@ def choose_password(request: HttpRequest, user_id: int, secret: str) -> HttpResp
     form = NewPasswordForm(post_data(request), user)
     if form.is_valid():
         with errors_on(form):
-            users.set_password(user, form.password, Actor.user(user))
+            users.set_password(user, form.cleaned_data["new_password1"], Actor.user(user))
             users.log_in(request, user)
             return redirect("desk")
     return render_form(request, "accounts/choose_password.html", form, person=user)

@@ -1,4 +1,4 @@
-"""A person's own name, password and tokens."""
+"""A user's own name, password and tokens."""
 
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
@@ -30,7 +30,7 @@ def change_password(request: PageRequest) -> HttpResponse:
     form = PasswordChangeForm(post_data(request), request.user)
     if form.is_valid():
         with errors_on(form):
-            users.set_password(request.user, form.password, Actor.user(request.user))
+            users.set_password(request.user, form.cleaned_data["new_password1"], Actor.user(request.user))
             update_session_auth_hash(request, request.user)
             messages.success(request, "Your password is changed, and your other sessions are logged out.")
             return redirect("profile")
@@ -38,7 +38,7 @@ def change_password(request: PageRequest) -> HttpResponse:
 
 
 def my_tokens(request: PageRequest) -> HttpResponse:
-    # A new token is shown in the answer to the POST: to carry it over a redirect would mean storing it.
+    # No redirect after the POST: that would mean storing the new token.
     secret = tokens.create_token(request.user, Actor.user(request.user)) if request.method == "POST" else None
     url = absolute_url(reverse("api:list_escalations"), request)
     curl = f'curl "{url}?state=open" \\\n  -H "Authorization: Bearer {secret}"'

@@ -1,4 +1,4 @@
-"""A person's queues, and each queue's members and invitations."""
+"""A user's queues, and each queue's members and invitations."""
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -8,8 +8,7 @@ from django.views.decorators.http import require_POST
 
 from escalations.accounts import queries
 from escalations.accounts.actions import invitations, members, users
-from escalations.accounts.actions.members import create_queue
-from escalations.accounts.forms import InvitationForm, QueueForm, RoleForm
+from escalations.accounts.forms import InvitationForm, QueueForm
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import errors_as_messages, errors_on, post_data, render_form
@@ -23,20 +22,22 @@ def queues(request: PageRequest) -> HttpResponse:
         raise PermissionDenied("Only an admin may create a queue.")
     if form.is_valid():
         with errors_on(form):
-            queue = create_queue(form.cleaned_data["name"], Actor.user(request.user), admin=request.user)
+            queue = members.create_queue(form.cleaned_data["name"], Actor.user(request.user), admin=request.user)
             messages.success(request, f"The queue {queue} is ready. Invite its people, and give its agents tokens.")
             return redirect("queue-members", queue.name)
-    # The side navigation leads into the settings of one queue, so it starts on the first that they can change.
-    first = next((each.queue for each in request.member.memberships if each.role == Role.ADMIN), None)
+    # The sidebar links to one queue's settings: use the first that they administer.
+    first = next((queue for queue in request.member.queues if request.member.has(Role.ADMIN, queue.pk)), None)
     return render_form(request, "accounts/queues.html", form, queue=first)
 
 
 def queue_members(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
-    form, link = InvitationForm(post_data(request)), None
+    form = InvitationForm(post_data(request))
+    link = None
     if form.is_valid():
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
-        form, link = InvitationForm(), absolute_url(path, request)
+        link = absolute_url(path, request)
+        form = InvitationForm()
     return render_form(
         request,
         "accounts/members.html",
@@ -45,7 +46,7 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         link=link,
         days=invitations.LIFETIME.days,
         roles=Role.choices,
-        memberships=queries.memberships_of(queue),
+        memberships=queue.memberships.select_related("user").order_by("user__username"),
         locked_out=queries.locked_out_names(queue),
         invitations=queries.pending_invitations(queue).select_related("created_by"),
     )
@@ -53,12 +54,11 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
 
 @require_POST
 def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
-    queue, user = _member(request, name, user_id)
-    form = RoleForm(request.POST)
+    queue, user = _get_member_or_404(request, name, user_id)
+    role = request.POST.get("role", "")
     with errors_as_messages(request):
-        if not form.is_valid():
+        if role not in Role.values:
             raise Invalid.at("/role", f"A role is one of: {', '.join(Role.values)}.")
-        role = form.cleaned_data["role"]
         members.set_role(queue, user, role, Actor.user(request.user), may_add=False)
         messages.success(request, f"{user} is now an {role}.")
         if user == request.user and role != Role.ADMIN:
@@ -68,7 +68,7 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
 
 @require_POST
 def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
-    queue, user = _member(request, name, user_id)
+    queue, user = _get_member_or_404(request, name, user_id)
     with errors_as_messages(request):
         members.remove_member(queue, user, Actor.user(request.user))
         messages.success(request, f"{user} is no longer a member of {queue}.")
@@ -79,7 +79,7 @@ def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse
 
 @require_POST
 def unlock_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
-    queue, user = _member(request, name, user_id)
+    queue, user = _get_member_or_404(request, name, user_id)
     users.unlock(user, Actor.user(request.user), queue)
     messages.success(request, f"{user} can log in again.")
     return redirect("queue-members", name)
@@ -95,6 +95,6 @@ def revoke_invitation(request: PageRequest, name: str, invitation_id: int) -> Ht
     return redirect("queue-members", name)
 
 
-def _member(request: PageRequest, name: str, user_id: int) -> tuple[Queue, User]:
+def _get_member_or_404(request: PageRequest, name: str, user_id: int) -> tuple[Queue, User]:
     queue = request.member.queue(name, Role.ADMIN)
     return queue, get_object_or_404(User, pk=user_id, memberships__queue=queue)
