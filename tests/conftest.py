@@ -14,15 +14,16 @@ pytest_plugins = [
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    return _failed_if_skipped_in_ci((yield))
+    return _fail_skips_in_ci((yield))
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
-    return _failed_if_skipped_in_ci((yield))
+    return _fail_skips_in_ci((yield))
 
 
-def _failed_if_skipped_in_ci(report):
+def _fail_skips_in_ci(report):
     if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"A skip fails in CI: {report.longrepr}"
+        report.outcome = "failed"
+        report.longrepr = f"A skip fails in CI: {report.longrepr}"
     return report

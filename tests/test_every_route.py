@@ -1,4 +1,4 @@
-"""Walks the URLconf with every kind of caller. A new route is held to the strict defaults until it is listed here."""
+"""Call every route as every kind of caller. A new route gets the strict defaults until it is listed here."""
 
 from contextlib import contextmanager
 from datetime import timedelta
@@ -26,15 +26,15 @@ FOR_PROGRAMS = ["/healthz", "/readyz", "/metrics", "/api/v1/", "/api/v1/docs"]
 PUBLIC = [*FOR_PROGRAMS, "/login/", "/logout/"]
 LINKS = ["/setup/*", "/invitations/*", "/password/*", "/on-call/feeds/*"]
 
-# The least role to (read, post), by the first pattern that fits. Any member of any queue may open a page of "anyone".
+# The minimum role to (read, post), by the first matching pattern. "anyone" is any member of any queue.
 ROLES = ["anyone", "auditor", "operator", "admin"]
-LEAST_ROLES = {
+MINIMUM_ROLES = {
     "/account/tokens/?/revoke/": ("admin", "admin"),  # It is the admin's own token.
     "/account/*": ("anyone", "anyone"),
     "/on-call/me/*": ("anyone", "anyone"),
     "/events/verify/": ("anyone", "anyone"),
     "/history/export/": ("anyone", "anyone"),
-    "/batches/?/dismiss/": ("auditor", "auditor"),  # Only a notice of their own.
+    "/batches/?/dismiss/": ("auditor", "auditor"),  # Dismisses only their own banner.
     "/batches/new/": ("operator", "operator"),
     "/settings/": ("anyone", "admin"),
     "/settings/*": ("admin", "admin"),
@@ -46,8 +46,10 @@ LEAST_ROLES = {
     "*": ("auditor", "operator"),
 }
 
-MEMBERS, AGENTS = {"admin", "operator", "auditor"}, {"agent", "other_agent", "outside_agent"}
-OPERATORS, ANY_MEMBER = MEMBERS - {"auditor"}, MEMBERS | {"outsider"}
+MEMBERS = {"admin", "operator", "auditor"}
+AGENTS = {"agent", "other_agent", "outside_agent"}
+OPERATORS = MEMBERS - {"auditor"}
+ANY_MEMBER = MEMBERS | {"outsider"}
 API_CALLERS = {
     "GET openapi.json": ANY_MEMBER | AGENTS | {"nobody"},
     "GET escalations": ANY_MEMBER | AGENTS,
@@ -66,21 +68,21 @@ API_CALLERS = {
     "POST batches/*/release": OPERATORS,
     "POST batches/*/stop": OPERATORS,
 }
-# A poll notes that its agent waits.
-NOTED = {"Escalation": {"last_waited_at", "waiting_until"}}
+# A poll records that its agent is waiting.
+IGNORED_COLUMNS = {"Escalation": {"last_waited_at", "waiting_until"}}
 
 
 @pytest.fixture(scope="module")
 def made(django_db_setup, django_db_blocker):
-    with django_db_blocker.unblock(), undone(), HttpStandIn() as advisor:
+    with django_db_blocker.unblock(), rolled_back(), HttpStandIn() as advisor:
         made = make_everything(advisor.url)
-        Token.objects.update(last_used_at=clock.now() + timedelta(hours=1))  # Or each call would write that.
+        Token.objects.update(last_used_at=clock.now() + timedelta(hours=1))  # Otherwise every call would write it.
         made.rows = all_rows()
         yield made
 
 
 @contextmanager
-def undone():
+def rolled_back():
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
@@ -88,14 +90,18 @@ def undone():
 
 def all_rows():
     def columns(model):
-        return [each.attname for each in model._meta.concrete_fields if each.name not in NOTED.get(model.__name__, ())]
+        return [
+            field.attname
+            for field in model._meta.concrete_fields
+            if field.name not in IGNORED_COLUMNS.get(model.__name__, ())
+        ]
 
     models = apps.get_models(include_auto_created=True)
     return {model.__name__: list(model.objects.order_by("pk").values_list(*columns(model))) for model in models}
 
 
 def rows_written():
-    """By this connection, however it was done."""
+    """Count the rows that this connection has written, by any means."""
     in_postgresql = "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del) FROM pg_stat_xact_user_tables"
     with connection.cursor() as cursor:
         cursor.execute("SELECT total_changes()" if connection.vendor == "sqlite" else in_postgresql)
@@ -104,8 +110,8 @@ def rows_written():
 
 @pytest.fixture
 def call(made, monkeypatch):
-    """Makes one request and undoes it. The response says which tables it `changed`."""
-    # A view may give its connection back before a slow call, and this one holds all that was made.
+    """Make one request and roll it back. `response.changed` names the tables that it changed."""
+    # A view may close its connection before a slow call, which would lose the uncommitted fixtures.
     monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
     clients = {strict: Client(enforce_csrf_checks=strict) for strict in (False, True)}
 
@@ -115,14 +121,14 @@ def call(made, monkeypatch):
         if session:
             client.cookies["sessionid"] = getattr(made, session).pages.cookies["sessionid"].value
         headers = {"Authorization": f"Bearer {getattr(made, token).token}"} if token else {}
-        with undone():
+        with rolled_back():
             before = rows_written()
             response = client.generic(method, path, body, "application/x-www-form-urlencoded", headers=headers)
             response.body = response.getvalue().decode()
             if rows_written() == before:
                 response.changed = set()
             elif method == "POST" and response.status_code < 400:
-                response.changed = {"something"}  # As it may, and looking closer takes time.
+                response.changed = {"something"}  # That is allowed, and finding out what is slow.
             else:
                 response.changed = {name for name, rows in all_rows().items() if rows != made.rows[name]}
         assert response.status_code < 500, (method, session, token)
@@ -131,32 +137,34 @@ def call(made, monkeypatch):
     return call
 
 
-def fits(route, patterns):
+def first_match(route, patterns):
     return next((pattern for pattern in patterns if fnmatchcase(route, pattern)), None)
 
 
 @pytest.mark.parametrize("route", PAGES)
-def test_a_page_is_for_its_roles_alone_and_changes_only_by_a_post_with_a_csrf_token(route, made, call):
-    path, is_open = path_for(route, made), fits(route, PUBLIC + LINKS)
-    ticked = f"escalation={made.open['id']}" if route == "/batches/new/" else ""
+def test_a_page_checks_roles_and_writes_only_on_a_post_with_a_csrf_token(route, made, call):
+    path = path_for(route, made)
+    is_open = first_match(route, PUBLIC + LINKS)
+    selection = f"escalation={made.open['id']}" if route == "/batches/new/" else ""
     for method in ("GET", "HEAD", "POST"):
         for name in ("admin", "operator", "auditor", "outsider") if method != "HEAD" else ("admin",):
-            response, who = call(method, f"{path}?{ticked}", session=name, body=ticked), f"{method} by {name}"
+            response = call(method, f"{path}?{selection}", session=name, body=selection)
+            who = f"{method} by {name}"
             is_refused = response.status_code in (403, 404, 405)
             if method != "POST":
                 assert not response.changed, who
-            if name == "outsider" and not fits(route, LINKS):
+            if name == "outsider" and not first_match(route, LINKS):
                 assert MARK not in response.body, who
             if is_open or response.status_code == 405:
                 continue
-            least = LEAST_ROLES[fits(route, LEAST_ROLES)][method == "POST"]
+            minimum = MINIMUM_ROLES[first_match(route, MINIMUM_ROLES)][method == "POST"]
             if name == "outsider" and "*" not in route:
                 continue  # The page is about their own queue.
-            may = ROLES.index(name if name in ROLES else "anyone") >= ROLES.index(least)
-            assert is_refused != may, f"{who} got {response.status_code}"
-            assert may or not response.changed, who
+            allowed = ROLES.index(name if name in ROLES else "anyone") >= ROLES.index(minimum)
+            assert is_refused != allowed, f"{who} got {response.status_code}"
+            assert allowed or not response.changed, who
 
-        anonymous = call(method, path, token="admin")  # An API token is no login.
+        anonymous = call(method, path, token="admin")  # An API token isn't a login.
         assert not anonymous.changed
         assert is_open or anonymous["Location"].startswith("/login/")
 
@@ -166,7 +174,7 @@ def test_a_page_is_for_its_roles_alone_and_changes_only_by_a_post_with_a_csrf_to
 
 
 @pytest.mark.parametrize("route", API)
-def test_an_api_call_is_for_its_callers_alone_and_a_get_changes_nothing(route, made, call):
+def test_an_endpoint_serves_only_its_callers_and_a_get_changes_nothing(route, made, call):
     path = path_for(route, made)
     decision = '{"action": "abort", "message": "Stop"}'
     bodies = {"batches": f'{{"escalation_ids": ["{made.open["id"]}"], "decision": {decision}}}', "decision": decision}
@@ -174,7 +182,7 @@ def test_an_api_call_is_for_its_callers_alone_and_a_get_changes_nothing(route, m
     for method in ("GET",) if route.endswith("openapi.json") else ("GET", "HEAD", "POST", "DELETE"):
         served = set()
         for name in (*ANY_MEMBER, *AGENTS, "nobody"):
-            credential = {"session": "admin"} if name == "nobody" else {"token": name}  # A login is no API token.
+            credential = {"session": "admin"} if name == "nobody" else {"token": name}  # A login isn't an API token.
             response = call(method, path, body=body, **credential)
             if response.status_code < 300:
                 served.add(name)

@@ -30,7 +30,7 @@ def test_a_new_name_gets_an_agent_and_a_token_that_is_shown_once(admin):
     assert Agent.objects.get().name == "billing-bot"
 
 
-def test_a_token_is_replaced_without_a_gap(admin, agent):
+def test_a_token_can_be_rotated_without_downtime(admin, agent):
     token = shown(admin.pages.post(AGENTS, {"name": "ledger-bot"}), "token")
     assert (api_status(agent.token), api_status(token)) == (200, 200)
 
@@ -50,7 +50,7 @@ def test_an_unusable_name_is_refused_with_a_reason(admin, name):
     assert not Agent.objects.exists()
 
 
-def test_an_agents_name_stays_text(admin):
+def test_an_agents_name_is_escaped(admin):
     response = admin.pages.post(AGENTS, {"name": "<img src=x>"})
 
     assert "<img src=x>" not in response.text + admin.pages.get("/agents/").text
@@ -103,7 +103,7 @@ def test_a_supervisor_is_another_agent_of_the_same_queue(admin, agent, make_agen
 
 
 @pytest.mark.django_db(transaction=True)
-def test_two_halves_of_a_cycle_set_at_once_leave_one(admin, make_member, make_agent):
+def test_concurrent_changes_cannot_create_a_cycle(admin, make_member, make_agent):
     colleague, one, two = make_member("colleague", "admin"), make_agent("one"), make_agent("two")
 
     answers = at_once(lambda: supervise(admin, one, two), lambda: supervise(colleague, two, one))

@@ -11,7 +11,7 @@ def test_a_missing_or_wrong_token_is_401(client, db, header):
     assert (response.status_code, response["WWW-Authenticate"], response.json()["status"]) == (401, "Bearer", 401)
 
 
-def test_a_login_cookie_is_no_token(operator):
+def test_a_login_cookie_does_not_authenticate_the_api(operator):
     assert operator.pages.get("/api/v1/escalations").status_code == 401
 
 
@@ -34,7 +34,7 @@ def test_what_a_caller_sees_but_may_not_do_is_403(agent, operator, auditor):
         operator.post("/escalations", FAILURE),
         operator.post("/attempts", FAILURE),
     ]
-    assert [each.status_code for each in refused] == [403] * 5
+    assert [response.status_code for response in refused] == [403] * 5
 
 
 def test_a_role_in_one_queue_gives_nothing_in_another(agent, outsider):
@@ -43,7 +43,7 @@ def test_a_role_in_one_queue_gives_nothing_in_another(agent, outsider):
     assert (outsider.get(path).status_code, outsider.post(f"{path}/decision", ABORT).status_code) == (404, 404)
 
 
-def test_an_unknown_path_or_method_is_a_problem_too(agent):
+def test_an_unknown_path_or_method_gets_a_problem_document(agent):
     for response, status in (
         (agent.get("/nothing"), 404),
         (agent.get("/attempts"), 405),

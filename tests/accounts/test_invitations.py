@@ -31,7 +31,7 @@ def test_the_setup_link_makes_the_first_admin_and_logs_them_in(queue, client):
     assert make_setup_link() is None
 
 
-def test_every_setup_link_dies_once_there_is_an_admin(queue, make_member, other_queue):
+def test_setup_links_stop_working_once_there_is_an_admin(queue, make_member, other_queue):
     link = make_setup_link()
     make_member("admin", "admin", other_queue)
 

@@ -40,7 +40,7 @@ def test_a_wrong_password_and_an_unknown_name_get_the_same_answer(operator):
 
 
 @pytest.mark.parametrize(("name", "password"), [("", ""), ("a\0b", "x"), ("operator", "a\0b"), ("x" * 5000, "x")])
-def test_a_login_that_cannot_be_right_is_refused_with_a_reason(operator, name, password):
+def test_a_malformed_login_is_refused_with_a_reason(operator, name, password):
     assert html(log_in(name, password)).css_first("[role=alert]").text()
 
 
@@ -62,7 +62,7 @@ def test_a_lockout_spares_other_names_and_other_addresses(operator, admin):
     assert not can_log_in("operator")
 
 
-def test_a_lockout_ends_by_itself_however_often_it_is_tried(operator):
+def test_further_logins_do_not_extend_a_lockout(operator):
     lock_out("operator")
 
     with time_machine.travel(clock.now() + timedelta(minutes=14)) as traveller:
@@ -71,7 +71,7 @@ def test_a_lockout_ends_by_itself_however_often_it_is_tried(operator):
         assert can_log_in("operator")
 
 
-def test_a_login_forgets_earlier_failures(operator):
+def test_a_login_clears_earlier_failures(operator):
     for _ in range(2):
         for _ in range(4):
             log_in("operator", "wrong")

@@ -47,7 +47,7 @@ def test_an_operator_sees_only_their_queues_and_creates_none(operator, other_que
     assert operator.pages.post("/settings/", {"name": "mine"}).status_code == 403
 
 
-def test_a_new_role_holds_at_once_for_tokens_too(admin, operator, agent):
+def test_a_new_role_applies_immediately_to_tokens_too(admin, operator, agent):
     escalation = agent.escalate()
 
     demote(admin, operator)
@@ -102,7 +102,7 @@ def test_the_last_admin_stays_until_there_is_another(admin, operator, queue, ste
 
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("step_down", [remove, demote])
-def test_two_admins_who_oust_each_other_at_once_leave_one(admin, make_member, queue, step_down):
+def test_one_admin_remains_when_two_demote_or_remove_each_other_at_once(admin, make_member, queue, step_down):
     rival = make_member("rival", "admin")
 
     at_once(lambda: step_down(admin, rival), lambda: step_down(rival, admin))
@@ -112,7 +112,7 @@ def test_two_admins_who_oust_each_other_at_once_leave_one(admin, make_member, qu
 
 @pytest.fixture
 def admin_paths(admin, auditor, agent):
-    """Below a queue's settings, for rows of the queue `default`."""
+    """Paths under a queue's settings, with ids from the queue `default`."""
     admin.pages.post(MEMBERS, {"role": "operator"})
     return [
         *(f"members/{auditor.record.pk}/{verb}/" for verb in ("role", "remove", "unlock")),

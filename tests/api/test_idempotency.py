@@ -2,7 +2,7 @@ from escalations.models import Attempt, Escalation, Event
 from tests.support.callers import FAILURE
 
 
-def test_a_repeat_makes_nothing_new_and_shows_the_escalation_as_it_now_is(agent, operator):
+def test_a_retry_creates_nothing_and_returns_the_current_escalation(agent, operator):
     first = agent.post("/escalations", FAILURE | {"odd": 1}, key="k").json()
     operator.decide(first)
     repeat = agent.post("/escalations/", {"odd": 1} | FAILURE, key='"k"')

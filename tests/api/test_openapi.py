@@ -20,28 +20,28 @@ from tests.support.everything import make_everything
 DOCUMENT = json.loads(json.dumps(api.get_openapi_schema(path_prefix="/api/v1/")))
 SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)
 OPERATIONS = {f"{method.upper()} {path}": (path, method) for path, item in DOCUMENT["paths"].items() for method in item}
-# Not that every malformed request is refused: a failure report is bent into shape where it can be.
+# Leaves out the check that malformed requests are rejected, because reports are parsed leniently.
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
     checks.content_type_conformance,
     checks.response_schema_conformance,
 ]
-AGENTS_CALLS = ("/escalations", "/attempts", "/withdraw", "/inbox", "/pass")
+AGENT_PATHS = ("/escalations", "/attempts", "/withdraw", "/inbox", "/pass")
 
 
 @pytest.fixture
 def application(monkeypatch):
-    """As Django's own test client does, it leaves the test's connection open."""
+    """The application, leaving the test's connection open as Django's test client does."""
     monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
     return get_wsgi_application()
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_every_answer_is_as_documented(name, db, application):
+def test_every_response_matches_the_document(name, db, application):
     path, method = OPERATIONS[name]
     operation, made = SCHEMA[path][method], make_everything("https://advisor.invalid")
-    caller = made.agent if path.endswith(AGENTS_CALLS) else made.operator
+    caller = made.agent if path.endswith(AGENT_PATHS) else made.operator
     id = made.batch["id"] if "/batches/" in path else made.open["id"]
     if path.endswith(("/inbox", "/pass")):
         Agent.objects.filter(pk=made.other_agent.record.pk).update(supervisor=caller.record)
@@ -51,7 +51,7 @@ def test_every_answer_is_as_documented(name, db, application):
         headers = {"Authorization": f"Bearer {caller.token}"}
         return case.call_and_validate(app=application, headers=headers, checks=CHECKS)
 
-    # One plain call, so that an answer of success is among those checked.
+    # One valid call, so that a successful response is checked too.
     decision = {"action": "resubmit", "message": "Go on"}
     bodies = {"decision": decision, "batches": {"escalation_ids": [id], "decision": decision}}
     body = {"body": bodies.get(path.rpartition("/")[2], FAILURE | {"task_id": "new"})} if operation.body else {}

@@ -24,12 +24,14 @@ def test_secrets_outside_a_brief_and_a_result_are_never_stored(agent):
 def test_only_its_own_agent_gets_a_brief_or_a_result_unmasked(agent, operator):
     escalation = agent.escalate(brief=LEAKS, result={"status": "blocked", "blockers": [LEAKS], "completed": [LEAKS]})
     path = f"/escalations/{escalation['id']}"
-    shown = [operator.pages.get(case_path(escalation)), operator.pages.get("/")]
-    shown.append(operator.post(f"{path}/decision", {"action": "resolve", "result": LEAKS, "message": LEAKS}))
-    shown += [operator.get(each) for each in (path, f"{path}/decision", f"{path}/attempts", "/escalations", "/events")]
-    shown += [operator.pages.get(each) for each in (case_path(escalation), f"{path}/brief.json")]
-    assert all(each.status_code < 300 for each in shown)
-    assert [secret for each in shown for secret in SECRETS if secret in each.text] == []
+    responses = [operator.pages.get(case_path(escalation)), operator.pages.get("/")]
+    responses.append(operator.post(f"{path}/decision", {"action": "resolve", "result": LEAKS, "message": LEAKS}))
+    responses += [
+        operator.get(url) for url in (path, f"{path}/decision", f"{path}/attempts", "/escalations", "/events")
+    ]
+    responses += [operator.pages.get(url) for url in (case_path(escalation), f"{path}/brief.json")]
+    assert all(response.status_code < 300 for response in responses)
+    assert [secret for response in responses for secret in SECRETS if secret in response.text] == []
     own = agent.read(escalation)
     assert (own["brief"]["task"], own["attempts"][0]["result"]["blockers"], own["decision"]["result"]) == (
         LEAKS,
@@ -48,8 +50,8 @@ def test_a_secret_sent_back_masked_counts_as_unchanged(agent, operator):
 
 def test_a_mask_that_stands_for_no_secret_is_refused(agent, operator):
     escalation = agent.escalate(brief={"task": "t", "api_key": SECRET})
-    decision = {"action": "resubmit", "patch": {"shown": "[REDACTED]"}}
-    assert pointers(operator.post(f"/escalations/{escalation['id']}/decision", decision)) == ["/patch/shown"]
+    decision = {"action": "resubmit", "patch": {"responses": "[REDACTED]"}}
+    assert pointers(operator.post(f"/escalations/{escalation['id']}/decision", decision)) == ["/patch/responses"]
 
 
 def test_a_briefs_secret_is_masked_where_the_report_repeats_it_without_a_name(agent):
@@ -75,8 +77,8 @@ def test_a_password_that_is_a_plain_word_is_not_blanked_out_of_the_error(agent):
 def test_a_secret_in_a_task_id_is_masked_and_either_id_finds_the_task(agent, operator, task_id):
     escalation = agent.escalate(task_id=task_id)
     assert "`task_id` seems to hold a secret" in escalation["warnings"][0]
-    shown = operator.pages.get(case_path(escalation)).text + operator.get("/events").text
-    assert [secret for secret in SECRETS if secret in shown] == []
+    responses = operator.pages.get(case_path(escalation)).text + operator.get("/events").text
+    assert [secret for secret in SECRETS if secret in responses] == []
     for name in (task_id, escalation["task_id"]):
         assert [item["id"] for item in agent.listed(task_id=name)] == [escalation["id"]]
         assert agent.escalate(task_id=name)["id"] == escalation["id"]
@@ -84,7 +86,7 @@ def test_a_secret_in_a_task_id_is_masked_and_either_id_finds_the_task(agent, ope
 
 
 @pytest.mark.parametrize("task_id", ["reset-password:user42", "auth-token:refresh-123", "eu/secret:rotation-2026"])
-def test_a_task_id_that_only_speaks_of_secrets_is_kept(agent, task_id):
+def test_a_task_id_that_only_mentions_secrets_is_not_masked(agent, task_id):
     assert agent.escalate(task_id=task_id)["task_id"] == task_id
 
 
@@ -103,6 +105,6 @@ def test_only_its_own_agent_gets_a_result_schema_unmasked(agent, operator, part)
     path = f"/escalations/{escalation['id']}"
     refused = operator.post(f"{path}/decision", {"action": "resolve", "result": {"token": 1}})
     assert pointers(refused) == ["/result/token"]
-    shown = refused.text + operator.get(path).text + operator.pages.get(case_path(escalation)).text
-    assert [secret for secret in SECRETS if secret in shown] == []
+    responses = refused.text + operator.get(path).text + operator.pages.get(case_path(escalation)).text
+    assert [secret for secret in SECRETS if secret in responses] == []
     assert agent.read(escalation)["result_schema"] == schema

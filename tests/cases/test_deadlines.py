@@ -43,7 +43,7 @@ def test_a_deadline_can_resolve(agent, clock):
         lambda agent, operator, it: operator.page("/"),
         lambda agent, operator, it: DUTIES["deadlines"].run(),
     ],
-    ids=["detail", "list", "decide", "withdraw", "success", "case page", "queue page", "duty"],
+    ids=["detail", "list", "decide", "withdraw", "success", "case page", "case list", "duty"],
 )
 def test_whatever_touches_an_overdue_escalation_applies_its_deadline_first(agent, operator, clock, touch):
     escalation = agent.escalate(task_id="t", timeout_seconds=60)

@@ -33,7 +33,7 @@ def test_a_note_never_reaches_the_agent(agent, operator):
         agent.get("/escalations"),
         agent.post(f"{path}/withdraw"),
     ]
-    assert ["Stop" in each.text and "between us" not in each.text for each in answers] == [True] * 4
+    assert ["Stop" in answer.text and "between us" not in answer.text for answer in answers] == [True] * 4
 
 
 def test_a_patch_changes_one_field_and_nothing_else(agent, operator):
@@ -63,7 +63,10 @@ def test_each_round_gets_the_newest_brief_and_only_that(agent, operator):
     first = agent.escalate(task_id="t", brief={"task": "one", "old": True})
     second = agent.escalate(task_id="t", brief=operator.decide(first, brief={"task": "two"})["brief"])
     operator.decide(second, patch={"task": "three"})
-    assert [agent.poll(each)["decision"]["brief"] for each in (first, second)] == [{"task": "two"}, {"task": "three"}]
+    assert [agent.poll(escalation)["decision"]["brief"] for escalation in (first, second)] == [
+        {"task": "two"},
+        {"task": "three"},
+    ]
     assert agent.read(first)["brief"] == {"task": "one", "old": True}
 
 
@@ -111,14 +114,14 @@ def test_an_approval_can_be_given_with_other_arguments(agent, operator):
     assert decision["brief"]["call"] == {"name": "refund", "args": {"amount": 10}}
 
 
-def test_a_second_decision_is_told_who_decided_what(agent, operator, admin):
+def test_a_second_decision_gets_a_conflict_with_the_first(agent, operator, admin):
     escalation = agent.escalate()
     first = operator.decide(escalation, "abort", message="Stop")
     second = propose(admin, escalation, action="resolve", result=1)
     assert (second.status_code, second.json()["state"], second.json()["decision"]) == (409, "decided", first)
 
 
-def test_a_withdrawn_escalation_leaves_the_queue_and_takes_no_decision(agent, operator):
+def test_a_withdrawn_escalation_leaves_the_case_list_and_cannot_be_decided(agent, operator):
     escalation = agent.escalate()
     for _ in range(2):
         assert agent.post(f"/escalations/{escalation['id']}/withdraw").json()["state"] == "withdrawn"
@@ -151,12 +154,12 @@ def test_only_the_agent_itself_counts_as_waiting_or_fetching(agent, operator):
 
 
 @pytest.mark.parametrize("wait", ["soon", "-1", "nan"])
-def test_a_wait_that_is_no_number_of_seconds_is_refused(agent, wait):
+def test_an_invalid_wait_is_refused(agent, wait):
     assert pointers(agent.get(f"/escalations/{agent.escalate()['id']}/decision", wait=wait)) == ["/wait"]
 
 
 @pytest.mark.parametrize("number", ["NaN", "-Infinity", "1e999"])
-def test_a_number_that_json_lacks_is_refused_rather_than_removing_its_key(agent, operator, number):
+def test_a_non_finite_number_in_a_patch_is_refused(agent, operator, number):
     escalation = agent.escalate(brief={"task": "Pay", "limit": 20})
     body = f'{{"action": "resubmit", "patch": {{"limit": {number}}}}}'
     assert pointers(operator.post(f"/escalations/{escalation['id']}/decision", body)) == ["/patch/limit"]

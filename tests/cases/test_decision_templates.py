@@ -39,7 +39,7 @@ def test_the_masked_form_shows_no_secret(old, new):
 
 @quickly
 @given(BRIEFS, VALUES)
-def test_a_secret_that_the_task_brought_is_not_kept(old, value):
+def test_the_tasks_own_secret_is_not_kept(old, value):
     own = "postgres://app:its-own-word@db"
     template = stored(old | {"sources": [own]}, old | {"sources": [value, f"{own}/books"], "copy": {"of": own}})
     assert "its-own-word" not in codec.dumps(template.to_json())

@@ -26,7 +26,7 @@ def test_the_reporting_agent_gets_the_name_the_brief_and_the_exact_payload(agent
 
 
 @pytest.mark.parametrize("decider", ["operator", "planner"])
-def test_a_handoff_is_an_event_from_whom_to_whom_without_its_payload(make_agent, operator, decider):
+def test_a_handoff_event_names_both_agents_and_omits_the_payload(make_agent, operator, decider):
     planner = make_agent("planner")
     escalation = make_agent("coder", supervisor=planner).escalate()
     caller = {"operator": operator, "planner": planner}[decider]
@@ -38,9 +38,7 @@ def test_a_handoff_is_an_event_from_whom_to_whom_without_its_payload(make_agent,
 
 
 @pytest.mark.parametrize("name", ["nobody", "stranger", "ledger-bot"])
-def test_a_name_that_is_no_other_agent_of_the_queue_is_refused_with_the_known_ones(
-    agent, operator, make_agent, other_queue, name
-):
+def test_a_handoff_to_an_unknown_agent_is_refused_with_the_known_names(agent, operator, make_agent, other_queue, name):
     make_agent("stranger", other_queue)
     escalation = agent.escalate()
     response = hand_off(operator, escalation, {"agent": name})

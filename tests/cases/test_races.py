@@ -16,7 +16,7 @@ def deciding(operator, escalation, action, **options):
     )
 
 
-def test_of_a_resolve_and_an_abort_one_wins_and_the_other_is_told(agent, operator, admin):
+def test_when_a_resolve_races_an_abort_the_loser_gets_a_conflict(agent, operator, admin):
     for _ in range(5):
         escalation = agent.escalate()
         answers = at_once(deciding(operator, escalation, "resolve"), deciding(admin, escalation, "abort"))
@@ -24,7 +24,7 @@ def test_of_a_resolve_and_an_abort_one_wins_and_the_other_is_told(agent, operato
         assert (won.status_code, lost.status_code, lost.json()["decision"]) == (201, 409, won.json())
 
 
-def test_of_a_decision_and_a_withdrawal_one_wins(agent, operator):
+def test_when_a_decision_races_a_withdrawal_one_wins(agent, operator):
     for _ in range(5):
         escalation = agent.escalate()
         withdrawing = partial(agent.post, f"/escalations/{escalation['id']}/withdraw")

@@ -27,7 +27,7 @@ def test_references_within_the_schema_work(agent, operator):
 
 
 @pytest.mark.parametrize(
-    ("schema", "words"),
+    ("schema", "cause"),
     [
         ("integer", "JSON Schema"),
         ({"type": "whole"}, "not a valid"),
@@ -39,13 +39,13 @@ def test_references_within_the_schema_work(agent, operator):
         ({"description": "x" * 100_000}, "100,000"),
     ],
 )
-def test_an_unusable_schema_is_refused_at_filing(agent, schema, words):
+def test_an_unusable_schema_is_refused_at_filing(agent, schema, cause):
     response = agent.post("/escalations", FAILURE | {"result_schema": schema})
     assert pointers(response) == ["/result_schema"]
-    assert words in response.json()["detail"]
+    assert cause in response.json()["detail"]
 
 
-def test_a_pattern_that_backtracks_without_end_is_stopped(agent, operator):
+def test_catastrophic_backtracking_is_stopped(agent, operator):
     refused = resolve(operator, agent.escalate(result_schema={"pattern": "^(a+)+$"}), result="a" * 64 + "!")
     assert "too much time" in refused.json()["detail"]
 

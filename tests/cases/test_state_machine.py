@@ -1,4 +1,4 @@
-"""Any order of reports, decisions, withdrawals, deadlines and batches, against a model of what should come of it."""
+"""Any order of reports, decisions, withdrawals, deadlines and batches, checked against a model."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -24,19 +24,24 @@ class Expected:
     kind: str
     deadline: datetime | None
     state: str = "open"
-    decision: tuple | None = None  # Its action, and the type of who decided.
+    decision: tuple | None = None  # (action, type of actor)
 
     def decide(self, action, by="operator"):
-        self.state, self.decision = "decided", (action, by)
+        self.state = "decided"
+        self.decision = (action, by)
 
 
-class Queue(RuleBasedStateMachine):
+class Lifecycle(RuleBasedStateMachine):
     escalations = Bundle("escalations")
 
     def __init__(self, agent, operator, time_machine):
         super().__init__()
-        self.agent, self.operator, self.time_machine = agent, operator, time_machine
-        self.expected, self.keys, self.decisions = {}, {}, {}
+        self.agent = agent
+        self.operator = operator
+        self.time_machine = time_machine
+        self.expected = {}
+        self.keys = {}
+        self.decisions = {}
         self.savepoint = transaction.savepoint()
         time_machine.move_to(datetime(2027, 1, 13, tzinfo=UTC), tick=False)
 
@@ -102,39 +107,39 @@ class Queue(RuleBasedStateMachine):
         self.time_machine.shift(seconds)
         if duty_runs:
             DUTIES["deadlines"].run()
-        for each in self.expected.values():
-            if each.state == "open" and each.deadline and each.deadline <= clock.now():
-                each.decide("abort", by="deadline")
+        for item in self.expected.values():
+            if item.state == "open" and item.deadline and item.deadline <= clock.now():
+                item.decide("abort", by="deadline")
 
     @rule()
     def read_the_audit_log(self):
         self.operator.listed()
         events = self.operator.get("/events", type="escalation.decided", limit=200).json()["items"]
-        decided = [id for id, each in self.expected.items() if each.decision]
+        decided = [id for id, item in self.expected.items() if item.decision]
         assert sorted(event["escalation_id"] for event in events) == sorted(decided)
         seal_events()
         assert not list(verification.steps(Head(), None))[-1].problem
 
     @invariant()
-    def each_is_as_expected_and_no_decision_ever_changes(self):
-        # Undone afterwards, since looking applies deadlines, and the next step must be the one to find them overdue.
+    def escalations_match_the_model_and_decisions_never_change(self):
+        # Roll back: listing applies deadlines, and the next step must find them overdue.
         with transaction.atomic():
-            listed = {each["id"]: each for each in self.operator.listed()}
+            listed = {item["id"]: item for item in self.operator.listed()}
             transaction.set_rollback(True)
         assert listed.keys() == self.expected.keys()
-        for id, each in listed.items():
-            decision = each["decision"] and (each["decision"]["action"], each["decision"]["decided_by"]["type"])
-            assert (each["state"], decision) == (self.expected[id].state, self.expected[id].decision)
+        for id, item in listed.items():
+            decision = item["decision"] and (item["decision"]["action"], item["decision"]["decided_by"]["type"])
+            assert (item["state"], decision) == (self.expected[id].state, self.expected[id].decision)
             if decision and decision[1] != "deadline":
-                assert self.decisions.setdefault(id, each["decision"]) == each["decision"]
+                assert self.decisions.setdefault(id, item["decision"]) == item["decision"]
 
     def open_failure(self, task):
         wanted = (task, "failure", "open")
-        return next((id for id, each in self.expected.items() if (each.task, each.kind, each.state) == wanted), None)
+        return next((id for id, item in self.expected.items() if (item.task, item.kind, item.state) == wanted), None)
 
 
 def test_every_escalation_ends_as_the_model_says(agent, operator, time_machine):
     seeded = settings(
         derandomize=True, max_examples=20, stateful_step_count=20, deadline=None, suppress_health_check=HealthCheck
     )
-    run_state_machine_as_test(lambda: Queue(agent, operator, time_machine), settings=seeded)
+    run_state_machine_as_test(lambda: Lifecycle(agent, operator, time_machine), settings=seeded)

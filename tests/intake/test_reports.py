@@ -34,7 +34,7 @@ def test_the_server_writes_a_summary_unless_the_agent_does(agent):
     assert agent.escalate(summary="Look at this\nnow")["summary"] == "Look at this\nnow"
 
 
-def test_an_overlong_summary_is_cut_and_the_whole_kept(agent):
+def test_a_long_summary_is_truncated_and_kept_in_full_in_extra(agent):
     escalation = agent.escalate(summary="word " * 2000)
     assert len(escalation["summary"]) == 4000
     assert escalation["extra"]["summary"] == "word " * 2000
@@ -53,13 +53,13 @@ def test_earlier_attempts_come_before_the_report_itself(agent):
         {"result": {"status": "partial"}},
     ]
     attempts = agent.read(agent.escalate(attempts=history, error="last"))["attempts"]
-    assert [(each["number"], each["error"]) for each in attempts] == [
+    assert [(attempt["number"], attempt["error"]) for attempt in attempts] == [
         (1, {"message": "first"}), (2, None), (3, {"message": "last"}),
     ]  # fmt: skip
     assert (attempts[0]["at"], attempts[0]["cost_usd"]) == ("2026-03-01T09:00:00.000000Z", 0.5)
 
 
-def test_a_report_that_only_wraps_its_history_is_summed_up_by_the_last_try(agent):
+def test_a_report_with_only_earlier_attempts_is_summarised_from_the_last(agent):
     escalation = agent.escalate(error=None, attempts=[{"error": "slow"}, {"error": "No module named pandas"}])
     assert (escalation["attempt_count"], escalation["error_class"]) == (2, "permanent")
     assert "pandas" in escalation["summary"]
@@ -67,10 +67,13 @@ def test_a_report_that_only_wraps_its_history_is_summed_up_by_the_last_try(agent
 
 def test_the_detail_has_the_latest_hundred_attempts_and_a_link_to_the_rest(agent):
     detail = agent.read(agent.escalate(attempts=[{"error": f"try {n}"} for n in range(149)]))
-    assert [each["number"] for each in detail["attempts"]] == list(range(51, 151))
+    assert [attempt["number"] for attempt in detail["attempts"]] == list(range(51, 151))
     path, before = detail["earlier_attempts_url"].removeprefix("http://testserver/api/v1").split("?before=")
     rest = agent.get(path, before=before).json()
-    assert ([each["number"] for each in rest["items"]], rest["earlier_attempts_url"]) == (list(range(1, 51)), None)
+    assert ([attempt["number"] for attempt in rest["items"]], rest["earlier_attempts_url"]) == (
+        list(range(1, 51)),
+        None,
+    )
 
 
 def test_another_failure_joins_the_open_one_and_can_only_raise_its_severity(agent):
@@ -82,7 +85,7 @@ def test_another_failure_joins_the_open_one_and_can_only_raise_its_severity(agen
     assert agent.escalate(task_id="t", severity="critical")["severity"] == "critical"
 
 
-def test_a_report_that_names_no_severity_leaves_a_low_one_low(agent):
+def test_a_report_without_a_severity_keeps_a_low_severity(agent):
     agent.escalate(task_id="t", severity="low")
     assert agent.escalate(task_id="t")["severity"] == "low"
 
@@ -117,7 +120,7 @@ def test_reports_without_a_task_id_are_separate_tasks(agent):
     assert agent.escalate()["task_id"] != agent.escalate()["task_id"]
 
 
-def test_shorthand_nulls_letter_case_and_numbers_in_strings_are_read(agent):
+def test_shorthand_nulls_any_letter_case_and_numeric_strings_are_accepted(agent):
     escalation = agent.escalate(
         brief="Do it", operation="fetch", severity=" HIGH", kind="Failure", labels=None, confidence="0.7",
         error={"message": "slow", "status_code": "429", "phase": "API", "type": None}, allowed_actions=["RESOLVE"],
@@ -129,7 +132,7 @@ def test_shorthand_nulls_letter_case_and_numbers_in_strings_are_read(agent):
     assert attempt["error"] == {"message": "slow", "status_code": 429, "phase": "api"}
 
 
-def test_what_had_to_bend_is_named_in_warnings(agent):
+def test_irregular_values_are_listed_in_warnings(agent):
     body = report_with('{"task":"x","retry_budget":"lots","score":NaN}', cost_usd="Infinity", trace_id='"abc"')
     escalation = agent.post("/escalations", body).json()
     assert escalation["brief"] == {"task": "x", "retry_budget": "lots", "score": None}
@@ -140,17 +143,17 @@ def test_what_had_to_bend_is_named_in_warnings(agent):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("content_type", ["", "application/x-www-form-urlencoded", "multipart/form-data"])
-def test_any_usual_encoding_and_content_type_is_read(agent, encoding, content_type):
+def test_common_encodings_and_any_content_type_are_accepted(agent, encoding, content_type):
     response = agent.post("/escalations/", '{"brief": "Café €5"}'.encode(encoding), content_type=content_type)
     assert response.json()["brief"] == {"task": "Café €5"}
 
 
-def test_raw_line_breaks_in_a_string_are_read(agent):
+def test_unescaped_line_breaks_in_a_string_are_accepted(agent):
     assert agent.post("/escalations", '{"brief": "one\ntwo"}').json()["brief"] == {"task": "one\ntwo"}
 
 
 @pytest.mark.parametrize("odd", ["\x00", "\ud83d"])
-def test_nul_and_half_a_pair_become_a_replacement_mark_in_plain_text(agent, operator, odd):
+def test_nul_and_unpaired_surrogates_become_replacement_characters(agent, operator, odd):
     text, plain = f"a{odd}b \\u0000", "a\ufffdb \\u0000"
     escalation = agent.escalate(
         brief={"task": text, text: 1, "run_id": text}, summary=text, question=text, labels={text: text}, error=text,
@@ -189,14 +192,14 @@ def test_nul_and_half_a_pair_become_a_replacement_mark_in_plain_text(agent, oper
         ({"timeout_seconds": 1e20}, "/timeout_seconds"),
     ],
 )
-def test_a_bad_field_is_pointed_at_and_nothing_is_stored(agent, report, pointer):
+def test_an_invalid_field_gets_a_pointer_and_nothing_is_stored(agent, report, pointer):
     events = Event.objects.count()
     assert pointers(agent.post("/escalations", FAILURE | report)) == [pointer]
     assert (Task.objects.count(), Event.objects.count()) == (0, events)
 
 
 @pytest.mark.parametrize(
-    ("body", "status", "words"),
+    ("body", "status", "cause"),
     [
         (b"", 400, "empty"),
         (b'{\n"brief": }', 400, "line 2"),
@@ -209,10 +212,10 @@ def test_a_bad_field_is_pointed_at_and_nothing_is_stored(agent, report, pointer)
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_an_unusable_body_is_refused_with_the_cause(agent, body, status, words):
+def test_an_unusable_body_is_refused_with_the_cause(agent, body, status, cause):
     response = agent.post("/escalations", body)
     assert (response.status_code, response.json()["status"]) == (status, status)
-    assert words in response.json()["detail"]
+    assert cause in response.json()["detail"]
     assert not Escalation.objects.exists()
 
 
@@ -222,6 +225,6 @@ def test_nesting_at_the_limit_can_be_filed_amended_and_read(agent, operator):
     assert operator.decide(escalation, patch={"task": "y"})["brief"] == json.loads(brief) | {"task": "y"}
 
 
-def test_a_huge_list_of_actions_is_one_fault(agent):
+def test_a_huge_list_of_actions_gives_one_error(agent):
     response = agent.post("/escalations", {"brief": "x", "allowed_actions": ["x"] * 100_000})
     assert pointers(response) == ["/allowed_actions"]

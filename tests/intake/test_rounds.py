@@ -1,4 +1,4 @@
-"""Budgets, rounds, fingerprints and outcomes, as agents meet them."""
+"""Budgets, rounds, fingerprints and outcomes, through the API."""
 
 import pytest
 
@@ -15,9 +15,7 @@ def exhaust(agent):
 
 
 @pytest.mark.parametrize(("budget", "failures", "stopped_at"), [(3, 700, 4), (1000, 20, 8)])
-def test_an_agent_that_never_counts_its_retries_is_stopped_and_is_one_item(
-    agent, operator, budget, failures, stopped_at
-):
+def test_an_agent_that_never_counts_its_retries_gets_one_escalation(agent, operator, budget, failures, stopped_at):
     brief = {"task": "Sync the ledger", "retry_count": 0, "retry_budget": budget}
 
     actions = [agent.attempt(brief=brief, error=TRANSIENT)["action"] for _ in range(failures)]
@@ -109,7 +107,7 @@ def test_each_task_has_a_budget_of_its_own(agent, make_agent):
         ([{}, {"result": DONE}, {"error": PERMANENT}], "worked"),
     ],
 )
-def test_the_next_telling_attempt_gives_a_decision_its_outcome(agent, operator, reports, outcome):
+def test_the_next_success_or_failure_sets_a_decisions_outcome(agent, operator, reports, outcome):
     escalation = agent.attempt(error=PERMANENT)["escalation"]
     operator.decide(escalation)
 
@@ -128,7 +126,7 @@ def test_a_failure_filed_without_triage_is_an_outcome_too(agent, operator):
     assert operator.read(escalation)["outcome"] == "failed"
 
 
-def test_errors_that_differ_in_an_id_or_a_duration_share_a_fingerprint_by_either_call(agent):
+def test_errors_that_differ_in_an_id_or_a_duration_share_a_fingerprint_on_both_endpoints(agent):
     agent.attempt("a", error="401 Unauthorized after 1.24s (request id: req_8f3a2b91c4d7)")
     agent.escalate(task_id="b", error="401 Unauthorized after 30.5s (request id: req_11aa09ffe2b3)")
 

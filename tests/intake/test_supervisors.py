@@ -46,7 +46,7 @@ def decide(caller, escalation):
 def passes(operator, escalation):
     events = operator.get("/events", escalation_id=escalation["id"]).json()["items"]
     data = [event["data"] for event in events if event["type"] == "escalation.passed"]
-    return sorted((each["from"], each["to"], each["timed_out"]) for each in data)
+    return sorted((event["from"], event["to"], event["timed_out"]) for event in data)
 
 
 def sweep_after(**delay):
@@ -103,7 +103,7 @@ def test_only_the_supervisor_that_has_it_may_pass(coder, operator, agent):
     assert operator.get("/inbox").status_code == 403
 
 
-def test_after_five_minutes_of_silence_at_each_level_it_goes_up(coder, planner, director, operator):
+def test_an_unanswered_escalation_moves_up_every_five_minutes(coder, planner, director, operator):
     escalation = coder.escalate()
     for minutes, holders in [(4.9, [planner]), (5.1, [director]), (10, [director]), (10.3, [])]:
         sweep_after(minutes=minutes)
@@ -111,7 +111,7 @@ def test_after_five_minutes_of_silence_at_each_level_it_goes_up(coder, planner, 
     assert passes(operator, escalation) == [("director", "people", True), ("planner", "director", True)]
 
 
-def test_the_silence_is_a_setting_of_the_queue(queue, coder, director):
+def test_the_supervisor_timeout_is_a_queue_setting(queue, coder, director):
     queue.supervisor_timeout_seconds = 20
     queue.save()
     escalation = coder.escalate()
@@ -119,7 +119,7 @@ def test_the_silence_is_a_setting_of_the_queue(queue, coder, director):
     assert inbox(director) == [escalation["id"]]
 
 
-def test_paging_starts_only_above_the_top(settings, queue, coder, planner):
+def test_paging_starts_only_after_the_last_supervisor(settings, queue, coder, planner):
     settings.OUTBOUND_ALLOW = ["127.0.0.1"]
     with WebhookStandIn() as hook, time_machine.travel(clock.now(), tick=False) as traveller:
         hook.secret = add_channel(queue, "webhook", hook.url, Actor.command()).secret
@@ -140,7 +140,7 @@ def test_a_failure_that_joins_doesnt_come_back_down(coder, planner, director):
     assert (inbox(planner), inbox(director)) == ([], [escalation["id"]])
 
 
-def test_operators_see_and_decide_it_all_along(coder, planner, operator):
+def test_operators_can_decide_while_a_supervisor_has_it(coder, planner, operator):
     escalation = coder.escalate()
     assert [item["id"] for item in operator.listed(state="open")] == [escalation["id"]]
     assert case_path(escalation) in operator.page("/", view="supervised").html

@@ -34,7 +34,7 @@ def lines(admin):
         ({"spend_cap_usd": "0.50"}, [{"cost_usd": 0.51}], "spend_cap"),
     ],
 )
-def test_a_changed_limit_holds_for_the_next_report(admin, agent, change, reports, reason):
+def test_a_changed_limit_applies_to_the_next_report(admin, agent, change, reports, reason):
     assert save_limits(admin, **change).status_code == 302
 
     assert [agent.attempt(**report) for report in reports][-1]["escalation"]["reason"] == reason
@@ -78,7 +78,7 @@ def test_a_bad_limit_is_refused_with_the_rest_of_the_form_kept(admin, queue, fie
     assert queue.supervisor_timeout_seconds == 300
 
 
-def test_an_own_line_classes_errors_until_it_is_removed(admin, agent):
+def test_an_error_line_classifies_errors_until_it_is_removed(admin, agent):
     add_line(admin, " WENT sideways ")
     assert agent.attempt("a", error=AMBIGUOUS)["error_class"] == "permanent"
 
@@ -89,7 +89,7 @@ def test_an_own_line_classes_errors_until_it_is_removed(admin, agent):
     assert [event.type for event in logged] == ["queue.error_line_added", "queue.error_line_removed"]
 
 
-def test_the_newest_line_goes_first_and_replaces_its_like(admin, agent):
+def test_the_newest_line_goes_first_and_replaces_a_duplicate(admin, agent):
     add_line(admin, "widget")
     add_line(admin, "sideways", "validation")
     add_line(admin, "Widget", "transient")
@@ -99,7 +99,7 @@ def test_the_newest_line_goes_first_and_replaces_its_like(admin, agent):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "error"),
     [
         ("e", "at least 3"),
         ("two\nlines", "one line"),
@@ -107,15 +107,15 @@ def test_the_newest_line_goes_first_and_replaces_its_like(admin, agent):
         ("key sk-ant-api03-" + "Ab1x" * 20, "secret"),
     ],
 )
-def test_a_line_that_could_not_work_is_refused(admin, text, complaint):
+def test_a_line_that_could_not_work_is_refused(admin, text, error):
     response = add_line(admin, text)
 
     assert response.status_code == 422
-    assert complaint in html(response).css_first("#id_text_error").text()
+    assert error in html(response).css_first("#id_text_error").text()
     assert lines(admin) == []
 
 
-def test_a_queue_has_room_for_only_so_many_lines(admin, monkeypatch):
+def test_the_number_of_error_lines_is_limited(admin, monkeypatch):
     monkeypatch.setattr(triage_settings, "MAX_ERROR_LINES", 1)
     add_line(admin, "first")
 
@@ -123,18 +123,18 @@ def test_a_queue_has_room_for_only_so_many_lines(admin, monkeypatch):
 
 
 def test_trying_a_message_shows_its_class_and_what_decided_it(admin):
-    def trial(message):
+    def classify(message):
         return html(admin.pages.post(f"{LINES}try/", {"message": message})).css_first("#diagnosis").text()
 
-    assert "Ambiguous" in trial(AMBIGUOUS["message"])
+    assert "Ambiguous" in classify(AMBIGUOUS["message"])
     add_line(admin, "went sideways")
-    assert "Permanent" in trial(AMBIGUOUS["message"])
-    assert "This queue’s line went sideways" in trial(AMBIGUOUS["message"])
-    assert "9m 38s" in trial("429 Rate limit reached. Please try again in 9m38s.")
+    assert "Permanent" in classify(AMBIGUOUS["message"])
+    assert "This queue’s line went sideways" in classify(AMBIGUOUS["message"])
+    assert "9m 38s" in classify("429 Rate limit reached. Please try again in 9m38s.")
     assert admin.pages.post(f"{LINES}try/", {"message": " "}).status_code == 422
 
 
-def test_the_commonest_ambiguous_errors_are_listed(admin, agent, make_agent, other_queue):
+def test_the_most_common_ambiguous_errors_are_listed(admin, agent, make_agent, other_queue):
     for name, error in zip("abcd", ["Gremlins", AMBIGUOUS, AMBIGUOUS, TRANSIENT], strict=True):
         agent.attempt(name, error=error)
     make_agent("their-bot", other_queue).attempt(error="Their own mystery")

@@ -89,7 +89,7 @@ STORIES = {
 
 
 @pytest.mark.parametrize(("reports", "line", "action", "reason"), STORIES.values(), ids=STORIES)
-def test_the_first_line_that_fits_wins(queue, agent, reports, line, action, reason):
+def test_the_first_matching_line_wins(queue, agent, reports, line, action, reason):
     queue.spend_cap_usd = 5
     queue.save()
 

@@ -1,4 +1,4 @@
-"""What the tests of logins, members and tokens share."""
+"""Helpers for the tests of logins, members and tokens."""
 
 from django.test import Client
 

@@ -50,7 +50,7 @@ def case_path(escalation):
 
 
 def at_once(*calls):
-    """Each on a thread and a connection of its own. The test needs `django_db(transaction=True)`."""
+    """Run the calls concurrently, each on its own connection. The test needs `django_db(transaction=True)`."""
     barrier = threading.Barrier(len(calls))
 
     def run(call):
@@ -65,7 +65,7 @@ def at_once(*calls):
 
 
 @pytest.fixture(autouse=True)
-def _fresh_allowance(monkeypatch):
+def _reset_throttle(monkeypatch):
     monkeypatch.setattr(throttle, "refreshes", throttle.Throttle())
 
 

@@ -5,7 +5,7 @@ FAILURE = {"brief": {"task": "Sync the ledger"}, "error": "401 Unauthorized: the
 
 
 class Calls:
-    """The calls that tests make most, over anything that has `get` and `post`."""
+    """The most common API calls, for any subclass with `get` and `post`."""
 
     def escalate(self, **report):
         response = self.post("/escalations", FAILURE | report)

@@ -1,4 +1,4 @@
-"""One of everything in the queue `default`, made by the API and the actions as in real use."""
+"""One of everything in the queue `default`, created through the API and the actions."""
 
 from datetime import time, timedelta
 from types import SimpleNamespace
@@ -17,14 +17,14 @@ from escalations.search.actions import index_all
 from tests.support.callers import Caller
 from tests.support.calls import FAILURE, PASSWORD
 
-# In every text that only the queue's own may read.
+# Appears in every text that is private to the queue.
 MARK = "quokka"
 BRIEF = {"task": f"Sync the {MARK} ledger: 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00"]}
 EMAIL = f"{MARK}@example.com"
 
 
 def make_everything(advisor_url):
-    """It sends nothing: the advisor is off, and the one channel is email without a mail server."""
+    """Nothing is sent: the advisor is off, and the only channel is email without a mail server."""
     queue = Queue.objects.get(name="default")
     made = SimpleNamespace(queue=queue)
     _add_callers(made)
@@ -49,7 +49,10 @@ def _add_callers(made):
 
 
 def _add_settings(made, advisor_url):
-    queue, person, actor, now = made.queue, made.operator.record, Actor.command(), clock.now()
+    queue = made.queue
+    person = made.operator.record
+    actor = Actor.command()
+    now = clock.now()
     made.invitation_path = invitations.invite(queue, "auditor", MARK, made.admin.record)
     made.channel = channels.add_channel(queue, "email", EMAIL, actor)
     made.schedule = Schedule(queue=queue, name=MARK, time_zone="UTC", days=7, first_day=now.date(), handover=time(9))
@@ -62,14 +65,15 @@ def _add_settings(made, advisor_url):
 
 
 def _add_cases(made):
-    agent, operator = made.agent, made.operator
+    agent = made.agent
+    operator = made.operator
     timeout = {"brief": f"Fetch the {MARK} prices", "error": "TimeoutError: the price list didn't load"}
 
     made.decided = agent.escalate(task_id="decided", **timeout)
     operator.decide(made.decided, patch={"context": "Use the mirror"}, message=MARK)
     agent.poll(made.decided)
     agent.attempt("decided", timeout["brief"], result={"status": "done"})
-    made.rule = create_rule(_record_of(made.decided), operator.record, RuleOptions())
+    made.rule = create_rule(_load(made.decided), operator.record, RuleOptions())
     agent.escalate(task_id="by-rule", **timeout)
 
     operator.decide(agent.escalate(task_id="erased"), "abort", message="Stop")
@@ -82,8 +86,8 @@ def _add_cases(made):
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]
     made.open = agent.post("/escalations", FAILURE | report, key="first").json()
-    comments.add_comment(_record_of(made.open), f"Ask the {MARK} team", operator.record)
+    comments.add_comment(_load(made.open), f"Ask the {MARK} team", operator.record)
 
 
-def _record_of(escalation):
+def _load(escalation):
     return Escalation.objects.get(public_id=escalation["id"])

@@ -1,4 +1,4 @@
-"""Every route of the URLconf, and a path for it that leads to something of `make_everything`'s."""
+"""List the URLconf's routes, and fill them in with the ids from `make_everything`."""
 
 import re
 
@@ -12,17 +12,18 @@ _PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
 
 def all_routes(resolver=None, prefix="/"):
-    """With `*` for each parameter."""
+    """Every route, with `*` in place of its parameters."""
     routes = []
-    for each in (resolver or get_resolver()).url_patterns:
-        route = prefix + _PARAMETER.sub("*", str(each.pattern))
-        routes += all_routes(each, route) if isinstance(each, URLResolver) else [route]
+    for entry in (resolver or get_resolver()).url_patterns:
+        route = prefix + _PARAMETER.sub("*", str(entry.pattern))
+        routes += all_routes(entry, route) if isinstance(entry, URLResolver) else [route]
     return list(dict.fromkeys(routes))
 
 
 def path_for(route, made):
-    """A parameter is known by the segment before it. A new kind of one fails here until it is listed."""
-    case, person = Escalation.objects.get(public_id=made.open["id"]), made.colleague.record
+    """Fill in each parameter by the segment before it. A new kind of parameter fails until it is listed."""
+    case = Escalation.objects.get(public_id=made.open["id"])
+    person = made.colleague.record
     values = {
         "agents": made.agent.record.pk,
         "attempts": 1,

@@ -12,16 +12,19 @@ from tests.support.calls import FAILURE
 from tests.support.servers import Remote, eventually
 
 _THREADS = 3
-_MOST_TASKS = 3_000
+_MAX_TASKS = 3_000
 
 
 class Traffic:
-    """With two servers, one takes the reports and both are asked to decide."""
+    """With two servers, the first gets the reports, and both get decisions."""
 
     def __init__(self, *servers):
         self.servers = servers
-        self.filed, self.decided, self.statuses = {}, defaultdict(list), Counter()
-        self._numbers, self._stopping = itertools.count(), threading.Event()
+        self.filed = {}
+        self.decided = defaultdict(list)
+        self.statuses = Counter()
+        self._numbers = itertools.count()
+        self._stopping = threading.Event()
 
     def __enter__(self):
         self._pool = ThreadPoolExecutor(_THREADS * 3)
@@ -31,8 +34,8 @@ class Traffic:
     def __exit__(self, *_):
         self._stopping.set()
         try:
-            for each in self._running:
-                each.result()
+            for future in self._running:
+                future.result()
         finally:
             self._pool.shutdown()
 
@@ -43,36 +46,37 @@ class Traffic:
     def check(self, server):
         """Nothing acknowledged is lost, nothing is made or decided twice, and the audit log verifies."""
         assert set(self.statuses) <= {201, 409, 503, "unanswered"}, server.log
-        stored = _all(server.operator, "/escalations")
-        assert len({each["task_id"] for each in stored}) == len(stored)
-        assert self.filed.items() <= {each["task_id"]: each["id"] for each in stored}.items()
-        messages = {each["id"]: [each["decision"]["message"]] for each in stored if each["decision"]}
+        stored = _list_all(server.operator, "/escalations")
+        assert len({item["task_id"] for item in stored}) == len(stored)
+        assert self.filed.items() <= {item["task_id"]: item["id"] for item in stored}.items()
+        messages = {item["id"]: [item["decision"]["message"]] for item in stored if item["decision"]}
         assert {id: messages.get(id) for id in self.decided} == self.decided
-        events = [each for each in _all(server.caller("admin"), "/events") if each["type"] == "escalation.decided"]
+        events = [item for item in _list_all(server.caller("admin"), "/events") if item["type"] == "escalation.decided"]
         assert len(events) == len(messages)
         server.run("audit", "verify")
 
     def _work(self):
-        first, last = self.servers[0], self.servers[-1]
+        first = self.servers[0]
+        last = self.servers[-1]
         with (
             _caller(first, "ledger-bot") as agent,
             _caller(first, "operator") as operator,
             _caller(last, "colleague") as colleague,
         ):
-            while not self._stopping.is_set() and (number := next(self._numbers)) < _MOST_TASKS:
+            while not self._stopping.is_set() and (number := next(self._numbers)) < _MAX_TASKS:
                 task = f"load-{number}"
-                if filed := self._insist(agent, "/escalations", FAILURE | {"task_id": task}, task):
+                if filed := self._post_with_retries(agent, "/escalations", FAILURE | {"task_id": task}, task):
                     self.filed[task] = filed["id"]
                     rival = self._pool.submit(self._decide, colleague, filed["id"], "colleague")
                     self._decide(operator, filed["id"], "operator")
                     rival.result()
 
     def _decide(self, caller, id, name):
-        if self._insist(caller, f"/escalations/{id}/decision", {"action": "abort", "message": name}, id):
+        if self._post_with_retries(caller, f"/escalations/{id}/decision", {"action": "abort", "message": name}, id):
             self.decided[id].append(name)
 
-    def _insist(self, caller, path, body, key):
-        """As a well-made client does: the same call with the same key, until it is answered."""
+    def _post_with_retries(self, caller, path, body, key):
+        """Retry with the same key until there is a response, as a client should."""
         while not self._stopping.is_set():
             try:
                 response = caller.post(path, body, key=key)
@@ -90,9 +94,11 @@ def _caller(server, name):
     return closing(Remote(server.url, server.tokens[name]))
 
 
-def _all(caller, path):
-    items, cursor = [], ""
+def _list_all(caller, path):
+    items = []
+    cursor = ""
     while cursor is not None:
         page = caller.get(path, limit=200, cursor=cursor).json()
-        items, cursor = items + page["items"], page["next_cursor"]
+        items += page["items"]
+        cursor = page["next_cursor"]
     return items

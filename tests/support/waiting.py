@@ -1,4 +1,4 @@
-"""Long polls that cost the test no thread."""
+"""Long polls that don't need a thread in the test."""
 
 import http.client
 import json
@@ -30,5 +30,5 @@ class WaitingAgent:
 
 
 def wait_until_parked(server, count):
-    """Until the agent has polled each of its newest escalations."""
+    """Wait until the agent has polled its newest `count` escalations."""
     eventually(lambda: all(item["last_waited_at"] for item in server.agent.listed(limit=count)), 60)
