@@ -1,5 +1,5 @@
 import logging
-import threading
+from threading import Thread
 
 from django.db import connection
 
@@ -35,10 +35,7 @@ def _start_senders() -> None:
     """A thread for each channel that has work, so that a dead one delays no other."""
     for channel_id in channels_with_work():
         if lease := delivery.Lease.take(channel_id):
-            if connection.in_atomic_block:  # Another thread couldn't see this transaction's rows.
-                delivery.deliver(lease)
-            else:
-                threading.Thread(target=_deliver, args=(lease,), name=f"channel-{channel_id}", daemon=False).start()
+            Thread(target=_deliver, args=(lease,), name=f"channel-{channel_id}", daemon=False).start()
 
 
 def _deliver(lease: delivery.Lease) -> None:

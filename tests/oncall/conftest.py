@@ -49,7 +49,7 @@ def smtp(settings):
 
 
 @pytest.fixture
-def clock(time_machine, db):
+def clock(time_machine, transactional_db):
     time_machine.move_to(datetime(2027, 1, 13, 3, tzinfo=UTC), tick=False)
     return StoryClock(time_machine)
 

@@ -1,6 +1,10 @@
 """What the stories of paging are told with."""
 
 from datetime import timedelta
+from threading import Thread
+from unittest.mock import patch
+
+from django.db import connection
 
 from escalations import clock
 from escalations.models import Escalation, Severity, Task
@@ -10,12 +14,25 @@ from escalations.oncall.queries.messages import sendable
 from tests.support.callers import case_path
 
 
+class _BlockingThread(Thread):
+    """A sender thread that the caller waits for, so that messages go out in the same order on every run."""
+
+    def start(self):
+        if connection.in_atomic_block:  # In a test without `transaction=True`, only this connection sees the rows.
+            with patch.object(connection, "close"):
+                self.run()
+        else:
+            super().start()
+            self.join()
+
+
 class StoryClock:
     def __init__(self, traveller):
         self._traveller = traveller
 
+    @patch("escalations.oncall.duties.Thread", _BlockingThread)
     def passes(self, **span):
-        """Moves on, then lets the worker do all that is due. Each service's pace adds a second a message."""
+        """Advance the time, then run the worker until nothing is due. A rate limit adds a second per message."""
         self._traveller.shift(timedelta(**span))
         run_paging()
         for _ in range(100):

@@ -216,7 +216,6 @@ def join_senders():
             thread.join()
 
 
-@pytest.mark.django_db(transaction=True)
 def test_a_channel_that_hangs_delays_no_other(agent, add_channel, receiver, slack):
     add_channel("slack", receiver.url)
     add_channel("slack", slack.url)
@@ -229,7 +228,6 @@ def test_a_channel_that_hangs_delays_no_other(agent, add_channel, receiver, slac
     assert slack.take() == receiver.take()
 
 
-@pytest.mark.django_db(transaction=True)
 def test_workers_that_race_send_each_message_once(agent, hook):
     ids = [agent.escalate(kind="question", question="May I?")["id"] for _ in range(4)]
     at_once(run_paging, run_paging, run_paging, run_paging)

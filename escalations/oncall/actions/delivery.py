@@ -101,16 +101,11 @@ def _send_while_renewing(channel: Channel, outgoing: OutgoingMessage, lease: Lea
     """However slow the service is, no second sender starts while this one lives."""
     with ThreadPoolExecutor(1, thread_name_prefix="send") as pool:
         sending = pool.submit(channel.sender.send, outgoing)
-        _let_go_of_database()
+        connection.close()  # Otherwise a few hanging channels would exhaust the pool that requests share.
         while not wait([sending], _lease_length().total_seconds() / 5).done:
             lease.renew()
-            _let_go_of_database()
+            connection.close()
         sending.result()
-
-
-def _let_go_of_database() -> None:
-    if not connection.in_atomic_block:
-        connection.close()  # Or a few hanging channels would empty the pool that requests share.
 
 
 def _outgoing(message: Message) -> OutgoingMessage:
