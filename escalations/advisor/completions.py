@@ -1,4 +1,4 @@
-"""One chat completion from an OpenAI-compatible endpoint, through the same guard as the channels."""
+"""One chat completion from an OpenAI-compatible endpoint, with the same address checks as channels."""
 
 import json
 import time
@@ -15,11 +15,11 @@ from escalations.models.advisor import Advisor
 from escalations.triage.advice import SCHEMA, Advice, UnusableAnswer, hold_to_limits, prompt, read_advice
 from escalations.triage.situation import Situation
 
-ANSWER_SECONDS = 60.0
-ANSWER_BYTES = 256 * 1024
+TIMEOUT_SECONDS = 60.0
+MAX_RESPONSE_BYTES = 256 * 1024
 
-# They keep a small model on track, but not every endpoint knows them.
-_REFINEMENTS = {
+# These help a small model, but not every endpoint supports them.
+OPTIONAL_PARAMETERS = {
     "max_tokens": 1000,
     "response_format": {"type": "json_schema", "json_schema": {"name": "advice", "strict": True, "schema": SCHEMA}},
 }
@@ -29,17 +29,17 @@ class NoAnswer(Exception):
     """The endpoint couldn't be reached, or refused the request."""
 
 
-def consult(advisor: Advisor, situation: Situation, reason: str, *, seconds: float | None = None) -> Advice:
-    """The model's advice, validated and held to the hard limits. Raises NoAnswer or UnusableAnswer."""
+def ask_model(advisor: Advisor, situation: Situation, reason: str, *, seconds: float | None = None) -> Advice:
+    """Return the model's advice, validated and within the hard limits, or raise NoAnswer or UnusableAnswer."""
     request = {"model": advisor.model, "messages": prompt(situation, reason), "temperature": 0}
     close_old_connections()  # The wait may be long, and the pool is small.
-    deadline = time.monotonic() + (seconds or ANSWER_SECONDS)
-    answer = _post(advisor, request | _REFINEMENTS, deadline)
-    if answer.status in (400, 422):
-        answer = _post(advisor, request, deadline)
-    if not answer.ok:
-        raise NoAnswer(_harmless(f"HTTP {answer.status}: {answer.text}".removesuffix(": "), advisor))
-    return hold_to_limits(read_advice(_content(answer.text)), situation)
+    deadline = time.monotonic() + (seconds or TIMEOUT_SECONDS)
+    response = _post(advisor, request | OPTIONAL_PARAMETERS, deadline)
+    if response.status in (400, 422):
+        response = _post(advisor, request, deadline)
+    if not response.ok:
+        raise NoAnswer(_redact(f"HTTP {response.status}: {response.text}".removesuffix(": "), advisor))
+    return hold_to_limits(read_advice(_parse_completion(response.text)), situation)
 
 
 def _post(advisor: Advisor, request: dict[str, Any], deadline: float) -> http.Response:
@@ -48,12 +48,14 @@ def _post(advisor: Advisor, request: dict[str, Any], deadline: float) -> http.Re
     headers = {"Authorization": f"Bearer {advisor.key}"} if advisor.key else {}
     seconds = deadline - time.monotonic()
     try:
-        return http.post(str(url), json.dumps(request).encode(), headers, seconds=seconds, read_bytes=ANSWER_BYTES)
+        return http.post(
+            str(url), json.dumps(request).encode(), headers, seconds=seconds, read_bytes=MAX_RESPONSE_BYTES
+        )
     except DeliveryError as error:
-        raise NoAnswer(_harmless(str(error), advisor)) from None
+        raise NoAnswer(_redact(str(error), advisor)) from None
 
 
-def _content(body: str) -> str:
+def _parse_completion(body: str) -> str:
     try:
         content = json.loads(body)["choices"][0]["message"]["content"]
         return content if isinstance(content, str) else "".join(part.get("text", "") for part in content or ())
@@ -61,6 +63,6 @@ def _content(body: str) -> str:
         raise UnusableAnswer("The endpoint's answer isn't a chat completion. Check the base URL.") from None
 
 
-def _harmless(problem: str, advisor: Advisor) -> str:
-    """A refusal may quote the key."""
+def _redact(problem: str, advisor: Advisor) -> str:
+    """An error response may quote the key."""
     return one_line(storable(redact_text(problem.replace(advisor.key, "•••") if advisor.key else problem)), 300)

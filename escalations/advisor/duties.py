@@ -4,37 +4,37 @@ import time
 
 from escalations import clock
 from escalations.advisor.actions import record_advice, record_problem, take_lease
-from escalations.advisor.completions import NoAnswer, consult
-from escalations.advisor.queries import next_to_advise, situation_of
+from escalations.advisor.completions import NoAnswer, ask_model
+from escalations.advisor.queries import build_situation, next_to_advise
 from escalations.models import Escalation
 from escalations.models.advisor import Advisor
 from escalations.triage.advice import UnusableAnswer
 
-# After this long a run starts no further pass, so that its heartbeat stays fresh under a backlog.
+# A run starts no new pass after this long, so that a backlog doesn't delay its heartbeat.
 RUN_SECONDS = 10
 
 
 def advise_all() -> None:
-    ends = time.monotonic() + RUN_SECONDS
-    while _advise_once_per_queue() and time.monotonic() < ends:
+    deadline = time.monotonic() + RUN_SECONDS
+    while _advise_once_per_queue() and time.monotonic() < deadline:
         pass
 
 
 def _advise_once_per_queue() -> bool:
     asked = False
-    for advisor in list(Advisor.objects.filter(enabled=True, free_at__lte=clock.now()).select_related("queue")):
+    for advisor in Advisor.objects.filter(enabled=True, free_at__lte=clock.now()).select_related("queue"):
         if (escalation := next_to_advise(advisor.queue)) and take_lease(advisor):
-            _ask(advisor, escalation)
+            _advise(advisor, escalation)
             asked = True
     return asked
 
 
-def _ask(advisor: Advisor, escalation: Escalation) -> None:
+def _advise(advisor: Advisor, escalation: Escalation) -> None:
     try:
-        advice = consult(advisor, situation_of(escalation), escalation.reason)
+        advice = ask_model(advisor, build_situation(escalation), escalation.reason)
     except NoAnswer as error:
         record_problem(advisor, escalation, str(error), may_pass=True)
-    except UnusableAnswer as error:  # At temperature 0 it would only say the same again.
+    except UnusableAnswer as error:  # At temperature 0 a retry would get the same answer.
         record_problem(advisor, escalation, str(error), may_pass=False)
     else:
         record_advice(advisor, escalation, advice)

@@ -38,7 +38,7 @@ class AdvisorForm(forms.Form):
 
     def clean_base_url(self) -> str:
         url: str = self.cleaned_data["base_url"]
-        if url == self.saved.base_url:  # So that it can be turned off, even if its address is no longer allowed.
+        if url == self.saved.base_url:  # It can be turned off even if its address is no longer allowed.
             return url
         try:
             clean_url(url)

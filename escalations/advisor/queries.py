@@ -1,5 +1,3 @@
-"""What the advisor reads."""
-
 from django.db.models import Count, F
 
 from escalations import triage
@@ -13,31 +11,33 @@ ADVISED_PER_INCIDENT = 3
 
 
 def next_to_advise(queue: Queue) -> Escalation | None:
-    """The most pressing open failure that is owed advice. A storm of one error costs only a few calls."""
+    """The most urgent open failure that needs advice. Only a few in each incident get any."""
     failures = Escalation.objects.filter(queue=queue, state=State.OPEN, kind=Kind.FAILURE)
     advised = failures.filter(suggestion__final=True).exclude(fingerprint="").values("fingerprint")
     covered = advised.annotate(advised=Count("pk")).filter(advised__gte=ADVISED_PER_INCIDENT).values("fingerprint")
-    owed = failures.exclude(suggestion__final=True).exclude(fingerprint__in=covered)
-    # Second tries come last, so that a case on which the model chokes holds up no other.
-    return owed.order_by(F("suggestion__tries").asc(nulls_first=True), "-severity", "created_at").first()
+    unadvised = failures.exclude(suggestion__final=True).exclude(fingerprint__in=covered)
+    # Retries come last, so that a case that the model fails on doesn't delay the others.
+    return unadvised.order_by(F("suggestion__tries").asc(nulls_first=True), "-severity", "created_at").first()
 
 
-def situation_of(escalation: Escalation) -> Situation:
-    """The attempt that opened an escalation, beside the round before it."""
-    task, queue, brief = escalation.task, escalation.queue, escalation.brief.content
-    filed = task.attempts.filter(escalation=escalation, created_at__lte=escalation.created_at)
-    stored = filed.exclude(failure_type="").order_by("-number").first()
+def build_situation(escalation: Escalation) -> Situation:
+    """Rebuild triage's input for the attempt that opened the escalation."""
+    task = escalation.task
+    queue = escalation.queue
+    brief = escalation.brief.content
+    attempts = task.attempts.filter(escalation=escalation, created_at__lte=escalation.created_at)
+    stored = attempts.exclude(failure_type="").order_by("-number").first()
     earlier = task.attempts.filter(round=task.round, failed=True).order_by("number")
     earlier = earlier.filter(number__lt=stored.number) if stored else earlier.filter(escalation=None)
-    counts = Fields(brief)
+    fields = Fields(brief)
     attempt = AttemptInput(
         brief=brief,
         result=stored.result if stored else None,
         error=stored.error if stored else None,
         operation=stored.operation if stored else None,
         evidence=(stored and stored.evidence) or {},
-        retry_budget=parse_count(counts, "retry_budget", 3),
-        retry_count=parse_count(counts, "retry_count", 0),
+        retry_budget=parse_count(fields, "retry_budget", 3),
+        retry_count=parse_count(fields, "retry_count", 0),
     )
     failures = tuple(EarlierFailure(*row) for row in earlier.values_list("operation_name", "signature", "headline"))
     round = Round(failures, task.round_cost_usd)

@@ -1,18 +1,16 @@
-"""The page on which an admin sets up a queue's model advisor."""
-
 import threading
 
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
 from escalations import triage
 from escalations.accounts.middleware import PageRequest
 from escalations.advisor.actions import configure_advisor
-from escalations.advisor.completions import NoAnswer, consult
+from escalations.advisor.completions import NoAnswer, ask_model
 from escalations.advisor.forms import AdvisorForm
-from escalations.lib.forms import post_data
+from escalations.lib.forms import post_data, render_form
 from escalations.models import Actor, Queue, Role
 from escalations.models.advisor import Advisor
 from escalations.triage.advice import STEPS, UnusableAnswer
@@ -25,9 +23,9 @@ SAMPLE = AttemptInput(
     error={"message": "This model's maximum context length is 8192 tokens, but the messages hold 31044 tokens."},
 )
 
-# A trial holds one of the few threads that serve pages, so it is short, and a process runs one at a time.
+# A trial occupies one of the few page threads, so it is short and each process runs one at a time.
 TRIAL_SECONDS = 20.0
-_trial = threading.Lock()
+_trial_lock = threading.Lock()
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -48,17 +46,16 @@ def try_sample(request: PageRequest, name: str) -> HttpResponse:
     advisor = get_object_or_404(Advisor, queue=queue)
     form = AdvisorForm(None, advisor)
     situation = Situation(SAMPLE, triage.assess(SAMPLE), Round(), Limits())
-    if not _trial.acquire(blocking=False):
+    if not _trial_lock.acquire(blocking=False):
         return _page(request, queue, form, problem="Another trial is still waiting for its answer. Try again shortly.")
     try:
-        advice = consult(advisor, situation, "requested", seconds=TRIAL_SECONDS)
+        advice = ask_model(advisor, situation, "requested", seconds=TRIAL_SECONDS)
     except (NoAnswer, UnusableAnswer) as error:
         return _page(request, queue, form, problem=str(error))
     finally:
-        _trial.release()
+        _trial_lock.release()
     return _page(request, queue, form, advice=advice, step_label=STEPS[advice.step])
 
 
 def _page(request: PageRequest, queue: Queue, form: AdvisorForm, **trial: object) -> HttpResponse:
-    context = {"queue": queue, "advisor": form.saved, "form": form, "sample": SAMPLE, **trial}
-    return render(request, "advisor/settings.html", context, status=422 if form.errors else 200)
+    return render_form(request, "advisor/settings.html", form, queue=queue, advisor=form.saved, sample=SAMPLE, **trial)

@@ -1,5 +1,3 @@
-"""A queue's optional model advisor, and what it suggests."""
-
 from django.db import models
 
 from escalations import clock
@@ -16,7 +14,7 @@ class Advisor(models.Model):
     model = PlainTextField()
     key = EncryptedTextField(blank=True)
 
-    # Moved ahead during a call, as a lease, and after a failed one, as a backoff.
+    # In the future during a call (a lease) and after a failed one (a backoff).
     free_at = models.DateTimeField(default=clock.now)
     failures_in_a_row = models.PositiveIntegerField(default=0)
     last_asked_at = models.DateTimeField(null=True)
@@ -24,7 +22,7 @@ class Advisor(models.Model):
 
 
 class Suggestion(models.Model):
-    """The model's advice on one escalation, or else the problem that kept it from giving any."""
+    """The model's advice on one escalation, or the problem that prevented it."""
 
     escalation = models.OneToOneField(Escalation, models.CASCADE, related_name="suggestion")
     model = PlainTextField()

@@ -1,1 +1,1 @@
-"""Schedule arithmetic and one small sender per kind of channel. Nothing here knows the models."""
+"""Schedules, policies, paging and message delivery."""

@@ -1,52 +1,41 @@
-"""A schedule laid out as weeks of days, in its own time zone."""
+"""A schedule as a calendar in its own time zone, and as an iCal feed."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from icalendar import Calendar, Event
 
-from escalations.models import User
 from escalations.oncall.rotations import Rotation, Shift
 
 WEEKS = 4
 
 
 @dataclass(frozen=True)
-class Entry:
-    shift: Shift[User]
-    begins: str  # Empty when it carries on from the day before.
-
-
-@dataclass(frozen=True)
 class Day:
-    date: date
-    entries: list[Entry]
+    start: datetime
+    shifts: list[Shift]
 
 
-def first_monday(asked: str, today: date) -> date:
+def parse_day(text: str, default: date) -> date:
     try:
-        day = date.fromisoformat(asked)
+        day = date.fromisoformat(text)
     except ValueError:
-        day = today
-    day = day if 2000 <= day.year < 2100 else today
+        return default
+    return day if 2000 <= day.year < 2100 else default
+
+
+def week_start(day: date) -> date:
     return day - timedelta(days=day.weekday())
 
 
-def days_from(rotation: Rotation[User], monday: date) -> list[Day]:
-    return [_day(rotation, monday + timedelta(days=offset)) for offset in range(WEEKS * 7)]
+def days_from(rotation: Rotation, monday: date) -> list[Day]:
+    first = datetime.combine(monday, time(), rotation.zone)
+    starts = [first + timedelta(days=offset) for offset in range(WEEKS * 7)]
+    return [Day(start, rotation.shifts(start, start + timedelta(days=1))) for start in starts]
 
 
-def _day(rotation: Rotation[User], day: date) -> Day:
-    start, end = (datetime.combine(each, time(), rotation.zone).astimezone(UTC) for each in (day, day + timedelta(1)))
-    entries = [
-        Entry(shift, f"{shift.start.astimezone(rotation.zone):%H:%M}" if shift.start >= start else "")
-        for shift in rotation.shifts(start, end)
-    ]
-    return Day(day, entries)
-
-
-def feed(name: str, shifts: Iterable[Shift[str]], *, uid: str, url: str, now: datetime) -> bytes:
+def ical_feed(name: str, shifts: Iterable[Shift], *, uid: str, url: str, now: datetime) -> bytes:
     calendar = Calendar()
     calendar.add("prodid", "-//Agency//On-call//EN")
     calendar.add("version", "2.0")
@@ -58,7 +47,7 @@ def feed(name: str, shifts: Iterable[Shift[str]], *, uid: str, url: str, now: da
         event.add("dtstamp", now)
         event.add("dtstart", shift.start)
         event.add("dtend", shift.end)
-        event.add("summary", f"{shift.person} on call: {name}" + (" (override)" if shift.is_override else ""))
+        event.add("summary", f"{shift.person.username} on call: {name}" + (" (override)" if shift.is_override else ""))
         event.add("url", url)
         event.add("transp", "TRANSPARENT")  # Being on call doesn't make someone busy.
         calendar.add_component(event)

@@ -1,4 +1,4 @@
-"""What a message says, before a sender gives it its service's shape."""
+"""What a message says, before a sender formats it for its service."""
 
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
@@ -13,14 +13,14 @@ class Purpose(StrEnum):
     DIGEST = "digest"  # Several do, or more have joined an incident.
     ACKNOWLEDGE = "acknowledge"  # These two follow a page, on services that keep an alert open.
     RESOLVE = "resolve"
-    EVENT = "event"  # A line of the audit log, for webhooks that take every event.
-    PERSONAL = "personal"  # News for one person, such as a failed canary.
+    EVENT = "event"  # An audit log event, for webhooks that take every event.
+    PERSONAL = "personal"  # For one person, such as a failed canary.
     TEST = "test"
 
 
 @dataclass(frozen=True)
 class Item:
-    """An escalation that needs a person. For an incident it is the oldest open one, and stands for `open_count`."""
+    """An escalation that needs a person. An incident is represented by its oldest open one."""
 
     id: str
     url: str
@@ -33,8 +33,8 @@ class Item:
 
     @property
     def facts(self) -> str:
-        together = f" · {self.open_count:,} open with this error" if self.open_count > 1 else ""
-        return printable(f"{self.severity} {self.kind} · agent {self.agent} · task {self.task_id}{together}")
+        incident = f" · {self.open_count:,} open with this error" if self.open_count > 1 else ""
+        return printable(f"{self.severity} {self.kind} · agent {self.agent} · task {self.task_id}{incident}")
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,7 @@ class MessageContent:
 
 @dataclass(frozen=True)
 class OutgoingMessage:
-    """One message on its way to one channel."""
-
-    id: str  # The same on every try, so that a receiver can drop a repeat.
+    id: str  # The same on every attempt, so that a receiver can deduplicate.
     purpose: Purpose
     content: MessageContent
     created_at: datetime

@@ -9,18 +9,20 @@ from django.http import QueryDict
 
 from escalations.accounts.queries import operators_of
 from escalations.models import Queue, Severity, User
-from escalations.models.oncall import Channel, Schedule
+from escalations.models.oncall import Channel, Policy, Schedule
 from escalations.oncall.senders import SENDERS
 
 MAX_STEPS = 10
 MAX_TURNS = 100
+DATETIME_INPUT = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
 
 
 def with_another_row(data: QueryDict, limit: int) -> QueryDict:
-    """A formset's data with room for one more, which is how a form grows without JavaScript."""
-    grown, count = data.copy(), data.get("form-TOTAL_FORMS", "")
-    grown["form-TOTAL_FORMS"] = str(min(int(count) + 1, limit) if count.isdecimal() and len(count) < 4 else 1)
-    return grown
+    """Add an empty row to a formset's data, so that the form can grow without JavaScript."""
+    data = data.copy()
+    count = data.get("form-TOTAL_FORMS", "")
+    data["form-TOTAL_FORMS"] = str(min(int(count) + 1, limit) if count.isdecimal() and len(count) < 4 else 1)
+    return data
 
 
 @cache
@@ -50,16 +52,25 @@ class ChannelForm(forms.Form):
     )
 
 
-class ChannelChangeForm(forms.Form):
+class ChannelChangeForm(forms.ModelForm):  # type: ignore[type-arg]
     name = forms.CharField(max_length=300)
     every_event = forms.BooleanField(label="Also send every event", required=False)
+
+    class Meta:
+        model = Channel
+        fields = ["name", "every_event"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.kind != "webhook" or self.instance.queue is None:
+            del self.fields["every_event"]
 
 
 class TimeZoneForm(forms.Form):
     time_zone = forms.ChoiceField(choices=_time_zones, help_text="Pages show exact times in this zone.")
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
     name = forms.CharField(max_length=100)
     days = forms.TypedChoiceField(label="Rotation", choices=Schedule.Length.choices, coerce=int)
     time_zone = forms.ChoiceField(choices=_time_zones)
@@ -74,13 +85,15 @@ class ScheduleForm(forms.Form):
         help_text="On that zone's clock, summer and winter alike.",
     )
 
+    class Meta:
+        model = Schedule
+        fields = ["name", "days", "time_zone", "first_day", "handover"]
+
 
 class _PersonForm(forms.Form):
-    person = forms.ModelChoiceField(User.objects.none())
-
     def __init__(self, *args: Any, queue: Queue, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _offer(self, "person", operators_of(queue.pk))
+        _set_queryset(self.fields["person"], operators_of(queue.pk))
 
 
 class TurnForm(_PersonForm):
@@ -88,22 +101,17 @@ class TurnForm(_PersonForm):
 
 
 class OverrideForm(_PersonForm):
-    start = forms.DateTimeField(
-        label="From",
-        validators=[_in_this_century],
-        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
-    )
-    end = forms.DateTimeField(
-        label="Until",
-        validators=[_in_this_century],
-        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
-    )
+    person = forms.ModelChoiceField(User.objects.none())
+    start = forms.DateTimeField(label="From", validators=[_in_this_century], widget=DATETIME_INPUT)
+    end = forms.DateTimeField(label="Until", validators=[_in_this_century], widget=DATETIME_INPUT)
 
 
-class PolicyForm(forms.Form):
+class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
     severity = forms.TypedChoiceField(
         label="For escalations that are",
-        choices=[(each, each.label if each == Severity.CRITICAL else f"{each.label} or above") for each in Severity],
+        choices=[
+            (value, label if value == Severity.CRITICAL else f"{label} or above") for value, label in Severity.choices
+        ],
         coerce=int,
         help_text="Where two policies apply, the one for the higher severity is used.",
     )
@@ -113,21 +121,25 @@ class PolicyForm(forms.Form):
         help_text="How many times to start again from the first step, if nobody has answered.",
     )
 
+    class Meta:
+        model = Policy
+        fields = ["severity", "repeats"]
 
-class _Ticks(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
+
+class _Checkboxes(forms.ModelMultipleChoiceField):  # type: ignore[type-arg]
     widget = forms.CheckboxSelectMultiple
 
     def clean(self, value: Any) -> Any:
         try:
             return super().clean(value)
-        except OverflowError:  # SQLite's answer to an id of more than 64 bits.
+        except OverflowError:  # Raised by SQLite for an id over 64 bits.
             raise ValidationError("Select a valid choice.") from None
 
 
 class StepForm(forms.Form):
-    schedules = _Ticks(Schedule.objects.none(), label="Whoever is on call in", required=False)
-    people = _Ticks(User.objects.none(), required=False)
-    channels = _Ticks(Channel.objects.none(), required=False)
+    schedules = _Checkboxes(Schedule.objects.none(), label="Whoever is on call in", required=False)
+    people = _Checkboxes(User.objects.none(), required=False)
+    channels = _Checkboxes(Channel.objects.none(), required=False)
     wait_minutes = forms.IntegerField(
         label="Then wait (minutes)",
         min_value=1,
@@ -138,15 +150,14 @@ class StepForm(forms.Form):
 
     def __init__(self, *args: Any, queue: Queue, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _offer(self, "schedules", queue.schedules.order_by("name"))
-        _offer(self, "people", operators_of(queue.pk))
-        _offer(self, "channels", queue.channels.exclude(state=Channel.State.REMOVED).order_by("name"))
+        _set_queryset(self.fields["schedules"], queue.schedules.order_by("name"))
+        _set_queryset(self.fields["people"], operators_of(queue.pk))
+        _set_queryset(self.fields["channels"], queue.channels.exclude(state=Channel.State.REMOVED).order_by("name"))
 
 
-def _offer(form: forms.BaseForm, name: str, choices: Any) -> None:
-    field = form.fields[name]
+def _set_queryset(field: forms.Field, queryset: Any) -> None:
     assert isinstance(field, forms.ModelChoiceField)
-    field.queryset = choices
+    field.queryset = queryset
 
 
 TurnFormSet = forms.formset_factory(TurnForm, extra=3, max_num=MAX_TURNS, absolute_max=MAX_TURNS)

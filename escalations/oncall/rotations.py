@@ -1,52 +1,51 @@
-"""Who is on call when: rotations and overrides."""
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Generic, TypeVar
 from zoneinfo import ZoneInfo
 
-Person = TypeVar("Person")
+from escalations.models import User
 
 
 @dataclass(frozen=True)
-class Shift(Generic[Person]):
+class Shift:
     """A person is on call from `start` up to, but not including, `end`."""
 
-    person: Person
+    person: User
     start: datetime
     end: datetime
     is_override: bool = False
 
 
 @dataclass(frozen=True)
-class Rotation(Generic[Person]):
+class Rotation:
     """People take turns of `days` days, handing over at the same time on the zone's wall clock."""
 
-    people: Sequence[Person]
+    people: Sequence[User]
     days: int
     first_day: date
     handover: time
     zone: ZoneInfo
-    overrides: Sequence[Shift[Person]] = ()  # Where two overlap, the later in the list wins.
+    overrides: Sequence[Shift] = ()  # Where two overlap, the later in the list wins.
 
-    def on_call(self, at: datetime) -> Person | None:
-        shift = self._shift_at(at.astimezone(UTC))
+    def on_call(self, at: datetime) -> User | None:
+        shift = self.shift_at(at)
         return shift.person if shift else None
 
-    def shifts(self, start: datetime, end: datetime) -> list[Shift[Person]]:
-        """The shifts that touch a period, in order and in UTC. Overrides cut the turns that they fall in."""
-        start, end = start.astimezone(UTC), end.astimezone(UTC)
+    def shifts(self, start: datetime, end: datetime) -> list[Shift]:
+        """The shifts that overlap a period, in order and in UTC. Overrides split the turns that they fall in."""
+        start = start.astimezone(UTC)
+        end = end.astimezone(UTC)
         shifts = list(self._turns(start, end))
         for override in self.overrides:
             cover = Shift(override.person, override.start.astimezone(UTC), override.end.astimezone(UTC), True)
             shifts = [part for shift in shifts for part in _outside(shift, cover)] + [cover]
         return sorted((shift for shift in shifts if shift.start < end and shift.end > start), key=lambda s: s.start)
 
-    def _shift_at(self, at: datetime) -> Shift[Person] | None:
+    def shift_at(self, at: datetime) -> Shift | None:
+        at = at.astimezone(UTC)
         return next(iter(self.shifts(at, at + timedelta(microseconds=1))), None)
 
-    def _turns(self, start: datetime, end: datetime) -> Iterator[Shift[Person]]:
+    def _turns(self, start: datetime, end: datetime) -> Iterator[Shift]:
         if not self.people:
             return
         # Begin early: the handover may come later in the day than `start`, or be moved by a clock change.
@@ -64,7 +63,7 @@ class Rotation(Generic[Person]):
         return datetime.combine(day, self.handover, self.zone).astimezone(UTC)
 
 
-def _outside(shift: Shift[Person], cover: Shift[Person]) -> Iterator[Shift[Person]]:
+def _outside(shift: Shift, cover: Shift) -> Iterator[Shift]:
     if shift.start < cover.start:
         yield replace(shift, end=min(shift.end, cover.start))
     if shift.end > cover.end:

@@ -2,7 +2,7 @@ from django.urls import include, path
 
 from escalations.oncall.views import channels, policies, schedules
 
-_of_a_queue = [
+queue_patterns = [
     path("channels/", channels.queue_channels, name="queue-channels"),
     path("schedules/", schedules.queue_schedules, name="queue-schedules"),
     path("schedules/new/", schedules.edit, name="schedule-new"),
@@ -13,7 +13,7 @@ _of_a_queue = [
     path("policies/<int:pk>/", policies.edit, name="policy-edit"),
     path("policies/<int:pk>/delete/", policies.delete, name="policy-delete"),
 ]
-_on_call = [
+on_call_patterns = [
     path("", schedules.overview, name="oncall"),
     path("me/", channels.my_channels, name="my-channels"),
     path("me/time-zone/", channels.my_time_zone, name="my-time-zone"),
@@ -26,4 +26,4 @@ _on_call = [
     path("feeds/<str:token>.ics", schedules.feed, name="schedule-feed"),
 ]
 
-urlpatterns = [path("on-call/", include(_on_call)), path("settings/<str:queue_name>/", include(_of_a_queue))]
+urlpatterns = [path("on-call/", include(on_call_patterns)), path("settings/<str:queue_name>/", include(queue_patterns))]

@@ -13,11 +13,11 @@ from escalations.advisor.completions import NoAnswer
 from escalations.duties import DUTIES
 from escalations.models import Event
 from escalations.models.advisor import Advisor, Suggestion
-from tests.support.advisors import ADVICE, KEY, SETTINGS, ModelStandIn, configure
+from tests.support.advisors import ADVICE, KEY, SETTINGS, MockModel, configure
 from tests.support.callers import at_once, case_path, html
 from tests.triage.stories import PERMANENT, TRANSIENT
 
-# The duty gives its connection back before it calls the model, which no test's transaction would survive.
+# The duty closes its connection before it calls the model, which would end a test's transaction.
 pytestmark = pytest.mark.django_db(transaction=True)
 
 SECRET = "sk-ant-api03-" + "Ab1x" * 20
@@ -27,12 +27,12 @@ advise = DUTIES["advisor"].run
 @pytest.fixture
 def model(settings, admin):
     settings.OUTBOUND_ALLOW = ["127.0.0.1"]
-    with ModelStandIn() as standin:
-        assert configure(admin, standin).status_code == 302
-        yield standin
+    with MockModel() as mock:
+        assert configure(admin, mock).status_code == 302
+        yield mock
 
 
-def box(member, escalation):
+def suggestion_box(member, escalation):
     return member.page(case_path(escalation)).css_first("#suggestion")
 
 
@@ -44,12 +44,13 @@ def test_the_advisor_is_off_by_default(agent, admin):
     escalation = agent.escalate()
     advise()
 
-    assert box(admin, escalation) is None
+    assert suggestion_box(admin, escalation) is None
     assert "checked" not in admin.page(SETTINGS).css_first("#id_enabled").attributes
 
 
 def test_the_model_reads_the_masked_failure_once_at_temperature_zero(agent, model):
-    brief, operation = {"task": f"Sync with {SECRET}"}, {"name": "fetch", "args": {"password": "hunter2hunter2"}}
+    brief = {"task": f"Sync with {SECRET}"}
+    operation = {"name": "fetch", "args": {"password": "hunter2hunter2"}}
     agent.attempt(brief=brief, operation=operation, error=TRANSIENT)
     agent.attempt(brief=brief, operation=operation, error=f"401 bad key {SECRET}", transcript=["Private words"])
 
@@ -69,16 +70,16 @@ def test_the_model_reads_the_masked_failure_once_at_temperature_zero(agent, mode
 
 
 def test_a_suggestion_is_shown_as_the_models_and_fills_the_form_but_decides_nothing(agent, admin, auditor, model):
-    model.says(ADVICE | {"summary": "<img src=x onerror=alert(1)>"})
+    model.reply_with(ADVICE | {"summary": "<img src=x onerror=alert(1)>"})
     escalation = agent.escalate()
     advise()
 
-    shown = box(admin, escalation)
-    assert "From small-model" in shown.text()
-    assert "<img src=x" in shown.text()
-    form = admin.page(shown.css_first("a[data-prefill]").attributes["href"])
+    box = suggestion_box(admin, escalation)
+    assert "From small-model" in box.text()
+    assert "<img src=x" in box.text()
+    form = admin.page(box.css_first("a[data-prefill]").attributes["href"])
     assert ADVICE["change"] in [field.text().strip() for field in form.css("textarea")]
-    assert box(auditor, escalation).css_first("a") is None
+    assert suggestion_box(auditor, escalation).css_first("a") is None
     assert agent.poll(escalation)["state"] == "open"
     assert Event.objects.get(type="escalation.advised").data["step"] == "retry_with_modification"
 
@@ -91,16 +92,16 @@ def test_a_suggestion_is_shown_as_the_models_and_fills_the_form_but_decides_noth
         ([{"error": TRANSIENT, "operation": {"effect": "write"}}, {"error": TRANSIENT}], "may have taken effect"),
     ],
 )
-def test_a_retry_beyond_the_hard_limits_is_set_aside(agent, admin, model, reports, objection):
-    model.says(ADVICE | {"step": "retry", "error_class": "transient"})
+def test_a_retry_beyond_the_hard_limits_is_overruled(agent, admin, model, reports, objection):
+    model.reply_with(ADVICE | {"step": "retry", "error_class": "transient"})
     escalation = [agent.attempt(**report) for report in reports][-1]["escalation"]
     advise()
 
-    assert objection in box(admin, escalation).text()
-    assert "Resubmit unchanged" not in box(admin, escalation).text()
+    assert objection in suggestion_box(admin, escalation).text()
+    assert "Resubmit unchanged" not in suggestion_box(admin, escalation).text()
 
 
-def test_only_open_failures_are_advised_the_most_severe_first_and_few_of_one_incident(agent, admin, model):
+def test_only_open_failures_get_advice_most_severe_first_and_three_per_incident(agent, admin, model):
     agent.escalate(kind="question", question="Which ledger?")
     admin.decide(agent.escalate())
     storm = [agent.escalate() for _ in range(5)]
@@ -109,22 +110,22 @@ def test_only_open_failures_are_advised_the_most_severe_first_and_few_of_one_inc
     advise()
 
     advised = Suggestion.objects.order_by("pk").values_list("escalation__public_id", flat=True)
-    assert list(advised) == [each["id"] for each in (urgent, *storm[:3])]
+    assert list(advised) == [escalation["id"] for escalation in (urgent, *storm[:3])]
 
 
-def test_an_endpoint_without_structured_output_is_asked_plainly(agent, admin, model):
+def test_an_endpoint_without_structured_output_is_asked_again_without_it(agent, admin, model):
     model.unknown_parameter = "response_format"
-    model.says(f"Sure!\n```json\n{json.dumps(ADVICE)}\n```")
+    model.reply_with(f"Sure!\n```json\n{json.dumps(ADVICE)}\n```")
     escalation = agent.escalate()
     advise()
 
-    assert ADVICE["summary"] in box(admin, escalation).text()
+    assert ADVICE["summary"] in suggestion_box(admin, escalation).text()
     assert model.requests[-1].json["temperature"] == 0
 
 
 @pytest.mark.parametrize("body", [None, "<html>Welcome</html>", '{"choices": []}', "[" * 400_000], ids=range(4))
-def test_babble_is_dropped_and_not_asked_for_again(agent, admin, model, body):
-    model.says("la " * 5000)
+def test_an_unusable_answer_is_discarded_and_not_retried(agent, admin, model, body):
+    model.reply_with("la " * 5000)
     model.failing = body and (200, body, {})
     escalation = agent.escalate()
     advise()
@@ -132,10 +133,10 @@ def test_babble_is_dropped_and_not_asked_for_again(agent, admin, model, body):
         advise()
 
     assert len(model.requests) == 1
-    assert "No suggestion from small-model." in box(admin, escalation).text()
+    assert "No suggestion from small-model." in suggestion_box(admin, escalation).text()
 
 
-def test_a_failing_model_is_left_to_rest_and_asked_three_times(agent, admin, model):
+def test_a_failing_model_is_asked_three_times_with_a_backoff(agent, admin, model):
     model.failing = (500, f"No capacity for the key {KEY}", {})
     escalation = agent.escalate()
     calls = []
@@ -146,12 +147,12 @@ def test_a_failing_model_is_left_to_rest_and_asked_three_times(agent, admin, mod
 
     assert calls == [1, 1, 2, 3, 3]
     assert "HTTP 500: No capacity" in admin.page(SETTINGS).css_first("#status").text()
-    assert KEY not in admin.page(SETTINGS).html + box(admin, escalation).html
+    assert KEY not in admin.page(SETTINGS).html + suggestion_box(admin, escalation).html
 
     model.failing = None
     configure(admin, model)
     advise()
-    assert ADVICE["summary"] in box(admin, escalation).text()
+    assert ADVICE["summary"] in suggestion_box(admin, escalation).text()
 
 
 def test_a_dead_model_is_reported(agent, admin, model):
@@ -159,21 +160,21 @@ def test_a_dead_model_is_reported(agent, admin, model):
     escalation = agent.escalate()
     advise()
 
-    assert "Couldn't reach 127.0.0.1" in box(admin, escalation).text()
+    assert "Couldn't reach 127.0.0.1" in suggestion_box(admin, escalation).text()
 
 
-def test_a_model_that_never_answers_is_given_up_on(agent, admin, model, monkeypatch):
-    monkeypatch.setattr(completions, "ANSWER_SECONDS", 0.1)
+def test_a_model_that_never_answers_times_out(agent, admin, model, monkeypatch):
+    monkeypatch.setattr(completions, "TIMEOUT_SECONDS", 0.1)
     model.answering.clear()
     escalation = agent.escalate()
     advise()
 
-    assert "didn't answer in time" in box(admin, escalation).text()
+    assert "didn't answer in time" in suggestion_box(admin, escalation).text()
 
 
 def test_work_goes_on_while_the_model_thinks_and_its_late_answer_is_dropped(agent, admin, model):
     thinking = threading.Event()
-    model.meanwhile = thinking.set
+    model.on_request = thinking.set
     model.answering.clear()
     escalation = agent.escalate()
 
@@ -190,7 +191,7 @@ def test_work_goes_on_while_the_model_thinks_and_its_late_answer_is_dropped(agen
     assert not Suggestion.objects.exists()
 
 
-def test_the_lease_of_a_process_that_died_lapses(agent, model):
+def test_the_lease_of_a_process_that_died_expires(agent, model):
     agent.escalate()
     assert take_lease(Advisor.objects.get())
     advise()
@@ -208,7 +209,7 @@ def test_an_address_that_is_no_longer_allowed_is_not_called_and_can_be_turned_of
     advise()
 
     assert model.requests == []
-    assert "AGENCY_OUTBOUND_ALLOW" in box(admin, escalation).text()
+    assert "AGENCY_OUTBOUND_ALLOW" in suggestion_box(admin, escalation).text()
     assert configure(admin, model, enabled="").status_code == 302
 
 
@@ -242,34 +243,34 @@ def test_a_trial_gives_up_on_a_slow_model_and_refuses_a_second_trial_meanwhile(a
     configure(admin, model)
     monkeypatch.setattr("escalations.advisor.views.TRIAL_SECONDS", 0.1)
     released = threading.Event()
-    model.meanwhile = lambda: released.wait(5)
+    model.on_request = lambda: released.wait(5)
 
     assert "answer in time" in admin.pages.post(f"{SETTINGS}try/").text
     released.set()
 
     second = []
 
-    def consult_during_another_trial(*args, **kwargs):
+    def ask_during_another_trial(*args, **kwargs):
         second.append(admin.pages.post(f"{SETTINGS}try/").text)
         raise NoAnswer("Down.")
 
-    monkeypatch.setattr("escalations.advisor.views.consult", consult_during_another_trial)
+    monkeypatch.setattr("escalations.advisor.views.ask_model", ask_during_another_trial)
     assert "Down." in admin.pages.post(f"{SETTINGS}try/").text
     assert "Another trial is still waiting" in second[0]
 
 
-def test_bad_settings_are_refused_and_change_nothing(admin, model, settings):
-    def complaint(**changes):
+def test_bad_settings_are_rejected_and_change_nothing(admin, model, settings):
+    def form_error(**changes):
         response = configure(admin, model, **changes)
         assert response.status_code == 422
         return html(response).css_first(".errorlist").text()
 
-    with ModelStandIn() as another:
-        assert "for another host" in complaint(base_url=another.url, key="")
-    assert "whole URL" in complaint(base_url="127.0.0.1/v1")
-    assert "secrets out of the URL" in complaint(base_url=model.url.replace("//", "//me:pw@"))
-    assert "ASCII" in complaint(key="“quoted”")
-    assert "required" in complaint(model="")
+    with MockModel() as another:
+        assert "for another host" in form_error(base_url=another.url, key="")
+    assert "whole URL" in form_error(base_url="127.0.0.1/v1")
+    assert "secrets out of the URL" in form_error(base_url=model.url.replace("//", "//me:pw@"))
+    assert "ASCII" in form_error(key="“quoted”")
+    assert "required" in form_error(model="")
     settings.OUTBOUND_ALLOW = []
-    assert "private address" in complaint(base_url=f"{model.url}/other")
+    assert "private address" in form_error(base_url=f"{model.url}/other")
     assert (Advisor.objects.get().base_url, Advisor.objects.get().key) == (model.url, KEY)

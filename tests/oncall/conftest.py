@@ -4,7 +4,7 @@ import pytest
 
 from escalations.models import Actor
 from escalations.oncall.actions import channels
-from tests.oncall.standins import HttpStandIn, MailServer, PagerDutyStandIn, SlackStandIn, WebhookStandIn
+from tests.oncall.standins import HttpStandIn, MailServer, MockPagerDuty, MockSlack, WebhookStandIn
 from tests.oncall.stories import StoryClock
 
 
@@ -12,44 +12,47 @@ from tests.oncall.stories import StoryClock
 def loopback_only(settings):
     settings.OUTBOUND_ALLOW = ["127.0.0.1"]
     settings.BASE_URL = "https://agency.example.com"
-    settings.PAGERDUTY_URL = ""  # Until a test asks for the stand-in, so that none can reach the real service.
+    settings.PAGERDUTY_URL = ""  # Set only by the mock, so that no test can reach the real service.
 
 
 @pytest.fixture
 def receiver():
-    with HttpStandIn() as standin:
-        yield standin
+    with HttpStandIn() as mock:
+        yield mock
 
 
 @pytest.fixture
 def webhook():
-    with WebhookStandIn() as standin:
-        yield standin
+    with WebhookStandIn() as mock:
+        yield mock
 
 
 @pytest.fixture
 def slack():
-    with SlackStandIn() as standin:
-        yield standin
+    with MockSlack() as mock:
+        yield mock
 
 
 @pytest.fixture
 def pagerduty(loopback_only, settings):
-    with PagerDutyStandIn() as standin:
-        settings.PAGERDUTY_URL = standin.url
-        yield standin
+    with MockPagerDuty() as mock:
+        settings.PAGERDUTY_URL = mock.url
+        yield mock
 
 
 @pytest.fixture
 def smtp(settings):
     with MailServer() as server:
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT, settings.EMAIL_CONFIGURED = "127.0.0.1", server.port, True
+        settings.EMAIL_HOST = "127.0.0.1"
+        settings.EMAIL_PORT = server.port
+        settings.EMAIL_CONFIGURED = True
         yield server
 
 
 @pytest.fixture
 def clock(time_machine, transactional_db):
+    """A frozen clock that runs the worker. Rows are committed, because senders run in their own threads."""
     time_machine.move_to(datetime(2027, 1, 13, 3, tzinfo=UTC), tick=False)
     return StoryClock(time_machine)
 

@@ -1,6 +1,6 @@
-"""Local receivers for each kind of channel. They enforce their service's documented limits.
+"""Mock servers for each kind of channel. They enforce their service's documented limits.
 
-A test takes each message that it expects. One that nobody took, or that broke a limit, fails the test at its end.
+A test takes each message that it expects. A message that is left over, or that broke a limit, fails the test.
 """
 
 import asyncio
@@ -16,13 +16,14 @@ from aiosmtpd.smtp import SMTP
 from standardwebhooks.webhooks import Webhook
 
 
-class StandIn:
+class MockServer:
     def __init__(self):
         self.inbox = []
         self.errors = []
 
     def take_all(self):
-        taken, self.inbox = self.inbox, []
+        taken = self.inbox
+        self.inbox = []
         return taken
 
     def take(self):
@@ -51,8 +52,8 @@ class Request:
         return json.loads(self.body)
 
 
-class HttpStandIn(StandIn):
-    """Takes any JSON. Set `failing` to (status, body, headers) to refuse, or clear `answering` to hang."""
+class HttpStandIn(MockServer):
+    """Accepts any JSON. Set `failing` to (status, body, headers) to fail, or clear `answering` to hang."""
 
     path = "/hook/s3cr3t-path"
     accepted = (200, "ok", {})
@@ -64,7 +65,7 @@ class HttpStandIn(StandIn):
         self.answering = threading.Event()
         self.answering.set()
         self._server = ThreadingHTTPServer((host, 0), _Handler)
-        self._server.standin = self
+        self._server.mock = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
@@ -77,7 +78,7 @@ class HttpStandIn(StandIn):
         self._server.server_close()
 
     def check(self, request):
-        """Raises if the service would refuse it."""
+        """Raise if the real service would reject the request."""
 
     def answer(self, request):
         failing = self.failing
@@ -87,8 +88,8 @@ class HttpStandIn(StandIn):
             return failing
         try:
             self.check(request)
-        except Exception as fault:
-            self.errors.append(repr(fault))
+        except Exception as error:
+            self.errors.append(repr(error))
             return 400, "invalid_payload", {}
         self.inbox.append(request.json)
         return self.accepted
@@ -98,7 +99,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        status, text, extra = self.server.standin.answer(Request(self.path, headers, body))
+        status, text, extra = self.server.mock.answer(Request(self.path, headers, body))
         try:
             self.send_response(status)
             for name, value in {"Content-Length": len(text.encode()), **extra}.items():
@@ -121,7 +122,7 @@ class WebhookStandIn(HttpStandIn):
         assert "." not in request.headers["webhook-id"]
 
 
-class SlackStandIn(HttpStandIn):
+class MockSlack(HttpStandIn):
     _last = float("-inf")
 
     def check(self, request):
@@ -141,7 +142,7 @@ class SlackStandIn(HttpStandIn):
                     assert not re.search("[<>]", text["text"]), "unescaped text"
 
 
-class PagerDutyStandIn(HttpStandIn):
+class MockPagerDuty(HttpStandIn):
     path = "/v2/enqueue"
     accepted = (202, '{"status": "success"}', {})
     key = "0123456789abcdef0123456789abcdef"
@@ -177,7 +178,7 @@ class PagerDutyStandIn(HttpStandIn):
         return [event["event_action"] for event in self.take_all()]
 
 
-class MailServer(StandIn):
+class MailServer(MockServer):
     """A real SMTP server. Set `failing` to an answer such as "451 Try later" to refuse recipients."""
 
     def __init__(self):

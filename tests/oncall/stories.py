@@ -1,4 +1,4 @@
-"""What the stories of paging are told with."""
+"""A clock that runs the paging duty, and helpers to set up policies, schedules and storms."""
 
 from datetime import timedelta
 from threading import Thread
@@ -36,12 +36,12 @@ class StoryClock:
         self._traveller.shift(timedelta(**span))
         run_paging()
         for _ in range(100):
-            resting = sendable().filter(channel__busy_until__lte=clock.now() + timedelta(seconds=1))
-            if not resting.exists() and not StalePaging.objects.exists():
+            waiting = sendable().filter(channel__busy_until__lte=clock.now() + timedelta(seconds=1))
+            if not waiting.exists() and not StalePaging.objects.exists():
                 return
             self._traveller.shift(timedelta(seconds=1))
             run_paging()
-        raise AssertionError("The worker never came to rest.")
+        raise AssertionError("The worker never finished.")
 
     def passes_with_no_worker(self, **span):
         self._traveller.shift(timedelta(**span))
@@ -52,7 +52,7 @@ def claim(member, escalation):
 
 
 def flood(agent, count, *, alike, **report):
-    """One real report, and copies of its rows: thousands of requests would take a minute."""
+    """Send one real report and copy its rows: thousands of requests would take a minute."""
     first = Escalation.objects.get(public_id=agent.escalate(**report)["id"])
     names = [f"{first.public_id}-{number}" for number in range(count - 1)]
     tasks = Task.objects.bulk_create(Task(queue=first.queue, agent=first.agent, name=name) for name in names)
@@ -62,27 +62,27 @@ def flood(agent, count, *, alike, **report):
         for task in tasks
     )
     StalePaging.objects.bulk_create(
-        StalePaging(queue=first.queue, key=Paging.key_of(each), severity=each.severity) for each in copies
+        StalePaging(queue=first.queue, key=Paging.get_key(copy), severity=copy.severity) for copy in copies
     )
 
 
-def rows(*forms):
+def formset_data(*forms):
     fields = {f"form-{index}-{name}": value for index, form in enumerate(forms) for name, value in form.items()}
     return {"form-TOTAL_FORMS": len(forms), "form-INITIAL_FORMS": 0, **fields}
 
 
 def step(*targets, wait=10):
-    """Of members, schedules and channels."""
+    """Form data for a policy step that notifies these members, schedules and channels."""
     return {
-        "people": [each.record.pk for each in targets if hasattr(each, "record")],
-        "schedules": [each.pk for each in targets if isinstance(each, Schedule)],
-        "channels": [each.pk for each in targets if isinstance(each, Channel)],
+        "people": [target.record.pk for target in targets if hasattr(target, "record")],
+        "schedules": [target.pk for target in targets if isinstance(target, Schedule)],
+        "channels": [target.pk for target in targets if isinstance(target, Channel)],
         "wait_minutes": wait,
     }
 
 
 def add_policy(admin, *steps, severity=Severity.NORMAL, repeats=0):
-    form = {"severity": int(severity), "repeats": repeats, **rows(*steps)}
+    form = {"severity": int(severity), "repeats": repeats, **formset_data(*steps)}
     response = admin.pages.post("/settings/default/policies/new/", form)
     assert response.status_code == 302, response.text
     return Policy.objects.get(severity=severity)
@@ -90,7 +90,7 @@ def add_policy(admin, *steps, severity=Severity.NORMAL, repeats=0):
 
 def add_schedule(admin, *members, **changes):
     form = {"name": "Nights", "days": 7, "time_zone": "America/Chicago", "first_day": "2027-01-10", "handover": "09:00"}
-    form |= changes | rows(*({"person": member.record.pk} for member in members))
+    form |= changes | formset_data(*({"person": member.record.pk} for member in members))
     response = admin.pages.post("/settings/default/schedules/new/", form)
     assert response.status_code == 302, response.text
     return Schedule.objects.get(name=form["name"])

@@ -19,7 +19,7 @@ DOWN = (503, "upstream is down", {})
 
 
 def banners(member):
-    return " ".join(" ".join(each.text().split()) for each in member.page("/on-call/").css(".banner.danger"))
+    return " ".join(" ".join(banner.text().split()) for banner in member.page("/on-call/").css(".banner.danger"))
 
 
 def log(admin, channel):
@@ -30,9 +30,9 @@ def test_a_receiver_that_is_down_gets_the_page_later_under_the_same_id(clock, ag
     hook.failing = DOWN
     agent.escalate()
     clock.passes()
-    for tries, wait in enumerate([5, 10, 20, 40, 80, 160, 300, 300], 1):
+    for attempts, wait in enumerate([5, 10, 20, 40, 80, 160, 300, 300], 1):
         clock.passes(seconds=wait - 1)
-        assert len(hook.requests) == tries
+        assert len(hook.requests) == attempts
         clock.passes(seconds=1)
     hook.failing = None
     clock.passes(minutes=5)
@@ -53,7 +53,7 @@ def test_a_page_that_was_due_while_no_worker_ran_goes_out_later(clock, agent, ad
     assert hook.take()
 
 
-def test_retry_after_holds_back_the_whole_channel(clock, agent, hook):
+def test_retry_after_pauses_the_whole_channel(clock, agent, hook):
     hook.failing = (429, "slow down", {"Retry-After": "120"})
     agent.escalate()
     clock.passes()
@@ -83,7 +83,7 @@ def test_a_message_that_keeps_failing_is_a_banner_for_admins_until_it_is_sent(
     assert banners(admin) == ""
 
 
-def test_a_final_refusal_is_not_retried(clock, agent, admin, add_channel, slack):
+def test_a_permanent_error_is_not_retried(clock, agent, admin, add_channel, slack):
     add_channel("slack", slack.url)
     slack.failing = (403, "action_prohibited", {})
     agent.escalate()
@@ -129,14 +129,16 @@ def test_a_removed_channel_gets_nothing_more(clock, agent, admin, hook):
     assert hook.channel.target == hook.channel.secret == ""
 
 
-def test_a_webhook_can_get_every_event_unbundled_with_the_decision_masked(clock, agent, operator, add_channel, webhook):
+def test_a_webhook_can_get_every_event_individually_with_the_decision_masked(
+    clock, agent, operator, add_channel, webhook
+):
     webhook.secret = add_channel("webhook", webhook.url, every_event=True).secret
     escalations = [agent.escalate(severity="low") for _ in range(8)]
     operator.decide(escalations[0], patch={"region": "eu", "password": "correct-horse-battery"}, note="for people")
     clock.passes()
     *opened, decided = webhook.take_all()
-    assert [(each["type"], each["data"]["escalation"]["id"]) for each in opened] == [
-        ("escalation.opened", each["id"]) for each in escalations
+    assert [(message["type"], message["data"]["escalation"]["id"]) for message in opened] == [
+        ("escalation.opened", escalation["id"]) for escalation in escalations
     ]
     assert decided["type"] == "escalation.decided"
     assert decided["data"]["escalation"]["decision"]["brief"]["region"] == "eu"
@@ -197,7 +199,7 @@ def test_a_mail_scanner_that_opens_every_link_changes_nothing(clock, agent, oper
     assert before[-1].type == "escalation.paged"
 
 
-def test_the_log_forgets_after_30_days_but_an_open_alert_can_still_be_resolved(clock, agent, operator, pager):
+def test_the_log_is_pruned_after_30_days_but_an_open_alert_can_still_be_resolved(clock, agent, operator, pager):
     closed, still_open = agent.escalate(), agent.escalate(error="The disk is full")
     clock.passes()
     operator.decide(closed)

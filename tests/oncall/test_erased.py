@@ -1,4 +1,4 @@
-"""Erasing a task takes its words out of unsent messages, and loses no page."""
+"""Erasing a task removes its text from unsent messages without losing a page."""
 
 from escalations.models import Actor, Task
 from escalations.retention.actions import erase_task
@@ -22,7 +22,7 @@ def test_the_alert_of_an_erased_task_is_still_resolved(clock, agent, operator, p
     assert pager.take_actions() == ["trigger", "resolve"]
 
 
-def test_the_rest_of_an_incident_is_still_paged_without_the_erased_words(clock, agent, hook):
+def test_the_rest_of_an_incident_is_still_paged_without_the_erased_text(clock, agent, hook):
     hook.failing = DOWN
     erased, other = agent.escalate(summary="A customer's address"), agent.escalate()
     clock.passes()

@@ -1,4 +1,4 @@
-"""Every name here is answered by a stand-in resolver, and every connection goes to the test's own loopback server."""
+"""Every name here is resolved by a mock resolver, and every connection goes to the test's own loopback server."""
 
 import socket
 import ssl
@@ -12,15 +12,15 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from escalations.lib.outbound import guard, http
 from escalations.lib.outbound.errors import DeliveryError
-from tests.oncall.envelopes import send
+from tests.oncall.sample_message import send
 from tests.oncall.standins import HttpStandIn
 
-both_ways_out = pytest.mark.parametrize(("kind", "scheme"), [("slack", "http"), ("apprise", "json")])
+for_httpx_and_apprise = pytest.mark.parametrize(("kind", "scheme"), [("slack", "http"), ("apprise", "json")])
 
 
 @pytest.fixture(autouse=True)
 def answers(monkeypatch):
-    """What each name resolves to, look-up by look-up. The last answer stays."""
+    """The addresses that successive lookups of each name return. The last one repeats."""
     names = {"hooks.test": ["127.0.0.1"], "127.0.0.1": ["127.0.0.1"], "127.0.0.2": ["127.0.0.2"]}
 
     def getaddrinfo(host, port, *args, **kwargs):
@@ -51,7 +51,7 @@ def test_these_addresses_count_as_public(address):
     assert guard.is_permitted(ip_address(address))
 
 
-@both_ways_out
+@for_httpx_and_apprise
 @pytest.mark.parametrize("host", ["hooks.test", "127.0.0.1"])
 def test_a_private_address_is_refused_however_it_is_named(settings, receiver, kind, scheme, host):
     settings.OUTBOUND_ALLOW = ["other.test", "127.0.0.2"]
@@ -60,7 +60,7 @@ def test_a_private_address_is_refused_however_it_is_named(settings, receiver, ki
     assert receiver.requests == []
 
 
-@both_ways_out
+@for_httpx_and_apprise
 @pytest.mark.parametrize("entry", ["127.0.0.1", "127.0.0.0/8", " Hooks.Test. ", "hooks.test:8080", "127.0.0.1:8080"])
 def test_a_listed_host_address_or_network_is_reached(settings, receiver, kind, scheme, entry):
     settings.OUTBOUND_ALLOW = [entry]
@@ -68,8 +68,8 @@ def test_a_listed_host_address_or_network_is_reached(settings, receiver, kind, s
     assert "revoked" in str(receiver.take())
 
 
-@both_ways_out
-def test_a_name_that_changes_its_answer_is_judged_by_where_the_connection_goes(settings, answers, kind, scheme):
+@for_httpx_and_apprise
+def test_dns_rebinding_is_blocked(settings, answers, kind, scheme):
     settings.OUTBOUND_ALLOW = ["127.0.0.2"]
     answers["hooks.test"] = ["127.0.0.2", "127.0.0.1"]
     with HttpStandIn("127.0.0.2") as allowed:
@@ -80,8 +80,8 @@ def test_a_name_that_changes_its_answer_is_judged_by_where_the_connection_goes(s
     assert private.requests == []
 
 
-@both_ways_out
-def test_a_redirect_does_not_lead_past_the_guard(receiver, kind, scheme):
+@for_httpx_and_apprise
+def test_a_redirect_cannot_reach_a_private_address(receiver, kind, scheme):
     with HttpStandIn("127.0.0.2") as private:
         receiver.failing = (307, "", {"Location": private.url})
         with pytest.raises(DeliveryError, match=r"redirects are not followed|private address"):

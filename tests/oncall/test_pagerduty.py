@@ -1,4 +1,4 @@
-"""An alert's life on a service that keeps it open."""
+"""The lifecycle of a PagerDuty alert."""
 
 from tests.oncall.stories import claim
 
@@ -17,7 +17,7 @@ def test_an_alert_is_triggered_acknowledged_and_resolved_in_order(clock, agent, 
     assert pager.alerts == {}
 
 
-def test_a_lapsed_claim_opens_a_new_alert_because_an_acknowledged_one_stays_silent(clock, agent, operator, pager):
+def test_an_expired_claim_opens_a_new_alert_because_an_acknowledged_one_stays_silent(clock, agent, operator, pager):
     escalation = agent.escalate()
     clock.passes()
     claim(operator, escalation)
@@ -53,7 +53,7 @@ def test_a_resolve_waits_behind_an_acknowledgement_that_failed(clock, agent, ope
     assert pager.take_actions() == ["acknowledge", "resolve"]
 
 
-def test_what_was_decided_before_any_worker_ran_is_never_mentioned(clock, agent, operator, pager):
+def test_an_escalation_decided_before_any_worker_ran_sends_nothing(clock, agent, operator, pager):
     operator.decide(agent.escalate())
     clock.passes(minutes=5)
     assert pager.requests == []

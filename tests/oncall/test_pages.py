@@ -10,7 +10,7 @@ from icalendar import Calendar
 
 from escalations.models import Membership
 from escalations.models.oncall import Channel, Policy, Schedule
-from tests.oncall.stories import add_policy, add_schedule, rows, step
+from tests.oncall.stories import add_policy, add_schedule, formset_data, step
 from tests.support.callers import case_path, html
 
 CHANNELS = "/settings/default/channels/"
@@ -43,7 +43,7 @@ def test_a_failed_test_says_why_and_is_not_repeated(clock, operator):
     assert "Failed 1 No mail server is set" in words(operator.page(path), "#delivery-log")
 
 
-def test_the_list_marks_a_channel_whose_latest_try_failed(clock, admin, hook):
+def test_the_list_marks_a_channel_whose_latest_attempt_failed(clock, admin, hook):
     for hook.failing, state in [((500, "", {}), "Failing"), (None, "On")]:
         admin.pages.post(f"{hook.channel.get_absolute_url()}test/")
         clock.passes(seconds=1)
@@ -61,7 +61,7 @@ def test_the_list_marks_a_channel_whose_latest_try_failed(clock, admin, hook):
         ({"kind": "email", "target": "a@example.com", "every_event": "on"}, "Only a queue's webhook"),
     ],
 )
-def test_a_channel_that_cannot_work_is_refused_with_the_reason(admin, form, reason):
+def test_a_channel_that_cannot_work_is_rejected_with_the_reason(admin, form, reason):
     response = admin.pages.post(CHANNELS, form)
     assert response.status_code == 422
     assert reason in words(html(response))
@@ -87,7 +87,7 @@ def test_the_command_prints_a_webhooks_secret_and_nothing_else(receiver):
         add("email", "a@example.com", "--queue", "missing")
 
 
-def test_only_a_queues_admin_sets_it_up_and_only_their_owner_sees_a_persons_channels(
+def test_only_a_queues_admin_configures_on_call_and_only_its_owner_sees_a_contact_channel(
     admin, operator, auditor, outsider, hook, add_channel
 ):
     schedule, policy = add_schedule(admin, operator), add_policy(admin, step(operator))
@@ -110,7 +110,9 @@ def test_a_policy_warns_while_it_would_reach_nobody(admin, operator, smtp):
 
 
 def test_a_policy_grows_a_step_without_javascript_and_keeps_what_was_ticked(admin, operator):
-    response = admin.pages.post(f"{POLICIES}new/", {"severity": 2, "repeats": 0, "add_row": "", **rows(step(operator))})
+    response = admin.pages.post(
+        f"{POLICIES}new/", {"severity": 2, "repeats": 0, "add_row": "", **formset_data(step(operator))}
+    )
     assert "Step 2" in words(html(response))
     assert len(html(response).css("input[name=form-0-people][checked]")) == 1
     assert not Policy.objects.exists()
@@ -119,20 +121,20 @@ def test_a_policy_grows_a_step_without_javascript_and_keeps_what_was_ticked(admi
 def test_a_policy_is_edited_and_deleted(admin, operator):
     path = f"{POLICIES}{add_policy(admin, step(operator), step(admin)).pk}/"
     assert len(admin.page(path).css("input[checked]")) == 2
-    admin.pages.post(path, {"severity": 3, "repeats": 1, **rows(step(), step(admin, wait=7))})
+    admin.pages.post(path, {"severity": 3, "repeats": 1, **formset_data(step(), step(admin, wait=7))})
     assert "High or above" in words(admin.page(POLICIES))
     assert words(admin.page(POLICIES), "main ol") == "Tell admin then wait 7 minutes"
     admin.pages.post(f"{path}delete/")
     assert "No policies yet" in words(admin.page(POLICIES))
 
 
-def test_a_policy_that_cannot_work_is_refused_with_the_reason(admin, operator, outsider):
+def test_a_policy_that_cannot_work_is_rejected_with_the_reason(admin, operator, outsider):
     add_policy(admin, step(operator))
     for form, reason in [
-        (rows(step(operator)), "already has a policy"),
-        (rows(step()), "needs a step"),
-        (rows(step(outsider)), "Select a valid choice"),
-        (rows({"people": [2**64]}), "Select a valid choice"),
+        (formset_data(step(operator)), "already has a policy"),
+        (formset_data(step()), "needs a step"),
+        (formset_data(step(outsider)), "Select a valid choice"),
+        (formset_data({"people": [2**64]}), "Select a valid choice"),
         ({}, "ManagementForm"),
     ]:
         response = admin.pages.post(f"{POLICIES}new/", {"severity": 2, "repeats": 0, **form})
@@ -140,7 +142,7 @@ def test_a_policy_that_cannot_work_is_refused_with_the_reason(admin, operator, o
         assert reason in words(html(response))
 
 
-def test_the_header_says_who_is_on_call_now(clock, admin, operator, outsider):
+def test_the_sidebar_says_who_is_on_call_now(clock, admin, operator, outsider):
     add_schedule(admin, operator, admin)
     assert "On call now operator · Nights" in words(admin.page("/on-call/"), ".sidebar-foot")
     assert "Nights" not in outsider.page("/on-call/").html
@@ -167,7 +169,7 @@ def test_the_calendar_shows_turns_and_overrides_in_the_schedules_zone(admin, ope
         ("2027-02-01T09:00", "9999-12-31T23:59", "Choose a year"),
     ],
 )
-def test_an_override_that_cannot_work_is_refused_with_the_reason(admin, start, end, reason):
+def test_an_override_that_cannot_work_is_rejected_with_the_reason(admin, start, end, reason):
     path = add_schedule(admin, admin).get_absolute_url()
     response = admin.pages.post(path, {"person": admin.record.pk, "start": start, "end": end})
     assert response.status_code == 422
@@ -179,7 +181,7 @@ def test_a_schedule_is_edited_and_deleted(admin, operator):
     path = f"{SCHEDULES}{add_schedule(admin, operator).pk}/"
     add_schedule(admin, name="Days")
     form = {"days": 1, "time_zone": "UTC", "first_day": "2027-01-01", "handover": "08:00"}
-    form |= rows({"person": admin.record.pk})
+    form |= formset_data({"person": admin.record.pk})
     assert "already has a schedule" in words(html(admin.pages.post(path, {"name": "Days", **form})))
     admin.pages.post(path, {"name": "Always", **form})
     assert "Always admin in 5h Daily at 08:00, UTC" in words(admin.page(SCHEDULES))
@@ -187,7 +189,7 @@ def test_a_schedule_is_edited_and_deleted(admin, operator):
     assert [schedule.name for schedule in Schedule.objects.all()] == ["Days"]
 
 
-def test_a_feed_needs_no_login_and_dies_with_a_membership_or_a_revocation(admin, operator):
+def test_a_feed_needs_no_login_and_stops_working_when_its_owner_leaves_or_it_is_revoked(admin, operator):
     path = add_schedule(admin, operator, admin).get_absolute_url()
     mine, whole = (operator.page(path).css_first(name).text() for name in ("#my-feed", "#whole-feed"))
     admins = admin.page(path).css_first("#whole-feed").text()
@@ -222,7 +224,7 @@ def test_a_case_says_who_was_paged_for_its_incident_and_what_comes_next(clock, a
 
 
 @pytest.mark.parametrize("path", ["/on-call/", CHANNELS, POLICIES, SCHEDULES])
-def test_a_pages_queries_do_not_grow_with_its_rows(admin, make_responder, add_channel, path):
+def test_a_pages_queries_do_not_grow_with_its_formset_data(admin, make_responder, add_channel, path):
     counts = []
     for severity in (2, 3):
         person = make_responder(f"shift-{severity}")

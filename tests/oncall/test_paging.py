@@ -1,4 +1,4 @@
-"""Who is told, and when."""
+"""Who is notified, and when."""
 
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfoNotFoundError
@@ -14,7 +14,7 @@ from tests.oncall.stories import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
 
 
-def test_with_no_policy_every_channel_is_told_at_once_and_only_once(
+def test_with_no_policy_every_channel_is_notified_at_once_and_only_once(
     clock, agent, add_channel, hook, pager, slack, smtp
 ):
     add_channel("slack", slack.url)
@@ -37,7 +37,7 @@ def test_a_low_escalation_pages_only_once_its_severity_is_raised(clock, agent, h
     assert hook.take()["data"]["severity"] == "high"
 
 
-def test_another_queues_channel_hears_nothing(clock, make_agent, other_queue, hook):
+def test_another_queues_channel_is_not_notified(clock, make_agent, other_queue, hook):
     make_agent("stranger", other_queue).escalate()
     clock.passes(minutes=2)
     assert hook.requests == []
@@ -57,7 +57,7 @@ def test_a_policy_takes_its_steps_in_turn_repeats_and_ends(clock, agent, admin, 
     first, backup = make_responder("first"), make_responder("backup")
     add_policy(admin, step(first, wait=5), step(backup, wait=20), repeats=1)
     agent.escalate()
-    for minutes, told in [
+    for minutes, paged in [
         (0, ["first"]),
         (4, []),
         (1, ["backup"]),
@@ -67,16 +67,16 @@ def test_a_policy_takes_its_steps_in_turn_repeats_and_ends(clock, agent, admin, 
         (99, []),
     ]:
         clock.passes(minutes=minutes)
-        assert smtp.take_recipients() == told
+        assert smtp.take_recipients() == paged
 
 
 def test_the_policy_is_chosen_by_severity_and_again_when_that_rises(clock, agent, admin, make_responder, smtp):
     add_policy(admin, step(make_responder("days")))
     add_policy(admin, step(make_responder("nights")), severity=Severity.CRITICAL)
-    for severity, told in [("low", []), ("high", ["days"]), ("critical", ["nights"])]:
+    for severity, paged in [("low", []), ("high", ["days"]), ("critical", ["nights"])]:
         agent.escalate(task_id="t", severity=severity)
         clock.passes()
-        assert smtp.take_recipients() == told
+        assert smtp.take_recipients() == paged
 
 
 def test_someone_named_twice_in_a_step_is_paged_once(clock, agent, admin, make_responder, smtp):
@@ -92,11 +92,11 @@ def test_the_page_follows_the_handover_on_the_day_the_clocks_change(
 ):
     schedule = add_schedule(admin, make_responder("leaving"), make_responder("arriving"), first_day="2027-03-07")
     add_policy(admin, step(schedule))
-    for hour, minute, told in [(13, 59, "leaving"), (14, 0, "arriving")]:  # 09:00 in Chicago was 15:00 the day before.
+    for hour, minute, paged in [(13, 59, "leaving"), (14, 0, "arriving")]:  # 09:00 in Chicago was 15:00 the day before.
         time_machine.move_to(datetime(2027, 3, 14, hour, minute, tzinfo=UTC), tick=False)
         escalation = agent.escalate()
         clock.passes()
-        assert smtp.take_recipients() == [told]
+        assert smtp.take_recipients() == [paged]
         operator.decide(escalation)
 
 
@@ -113,7 +113,7 @@ def test_an_override_takes_the_pages_until_it_ends(clock, agent, admin, make_res
     assert smtp.take_recipients() == ["regular"]
 
 
-def test_nobody_waits_on_a_step_whose_person_has_left(clock, agent, admin, make_responder, smtp):
+def test_a_step_whose_person_has_left_is_skipped(clock, agent, admin, make_responder, smtp):
     gone = make_responder("gone")
     add_policy(admin, step(gone), step(make_responder("backup")))
     Membership.objects.filter(user=gone.record).delete()
@@ -122,7 +122,7 @@ def test_nobody_waits_on_a_step_whose_person_has_left(clock, agent, admin, make_
     assert smtp.take_recipients() == ["backup"]
 
 
-def test_a_removed_member_gets_none_of_the_pages_still_owed(clock, agent, admin, operator, add_channel, receiver):
+def test_a_removed_member_gets_no_pending_pages(clock, agent, admin, operator, add_channel, receiver):
     add_channel("webhook", receiver.url, operator.record)
     add_policy(admin, step(operator))
     receiver.failing = (503, "upstream is down", {})
@@ -152,7 +152,7 @@ def test_a_policy_whose_last_person_leaves_midway_falls_back_too(clock, agent, a
     clock.passes(hours=1)
 
 
-def test_a_fault_in_one_queues_setup_silences_no_other(
+def test_an_error_in_one_queues_setup_does_not_stop_other_queues(
     clock, agent, admin, make_agent, other_queue, add_channel, webhook
 ):
     add_policy(admin, step(add_schedule(admin, admin)))
@@ -165,16 +165,16 @@ def test_a_fault_in_one_queues_setup_silences_no_other(
     assert webhook.take()["data"]["escalations"][0]["id"] == escalation["id"]
 
 
-def test_someone_claims_and_falls_asleep_so_paging_resumes(clock, agent, admin, make_responder, smtp):
+def test_paging_resumes_when_a_claim_expires(clock, agent, admin, make_responder, smtp):
     sleeper, backup = make_responder("sleeper"), make_responder("backup")
     add_policy(admin, step(sleeper, wait=5), step(backup))
     escalation = agent.escalate()
     clock.passes()
     assert smtp.take_recipients() == ["sleeper"]
     claim(sleeper, escalation)
-    for minutes, told in [(0, []), (29, []), (1, ["sleeper"]), (5, ["backup"])]:
+    for minutes, paged in [(0, []), (29, []), (1, ["sleeper"]), (5, ["backup"])]:
         clock.passes(minutes=minutes)
-        assert smtp.take_recipients() == told
+        assert smtp.take_recipients() == paged
 
 
 def test_a_claim_on_one_of_an_incident_covers_those_that_join_it(clock, agent, operator, hook):
@@ -253,7 +253,7 @@ def test_paging_stops_on_a_decision_a_withdrawal_a_recovery_or_a_deadline(
     assert operator.listed(state="open") == []
 
 
-def test_one_person_can_be_told_something_directly(clock, queue, make_responder, smtp):
+def test_one_person_can_be_notified_directly(clock, queue, make_responder, smtp):
     paging.notify_user(make_responder("first").record, queue, "Your canary failed", "/batches/1/")
     clock.passes()
     mail = smtp.take()
@@ -261,14 +261,14 @@ def test_one_person_can_be_told_something_directly(clock, queue, make_responder,
     assert "https://agency.example.com/batches/1/" in mail.get_content()
 
 
-def test_a_queue_without_on_call_pays_one_query_a_report(agent):
+def test_a_queue_without_on_call_costs_one_query_per_report(agent):
     statements = []
 
-    def note(execute, sql, *rest):
+    def record(execute, sql, *rest):
         statements.append(sql)
         return execute(sql, *rest)
 
-    with connection.execute_wrapper(note):
+    with connection.execute_wrapper(record):
         agent.escalate()
     tables = ("escalations_channel", "escalations_policy", "escalations_cue", "escalations_paging")
     assert sum(any(table in sql for table in tables) for sql in statements) == 1

@@ -6,7 +6,7 @@ import pytest
 from escalations.lib.outbound import http
 from escalations.lib.outbound.errors import DeliveryError, Gone, InvalidTarget, Rejected, read_retry_after
 from escalations.oncall.senders import SENDERS
-from tests.oncall.envelopes import LINK, send
+from tests.oncall.sample_message import LINK, send
 
 AWKWARD = ["&" * 5000, "<" + "😀" * 5000, " ", "a\r\nBcc: other@example.com\u2028\x85b", "=?utf-8?q?a=0Ab?="]
 
@@ -35,7 +35,7 @@ def test_any_summary_stays_within_each_services_limits(slack, pagerduty, smtp, s
         ("pagerduty", 400, Rejected),
     ],
 )
-def test_each_service_has_its_own_final_answers(settings, receiver, kind, status, failure):
+def test_each_service_has_its_own_permanent_errors(settings, receiver, kind, status, failure):
     settings.PAGERDUTY_URL = receiver.url
     receiver.failing = (status, "no", {})
     with pytest.raises(DeliveryError, match=f"HTTP {status}") as caught:
@@ -44,14 +44,14 @@ def test_each_service_has_its_own_final_answers(settings, receiver, kind, status
 
 
 @pytest.mark.parametrize(("answer", "failure"), [("451 Try later", DeliveryError), ("550 No such user", Rejected)])
-def test_a_mail_servers_refusal_is_final_only_when_it_says_so(smtp, answer, failure):
+def test_a_mail_servers_error_is_permanent_only_if_it_is_a_5xx(smtp, answer, failure):
     smtp.failing = answer
     with pytest.raises(DeliveryError, match=answer[4:]) as caught:
         send("email", "team@example.com")
     assert type(caught.value) is failure
 
 
-def test_a_receiver_that_never_answers_is_given_up_on(receiver, monkeypatch):
+def test_a_receiver_that_never_answers_times_out(receiver, monkeypatch):
     monkeypatch.setattr(http, "TOTAL_SECONDS", 0.1)
     receiver.failing = (500, "", {})
     receiver.answering.clear()
@@ -94,11 +94,11 @@ def test_retry_after_is_seconds_or_a_date(header, seconds):
         *(("apprise", url) for url in ("nonsense", "nope://x", "syslog://", "json://a.test/?templ%61te=notes.txt")),
     ],
 )
-def test_a_target_that_cannot_work_is_refused(kind, target):
+def test_a_target_that_cannot_work_is_rejected(kind, target):
     with pytest.raises(InvalidTarget):
         SENDERS[kind].clean(target)
 
 
 @pytest.mark.parametrize("text", ["team@example.com", "mailto:team@example.com", "Team <team@example.com>"])
-def test_an_email_address_is_taken_as_people_paste_it(text):
+def test_an_email_address_is_accepted_in_the_forms_that_people_paste(text):
     assert SENDERS["email"].clean(text) == "team@example.com"

@@ -4,7 +4,7 @@ from escalations.models.oncall import Paging, StalePaging
 from tests.oncall.stories import flood
 
 
-def test_the_first_of_an_incident_goes_at_once_and_the_rest_once_a_minute(clock, agent, hook):
+def test_an_incident_pages_at_once_and_then_sends_a_digest_each_minute(clock, agent, hook):
     first = agent.escalate()
     clock.passes()
     assert hook.take()["data"]["escalations"][0]["id"] == first["id"]
@@ -16,7 +16,9 @@ def test_the_first_of_an_incident_goes_at_once_and_the_rest_once_a_minute(clock,
     assert arrivals == [(70, 8), (140, 15)]
 
 
-def test_5000_alike_in_a_minute_make_two_messages_and_a_critical_one_still_pages(clock, agent, hook, pager):
+def test_5000_identical_failures_in_a_minute_make_two_messages_and_a_critical_one_still_pages(
+    clock, agent, hook, pager
+):
     for _ in range(5):
         flood(agent, 1000, alike=True)
         clock.passes(seconds=10)
@@ -29,7 +31,7 @@ def test_5000_alike_in_a_minute_make_two_messages_and_a_critical_one_still_pages
     assert pager.take_actions() == ["trigger", "trigger"]
 
 
-def test_a_flood_of_unrelated_ones_becomes_a_digest_that_a_critical_one_overtakes(
+def test_a_storm_of_unrelated_failures_becomes_a_digest_that_a_critical_one_overtakes(
     clock, agent, hook, add_channel, slack
 ):
     add_channel("slack", slack.url)
@@ -55,7 +57,7 @@ def test_a_critical_member_of_a_known_incident_pages_at_once(clock, agent, hook)
     assert hook.take()["data"]["severity"] == "critical"
 
 
-def test_critical_ones_that_arrive_together_share_a_digest_and_none_waits(clock, agent, hook):
+def test_critical_escalations_that_arrive_together_share_a_digest_and_none_waits(clock, agent, hook):
     flood(agent, 30, alike=False, severity="critical")
     clock.passes()
     *pages, digest = hook.take_all()
@@ -78,7 +80,7 @@ def test_a_critical_digest_neither_carries_nor_delays_the_ordinary_one(clock, ag
     assert "[default] 15 more" in hook.take()["data"]["subject"]
 
 
-def test_critical_digests_do_not_pile_up_behind_a_channel_that_rests(clock, agent, hook):
+def test_critical_digests_do_not_pile_up_behind_a_paused_channel(clock, agent, hook):
     hook.failing = (429, "slow down", {"Retry-After": "30"})
     for error in ("The disk is full", "No such table", "The certificate has expired"):
         flood(agent, 7, alike=False, severity="critical", error=error)
@@ -86,7 +88,7 @@ def test_critical_digests_do_not_pile_up_behind_a_channel_that_rests(clock, agen
     hook.failing = None
     clock.passes(seconds=30)
     clock.passes()
-    digests = [each["data"] for each in hook.take_all() if each["type"] == "message.digest"]
+    digests = [message["data"] for message in hook.take_all() if message["type"] == "message.digest"]
     assert [len(digest["escalations"]) for digest in digests] == [2, 14]
 
 
@@ -100,7 +102,7 @@ def test_a_digest_is_not_sent_for_what_was_decided_meanwhile(clock, agent, opera
     assert hook.take_all() == []
 
 
-def test_closing_thousands_resolves_a_handful_of_alerts(clock, queue, agent, pager):
+def test_closing_thousands_of_escalations_resolves_only_the_open_alerts(clock, queue, agent, pager):
     flood(agent, 2000, alike=True)
     flood(agent, 300, alike=False, error="The disk is full")
     clock.passes()
@@ -108,7 +110,7 @@ def test_closing_thousands_resolves_a_handful_of_alerts(clock, queue, agent, pag
     assert pager.take_actions() == ["trigger"] * 6
     Escalation.objects.update(state="withdrawn", closed_at=real_clock.now())
     StalePaging.objects.bulk_create(
-        StalePaging(queue=queue, key=Paging.key_of(each), severity=2) for each in Escalation.objects.all()
+        StalePaging(queue=queue, key=Paging.get_key(escalation), severity=2) for escalation in Escalation.objects.all()
     )
     clock.passes()
     assert pager.take_actions() == ["resolve"] * 6

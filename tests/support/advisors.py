@@ -1,4 +1,4 @@
-"""A stand-in for an OpenAI-compatible endpoint, and an admin's way to point the advisor at it."""
+"""A mock OpenAI-compatible endpoint, and a helper that points the advisor at it."""
 
 import json
 
@@ -14,21 +14,21 @@ ADVICE = {
 }
 
 
-class ModelStandIn(HttpStandIn):
+class MockModel(HttpStandIn):
     path = "/v1"
 
     def __init__(self):
         super().__init__()
         self.unknown_parameter = None
-        self.meanwhile = lambda: None
-        self.says(ADVICE)
+        self.on_request = lambda: None
+        self.reply_with(ADVICE)
 
-    def says(self, content):
+    def reply_with(self, content):
         message = {"role": "assistant", "content": content if isinstance(content, str) else json.dumps(content)}
         self.accepted = (200, json.dumps({"choices": [{"message": message}]}), {})
 
     def answer(self, request):
-        self.meanwhile()
+        self.on_request()
         if self.unknown_parameter in request.json:
             return 400, f"Unknown parameter: {self.unknown_parameter}", {}
         answer = super().answer(request)

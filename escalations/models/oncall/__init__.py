@@ -1,7 +1,7 @@
 """Who is paged, how and when.
 
-A change to an escalation inserts a StalePaging. A duty reads it and moves the Paging of that escalation, or of its
-incident, along its Policy. Each Channel to be paged gets a Notification, sent in a Message alone or in a digest.
+A change to an escalation inserts a StalePaging. A duty reads it and advances the Paging of that escalation or its
+incident through the Policy. Each paged Channel gets a Notification, sent in its own Message or in a digest.
 """
 
 from escalations.models.oncall.channels import Channel

@@ -11,26 +11,26 @@ from escalations.oncall.senders import SENDERS, Sender
 class Channel(models.Model):
     """A way to reach a queue's team, or one person.
 
-    Its row outlives its removal, emptied of secrets, so that a report that is writing to it at that moment can't fail.
+    Removal erases its secrets but keeps the row, so that a concurrent report that refers to it can't fail.
     """
 
     class State(models.TextChoices):
         ON = "on"
-        GONE = "gone"  # Its service said so. Only a test is sent, and one that arrives turns it on again.
+        GONE = "gone"  # The service answered 410. Only tests are sent, and a delivered one turns it back on.
         REMOVED = "removed"
 
     queue = models.ForeignKey(Queue, models.PROTECT, null=True, related_name="channels")
     user = models.ForeignKey(User, models.PROTECT, null=True, related_name="channels")
     kind = models.CharField(max_length=10)
     name = PlainTextField()
-    hint = PlainTextField()  # The part of the target that is no secret.
+    hint = PlainTextField()  # The non-secret part of the target.
     target = EncryptedTextField()
     secret = EncryptedTextField(blank=True)
     every_event = models.BooleanField(default=False)
     state = models.CharField(max_length=10, choices=State, default=State.ON)
     created_at = models.DateTimeField(default=clock.now)
 
-    # One sender at a time holds a channel. Between senders, `busy_until` keeps to the service's pace.
+    # One thread at a time holds the lease. Between leases, `busy_until` enforces the service's rate limit.
     lease = models.UUIDField(null=True)
     busy_until = models.DateTimeField(default=clock.now)
 
@@ -45,7 +45,7 @@ class Channel(models.Model):
 
     @property
     def public_name(self) -> str:
-        """For the audit log and other people: the name of a person's own channel may be their address."""
+        """The name for the audit log and other people. A contact channel's name may be a private address."""
         return self.sender.label if self.user_id else self.name
 
     @property

@@ -1,4 +1,5 @@
 import secrets
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -12,7 +13,7 @@ from escalations.models.queues import Queue
 
 
 class Paging(models.Model):
-    """How far the call for a person has gone, for one incident or for one escalation that belongs to none."""
+    """The progress of paging for one incident, or for one escalation outside any incident."""
 
     class State(models.TextChoices):
         ACTIVE = "active"
@@ -21,16 +22,16 @@ class Paging(models.Model):
 
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="+", db_index=False)
     key = models.CharField(max_length=64)
-    thread = models.CharField(max_length=64)  # Names its alert on services that keep one.
+    thread = models.CharField(max_length=64)  # The alert's id, on services that keep alerts open.
     state = models.CharField(max_length=10, choices=State, default=State.ACTIVE)
     started_at = models.DateTimeField(default=clock.now)
     ended_at = models.DateTimeField(null=True)
 
     steps_taken = models.PositiveIntegerField(default=0)
     wake_at = models.DateTimeField(null=True)  # When the next step is due, or the pause is over.
-    held_until = models.DateTimeField(null=True)  # Someone has decided part of the incident, so is at work on it.
+    held_until = models.DateTimeField(null=True)  # Paused because someone has decided part of the incident.
 
-    # Its open escalations as last seen, to tell what is new.
+    # A snapshot of its open escalations, to detect changes.
     severity = models.PositiveSmallIntegerField(choices=Severity)
     open_count = models.PositiveIntegerField(default=0)
     newest_id = models.BigIntegerField(default=0)
@@ -45,13 +46,13 @@ class Paging(models.Model):
         ]
 
     @staticmethod
-    def key_of(escalation: Escalation) -> str:
+    def get_key(escalation: Escalation) -> str:
         in_incident = escalation.kind == Kind.FAILURE and escalation.fingerprint
         return escalation.fingerprint if in_incident else escalation.public_id
 
 
 class StalePaging(models.Model):
-    """Says that a paging needs another look. Reports only insert these, so a storm of them waits for no shared row."""
+    """Marks a paging for review. Reports only insert these, so they never contend for a shared row."""
 
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="+", db_index=False)
     key = models.CharField(max_length=64)
@@ -67,8 +68,16 @@ def new_message_id() -> str:
     return f"msg_{secrets.token_hex(12)}"
 
 
+class MessageQuerySet(models.QuerySet["Message"]):
+    def pending(self) -> Self:
+        return self.filter(state=Message.State.PENDING)
+
+    def cancel(self) -> None:
+        self.pending().update(state=Message.State.DROPPED, content=None)
+
+
 class Message(models.Model):
-    """Something owed to a channel. It is marked sent only after the service has taken it."""
+    """One delivery through one channel. It is marked sent only after the service accepts it."""
 
     class State(models.TextChoices):
         PENDING = "pending"
@@ -87,17 +96,19 @@ class Message(models.Model):
     escalation = models.ForeignKey(Escalation, models.PROTECT, null=True, related_name="+", db_index=False)
     event = models.ForeignKey(Event, models.PROTECT, null=True, related_name="+", db_index=False)
     purpose = models.CharField(max_length=12)
-    content = DocumentField(null=True)  # Emptied once it is finished, so that no copy of a task's text stays here.
+    content = DocumentField(null=True)  # Cleared when no longer pending, so that no task text stays here.
     thread = models.CharField(max_length=64, blank=True)  # A channel gets the messages of one thread in order.
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.ORDINARY)
     created_at = models.DateTimeField(default=clock.now)
 
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     due_at = models.DateTimeField(default=clock.now)
-    tries = models.PositiveIntegerField(default=0)  # Counted beforehand: a try that was cut short may have arrived.
+    tries = models.PositiveIntegerField(default=0)  # Counted first: an interrupted attempt may have arrived.
     tried_at = models.DateTimeField(null=True)
     error = PlainTextField(blank=True)
     is_failing = models.BooleanField(default=False)  # Admins see a banner until the channel works again.
+
+    objects = MessageQuerySet.as_manager()
 
     class Meta:
         indexes = [
@@ -110,7 +121,7 @@ class Message(models.Model):
 
 
 class Notification(models.Model):
-    """A channel is to hear of a paging. Until it has a message, it waits for that channel's next digest."""
+    """A channel is to be told of a paging. Without a message, it waits for the channel's next digest."""
 
     paging = models.ForeignKey(Paging, models.CASCADE, related_name="notifications")
     channel = models.ForeignKey(Channel, models.PROTECT, related_name="notifications", db_index=False)

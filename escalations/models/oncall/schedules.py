@@ -17,7 +17,7 @@ class Schedule(models.Model):
     days = models.PositiveSmallIntegerField(choices=Length)
     first_day = models.DateField()
     handover = models.TimeField()
-    feed_version = models.PositiveIntegerField(default=1)  # Signed into each feed's URL; raising it revokes them.
+    feed_version = models.PositiveIntegerField(default=1)  # Signed into each feed's URL; incrementing revokes them.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "name"], name="schedule_name_in_queue")]

@@ -1,10 +1,10 @@
-"""Takes back what was said, or about to be said: of paused or ended pagings, of erased tasks, to former members."""
+"""Cancels notifications and messages for paused or ended pagings, erased tasks and former members."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
 from escalations import clock
 from escalations.models import Queue, Task, User
-from escalations.models.oncall import Message, Notification, Paging
+from escalations.models.oncall import Channel, Message, Notification, Paging
 from escalations.oncall.content import Purpose
 from escalations.oncall.senders import SENDERS
 
@@ -16,33 +16,34 @@ def cancel_pagings(pagings: list[Paging]) -> None:
         return
     notifications = Notification.objects.filter(paging__in=pagings)
     notifications.filter(message=None).delete()
-    # A digest stands for as long as any of its pagings does.
-    moot = Message.objects.filter(~_has_paging(Paging.State.ACTIVE), pk__in=notifications.values("message"))
-    # Dropping waits for a sender that is just taking the row, so `tries` is right below.
-    moot.filter(state=Message.State.PENDING).update(state=Message.State.DROPPED, content=None)
-    alerts = moot.filter(channel__kind__in=_ALERTING_KINDS, channel__state="on")
-    threads = {(m.channel_id, m.thread): m for m in alerts.annotate(is_paused=_has_paging(Paging.State.PAUSED))}
-    for trigger in threads.values():
-        _follow_up(trigger, Purpose.ACKNOWLEDGE if trigger.is_paused else Purpose.RESOLVE)
+    # A digest is kept while any of its pagings is active.
+    obsolete = Message.objects.filter(~_has_paging(Paging.State.ACTIVE), pk__in=notifications.values("message"))
+    obsolete.cancel()  # Waits for a sender that has locked the row, so `tries` is accurate below.
+    alerts = obsolete.filter(channel__kind__in=_ALERTING_KINDS, channel__state=Channel.State.ON)
+    triggers = alerts.annotate(is_paused=_has_paging(Paging.State.PAUSED))
+    by_thread = {(trigger.channel_id, trigger.thread): trigger for trigger in triggers}
+    for trigger in by_thread.values():
+        _follow_up(trigger, Purpose.ACKNOWLEDGE if trigger.is_paused else Purpose.RESOLVE)  # type: ignore[attr-defined]
 
 
 def cancel_for_task(task: Task) -> None:
-    """Drops the unsent messages that may quote it. What else they had to tell goes in the next digest."""
-    keys = {Paging.key_of(escalation) for escalation in task.escalations.all()}
-    about = Notification.objects.filter(paging__queue=task.queue_id, paging__key__in=keys)
-    unsent = Message.objects.filter(state=Message.State.PENDING, pk__in=about.values("message"))
-    still_owed = list(Notification.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
-    unsent.update(state=Message.State.DROPPED, content=None)
-    for notification in still_owed:  # Saved as copies: the old ones lead to any alert that was opened.
-        notification.pk, notification.message, notification.due_at = None, None, clock.now()
-    Notification.objects.bulk_create(still_owed)
+    """Cancel unsent messages that may quote the task. Their active notifications move to the next digest."""
+    keys = {Paging.get_key(escalation) for escalation in task.escalations.all()}
+    notifications = Notification.objects.filter(paging__queue=task.queue_id, paging__key__in=keys)
+    unsent = Message.objects.pending().filter(pk__in=notifications.values("message"))
+    active = list(Notification.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
+    unsent.cancel()
+    for notification in active:  # Save copies: the originals are needed to close any open alert.
+        notification.pk = None
+        notification.message = None
+        notification.due_at = clock.now()
+    Notification.objects.bulk_create(active)
 
 
 def cancel_for_user(user: User, queue: Queue) -> None:
-    """Drops what they are still owed of its cases. A message without content only closes an alert, and stays."""
+    """Cancel the user's unsent messages from this queue, except those without content, which only close an alert."""
     Notification.objects.filter(channel__user=user, paging__queue=queue, message=None).delete()
-    unsent = Message.objects.filter(channel__user=user, queue=queue, state=Message.State.PENDING, content__isnull=False)
-    unsent.update(state=Message.State.DROPPED, content=None)
+    Message.objects.filter(channel__user=user, queue=queue, content__isnull=False).cancel()
 
 
 def _has_paging(state: str) -> Exists:
@@ -50,8 +51,10 @@ def _has_paging(state: str) -> Exists:
 
 
 def _follow_up(trigger: Message, purpose: Purpose) -> None:
-    """A trigger that was tried may have arrived, even if it seemed to fail. One that never was needs nothing."""
-    if _said(trigger).values_list("purpose", flat=True).last() not in (None, Purpose.RESOLVE, purpose):
+    """Acknowledge or resolve an alert, unless its trigger was never attempted. Even a failed one may have arrived."""
+    thread = Message.objects.filter(channel_id=trigger.channel_id, thread=trigger.thread)
+    may_arrive = thread.filter(Q(tries__gt=0) | Q(state=Message.State.PENDING))
+    if may_arrive.values_list("purpose", flat=True).last() not in (None, Purpose.RESOLVE, purpose):
         Message.objects.create(
             channel_id=trigger.channel_id,
             queue_id=trigger.queue_id,
@@ -59,8 +62,3 @@ def _follow_up(trigger: Message, purpose: Purpose) -> None:
             thread=trigger.thread,
             purpose=purpose,
         )
-
-
-def _said(trigger: Message) -> QuerySet[Message]:
-    thread = Message.objects.filter(channel_id=trigger.channel_id, thread=trigger.thread)
-    return thread.filter(Q(tries__gt=0) | Q(state=Message.State.PENDING))

@@ -1,5 +1,3 @@
-"""Adding, testing and removing channels. A channel's owner is a queue or a person."""
-
 from datetime import timedelta
 
 from django.db import transaction
@@ -17,7 +15,7 @@ from escalations.models.oncall.messages import new_message_id
 from escalations.oncall.content import MessageContent, Purpose
 from escalations.oncall.senders import SENDERS
 
-TEST_ALERT_LASTS = timedelta(minutes=1)
+TEST_ALERT_DURATION = timedelta(minutes=1)
 
 
 @transaction.atomic
@@ -25,17 +23,14 @@ def add_channel(
     owner: Queue | User, kind: str, target: str, actor: Actor, *, name: str = "", every_event: bool = False
 ) -> Channel:
     sender = SENDERS[kind]
-    queue, user = (owner, None) if isinstance(owner, Queue) else (None, owner)
-    if every_event and (kind != "webhook" or queue is None):
+    if every_event and not (kind == "webhook" and isinstance(owner, Queue)):
         raise Invalid.at("/every_event", "Only a queue's webhook can get every event.")
     try:
         target = sender.clean(target.strip())
     except InvalidTarget as error:
         raise Invalid.at("/target", str(error)) from None
     hint = sender.describe(target)
-    channel = Channel.objects.create(
-        queue=queue,
-        user=user,
+    channel = owner.channels.create(
         kind=kind,
         name=name.strip() or f"{sender.label} ({hint})",
         hint=hint,
@@ -48,8 +43,7 @@ def add_channel(
 
 
 @transaction.atomic
-def change_channel(channel: Channel, actor: Actor, *, name: str, every_event: bool) -> None:
-    channel.name, channel.every_event = name, every_event
+def save_channel(channel: Channel, actor: Actor) -> None:
     channel.save(update_fields=["name", "every_event"])
     _record(EventType.CHANNEL_CHANGED, channel, actor)
 
@@ -58,14 +52,14 @@ def change_channel(channel: Channel, actor: Actor, *, name: str, every_event: bo
 def remove_channel(channel: Channel, actor: Actor) -> None:
     Channel.objects.filter(pk=channel.pk).update(state=Channel.State.REMOVED, target="", secret="")
     channel.steps.clear()
-    channel.messages.filter(state=Message.State.PENDING).update(state=Message.State.DROPPED, content=None)
+    channel.messages.cancel()
     channel.messages.filter(is_failing=True).update(is_failing=False)
     _record(EventType.CHANNEL_REMOVED, channel, actor)
 
 
 @transaction.atomic
 def send_test(channel: Channel, actor: Actor) -> None:
-    """It goes the way that a page would, so it tests the worker too."""
+    """Send a test the same way as a page, so that it also tests the worker."""
     content = MessageContent(
         f"A test from Agency, sent by {actor.name}",
         absolute_url(reverse("desk")),
@@ -74,7 +68,7 @@ def send_test(channel: Channel, actor: Actor) -> None:
     common = {"channel": channel, "queue": channel.queue, "thread": new_message_id()}
     Message.objects.create(purpose=Purpose.TEST, content=content.to_json(), **common)
     if channel.sender.keeps_alerts:
-        Message.objects.create(purpose=Purpose.RESOLVE, due_at=clock.now() + TEST_ALERT_LASTS, **common)
+        Message.objects.create(purpose=Purpose.RESOLVE, due_at=clock.now() + TEST_ALERT_DURATION, **common)
     _record(EventType.CHANNEL_TESTED, channel, actor)
 
 

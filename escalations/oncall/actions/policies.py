@@ -20,7 +20,7 @@ class StepPlan:
 
 @transaction.atomic
 def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
-    """Pagings under way carry on with the new steps, from the number that they had reached."""
+    """Replace the policy's steps. Active pagings continue from the same step number."""
     if not steps:
         raise Invalid.at("", "A policy needs a step that tells someone. Tick a schedule, a person or a channel.")
     Queue.objects.lock(policy.queue_id)
@@ -35,8 +35,8 @@ def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
         step.people.set(plan.people)
         step.schedules.set(plan.schedules)
         step.channels.set(plan.channels)
-    told = [[str(target) for target in (*plan.people, *plan.schedules, *plan.channels)] for plan in steps]
-    record_event(EventType.POLICY_SAVED, actor, policy.queue, severity=severity, steps=told, repeats=policy.repeats)
+    targets = [[str(target) for target in (*plan.people, *plan.schedules, *plan.channels)] for plan in steps]
+    record_event(EventType.POLICY_SAVED, actor, policy.queue, severity=severity, steps=targets, repeats=policy.repeats)
 
 
 @transaction.atomic

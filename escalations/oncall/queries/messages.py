@@ -1,5 +1,3 @@
-"""What is waiting to be sent, what failed, and who was told."""
-
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -12,7 +10,7 @@ from escalations.models import Escalation, Heartbeat, Role
 from escalations.models.oncall import Channel, Message, Notification, Paging
 
 PAGING_DUTY = "paging"
-QUIET_AFTER = timedelta(minutes=1)
+HEARTBEAT_TIMEOUT = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -22,53 +20,51 @@ class Paged:
 
 
 @dataclass(frozen=True)
-class QuietWorker:
+class MissingWorker:
     last_seen_at: datetime | None
     has_broker: bool
 
 
 def sendable() -> QuerySet[Message]:
-    pending = Message.objects.filter(state=Message.State.PENDING)
+    """Messages that are due and first in their thread."""
+    pending = Message.objects.pending()
     earlier = pending.filter(channel=OuterRef("channel"), thread=OuterRef("thread"), pk__lt=OuterRef("pk"))
     return pending.filter(Q(thread="") | ~Exists(earlier), due_at__lte=clock.now())
 
 
-def channels_with_work() -> list[int]:
+def ready_channel_ids() -> list[int]:
     free = Channel.objects.filter(busy_until__lte=clock.now())
     return list(free.filter(Exists(sendable().filter(channel=OuterRef("pk")))).values_list("pk", flat=True))
 
 
-def channels_for(member: Member) -> QuerySet[Channel]:
-    """Those that the member may set up: their own, and those of the queues that they administer."""
+def editable_channels(member: Member) -> QuerySet[Channel]:
+    """The member's own channels, and those of the queues that they administer."""
     administered = member.queue_ids_as(Role.ADMIN)
     channels = Channel.objects.filter(Q(user=member.user) | Q(queue__in=administered))
     return channels.exclude(state=Channel.State.REMOVED).select_related("queue").order_by("id")
 
 
 def failing_channels(member: Member) -> QuerySet[Channel]:
-    """Those that fail the member, or a queue that the member administers."""
+    """Channels with a failing message for the member, or for a queue that they administer."""
     administered = member.queue_ids_as(Role.ADMIN)
     failing = Message.objects.filter(Q(queue__in=administered) | Q(channel__user=member.user), is_failing=True)
     return Channel.objects.filter(pk__in=failing.values("channel")).select_related("user").defer("target", "secret")
 
 
-def quiet_worker() -> QuietWorker | None:
+def quiet_worker() -> MissingWorker | None:
     last = Heartbeat.objects.filter(duty=PAGING_DUTY).values_list("at", flat=True).first()
-    # Without a broker the first beat comes with the server's start, so none is not yet news.
-    is_quiet = last < clock.now() - QUIET_AFTER if last else bool(settings.BROKER_URL)
-    return QuietWorker(last, bool(settings.BROKER_URL)) if is_quiet else None
-
-
-def log_of(channel: Channel) -> QuerySet[Message]:
-    return channel.messages.select_related("escalation", "event").defer("content").order_by("-id")
+    has_broker = bool(settings.BROKER_URL)
+    # Without a broker the duty starts with the server, so having no heartbeat yet is normal.
+    is_missing = last < clock.now() - HEARTBEAT_TIMEOUT if last else has_broker
+    return MissingWorker(last, has_broker) if is_missing else None
 
 
 def who_was_paged(escalation: Escalation) -> Paged:
-    """The latest notifications about it, or about its incident while it was part of that."""
+    """The latest notifications about the escalation, or about its incident while it was open."""
     pagings = Paging.objects.filter(
         Q(ended_at=None) | Q(ended_at__gte=escalation.created_at),
         queue_id=escalation.queue_id,
-        key=Paging.key_of(escalation),
+        key=Paging.get_key(escalation),
         started_at__lte=escalation.closed_at or clock.now(),
     )
     paging = pagings.order_by("started_at").last()

@@ -11,7 +11,7 @@ from escalations.lib.text import clip, printable
 from escalations.oncall.content import OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
-# These act on the server itself, and these options name files on it.
+# Services that act on the server itself, and options that name files on it.
 LOCAL_SERVICES = {"blink1", "dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "syslog", "windows"}
 FILE_OPTION = re.compile(r"[?&;][^=&;]*(template|file|pgp|cert)[^=&;]*=", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ class AppriseSender(Sender):
     def clean(self, target: str) -> str:
         if self.describe(target).removesuffix("://") in LOCAL_SERVICES or FILE_OPTION.search(unquote(target)):
             raise InvalidTarget("An Apprise URL may not use the server's own desktop, log or files.")
-        _service(target)
+        _load_service(target)
         return target
 
     def describe(self, target: str) -> str:
@@ -33,49 +33,49 @@ class AppriseSender(Sender):
 
     def send(self, message: OutgoingMessage) -> None:
         try:
-            service = _service(message.target)
+            service = _load_service(message.target)
         except InvalidTarget as error:
             raise DeliveryError(str(error)) from None
-        title = _inert(clip(printable(message.content.subject), 150))
-        body = _inert(message.content.as_text(summary_limit=200))
+        title = _break_mentions(clip(printable(message.content.subject), 150))
+        body = _break_mentions(message.content.as_text(summary_limit=200))
         warnings: list[str] = []
         token = _warnings.set(warnings)
         try:
-            with guard.watching_sockets() as refusals:
-                sent = _library().Apprise(service).notify(body, title, body_format="text")
+            with guard.watching_sockets() as blocked:
+                sent = _import_apprise().Apprise(service).notify(body, title, body_format="text")
         finally:
             _warnings.reset(token)
         if not sent:
-            raise DeliveryError(str(next(iter([*refusals, *warnings]), "Apprise couldn't deliver it.")))
+            raise DeliveryError(str(next(iter([*blocked, *warnings]), "Apprise couldn't deliver it.")))
 
 
-def _service(target: str) -> Any:
-    library = _library()
-    service = library.Apprise.instantiate(target, asset=library.AppriseAsset(async_mode=False))
+def _load_service(target: str) -> Any:
+    apprise = _import_apprise()
+    service = apprise.Apprise.instantiate(target, asset=apprise.AppriseAsset(async_mode=False))
     if service is None or not service.enabled:
         raise InvalidTarget("Apprise doesn't know this URL, or lacks a package for it. Check it in Apprise's docs.")
     return service
 
 
-def _inert(text: str) -> str:
-    """A zero-width space keeps `@everyone` and `<!channel>` from calling anyone, whatever the service."""
+def _break_mentions(text: str) -> str:
+    """A zero-width space keeps `@everyone` and `<!channel>` from mentioning anyone, on any service."""
     return re.sub(r"[@<]", "\\g<0>\u200b", text)
 
 
 @cache
-def _library() -> Any:
+def _import_apprise() -> Any:
     try:
         import apprise
     except ImportError:
         raise InvalidTarget("Apprise isn't installed. Install agency-escalations[apprise].") from None
-    # Apprise says why it failed only in its log, and may quote the URL there. Keep that out of ours.
+    # Apprise reports errors only in its log, which may quote the URL. Keep that out of our log.
     logger = logging.getLogger("apprise")
     logger.propagate = False
-    logger.addHandler(_Collector(logging.WARNING))
+    logger.addHandler(_WarningCollector(logging.WARNING))
     return apprise
 
 
-class _Collector(logging.Handler):
+class _WarningCollector(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if (warnings := _warnings.get()) is not None:
             warnings.append(record.getMessage())

@@ -1,28 +1,47 @@
 from abc import ABC, abstractmethod
 from datetime import timedelta
 
+from escalations.lib.outbound import http
+from escalations.lib.outbound.errors import DeliveryError
 from escalations.oncall.content import OutgoingMessage
 
 
 class Sender(ABC):
-    """All that Agency knows of one kind of channel."""
+    """One kind of channel. Register each subclass in SENDERS."""
 
     label: str
     target_help: str
-    gap = timedelta(0)  # The least time between two messages.
-    keeps_alerts = False  # A page stays open there until we acknowledge and resolve it.
+    min_interval = timedelta(0)  # Between two messages.
+    keeps_alerts = False  # A page opens an alert, which Agency must acknowledge and resolve.
 
     @abstractmethod
     def clean(self, target: str) -> str:
-        """The target as it is stored. Raises InvalidTarget."""
+        """Return the target to store, or raise InvalidTarget."""
 
     @abstractmethod
     def describe(self, target: str) -> str:
-        """The part of the target that is no secret."""
+        """Return the non-secret part of the target."""
 
     @abstractmethod
     def send(self, message: OutgoingMessage) -> None:
-        """Returns once the service has the message. Raises Undelivered."""
+        """Return once the service has accepted the message, or raise DeliveryError."""
 
     def new_secret(self) -> str:
         return ""
+
+
+class HttpSender(Sender):
+    """Posts JSON. By default the target is a URL."""
+
+    permanent_errors: dict[int, type[DeliveryError]]  # By HTTP status. Other errors are retried.
+
+    def clean(self, target: str) -> str:
+        return http.clean_url(target)
+
+    def describe(self, target: str) -> str:
+        return http.host_of(target)
+
+    def post(self, url: str, body: str, headers: dict[str, str] | None = None) -> None:
+        response = http.post(url, body.encode(), headers)
+        if not response.ok:
+            raise response.failure(self.permanent_errors.get(response.status, DeliveryError))

@@ -41,13 +41,13 @@ class EmailSender(Sender):
             connection.send_messages([_compose(message)])
         except smtplib.SMTPRecipientsRefused as error:
             code, text = next(iter(error.recipients.values()))
-            raise (Rejected if code >= 500 else DeliveryError)(_refusal(code, text)) from None
-        except smtplib.SMTPResponseException as error:  # A wrong password or sender can be put right, so try again.
-            raise DeliveryError(_refusal(error.smtp_code, error.smtp_error)) from None
+            raise (Rejected if code >= 500 else DeliveryError)(_error_text(code, text)) from None
+        except smtplib.SMTPResponseException as error:  # A wrong password or sender can be fixed, so retry.
+            raise DeliveryError(_error_text(error.smtp_code, error.smtp_error)) from None
         except OSError as error:
             raise DeliveryError(f"Couldn't reach the mail server: {error}") from None
         finally:
-            with suppress(OSError):  # A failed goodbye doesn't undo the delivery.
+            with suppress(OSError):  # A failed QUIT doesn't undo the delivery.
                 connection.close()
 
 
@@ -61,5 +61,5 @@ def _compose(message: OutgoingMessage) -> EmailMessage:
     return EmailMessage(subject, message.content.as_text(), to=[message.target], headers=headers)
 
 
-def _refusal(code: int, text: bytes | str) -> str:
+def _error_text(code: int, text: bytes | str) -> str:
     return f"The mail server answered {code}: {text.decode(errors='replace') if isinstance(text, bytes) else text}"

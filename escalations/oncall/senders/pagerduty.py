@@ -6,21 +6,21 @@ from typing import Any
 
 from django.conf import settings
 
-from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
+from escalations.lib.outbound.errors import InvalidTarget, Rejected
 from escalations.lib.text import clip, printable
 from escalations.oncall.content import OutgoingMessage, Purpose
-from escalations.oncall.senders.base import Sender
+from escalations.oncall.senders.base import HttpSender
 
 SUMMARY_LIMIT = 1024
 SEVERITIES = {"low": "info", "normal": "warning", "high": "error", "critical": "critical"}
 
 
-class PagerDutySender(Sender):
+class PagerDutySender(HttpSender):
     label = "PagerDuty"
     target_help = "the integration key of an Events API v2 integration"
-    gap = timedelta(seconds=0.5)
+    min_interval = timedelta(seconds=0.5)
     keeps_alerts = True
+    permanent_errors = {400: Rejected}
 
     def clean(self, target: str) -> str:
         if not re.fullmatch(r"[\w-]{8,255}", target, re.ASCII):
@@ -36,9 +36,7 @@ class PagerDutySender(Sender):
             body["event_action"] = message.purpose.value
         else:
             body |= _trigger(message)
-        answer = http.post(settings.PAGERDUTY_URL, json.dumps(body).encode())
-        if not answer.ok:
-            raise answer.failure(Rejected if answer.status == 400 else DeliveryError)
+        self.post(settings.PAGERDUTY_URL, json.dumps(body))
 
 
 def _trigger(message: OutgoingMessage) -> dict[str, Any]:

@@ -4,27 +4,20 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import DeliveryError, Gone, Rejected
+from escalations.lib.outbound.errors import Gone, Rejected
 from escalations.lib.text import printable
 from escalations.oncall.content import MessageContent, OutgoingMessage
-from escalations.oncall.senders.base import Sender
+from escalations.oncall.senders.base import HttpSender
 
 HEADER_LIMIT = 150
 SECTION_LIMIT = 3000
-FINAL = {400: Rejected, 403: Rejected, 404: Rejected, 410: Gone}
 
 
-class SlackSender(Sender):
+class SlackSender(HttpSender):
     label = "Slack"
     target_help = "the URL of an incoming webhook"
-    gap = timedelta(seconds=1)
-
-    def clean(self, target: str) -> str:
-        return http.clean_url(target)
-
-    def describe(self, target: str) -> str:
-        return http.host_of(target)
+    min_interval = timedelta(seconds=1)
+    permanent_errors = {400: Rejected, 403: Rejected, 404: Rejected, 410: Gone}
 
     def send(self, message: OutgoingMessage) -> None:
         body = {
@@ -33,9 +26,7 @@ class SlackSender(Sender):
             "unfurl_links": False,
             "blocks": _blocks(message.content),
         }
-        answer = http.post(message.target, json.dumps(body).encode())
-        if not answer.ok:
-            raise answer.failure(FINAL.get(answer.status, DeliveryError))
+        self.post(message.target, json.dumps(body))
 
 
 def _blocks(content: MessageContent) -> list[dict[str, Any]]:
@@ -43,26 +34,23 @@ def _blocks(content: MessageContent) -> list[dict[str, Any]]:
     limit = SECTION_LIMIT if len(content.items) == 1 else 300
     for item in content.items:
         blocks.append({"type": "section", "text": _plain(item.summary, limit)})
-        blocks.append(_context(_link(item.url, f"Open {item.id}"), _plain(item.facts, 500)))
+        blocks.append(_link_block(item.url, f"Open {item.id}", _plain(item.facts, 500)))
     if content.omitted or not content.items:
-        blocks.append(_context(_link(content.url, f"And {content.omitted:,} more" if content.omitted else "Open")))
+        blocks.append(_link_block(content.url, f"And {content.omitted:,} more" if content.omitted else "Open"))
     return blocks
-
-
-def _context(*elements: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "context", "elements": elements}
 
 
 def _plain(text: str, limit: int) -> dict[str, Any]:
     return {"type": "plain_text", "text": _escape(text.strip(), limit) or "-", "emoji": False}
 
 
-def _link(url: str, label: str) -> dict[str, Any]:
-    return {"type": "mrkdwn", "text": f"<{html.escape(url, quote=False)}|{label}>", "verbatim": True}
+def _link_block(url: str, label: str, *details: dict[str, Any]) -> dict[str, Any]:
+    link = {"type": "mrkdwn", "text": f"<{html.escape(url, quote=False)}|{label}>", "verbatim": True}
+    return {"type": "context", "elements": [link, *details]}
 
 
 def _escape(text: str, limit: int) -> str:
-    """Cut after escaping, which lengthens, and never inside an entity. Emoji count as two, to be safe."""
+    """Escape, then truncate, never inside an entity. Emoji count as two characters, to be safe."""
     units = html.escape(text, quote=False).encode("utf-16-le", "replace")
     if len(units) <= limit * 2:
         return units.decode("utf-16-le")

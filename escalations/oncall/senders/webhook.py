@@ -6,23 +6,17 @@ from typing import Any
 
 from standardwebhooks.webhooks import Webhook
 
-from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import DeliveryError, Gone
+from escalations.lib.outbound.errors import Gone
 from escalations.oncall.content import OutgoingMessage, Purpose
-from escalations.oncall.senders.base import Sender
+from escalations.oncall.senders.base import HttpSender
 
 
-class WebhookSender(Sender):
-    """Signed as the Standard Webhooks specification says."""
+class WebhookSender(HttpSender):
+    """Signs requests according to Standard Webhooks."""
 
     label = "Webhook"
     target_help = "the URL to post to"
-
-    def clean(self, target: str) -> str:
-        return http.clean_url(target)
-
-    def describe(self, target: str) -> str:
-        return http.host_of(target)
+    permanent_errors = {410: Gone}
 
     def new_secret(self) -> str:
         return "whsec_" + b64encode(secrets.token_bytes(32)).decode()
@@ -35,9 +29,7 @@ class WebhookSender(Sender):
             "webhook-timestamp": str(int(now.timestamp())),
             "webhook-signature": Webhook(message.secret).sign(message.id, now, body),
         }
-        answer = http.post(message.target, body.encode(), headers)
-        if not answer.ok:
-            raise answer.failure(Gone if answer.status == 410 else DeliveryError)
+        self.post(message.target, body, headers)
 
 
 def _payload(message: OutgoingMessage) -> dict[str, Any]:

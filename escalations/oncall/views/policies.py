@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -23,7 +24,9 @@ def queue_policies(request: PageRequest, queue_name: str) -> HttpResponse:
     context = {
         "queue": queue,
         "policies": [(policy, recipients.warnings(policy)) for policy in recipients.policies],
-        "uncovered": [each.label for each in Severity if each >= Severity.NORMAL and not recipients.policy_for(each)],
+        "uncovered": [
+            level.label for level in Severity if level >= Severity.NORMAL and not recipients.policy_for(level)
+        ],
         "has_channels": bool(recipients.channels),
     }
     return render(request, "oncall/policies.html", context)
@@ -31,18 +34,21 @@ def queue_policies(request: PageRequest, queue_name: str) -> HttpResponse:
 
 def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpResponse:
     queue = request.member.queue(queue_name, Role.ADMIN)
-    policy = (
-        get_object_or_404(queue.policies, pk=pk) if pk else Policy(queue=queue, severity=Severity.NORMAL, repeats=2)
-    )
+    if pk:
+        policy = get_object_or_404(queue.policies, pk=pk)
+    else:
+        policy = Policy(queue=queue, severity=Severity.NORMAL, repeats=2)
     data = post_data(request)
     if adding := "add_row" in request.POST:
         data = with_another_row(request.POST, MAX_STEPS)
-    form = PolicyForm(data, initial={"severity": policy.severity, "repeats": policy.repeats})
-    steps = StepFormSet(data, initial=None if data else _steps_of(policy), form_kwargs={"queue": queue})
+    form = PolicyForm(data, instance=policy)
+    initial = None
+    if pk and not data:
+        initial = [model_to_dict(step) for step in policy.steps.prefetch_related("people", "schedules", "channels")]
+    steps = StepFormSet(data, initial=initial, form_kwargs={"queue": queue})
     if not adding and form.is_valid() and steps.is_valid():
-        policy.severity, policy.repeats = form.cleaned_data["severity"], form.cleaned_data["repeats"]
         with errors_on(form):
-            save_policy(policy, _plans(steps.cleaned_data), Actor.user(request.user))
+            save_policy(policy, _step_plans(steps.cleaned_data), Actor.user(request.user))
             messages.success(request, "The policy is saved.")
             return redirect("queue-policies", queue.name)
     context = {"queue": queue, "policy": policy, "form": form, "steps": steps}
@@ -57,16 +63,7 @@ def delete(request: PageRequest, queue_name: str, pk: int) -> HttpResponse:
     return redirect("queue-policies", queue.name)
 
 
-def _steps_of(policy: Policy) -> list[dict[str, Any]]:
-    steps = policy.steps.prefetch_related("people", "schedules", "channels") if policy.pk else []
-    return [
-        {name: list(getattr(step, name).all()) for name in ("people", "schedules", "channels")}
-        | {"wait_minutes": step.wait_minutes}
-        for step in steps
-    ]
-
-
-def _plans(rows: list[dict[str, Any]]) -> list[StepPlan]:
+def _step_plans(rows: list[dict[str, Any]]) -> list[StepPlan]:
     """A step with nothing ticked is left out."""
     return [
         StepPlan(row["people"], row["schedules"], row["channels"], row["wait_minutes"] or DEFAULT_WAIT_MINUTES)

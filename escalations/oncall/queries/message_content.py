@@ -1,5 +1,3 @@
-"""What pages, digests and events say."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -13,52 +11,49 @@ from escalations.models.oncall import Paging
 from escalations.oncall.content import Item, MessageContent
 from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
 
-DIGEST_ITEMS = 20
+MAX_DIGEST_ITEMS = 20
 
 
-def page(queue: Queue, cases: OpenCases) -> MessageContent:
-    (item,) = _items([cases])
-    return MessageContent(_subject(queue, item), item.url, queue.name, item.severity, (item,))
+def for_page(queue: Queue, cases: OpenCases) -> MessageContent:
+    return _for_item(queue, _items([cases])[0])
 
 
-def digest(queue: Queue, pagings: QuerySet[Paging]) -> MessageContent | None:
-    keys = list(pagings.order_by("-severity", "-open_count", "id").values_list("key", flat=True)[:DIGEST_ITEMS])
+def for_digest(queue: Queue, pagings: QuerySet[Paging]) -> MessageContent | None:
+    keys = list(pagings.order_by("-severity", "-open_count", "id").values_list("key", flat=True)[:MAX_DIGEST_ITEMS])
     current = open_cases_by_key(queue.pk, keys)
     items = _items([current[key] for key in keys if key in current])
     omitted = pagings.count() - len(keys)
     if not items and not omitted:
         return None
     if len(items) == 1 and not omitted:
-        return MessageContent(_subject(queue, items[0]), items[0].url, queue.name, items[0].severity, items)
+        return _for_item(queue, items[0])
     severity = items[0].severity if items else Severity.NORMAL.label
-    subject = f"{_heading(queue, severity)}{len(items) + omitted:,} more escalations or incidents need a decision"
-    return MessageContent(
-        subject, absolute_url(reverse("desk", query={"queue": queue.name})), queue.name, severity, items, omitted
-    )
+    subject = f"{_prefix(queue, severity)}{len(items) + omitted:,} more escalations or incidents need a decision"
+    url = absolute_url(reverse("desk", query={"queue": queue.name}))
+    return MessageContent(subject, url, queue.name, severity, items, omitted)
 
 
-def event(event_id: int) -> MessageContent:
-    """The escalation is as it stands when the message is sent."""
-    related = ("queue", "escalation__agent", "escalation__task", "escalation__decision__brief")
-    found = Event.objects.select_related(*related).get(pk=event_id)
-    assert found.escalation is not None
-    assert found.queue is not None
+def for_event(event_id: int) -> MessageContent:
+    """Describe the event, with its escalation's current state."""
+    related = ("escalation__queue", "escalation__agent", "escalation__task", "escalation__decision__brief")
+    event = Event.objects.select_related(*related).get(pk=event_id)
+    assert event.escalation is not None
     data = {
-        "actor": {"type": found.actor_type, "name": found.actor_name},
-        "details": found.data,
-        "escalation": _escalation(found.escalation, found.queue),
+        "actor": {"type": event.actor_type, "name": event.actor_name},
+        "details": event.data,
+        "escalation": _escalation(event.escalation),
     }
-    return MessageContent(
-        found.type, absolute_url(found.escalation.get_absolute_url()), event={"type": found.type, "data": data}
-    )
+    url = absolute_url(event.escalation.get_absolute_url())
+    return MessageContent(event.type, url, event={"type": event.type, "data": data})
 
 
-def _subject(queue: Queue, item: Item) -> str:
+def _for_item(queue: Queue, item: Item) -> MessageContent:
     count = f"{item.open_count:,} open: " if item.open_count > 1 else ""
-    return f"{_heading(queue, item.severity)}{count}{one_line(item.summary, 300)}"
+    subject = f"{_prefix(queue, item.severity)}{count}{one_line(item.summary, 300)}"
+    return MessageContent(subject, item.url, queue.name, item.severity, (item,))
 
 
-def _heading(queue: Queue, severity: str) -> str:
+def _prefix(queue: Queue, severity: str) -> str:
     return f"[{queue.name}] {severity.capitalize()}: " if severity in ("high", "critical") else f"[{queue.name}] "
 
 
@@ -80,13 +75,13 @@ def _item(escalation: Escalation, group: OpenCases) -> Item:
     )
 
 
-def _escalation(escalation: Escalation, queue: Queue) -> dict[str, Any]:
+def _escalation(escalation: Escalation) -> dict[str, Any]:
     decision: Decision | None = getattr(escalation, "decision", None)
     return {
         "id": escalation.public_id,
         "url": absolute_url(escalation.get_absolute_url()),
         "state": escalation.state,
-        "queue": queue.name,
+        "queue": escalation.queue.name,
         "agent": escalation.agent.name,
         "task_id": escalation.task.name,
         "kind": escalation.kind,
@@ -97,7 +92,7 @@ def _escalation(escalation: Escalation, queue: Queue) -> dict[str, Any]:
 
 
 def _decision(decision: Decision) -> dict[str, Any]:
-    """Masked, as for anyone but the escalation's own agent."""
+    """Secrets are masked, as for anyone but the escalation's own agent."""
     return {
         "action": decision.action,
         "message": redact(decision.message) or None,
