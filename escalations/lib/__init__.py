@@ -1,1 +1,1 @@
-"""Helpers that know no feature and no model."""
+"""Helpers that depend on no feature or model."""

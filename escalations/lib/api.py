@@ -1,8 +1,4 @@
-"""Requests in and answers out.
-
-Bodies go through `lib.json` rather than through pydantic, which would refuse a lone surrogate and
-respell numbers. The schemas in `schemas` describe them for OpenAPI.
-"""
+"""API responses. Bodies use `lib.json`, because pydantic would reject a lone surrogate and reformat numbers."""
 
 from http import HTTPStatus
 from typing import Any
@@ -15,8 +11,8 @@ from escalations.lib.json import codec
 MAX_LIMIT = 200
 
 
-def problem_response(status: int, detail: str, *, retry_after: int | None = None, **more: Any) -> HttpResponse:
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **more}
+def problem_response(status: int, detail: str, *, retry_after: int | None = None, **extra: Any) -> HttpResponse:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail, **extra}
     response = json_response(body, status, "application/problem+json")
     if retry_after is not None:
         response["Retry-After"] = retry_after

@@ -1,4 +1,4 @@
-"""Why a request was refused, in a form that the API, the pages and the commands can each put to their user."""
+"""Input errors that the API, the pages and the commands can all display."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class InputError:
     pointer: str
-    """A JSON pointer to the value at fault; empty for the whole."""
+    """The invalid value, as a JSON pointer; empty for the whole input."""
     detail: str
 
 

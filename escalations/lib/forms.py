@@ -1,5 +1,3 @@
-"""What the form views share."""
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,18 +27,18 @@ def render_form(request: HttpRequest, template: str, form: forms.BaseForm, **con
 
 @contextmanager
 def errors_on(form: forms.BaseForm) -> Iterator[None]:
-    """An action's refusal ends the block and shows at the field that it names."""
+    """Catch `Invalid`, and add each of its errors to the field that it names."""
     try:
         yield
     except Invalid as invalid:
-        for fault in invalid.errors:
-            field = fault.pointer.removeprefix("/")
-            form.add_error(field if field in form.fields else None, fault.detail)
+        for error in invalid.errors:
+            field = error.pointer.removeprefix("/")
+            form.add_error(field if field in form.fields else None, error.detail)
 
 
 @contextmanager
 def errors_as_messages(request: HttpRequest) -> Iterator[None]:
-    """For a button, which has no form to come back to."""
+    """Catch `Invalid` and show it as a message, for a button that has no form."""
     try:
         yield
     except Invalid as invalid:

@@ -14,12 +14,12 @@ MAX_WAIT_SECONDS = 60
 class Poll:
     """Shared between the front and the view, through the WSGI environment."""
 
-    # From the front.
+    # Set by the front.
     waited: float = 0
     hung_up: bool = False
-    # From the view: hold this answer back, and ask again when woken or after so many seconds.
+    # Set by the view: hold the response back, and call again when woken or after this long.
     park_seconds: float = 0
-    is_final: bool = False  # Unless it is woken, this answer will still be true by then.
+    is_final: bool = False  # The response can't change unless the poll is woken.
     token_id: int = 0
 
     @classmethod
@@ -32,6 +32,6 @@ class Poll:
         return self.waited == 0
 
     def seconds_left(self, wait: float) -> float:
-        if not wait >= 0:  # Also refuses NaN.
+        if not wait >= 0:  # Also rejects NaN.
             raise Invalid.at("/wait", f"`wait` must be a number of seconds, from 0 to {MAX_WAIT_SECONDS}.")
         return max(0, min(wait, MAX_WAIT_SECONDS) - self.waited)

@@ -1,5 +1,3 @@
-"""What the features' OpenAPI schemas share."""
-
 from typing import Any
 
 from ninja import Field, Schema
@@ -34,7 +32,7 @@ _bodies: list[type[BaseModel]] = [Problem]
 
 
 def request_body(body: type[BaseModel] | None) -> dict[str, Any]:
-    """Describes a POST that reads its own body."""
+    """Describe a POST that parses its own body."""
     if body is None:
         return {"parameters": [_IDEMPOTENCY_KEY]}
     _bodies.append(body)

@@ -1,12 +1,12 @@
-"""Paging by position rather than by offset: rows that arrive meanwhile, or share a time, each show once."""
+"""Cursor pagination: unlike with offsets, new rows and equal timestamps cause no gaps or repeats."""
 
-import base64
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
 from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest
+from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.fields import parse_time
@@ -23,31 +23,31 @@ class Page(Generic[Row]):
 
 
 def paginate(rows: QuerySet[Row], cursor: str | None, limit: int, by: str = "created_at") -> Page[Row]:
-    """`by` names a time column that is never null."""
+    """Paginate newest first by `by`, a datetime column that is never null."""
     if cursor:
         moment, pk = decode_cursor(cursor)
-        # The first condition alone lets the index start at the right place.
+        # The redundant first condition lets the index scan start at the cursor.
         rows = rows.filter(Q(**{f"{by}__lte": moment}), Q(**{f"{by}__lt": moment}) | Q(pk__lt=pk))
     items = list(rows.order_by(f"-{by}", "-pk")[: limit + 1])
     if len(items) <= limit:
         return Page(items, None)
     last = items[limit - 1]
     position = f"{getattr(last, by).isoformat()} {last.pk}"
-    return Page(items[:limit], base64.urlsafe_b64encode(position.encode()).decode().rstrip("="))
+    return Page(items[:limit], urlsafe_base64_encode(position.encode()))
 
 
 def decode_cursor(cursor: str) -> tuple[datetime, int]:
     try:
-        spelled, pk = base64.urlsafe_b64decode(cursor + "==").decode().split(" ")
-        if (moment := parse_time(spelled)) and 0 <= int(pk) < 2**63:
+        timestamp, pk = urlsafe_base64_decode(cursor.strip()).decode().split(" ")
+        if (moment := parse_time(timestamp)) and 0 <= int(pk) < 2**63:
             return moment, int(pk)
     except ValueError:
         pass
     raise Invalid.at("/cursor", "`cursor` must be a `next_cursor` from an earlier answer.")
 
 
-def page_or_404(request: HttpRequest, rows: QuerySet[Row], by: str = "created_at") -> Page[Row]:
+def page_or_404(request: HttpRequest, rows: QuerySet[Row]) -> Page[Row]:
     try:
-        return paginate(rows, request.GET.get("cursor"), PAGE_SIZE, by)
+        return paginate(rows, request.GET.get("cursor"), PAGE_SIZE)
     except Invalid:
         raise Http404 from None

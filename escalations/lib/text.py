@@ -6,12 +6,12 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Without line ends and control characters, which in a header would start another."""
+    """Remove line breaks and control characters, which would allow header injection."""
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and UTF-8 has no spelling for half a surrogate pair."""
+    """Replace NUL, which PostgreSQL rejects, and lone surrogates, which UTF-8 can't encode."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from escalations.lib.redaction import MASK, redact, redact_text
 
-# Keys are put together here, so that no scanner takes this file for a leak.
+# Keys are assembled at run time, so that secret scanners don't flag this file.
 BODY = "a1B2c3D4e5F6g7H8i9J0" * 2
 JWT = "eyJhbGciOiJIUzI1NiJ9" + ".eyJzdWIiOiIxIn0." + BODY
 PREFIXES = "sk- sk-proj- sk-ant-api03- sk_live_ rk_test_ whsec_ AIza ya29. ghp_ ghs_ github_pat_ glpat- xoxb-1- xapp-1-"
@@ -16,7 +16,7 @@ KEYS = [
     "agy_" + BODY + "-_x",
     JWT,
 ]
-# The secret stands between « and ».
+# The secret is between « and ».
 SECRETS = [
     "password=«hunter2»",
     "password=«secret», user=app",
@@ -138,7 +138,7 @@ def masked(marked):
 
 @pytest.mark.parametrize("key", KEYS)
 @pytest.mark.parametrize("place", ["{}", "Incorrect key ({}).", "line\\n{}\\n", "\0é\ud83d{}\0", "a%20{}"])
-def test_a_recognisable_key_is_masked_wherever_it_stands(key, place):
+def test_a_known_key_format_is_masked_in_any_context(key, place):
     assert redact_text(place.format(key)) == place.format(MASK)
 
 
@@ -163,7 +163,7 @@ def test_a_secret_is_masked_inside_json_escaped_in_a_string(depth, name, scheme)
 
 
 @pytest.mark.parametrize("text", ORDINARY)
-def test_ordinary_text_is_left_whole(text):
+def test_ordinary_text_is_unchanged(text):
     assert redact_text(text) == text
 
 
@@ -175,7 +175,7 @@ TEXTS = st.lists(st.tuples(st.sampled_from(FRAGMENTS), st.sampled_from([" ", "\n
 
 @given(TEXTS)
 @settings(derandomize=True, deadline=None, max_examples=300)
-def test_redacting_twice_changes_nothing_more(text):
+def test_redaction_is_idempotent(text):
     once = redact_text(text)
     assert redact_text(once) == once
     assert once.count("\0") == text.count("\0")

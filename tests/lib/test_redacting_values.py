@@ -28,7 +28,7 @@ def test_a_value_under_a_secret_name_is_masked(name):
         "pass",
     ],
 )
-def test_a_value_under_a_name_that_only_resembles_one_is_kept(name):
+def test_a_value_under_a_name_that_only_looks_secret_is_kept(name):
     assert redact({name: "plain words"}) == {name: "plain words"}
 
 
@@ -43,7 +43,7 @@ def test_a_value_under_a_name_that_only_resembles_one_is_kept(name):
         (["psql", "--password", "a", "--host", "b"], ["psql", "--password", MASK, "--host", "b"]),
     ],
 )
-def test_a_secret_that_only_its_place_gives_away_is_masked(value, expected):
+def test_a_secret_is_recognised_by_its_position(value, expected):
     assert redact(value) == expected
     assert redact(expected) == expected
 
@@ -56,11 +56,11 @@ def test_a_secret_that_only_its_place_gives_away_is_masked(value, expected):
         {"name": "region", "value": "eu"},
     ],
 )
-def test_what_holds_no_secret_is_kept(value):
+def test_a_value_without_secrets_is_unchanged(value):
     assert redact(value) == value
 
 
-def test_the_input_and_all_that_is_not_secret_stay_as_they_were():
+def test_the_input_is_not_mutated_and_only_secrets_change():
     class Written(float):
         pass
 
@@ -76,7 +76,7 @@ def test_the_input_and_all_that_is_not_secret_stay_as_they_were():
     assert shown["a"] == ["007", "\0\ud83d", {f"pwd={MASK}": None}]
 
 
-def test_keys_that_are_masked_alike_stay_apart():
+def test_keys_with_the_same_masked_form_stay_distinct():
     shown = redact({"pwd=a": 1, "pwd=b": 2, f"pwd={MASK}": 3})
 
     assert shown == {f"(2) pwd={MASK}": 1, f"(3) pwd={MASK}": 2, f"pwd={MASK}": 3}

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from escalations.lib.redaction import MASK, UntraceableMask, redact, restore_masked
 
-ONE, TWO = "ghp_" + "a1" * 18, "ghp_" + "b2" * 18
+ONE = "ghp_" + "a1" * 18
+TWO = "ghp_" + "b2" * 18
 
 
 def server(host, password, **more):
@@ -45,7 +46,7 @@ SERVERS = [server("eu", "one"), server("us", "two")]
         (f"was {MASK}", f"is {MASK}", f"is {MASK}"),
     ],
 )
-def test_an_edit_keeps_the_secrets_whose_masks_still_stand(original, edited, expected):
+def test_the_masks_left_after_an_edit_get_their_secrets_back(original, edited, expected):
     assert restore_masked(edited, original) == expected
 
 
@@ -61,10 +62,10 @@ def test_an_edit_keeps_the_secrets_whose_masks_still_stand(original, edited, exp
         ({"a": ONE}, {"a": {"b": MASK}}, "/a/b"),
     ],
 )
-def test_a_mask_that_could_be_several_secrets_or_none_is_refused(original, edited, pointer):
-    with pytest.raises(UntraceableMask) as refusal:
+def test_a_mask_that_matches_several_secrets_or_none_is_rejected(original, edited, pointer):
+    with pytest.raises(UntraceableMask) as raised:
         restore_masked(edited, original)
-    assert refusal.value.pointer == pointer
+    assert raised.value.pointer == pointer
 
 
 @pytest.mark.parametrize(
@@ -77,10 +78,10 @@ def test_a_mask_that_could_be_several_secrets_or_none_is_refused(original, edite
         (["--password", "one"], ["--title", MASK], "/1"),
     ],
 )
-def test_a_secret_is_never_put_where_it_would_show(original, edited, pointer):
-    with pytest.raises(UntraceableMask) as refusal:
+def test_a_secret_is_never_restored_where_it_would_be_visible(original, edited, pointer):
+    with pytest.raises(UntraceableMask) as raised:
         restore_masked(edited, original)
-    assert refusal.value.pointer == pointer
+    assert raised.value.pointer == pointer
 
 
 WORDS = st.sampled_from(
@@ -95,7 +96,7 @@ DOCUMENTS = st.recursive(
 
 @given(DOCUMENTS)
 @settings(derandomize=True, deadline=None, max_examples=200)
-def test_a_document_sent_back_as_it_was_shown_is_unchanged(document):
+def test_an_unedited_masked_document_restores_to_the_original(document):
     shown = redact(document)
 
     assert redact(shown) == shown

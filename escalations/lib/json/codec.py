@@ -1,4 +1,4 @@
-"""JSON text in and out, such that a document comes back exactly as it was sent."""
+"""JSON encoding and decoding that returns a document exactly as it was sent."""
 
 import hashlib
 import json
@@ -9,35 +9,35 @@ from json.encoder import encode_basestring
 from typing import Any
 
 
-class SpelledFloat(float):
-    """A number that Python would spell otherwise: `19.90`, `1e3`, or more digits than a float holds."""
+class RawFloat(float):
+    """A float that keeps its source text: `19.90`, `1e3`, or more digits than a float holds."""
 
-    __slots__ = ("spelling",)
-    spelling: str
+    __slots__ = ("text",)
+    text: str
 
 
-def read_float(spelling: str) -> float:
-    number = float(spelling)
-    if repr(number) == spelling or not math.isfinite(number):
+def parse_float(text: str) -> float:
+    number = float(text)
+    if repr(number) == text or not math.isfinite(number):
         return number
-    spelled = SpelledFloat(number)
-    spelled.spelling = spelling
-    return spelled
+    raw = RawFloat(number)
+    raw.text = text
+    return raw
 
 
-_decoder = json.JSONDecoder(parse_float=read_float)
+_decoder = json.JSONDecoder(parse_float=parse_float)
 _encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
-_QUICK_LEVELS = 5
-_MANY = 1_000  # So many items are mostly small ones, not worth a check each.
+_FAST_LEVELS = 5
+_LARGE_SIZE = 1_000  # Items of a collection this large are mostly too small to be worth checking.
 
 
 def loads(text: str) -> Any:
-    """Read text that `dumps` wrote. For text from outside, see `reading`."""
+    """Parse text that `dumps` wrote. For outside text, see `parsing`."""
     return _decoder.decode(text)
 
 
 def dumps(value: Any, *, indent: int | None = None) -> str:
-    """JSON that is safe to store or send: NUL and lone surrogates are escaped, and all else stays readable."""
+    """Encode JSON that is safe to store or send: NUL and lone surrogates are escaped, other Unicode isn't."""
     text = _compact(value) if indent is None else _indented(value, " " * indent, "\n")
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
@@ -47,7 +47,7 @@ def digest(value: Any) -> str:
 
 
 def canonical(value: Any) -> str:
-    """Equal for equal documents, whatever their key order. Unlike `==`, it tells 1 from 1.0 and from true."""
+    """A string for comparing documents. It ignores key order but, unlike `==`, tells 1 from 1.0 and true."""
     return json.dumps(value, sort_keys=True)
 
 
@@ -60,7 +60,7 @@ def rfc3339(moment: datetime) -> str:
 
 
 def _is_plain(value: Any) -> bool:
-    """Whether it holds only built-in types. marshal refuses all others, and is the one such walk that runs in C."""
+    """Whether the value holds only built-in types. marshal rejects all others, and runs in C."""
     try:
         marshal.dumps(value, 2)
     except ValueError:
@@ -68,25 +68,25 @@ def _is_plain(value: Any) -> bool:
     return True
 
 
-# The standard encoder is far quicker, but can't be told how to spell a float. So it gets only the parts without one,
-# and only near the top, or a deep document would be walked once for each level.
+# The standard encoder is much faster, but can't write a RawFloat, so it gets the parts without one. Only the top
+# levels are checked, or a deep document would be walked once per level.
 def _compact(value: Any, level: int = 0) -> str:
     if isinstance(value, str):
         return encode_basestring(value)
     if isinstance(value, (dict, list, tuple)):
-        if level < _QUICK_LEVELS and _is_plain(value):
+        if level < _FAST_LEVELS and _is_plain(value):
             return _encoder.encode(value)
-        below = level + 1 if len(value) < _MANY else _QUICK_LEVELS
+        next_level = level + 1 if len(value) < _LARGE_SIZE else _FAST_LEVELS
         if isinstance(value, dict):
-            pairs = [f"{encode_basestring(key)}:{_compact(item, below)}" for key, item in value.items()]
+            pairs = [f"{encode_basestring(key)}:{_compact(item, next_level)}" for key, item in value.items()]
             return "{" + ",".join(pairs) + "}"
-        return "[" + ",".join([_compact(item, below) for item in value]) + "]"
+        return "[" + ",".join([_compact(item, next_level) for item in value]) + "]"
     if value is None:
         return "null"
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, SpelledFloat):
-        return value.spelling
+    if isinstance(value, RawFloat):
+        return value.text
     if isinstance(value, (int, float)):
         return str(value)
     if isinstance(value, datetime):

@@ -1,4 +1,4 @@
-"""Reads an object's fields leniently, and collects every fault so that one answer names them all."""
+"""Lenient parsing of a JSON object's fields. Errors are collected, so one response lists them all."""
 
 import math
 import re
@@ -10,14 +10,14 @@ from escalations.lib.exceptions import InputError, Invalid, pointer_to
 from escalations.lib.json.codec import as_text
 from escalations.lib.text import clip
 
-Word = TypeVar("Word", bound=str)
+Choice = TypeVar("Choice", bound=str)
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_MAX_FAULTS = 50
+_MAX_ERRORS = 50
 
 
 def parse_number(value: Any) -> float | None:
-    """A finite number, also one that was sent as a string."""
+    """Parse a finite number, or a string that holds one."""
     if isinstance(value, str) and len(value) < 50 and _NUMBER.fullmatch(value.strip()):
         value = float(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or abs(value) > 1e300:
@@ -26,7 +26,7 @@ def parse_number(value: Any) -> float | None:
 
 
 def parse_time(value: Any) -> datetime | None:
-    """RFC 3339 or seconds since 1970. A time without a zone is taken as UTC."""
+    """Parse RFC 3339 or a Unix timestamp. A time without a zone is UTC."""
     try:
         if (seconds := parse_number(value)) is not None:
             moment = datetime.fromtimestamp(seconds, UTC)
@@ -39,7 +39,7 @@ def parse_time(value: Any) -> datetime | None:
 
 
 class Fields:
-    """Each getter gives None for a field that is absent, null, or at fault."""
+    """Each getter returns None for a field that is absent, null or invalid."""
 
     def __init__(self, values: Any, pointer: str = "", parent: "Fields | None" = None) -> None:
         if not isinstance(values, dict):
@@ -55,19 +55,19 @@ class Fields:
     def label(self, name: str) -> str:
         return clip(f"{self.pointer}/{name}"[1:].replace("/", "."), 120)
 
-    def add_error(self, name: str, must: str) -> None:
-        if len(self.errors) < _MAX_FAULTS:
-            self.errors.append(InputError(pointer_to(self.pointer, name), f"`{self.label(name)}` {must}."))
+    def add_error(self, name: str, message: str) -> None:
+        if len(self.errors) < _MAX_ERRORS:
+            self.errors.append(InputError(pointer_to(self.pointer, name), f"`{self.label(name)}` {message}."))
 
-    def warn(self, name: str, what: str) -> None:
-        self.warnings.append(f"`{self.label(name)}` {what}.")
+    def warn(self, name: str, message: str) -> None:
+        self.warnings.append(f"`{self.label(name)}` {message}.")
 
     def check(self) -> None:
         if self.errors:
-            raise Invalid(*self.errors[:_MAX_FAULTS])
+            raise Invalid(*self.errors[:_MAX_ERRORS])
 
     def object(self, name: str, *, bare: str | None = None) -> "Fields | None":
-        """With `bare`, a string stands for an object that has just that field."""
+        """With `bare`, a string is short for an object with only that field."""
         value = self.get(name)
         if bare and isinstance(value, str):
             value = {bare: value} if value.strip() else None
@@ -79,10 +79,9 @@ class Fields:
 
     def array(self, name: str) -> list[Any] | None:
         value = self.get(name)
-        if isinstance(value, list):
+        if value is None or isinstance(value, list):
             return value
-        if value is not None:
-            self.add_error(name, "must be a list")
+        self.add_error(name, "must be a list")
         return None
 
     def text(self, name: str) -> str | None:
@@ -93,23 +92,24 @@ class Fields:
             return as_text(value)
         return None
 
-    def word(self, name: str, words: Sequence[Word]) -> Word | None:
+    def word(self, name: str, choices: Sequence[Choice]) -> Choice | None:
         value = self.get(name)
         if value is None:
             return None
-        spelled = value.strip().lower() if isinstance(value, str) else None
-        word = next((word for word in words if word == spelled), None)
-        if word is None:
-            self.add_error(name, f"must be one of: {', '.join(words)}")
-        return word
+        text = value.strip().lower() if isinstance(value, str) else None
+        for choice in choices:
+            if choice == text:
+                return choice
+        self.add_error(name, f"must be one of: {', '.join(choices)}")
+        return None
 
-    def number(self, name: str, least: float, most: float) -> float | None:
+    def number(self, name: str, low: float, high: float) -> float | None:
         if self.get(name) is None:
             return None
         number = parse_number(self.get(name))
-        if number is not None and least <= number <= most:
+        if number is not None and low <= number <= high:
             return number
-        self.add_error(name, f"must be a number from {least:,} to {most:,}")
+        self.add_error(name, f"must be a number from {low:,} to {high:,}")
         return None
 
     def boolean(self, name: str) -> bool | None:

@@ -1,8 +1,9 @@
-"""Form fields for one JSON value each. An untouched field gives back the very value that it showed."""
+"""Form fields that edit one JSON value each. An unedited field returns its original value."""
 
 from typing import Any
 
 from django import forms
+from django.utils.text import normalize_newlines
 
 from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
@@ -10,20 +11,14 @@ from escalations.lib.redaction import redact
 from escalations.lib.text import storable
 
 MAX_EDITABLE = 100_000
-
-
-class _Absent:
-    pass
-
-
-ABSENT = _Absent()
+ABSENT = object()
 
 
 def textarea(rows: int = 2, **attrs: Any) -> forms.Textarea:
     return forms.Textarea({"rows": rows, **attrs})
 
 
-def read_json(text: str) -> Any:
+def _parse_json(text: str) -> Any:
     try:
         return parsing.parse_text(text, finite=True)[0]
     except (InvalidJSON, Invalid) as error:
@@ -45,34 +40,35 @@ class ValueField(forms.Field):
     def make_widget(self) -> forms.Widget:
         return textarea(min(self.show(self.original).count("\n") + 2, 14), spellcheck="false", **{"class": "mono"})
 
-    def spell(self, value: Any) -> str:
+    def format(self, value: Any) -> str:
         return codec.dumps(value, indent=2)
 
-    def read(self, text: str) -> Any:
-        return read_json(text) if text.strip() else ABSENT
+    def parse(self, text: str) -> Any:
+        return _parse_json(text) if text.strip() else ABSENT
 
     def show(self, value: Any) -> str:
-        return "" if value is ABSENT else _as_browsers_do(self.spell(value))
+        return "" if value is ABSENT else normalize_newlines(self.format(value))
 
     def clean(self, value: str | None) -> Any:
-        if value is None or (text := _as_browsers_do(value)) == self.show(self.original):
+        # A browser changes every line ending, even in an unedited field.
+        if value is None or (text := normalize_newlines(value)) == self.show(self.original):
             return self.original
-        return self.read(text)
+        return self.parse(text)
 
 
 class TextField(ValueField):
     @staticmethod
     def fits(value: Any) -> bool:
-        # HTML can't carry NUL or half a surrogate pair, so such a string is edited as JSON.
+        # HTML can't carry NUL or a lone surrogate, so such a string is edited as JSON.
         return isinstance(value, str) and len(value) <= MAX_EDITABLE and storable(value) == value
 
     def make_widget(self) -> forms.Widget:
         return textarea(min(sum(len(line) // 90 + 1 for line in self.show(self.original).split("\n")), 10))
 
-    def spell(self, value: Any) -> str:
+    def format(self, value: Any) -> str:
         return str(value)
 
-    def read(self, text: str) -> Any:
+    def parse(self, text: str) -> Any:
         return text.replace("\n", "\r\n") if "\r\n" in str(self.original) else text
 
 
@@ -88,10 +84,10 @@ class LinesField(TextField):
     def make_widget(self) -> forms.Widget:
         return textarea(min(self.show(self.original).count("\n") + 2, 8), placeholder="One to a line")
 
-    def spell(self, value: Any) -> str:
+    def format(self, value: Any) -> str:
         return "\n".join(value)
 
-    def read(self, text: str) -> Any:
+    def parse(self, text: str) -> Any:
         return [line for line in text.split("\n") if line.strip()]
 
 
@@ -104,9 +100,9 @@ class NumberField(ValueField):
         # Not type=number: a browser would round a long one.
         return forms.TextInput({"inputmode": "decimal", "autocomplete": "off", "class": "short"})
 
-    def read(self, text: str) -> Any:
+    def parse(self, text: str) -> Any:
         try:
-            number = super().read(text)
+            number = super().parse(text)
         except forms.ValidationError:
             number = None
         if number is ABSENT or self.fits(number):
@@ -115,71 +111,68 @@ class NumberField(ValueField):
 
 
 class CountField(NumberField):
-    def read(self, text: str) -> Any:
-        count = super().read(text)
+    def parse(self, text: str) -> Any:
+        count = super().parse(text)
         if count is ABSENT or (isinstance(count, int) and count >= 0):
             return count
         raise forms.ValidationError("Enter a whole number, 0 or more.")
 
 
 class OptionField(ValueField):
-    """One of a few values. Each travels as its JSON, masked."""
+    """A choice of JSON values. The browser gets each one masked."""
 
     def __init__(self, original: Any = ABSENT, *, among: list[Any], **options: Any) -> None:
         self.among = among
         super().__init__(original, **options)
 
     def make_widget(self) -> forms.Widget:
-        choices = [(self.spell(value), storable(_name(redact(value)))) for value in self.among]
+        choices = [(self.format(value), storable(_option_label(redact(value)))) for value in self.among]
         return forms.Select({"class": "short"}, [("", "–"), *choices] if self.original is ABSENT else choices)
 
-    def spell(self, value: Any) -> str:
+    def format(self, value: Any) -> str:
         return codec.dumps(redact(value))
 
-    def read(self, text: str) -> Any:
-        meant = {codec.dumps(value): value for value in self.among if self.spell(value) == text}
-        if len(meant) > 1:
+    def parse(self, text: str) -> Any:
+        matches = {codec.dumps(value): value for value in self.among if self.format(value) == text}
+        if len(matches) > 1:
             raise forms.ValidationError("Several options look alike once masked. Resolve it over the API instead.")
-        return next(iter(meant.values())) if meant else super().read(text)
+        return next(iter(matches.values())) if matches else super().parse(text)
 
 
 class FreeField(ValueField):
-    """JSON if it is that, and otherwise the text as typed."""
+    """Accepts JSON, or else plain text."""
 
     def make_widget(self) -> forms.Widget:
         return textarea(3)
 
-    def spell(self, value: Any) -> str:
-        reads_back = TextField.fits(value) and not _looks_like_json(value)
-        return str(value) if reads_back else super().spell(value)
+    def format(self, value: Any) -> str:
+        round_trips = TextField.fits(value) and not _looks_like_json(value)
+        return str(value) if round_trips else super().format(value)
 
-    def read(self, text: str) -> Any:
-        return super().read(text) if _looks_like_json(text) or not text.strip() else text
+    def parse(self, text: str) -> Any:
+        return super().parse(text) if _looks_like_json(text) or not text.strip() else text
 
 
 def field_for(value: Any, **options: Any) -> ValueField:
-    """The field that keeps this value's type."""
+    """Build a field that preserves the value's type."""
     if isinstance(value, bool):
         return OptionField(value, among=[True, False], **options)
-    kind = next((kind for kind in (TextField, NumberField) if kind.fits(value)), ValueField)
-    return kind(value, **options)
+    for field_class in (TextField, NumberField):
+        if field_class.fits(value):
+            return field_class(value, **options)
+    return ValueField(value, **options)
 
 
-def _name(value: Any) -> str:
+def _option_label(value: Any) -> str:
     return ("Yes" if value else "No") if isinstance(value, bool) else codec.as_text(value)
 
 
 def _looks_like_json(text: str) -> bool:
-    """A broken object or list is a slip to point out, not words to send."""
+    """A broken object or list counts, so that it gets an error instead of being sent as text."""
     if text.lstrip().startswith(("{", "[")):
         return True
     try:
-        read_json(text)
+        _parse_json(text)
     except forms.ValidationError:
         return False
     return True
-
-
-def _as_browsers_do(text: str) -> str:
-    """A browser changes every line end in a field, touched or not."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,20 +1,22 @@
-"""Reads JSON as people really send it."""
+"""Lenient parsing of JSON from outside."""
 
 import json
 import math
 from typing import Any
 
 from escalations.lib.exceptions import InputError, Invalid, InvalidJSON, pointer_to
-from escalations.lib.json.codec import read_float
+from escalations.lib.json.codec import parse_float
 from escalations.lib.text import clip
 
 MAX_NESTING = 100
-_MAX_NAMED = 20
+_TOO_DEEP = InputError("", f"The JSON is nested deeper than the limit of {MAX_NESTING} levels.")
+_MAX_POINTERS = 20
+# Maps the surrogates that `surrogateescape` makes of invalid bytes.
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 def parse_bytes(body: bytes, *, finite: bool = False) -> tuple[Any, list[str]]:
-    """The document, and a warning for each thing that had to bend. With `finite`, NaN and Infinity are refused."""
+    """Return the document and a warning for each repair. With `finite`, NaN and Infinity are errors."""
     encoding = json.detect_encoding(body)
     try:
         return parse_text(body.decode(encoding, "surrogatepass"), finite=finite)
@@ -30,19 +32,19 @@ def parse_bytes(body: bytes, *, finite: bool = False) -> tuple[Any, list[str]]:
 def parse_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
     non_finite = False
 
-    def read_number(spelling: str) -> float:
+    def parse_number(literal: str) -> float:
         nonlocal non_finite
-        number = read_float(spelling)
+        number = parse_float(literal)
         non_finite = non_finite or not math.isfinite(number)
         return number
 
     try:
-        # Not strict, because a traceback that a shell pastes in has raw line breaks.
-        value = json.loads(text, parse_float=read_number, parse_constant=read_number, strict=False)
+        # Not strict: a traceback pasted in by a shell has raw line breaks.
+        value = json.loads(text, parse_float=parse_number, parse_constant=parse_number, strict=False)
     except json.JSONDecodeError as error:
         raise InvalidJSON(f"Not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
     except RecursionError:
-        raise _too_deep() from None
+        raise Invalid(_TOO_DEEP) from None
     except ValueError:
         raise Invalid.at("", "A whole number is over the limit of 4,300 digits.") from None
     _check_nesting(value)
@@ -53,10 +55,6 @@ def parse_text(text: str, *, finite: bool = False) -> tuple[Any, list[str]]:
     if finite and pointers:
         raise Invalid(*(InputError(pointer, "JSON has no NaN or Infinity.") for pointer in pointers))
     return value, [f"{clip(pointer, 200)} is NaN or Infinity, and became null." for pointer in pointers]
-
-
-def _too_deep() -> Invalid:
-    return Invalid.at("", f"The JSON is nested deeper than the limit of {MAX_NESTING} levels.")
 
 
 def _check_nesting(value: Any) -> None:
@@ -70,7 +68,7 @@ def _check_nesting(value: Any) -> None:
         ]
         if not level:
             return
-    raise _too_deep()
+    raise Invalid(_TOO_DEEP)
 
 
 def _without_non_finite(value: Any, pointer: str, found: list[str]) -> Any:
@@ -78,14 +76,14 @@ def _without_non_finite(value: Any, pointer: str, found: list[str]) -> Any:
         if not isinstance(item, dict | list | float):
             return item
         # Clipped, or a long key above many values would cost their product.
-        return _without_non_finite(item, pointer_to(pointer[:200], key) if len(found) < _MAX_NAMED else "", found)
+        return _without_non_finite(item, pointer_to(pointer[:200], key) if len(found) < _MAX_POINTERS else "", found)
 
     if isinstance(value, dict):
         return {key: child(key, item) for key, item in value.items()}
     if isinstance(value, list):
         return [child(index, item) for index, item in enumerate(value)]
     if isinstance(value, float) and not math.isfinite(value):
-        if len(found) < _MAX_NAMED:
+        if len(found) < _MAX_POINTERS:
             found.append(pointer)
         return None
     return value

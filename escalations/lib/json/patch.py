@@ -6,7 +6,7 @@ from escalations.lib.json.codec import canonical
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
-    """A patched copy, in which the keys that were there keep their order."""
+    """Return a patched copy. Existing keys keep their order."""
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}
@@ -19,7 +19,7 @@ def merge_patch(target: Any, patch: Any) -> Any:
 
 
 def patch_between(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """The patch that turns `old` into `new`, except that a patch can only remove a key, not set it to null."""
+    """The patch that turns `old` into `new`. A patch can't set a key to null: it removes the key."""
     patch: dict[str, Any] = {key: None for key in old if key not in new}
     for key, value in new.items():
         if key in old and canonical(old[key]) == canonical(value):

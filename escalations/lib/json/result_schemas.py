@@ -1,7 +1,7 @@
-"""Checks an agent's JSON Schema, and results against it, in bounded time and memory.
+"""Validates an agent's JSON Schema, and results against it, in bounded time and memory.
 
-A schema is a small program: a pattern can backtrack for years, and references can multiply. So all but small,
-plain ones run in a child process that the kernel stops.
+Patterns can backtrack and references can multiply, so all but small, simple schemas run in a child process with
+resource limits.
 """
 
 import json
@@ -27,7 +27,7 @@ class _TooCostly(Exception):
 
 
 def schema_error(schema: Any) -> str:
-    """What makes the schema unusable, as the end of a sentence; empty when it is fine."""
+    """Why the schema is unusable, as the end of a sentence; empty if it is valid."""
     if not isinstance(schema, dict | bool):
         return "must be a JSON Schema: an object"
     text = json.dumps(schema)
@@ -41,12 +41,12 @@ def schema_error(schema: Any) -> str:
 
 def result_errors(result: Any, schema: Any) -> list[InputError]:
     try:
-        faults = _run(json.dumps(schema), json.dumps(result))
+        errors = _run(json.dumps(schema), json.dumps(result))
     except _TooCostly:
         return [
             InputError("", "Checking this result against the agent's `result_schema` takes too much time or memory.")
         ]
-    return [_result_error(path, detail) for path, detail in faults]
+    return [_result_error(path, detail) for path, detail in errors]
 
 
 def _result_error(path: list[str | int] | None, detail: str) -> InputError:
@@ -60,12 +60,12 @@ def _result_error(path: list[str | int] | None, detail: str) -> InputError:
 def _run(schema: str, result: str | None) -> schema_runner.Errors:
     if len(result or "") > _SMALL:
         return _run_in_child(schema, result)
-    return _run_remembered(schema, result)
+    return _run_cached(schema, result)
 
 
-# An agent sends the same schema again and again, and a batch the same result.
+# Agents repeat their schemas, and a batch repeats its result.
 @lru_cache(maxsize=128)
-def _run_remembered(schema: str, result: str | None) -> schema_runner.Errors:
+def _run_cached(schema: str, result: str | None) -> schema_runner.Errors:
     if len(schema) * max(len(result or ""), 50) > _SMALL * 100 or _COSTLY.search(schema):
         return _run_in_child(schema, result)
     return schema_runner.run(schema, result)

@@ -25,8 +25,8 @@ def run(schema_text: str, result_text: str | None) -> Errors:
     schema = json.loads(schema_text)
     try:
         if result_text is not None:
-            return _faults(schema, json.loads(result_text))
-        problem = _problem(schema)
+            return _result_errors(schema, json.loads(result_text))
+        problem = _schema_error(schema)
     except RecursionError:
         problem = "refers to itself without end"
     except (ArithmeticError, AttributeError, TypeError, ValueError, Unresolvable) as error:
@@ -36,25 +36,25 @@ def run(schema_text: str, result_text: str | None) -> Errors:
     return [(None, problem)] if problem else []
 
 
-def _faults(schema: Any, result: Any) -> Errors:
+def _result_errors(schema: Any, result: Any) -> Errors:
     # An empty registry, or jsonschema would fetch a remote reference.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     return [(list(error.absolute_path), error.message[:300]) for error in islice(validator.iter_errors(result), 20)]
 
 
-def _problem(schema: Any) -> str:
+def _schema_error(schema: Any) -> str:
     try:
         validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         return f"is not a valid JSON Schema: {error.message[:300]}"
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
-    if reference := _stray_reference(root, Registry().resolver_with_root(root)):
+    if reference := _unresolvable_ref(root, Registry().resolver_with_root(root)):
         return f"has the `$ref` {reference[:200]!r}, which points outside it; a remote `$ref` is not allowed"
-    _faults(schema, None)  # Brings out a reference that loops.
+    _result_errors(schema, None)  # Raises if a reference loops.
     return ""
 
 
-def _stray_reference(part: Resource[Any], resolver: Any) -> str:
+def _unresolvable_ref(part: Resource[Any], resolver: Any) -> str:
     resolver = resolver.in_subresource(part)
     for keyword in ("$ref", "$dynamicRef"):
         if isinstance(part.contents, dict) and isinstance(reference := part.contents.get(keyword), str):
@@ -62,7 +62,7 @@ def _stray_reference(part: Resource[Any], resolver: Any) -> str:
                 resolver.lookup(reference)
             except Unresolvable:
                 return reference
-    return next(filter(None, (_stray_reference(child, resolver) for child in part.subresources())), "")
+    return next(filter(None, (_unresolvable_ref(child, resolver) for child in part.subresources())), "")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Keeps channels away from private addresses, unless `AGENCY_OUTBOUND_ALLOW` lists them.
 
-The check is on the address that a socket connects to, never on an earlier look-up of the name, whose answer may change.
+It checks the address that the socket connects to, not an earlier lookup. This prevents DNS rebinding.
 """
 
 import socket
@@ -17,15 +17,14 @@ from django.conf import settings
 from escalations.lib.outbound.errors import InvalidTarget
 
 Address = IPv4Address | IPv6Address
-Network = IPv4Network | IPv6Network
 
 _NAT64 = ip_network("64:ff9b::/96")
-_refusals: ContextVar[list["PrivateAddress"] | None] = ContextVar("refusals", default=None)
+_blocked: ContextVar[list["PrivateAddress"] | None] = ContextVar("blocked", default=None)
 
 
 class PrivateAddress(PermissionError):
-    def __init__(self, where: object) -> None:
-        super().__init__(f"{where} is a private address. To let Agency reach it, list it in AGENCY_OUTBOUND_ALLOW.")
+    def __init__(self, host: object) -> None:
+        super().__init__(f"{host} is a private address. To let Agency reach it, list it in AGENCY_OUTBOUND_ALLOW.")
 
 
 def resolve(host: str) -> list[Address]:
@@ -34,9 +33,9 @@ def resolve(host: str) -> list[Address]:
 
 
 def permitted_addresses(host: str) -> list[Address]:
-    """Where a connection to `host` may go. The caller connects to these, and not to the name."""
+    """Resolve `host` to its permitted addresses. The caller must connect to these, not to the name."""
     addresses = resolve(host)
-    if _canonical(host) in _allowed_names():
+    if _normalize(host) in _allowed_names():
         return addresses
     if permitted := [address for address in addresses if is_permitted(address)]:
         return permitted
@@ -44,12 +43,13 @@ def permitted_addresses(host: str) -> list[Address]:
 
 
 def is_permitted(address: Address) -> bool:
-    address = _unwrapped(address)
-    return _is_public(address) or any(address in network for network in _allowed_networks())
+    address = _unwrap_ipv4(address)
+    allowed = filter(None, map(_parse_network, settings.OUTBOUND_ALLOW))
+    return _is_public(address) or any(address in network for network in allowed)
 
 
-def refuse_if_plainly_private(host: str) -> None:
-    """Early word for whoever sets a channel up. It looks up no name, so it is not the guard."""
+def reject_private_literal(host: str) -> None:
+    """Give early feedback when a channel is set up. This resolves no name, so it doesn't replace the guard."""
     try:
         addresses = [ip_address("127.0.0.1"), ip_address("::1")] if host == "localhost" else [ip_address(host)]
     except ValueError:
@@ -60,14 +60,14 @@ def refuse_if_plainly_private(host: str) -> None:
 
 @contextmanager
 def watching_sockets() -> Iterator[list[PrivateAddress]]:
-    """Guards a library that opens its own sockets. Yields what was refused, as the library may swallow the error."""
+    """Guard a library that opens its own sockets. Yields the errors, since the library may swallow them."""
     _install_audit_hook()
-    refusals: list[PrivateAddress] = []
-    token = _refusals.set(refusals)
+    blocked: list[PrivateAddress] = []
+    token = _blocked.set(blocked)
     try:
-        yield refusals
+        yield blocked
     finally:
-        _refusals.reset(token)
+        _blocked.reset(token)
 
 
 @cache
@@ -76,19 +76,19 @@ def _install_audit_hook() -> None:
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event not in ("socket.connect", "socket.sendto") or (refusals := _refusals.get()) is None:
+    if event not in ("socket.connect", "socket.sendto") or (blocked := _blocked.get()) is None:
         return
     host = args[1][0] if isinstance(args[1], tuple) else "A local socket"
     if not _may_connect(host):
-        refusals.append(PrivateAddress(host))
-        raise refusals[-1]
+        blocked.append(PrivateAddress(host))
+        raise blocked[-1]
 
 
 def _may_connect(host: str) -> bool:
     try:
         address = ip_address(host)
-    except ValueError:  # The system would look the name up after this check, out of our sight.
-        return _canonical(host) in _allowed_names()
+    except ValueError:  # The OS would resolve the name after this check.
+        return _normalize(host) in _allowed_names()
     if is_permitted(address):
         return True
     for name in _allowed_names():
@@ -103,8 +103,8 @@ def _is_public(address: Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved or site_local)
 
 
-def _unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 one leads to, if it does."""
+def _unwrap_ipv4(address: Address) -> Address:
+    """The IPv4 address embedded in an IPv6 one, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:
@@ -112,23 +112,19 @@ def _unwrapped(address: Address) -> Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
-def _allowed_networks() -> list[Network]:
-    return [network for entry in settings.OUTBOUND_ALLOW if (network := _network(entry))]
-
-
 def _allowed_names() -> set[str]:
-    return {_canonical(entry) for entry in settings.OUTBOUND_ALLOW if not _network(entry)}
+    return {_normalize(entry) for entry in settings.OUTBOUND_ALLOW if not _parse_network(entry)}
 
 
-def _network(entry: str) -> Network | None:
+def _parse_network(entry: str) -> IPv4Network | IPv6Network | None:
     try:
-        return ip_network(_canonical(entry), strict=False)
+        return ip_network(_normalize(entry), strict=False)
     except ValueError:
         return None
 
 
-def _canonical(host: str) -> str:
-    """Lower case, and without the brackets, port or final dot that people write."""
+def _normalize(host: str) -> str:
+    """Lowercase the host, and strip any brackets, port or final dot."""
     host = host.strip().lower()
     if host.startswith("["):
         return host[1:].partition("]")[0]

@@ -1,4 +1,4 @@
-"""One guarded POST. It follows no redirect and uses no proxy: either would lead past the guard.
+"""A guarded POST. It follows no redirect and uses no proxy, since either would bypass the guard.
 
 This uses httpcore, the layer under httpx, because it lets us choose the address, and doesn't log the secret URL.
 """
@@ -7,6 +7,7 @@ import re
 import ssl
 import time
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -21,7 +22,7 @@ from escalations.lib.text import printable
 
 CONNECT_SECONDS = 5.0
 TOTAL_SECONDS = 15.0
-REFUSAL_BYTES = 4096
+ERROR_BODY_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class Response:
     def ok(self) -> bool:
         return 200 <= self.status < 300
 
-    def failure(self, kind: type[DeliveryError] = DeliveryError) -> DeliveryError:
+    def failure(self, error_class: type[DeliveryError] = DeliveryError) -> DeliveryError:
         detail = "redirects are not followed" if 300 <= self.status < 400 else printable(self.text)
-        return kind(f"HTTP {self.status}: {detail}".removesuffix(": "), retry_after=self.retry_after)
+        return error_class(f"HTTP {self.status}: {detail}".removesuffix(": "), retry_after=self.retry_after)
 
 
 def clean_url(text: str) -> str:
@@ -52,7 +53,7 @@ def clean_url(text: str) -> str:
         usable = False
     if not usable or any(char.isspace() for char in text):
         raise InvalidTarget("Give a whole URL that starts with https:// or http://.")
-    guard.refuse_if_plainly_private(url.host)
+    guard.reject_private_literal(url.host)
     return text
 
 
@@ -68,18 +69,17 @@ def post(
     seconds: float | None = None,
     read_bytes: int = 0,
 ) -> Response:
-    """Without `read_bytes`, only the start of a refusal's body is read."""
+    """POST to the URL. Without `read_bytes`, only the start of an error response's body is read."""
     url = httpx.URL(target)
     headers = {"Host": host_of(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
     if url.userinfo:
         headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
-    where = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+    core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+    backend = _GuardedBackend(seconds or TOTAL_SECONDS)
     try:
         with (
-            httpcore.ConnectionPool(
-                ssl_context=_tls(), network_backend=_GuardedBackend(seconds or TOTAL_SECONDS)
-            ) as pool,
-            pool.stream("POST", where, headers=list(headers.items()), content=body) as response,
+            httpcore.ConnectionPool(ssl_context=_tls(), network_backend=backend) as pool,
+            pool.stream("POST", core_url, headers=list(headers.items()), content=body) as response,
         ):
             return _read(response, read_bytes)
     except guard.PrivateAddress as error:
@@ -91,12 +91,13 @@ def post(
 
 
 def _read(response: httpcore.Response, read_bytes: int) -> Response:
-    limit = read_bytes or (0 if response.status < 300 else REFUSAL_BYTES)
-    start, chunks = b"", iter(response.iter_stream())
-    while len(start) < limit and (chunk := next(chunks, None)) is not None:
-        start += chunk
+    limit = read_bytes or (0 if response.status < 300 else ERROR_BODY_BYTES)
+    body = b""
+    chunks = iter(response.iter_stream())
+    while len(body) < limit and (chunk := next(chunks, None)) is not None:
+        body += chunk
     retry_after = read_retry_after(httpx.Headers(response.headers).get("retry-after", ""), datetime.now(UTC))
-    return Response(response.status, start[:limit].decode(errors="replace"), retry_after)
+    return Response(response.status, body[:limit].decode(errors="replace"), retry_after)
 
 
 @cache
@@ -104,47 +105,46 @@ def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
+@dataclass
 class _GuardedBackend(httpcore.NetworkBackend):
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    seconds: float
 
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore.NetworkStream:
-        deadline = time.monotonic() + self._seconds
+        deadline = time.monotonic() + self.seconds
+
+        def connect(address: guard.Address) -> _TimedStream:
+            return _TimedStream(httpcore.SyncBackend().connect_tcp(str(address), port, CONNECT_SECONDS), deadline)
+
         *others, last = guard.permitted_addresses(host)
         for address in others[:2]:
-            try:
-                return self._connect(address, port, deadline)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
-                continue
-        return self._connect(last, port, deadline)
-
-    def _connect(self, address: guard.Address, port: int, deadline: float) -> httpcore.NetworkStream:
-        return _TimedStream(httpcore.SyncBackend().connect_tcp(str(address), port, CONNECT_SECONDS), deadline)
+            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
+                return connect(address)
+        return connect(last)
 
 
+@dataclass
 class _TimedStream(httpcore.NetworkStream):
-    """One deadline for the whole exchange. A timeout for each read would let a trickle go on for ever."""
+    """Applies one deadline to the whole exchange. With per-read timeouts, a trickle would never end."""
 
-    def __init__(self, stream: httpcore.NetworkStream, deadline: float) -> None:
-        self._stream = stream
-        self._deadline = deadline
+    stream: httpcore.NetworkStream
+    deadline: float
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        return self._stream.read(max_bytes, self._time_left())
+        return self.stream.read(max_bytes, self._time_left())
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._stream.write(buffer, self._time_left())
+        self.stream.write(buffer, self._time_left())
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
-        self._stream = self._stream.start_tls(ssl_context, server_hostname, self._time_left())
+        self.stream = self.stream.start_tls(ssl_context, server_hostname, self._time_left())
         return self
 
     def close(self) -> None:
-        self._stream.close()
+        self.stream.close()
 
     def _time_left(self) -> float:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self.deadline - time.monotonic()) <= 0:
             raise httpcore.ReadTimeout
         return left

@@ -1,8 +1,9 @@
 """What a secret looks like in text.
 
-Three habits keep a scan linear and quick. A pattern starts with a literal, which `re` finds fast, and looks behind
-only afterwards. An unbounded run either ends in a match or cannot hold the pattern's own start. And nothing matches
-across NUL, so that many strings can be joined and scanned as one.
+Three rules keep a scan linear and fast:
+- A pattern starts with a literal, which `re` finds quickly, and only then looks behind.
+- An unbounded run either ends in a match or can't contain the pattern's own start.
+- Nothing matches across NUL, so many strings can be joined and scanned at once.
 """
 
 import re
@@ -13,11 +14,11 @@ from typing import NamedTuple
 class Pattern(NamedTuple):
     anchor: str
     regex: re.Pattern[bytes]  # Its last group to close is the secret; without groups, the whole match is.
-    any_case: bool  # Runs on the text in lower case.
+    any_case: bool  # Runs on the lowercased text.
 
 
 def _starts_word(anchor: str) -> str:
-    """Follows `anchor`. A word also starts after an escape that is spelled out, such as \\n or %20."""
+    """Assert that the preceding `anchor` starts a word, or follows an escape such as \\n or %20."""
     literal = re.escape(anchor)
     return rf"(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal})|(?<=%[0-9][0-9A-Fa-f]{literal}))"
 
@@ -30,7 +31,7 @@ def _key(prefix: str, rest: str) -> Pattern:
     return _pattern(prefix, _starts_word(prefix) + rest, any_case=False)
 
 
-# Keys that their issuer made recognisable.
+# Keys with a known prefix.
 _KEYS = [
     _pattern("agy_", r"[\w-]{43,}+", any_case=False),
     _key(
@@ -65,19 +66,19 @@ _KEYS = [
     _key("dckr_pat_", r"[\w-]{20,}+"),
     _key("hvs.", r"[\w-]{24,}+"),
     _key("SG.", r"[\w-]{16,32}+\.[\w-]{32,}+"),
-    # A JSON Web Token, signed or encrypted. One that was cut short has lost its signature and opens nothing.
+    # A JSON Web Token, signed or encrypted. A truncated one has no signature and is harmless.
     _key("eyJ", r"(?<![_-]eyJ)[\w-]{8,}+\.[\w-]*+(?:\.[\w-]++){1,3}"),
 ]
 
 _END = r"(?:[\s\0\"'`,;&)}\]\\]|\.(?!\w)|\Z)"
 _MASK = r"\[redacted\]"
 
-# An unquoted value holds punctuation, unless that closes something or the next pair follows it.
+# An unquoted value includes punctuation, unless that closes something or precedes the next pair.
 _BARE = (
     rf"(?:[^\s\0\"'`\\,;&)}}\]\[<>]++|{_MASK}|\[|\\(?![nrtu\"'\\\s\0]|\Z)"
     r"|[,;&)}\]<>]{1,4}+(?=[\w!@#$%^*+])(?![\w.-]{1,40}+[=:]))++"
 )
-# A quote that is never closed, as in a message that was cut short, runs to the end of its line.
+# An unclosed quote, as in a truncated message, runs to the end of its line.
 _QUOTED = (
     r"[bru]?+(?=[\"'\\])(?![\"'](?:[)}\]]{1,4}+(?:[\s\0]|\Z)| \+ |, ))(?:"
     r"\"((?:[^\"\\\n\0]++|\\[^\n\0])++)"
@@ -85,7 +86,7 @@ _QUOTED = (
     r"|(?P<depth>\\{1,15}+)\"((?:[^\"\\\n\0]++|(?!(?P=depth)\")\\++\"?)++)"
     r"|\\'([^'\\\n\0]++))"
 )
-_NOTHING = rf"(?:none|null|nil|true|false|undefined|str|string|\*++|\?|%s|\.\.\.|\$[a-z_]++|\$\d){_END}"
+_EMPTY = rf"(?:none|null|nil|true|false|undefined|str|string|\*++|\?|%s|\.\.\.|\$[a-z_]++|\$\d){_END}"
 _CODE = (
     r"(?:[{\[(<=]|\$[{(]|%\(|f[\"']|[bru][\"']|(?:self|this|os|process|settings|config|args|request)\.[a-z_]"
     r"|[a-z_][\w.]{0,60}+[(\[](?:[\"')(\s\0]|\Z|\d\]|[a-z_]{1,40}+[,.()\]]))"
@@ -100,13 +101,13 @@ _ASSIGN = r"[ \t]{0,8}+(?:=>|:=|: str =|[=:])[ \t]{0,8}+"
 
 
 def _pair(word: str, name: str = "", *, in_prose: bool = False) -> Pattern:
-    """The value of a name that ends in `word`, with `name` checking around it.
+    """Match the value of a name that ends in `word`. `name` is a regex that checks the rest of the name.
 
     A word that is common `in_prose` ("invalid token: expired") needs a random-looking value after its colon.
     """
     variable = rf"(?:(?:[a-z]{{1,20}}+[_.]){{1,4}}{word}[,)]|(?:api_|access_|auth_|client_|secret_)?{word}{_END})"
-    # A plain word can't be code, which spares most values the slow look.
-    bare = rf"(?=[^\s\0])(?!{_NOTHING}|(?![a-z0-9]++[ ,;&\n\0])(?:{_CODE}|{variable})|await |{word}{_END})"
+    # A plain word can't be code, so most values skip the slow check.
+    bare = rf"(?=[^\s\0])(?!{_EMPTY}|(?![a-z0-9]++[ ,;&\n\0])(?:{_CODE}|{variable})|await |{word}{_END})"
     sentence = rf"(?<![\w-]{word})(?<={word}): ?+" if in_prose else "(?!)"
     return _pattern(
         word,
@@ -120,16 +121,16 @@ KEY_KINDS = (
     *("api", "secret", "access", "private", "signing", "encryption", "master", "account", "subscription"),
     *("routing", "integration", "license", "auth", "app", "admin", "client", "consumer", "service", "role"),
 )
-# Tokens of a language model or of a paged list.
+# Not secrets: language model tokens and pagination tokens.
 TOKEN_KINDS = ("max", "per", "next", "page", "continuation", "first", "last", "stop", "eos", "bos", "pad", "unk")
-# In capitals, any other name that ends in _KEY is a secret's.
+# Any other uppercase name that ends in _KEY is a secret's.
 PLAIN_KEYS = ("CACHE_KEY", "IDEMPOTENCY_KEY", "OBJECT_KEY", "PARTITION_KEY", "PRIMARY_KEY", "PUBLIC_KEY", "SORT_KEY")
 
 _NOT_AFTER_PLAIN_KEY = "".join(f"(?<!{name}=)" for name in PLAIN_KEYS)
 
 
 def _behind(names: list[str]) -> str:
-    """Matches right after any of the names. A lookbehind has one width, so there is one for each length."""
+    """Match right after any of the names. A lookbehind has a fixed width, so each length gets one."""
     by_length = groupby(sorted(names, key=len), key=len)
     return "|".join(f"(?<={'|'.join(group)})" for _, group in by_length)
 
@@ -204,7 +205,7 @@ _OTHERS = [
     _pattern(
         "--",
         rf"(?=[a-z]){_FLAG[2:]}(?: {{1,8}}+|\\?[\"'], (?=\\?[\"']))"
-        rf"(?:{_QUOTED}|{_NOT_AN_ARGUMENT}(?!{_NOTHING}|{_CODE})({_BARE}))",
+        rf"(?:{_QUOTED}|{_NOT_AN_ARGUMENT}(?!{_EMPTY}|{_CODE})({_BARE}))",
     ),
     _pattern("curl ", rf"(?:(?!curl )[^\n\0]){{0,200}}?(?<= )(?:-u|--user) [\"']?[\w.@-]{{0,80}}+:({_BARE})"),
     # To the end line; without one, as far as the text looks like a key.

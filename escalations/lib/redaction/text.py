@@ -14,23 +14,17 @@ MASK = "[REDACTED]"
 
 _DIGEST = re.compile(r"~[0-9a-f]{16}\Z")
 _JOINED_NAMES = re.compile(r"[\w./:-]+")
-_MOST_SHOWN = 180
+_MAX_ID_PREFIX = 180
 
-
-def _compile_anchors() -> re2.Set:
-    anchors = re2.Set.SearchSet()
-    for pattern in PATTERNS:
-        anchors.Add(re2.escape(pattern.anchor.lower().encode()))
-    anchors.Compile()
-    return anchors
-
-
-# One pass tells which few patterns are worth running.
-_ANCHORS = _compile_anchors()
+# One pass finds the few patterns that are worth running.
+_ANCHORS = re2.Set.SearchSet()
+for _pattern in PATTERNS:
+    _ANCHORS.Add(re2.escape(_pattern.anchor.lower().encode()))
+_ANCHORS.Compile()
 
 
 def _gaps(text: str) -> Iterator[tuple[int, int]]:
-    """The spans before, between and after the secrets. Secrets that touch or overlap count as one."""
+    """The spans around the secrets. Secrets that touch or overlap are merged."""
     exact = text.encode("ascii", "replace")  # One byte a character, so offsets carry over.
     lower = exact.lower()
     edges: list[int] = []
@@ -38,9 +32,10 @@ def _gaps(text: str) -> Iterator[tuple[int, int]]:
         _, regex, any_case = PATTERNS[index]
         for match in regex.finditer(lower if any_case else exact):
             edges += match.span(match.lastindex or 0)
-    starts, ends = sorted(edges[::2]), sorted(edges[1::2])
     if not edges:
         return iter([(0, len(text))])
+    starts = sorted(edges[::2])
+    ends = sorted(edges[1::2])
     # With both sorted, the nth end comes before the next start exactly where no secret is open.
     between = compress(zip(ends, starts[1:], strict=False), map(lt, ends, starts[1:]))
     return chain([(0, starts[0])], between, [(ends[-1], len(text))])
@@ -51,19 +46,19 @@ def redact_text(text: str) -> str:
 
 
 def hidden_parts(text: str) -> list[str]:
-    """What each mask in `redact_text(text)` stands for. A mask that the text itself spells stands for itself."""
+    """The text behind each mask in `redact_text(text)`. A literal mask in the text stands for itself."""
     parts: list[str] = []
-    done = None
+    previous_end = None
     for start, end in _gaps(text):
-        if done is not None:
-            parts.append(text[done:start])
+        if previous_end is not None:
+            parts.append(text[previous_end:start])
         parts += [MASK] * text.count(MASK, start, end)
-        done = end
+        previous_end = end
     return parts
 
 
 def redact_each(texts: Collection[str], mask: Callable[[str], str] = redact_text) -> dict[str, str]:
-    """The masked form of each text that holds a secret. One scan of them all is far quicker than one each."""
+    """Map each text that holds a secret to its masked form. One joined scan is much faster than many."""
     joined = "\0".join(texts)
     redacted = mask(joined)
     if redacted == joined:
@@ -76,11 +71,11 @@ def redact_each(texts: Collection[str], mask: Callable[[str], str] = redact_text
 
 
 def redact_id(name: str) -> str:
-    """Ids that differ only in a secret stay apart, and the masked id stands for the same thing as the whole."""
-    # In an id such as `reset-password:user42` the colon joins names; it doesn't give a password.
+    """Mask an id, adding a digest so that different ids stay distinct. Idempotent."""
+    # In an id such as `reset-password:user42`, the colon joins names: no password follows.
     parts = name.split(":") if _JOINED_NAMES.fullmatch(name) else [name]
     masked = ":".join(map(redact_text, parts))
     if masked == name or (MASK in name and _DIGEST.search(name)):
         return name
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()
-    return f"{masked[:_MOST_SHOWN]}~{digest[:16]}"
+    return f"{masked[:_MAX_ID_PREFIX]}~{digest[:16]}"

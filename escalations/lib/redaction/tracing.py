@@ -1,4 +1,4 @@
-"""Tells which of several masks, or masked list items, became which after an edit, by the words that go with them."""
+"""Matches masks, or masked list items, to their originals after an edit, using the nearby words as clues."""
 
 import re
 from collections import Counter
@@ -10,11 +10,11 @@ Clues = dict[int, set[Hashable]]
 _WORD = re.compile(r"\w+")
 _ATTACHED = re.compile(r"[@/:][\w.:/-]*\w")
 _CONNECTIVES = {"and", "or", "then"}
-_REACH = 200
+_LOOKBACK = 200
 
 
-def pair_by_clues(old: Clues, new: Clues) -> dict[int, int]:
-    """Maps new to old where the clues that only one old thing has all point to it, and no other new thing's do."""
+def pair_by_clues(old: Clues, new: Clues) -> tuple[dict[int, int], list[int], list[int]]:
+    """Map new indexes to old where unique clues match them one to one. Also return the unmatched old and new."""
     counts = Counter(clue for clues in old.values() for clue in clues)
     owners = {clue: index for index, clues in old.items() for clue in clues if counts[clue] == 1}
     pairs = {}
@@ -22,8 +22,9 @@ def pair_by_clues(old: Clues, new: Clues) -> dict[int, int]:
         candidates = {owners[clue] for clue in clues if clue in owners}
         if len(candidates) == 1:
             pairs[index] = candidates.pop()
-    claims = Counter(pairs.values())
-    return {index: source for index, source in pairs.items() if claims[source] == 1}
+    uses = Counter(pairs.values())
+    pairs = {index: source for index, source in pairs.items() if uses[source] == 1}
+    return pairs, sorted(old.keys() - pairs.values()), sorted(new.keys() - pairs.keys())
 
 
 def item_clues(item: Any) -> set[Hashable]:
@@ -43,12 +44,12 @@ def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[Hashable]:
 
 
 def mask_clues(around: list[str]) -> Clues:
-    """For each mask between these pieces of text: the words that lead up to it, and a host that follows it."""
+    """The clues for each mask between these pieces of text: the words before it, and a host after it."""
     clues: Clues = {}
     label: list[str] = []
     for index, before in enumerate(around[:-1]):
-        line = before[-_REACH:].rstrip().rpartition("\n")[2]
-        # In "keys: A and B" one label serves both, so it tells neither apart.
+        line = before[-_LOOKBACK:].rstrip().rpartition("\n")[2]
+        # In "keys: A and B" both masks get the same label, so it identifies neither.
         label = [word for word in _WORD.findall(line) if word not in _CONNECTIVES] or label
         clues[index] = {tuple(label[-length:]) for length in (1, 2, 3) if label}
         if attached := _ATTACHED.match(around[index + 1]):

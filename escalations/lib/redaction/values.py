@@ -1,8 +1,9 @@
-"""Masks the secrets in a JSON value: those that show in its text, and those that only their place gives away."""
+"""Masks the secrets in a JSON value, recognised by their text or by their key or position."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from .patterns import KEY_KINDS, PLAIN_KEYS, SECRET_FLAG, TOKEN_KINDS
@@ -26,10 +27,10 @@ _SCHEMA_TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
 def redact(value: Any) -> Any:
-    """The value with its secrets masked. It may share the parts that hold none with `value`."""
+    """Return the value with its secrets masked. Parts without secrets may be shared, not copied."""
     keys, strings = _collect(value)
     masked = redact_each([*keys, *strings])
-    names = {key for key in keys if key[-3:].lower() in _LAST_LETTERS and _names_secret(masked.get(key, key))}
+    names = {key for key in keys if key[-3:].lower() in _LAST_LETTERS and _is_secret_name(masked.get(key, key))}
     flags = {text for text in strings if text[:2] == "--" and SECRET_FLAG.fullmatch(text)}
     if not (masked or names or flags or "value" in keys or not _HEADERS.isdisjoint(strings)):
         return value
@@ -37,12 +38,12 @@ def redact(value: Any) -> Any:
 
 
 def redact_schema(schema: Any) -> Any:
-    """A JSON Schema names secrets without holding them, so only what shows in its text is masked."""
+    """Mask a JSON Schema by its text alone: its keys name secrets without holding them."""
     return rewrite(schema, redact_text)
 
 
 def rewrite(value: Any, mask: Callable[[str], str]) -> Any:
-    """The value with `mask` applied to its keys and strings."""
+    """Apply `mask` to the value's keys and strings."""
     keys, strings = _collect(value)
     masked = redact_each([*keys, *strings], mask)
     return _Masker(masked, set(), set(), masks_keys=not keys.isdisjoint(masked)).copy(value) if masked else value
@@ -63,7 +64,7 @@ def _collect(value: Any) -> tuple[set[str], list[str]]:
     return keys, strings
 
 
-def _names_secret(name: Any) -> bool:
+def _is_secret_name(name: Any) -> bool:
     if not isinstance(name, str) or len(name) > 80 or name.count(" ") > 2:
         return False
     if name == "pwd":  # In capitals it is the working directory.
@@ -74,12 +75,12 @@ def _names_secret(name: Any) -> bool:
     return words.lower().endswith(_SECRET_ENDINGS) and not _PLAIN_NAME.search(_HUMP.sub("_", words).lower())
 
 
+@dataclass(slots=True)
 class _Masker:
-    def __init__(self, masked: dict[str, str], names: set[str], flags: set[str], *, masks_keys: bool) -> None:
-        self.masked = masked
-        self.names = names
-        self.flags = flags
-        self.masks_keys = masks_keys
+    masked: dict[str, str]
+    names: set[str]
+    flags: set[str]
+    masks_keys: bool
 
     def copy(self, value: Any) -> Any:
         if isinstance(value, str):
@@ -94,7 +95,7 @@ class _Masker:
         copy = {}
         for key, item in value.items():
             copy[key] = self._hide(item) if key in self.names else self.copy(item)
-        if "value" in value and _names_secret(value.get("name") or value.get("key")):
+        if "value" in value and _is_secret_name(value.get("name") or value.get("key")):
             copy["value"] = self._hide(value["value"])
         return self._mask_keys(copy) if self.masks_keys else copy
 
@@ -109,7 +110,7 @@ class _Masker:
         return copy
 
     def _hide(self, value: Any) -> Any:
-        """Masks all that stands in a secret's place, but for a JSON Schema, which only describes one."""
+        """Mask everything in a secret's position, except a JSON Schema, which only describes one."""
         if isinstance(value, list):
             return [self._hide(item) for item in value]
         if isinstance(value, dict):
@@ -119,7 +120,7 @@ class _Masker:
         return value if value is None or value == "" or isinstance(value, bool) else MASK
 
     def _mask_keys(self, value: dict[str, Any]) -> dict[str, Any]:
-        """Keys that would look alike are numbered."""
+        """Mask the keys, numbering any that would collide."""
         copy: dict[str, Any] = {}
         seen: Counter[str] | None = None
         for key, item in value.items():
