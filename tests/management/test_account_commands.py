@@ -35,7 +35,7 @@ def test_a_new_user_logs_in_with_the_piped_password(agency, queue, end):
     assert can_log_in("night-shift", " pass word ")
 
 
-def test_a_terminal_is_asked_for_the_password_twice(db, monkeypatch):
+def test_a_terminal_prompts_for_the_password_twice(db, monkeypatch):
     answers = iter(["one", "two", PASSWORD, PASSWORD])
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     monkeypatch.setattr("escalations.management.commands.user.getpass", lambda _: next(answers))
@@ -48,16 +48,18 @@ def test_a_terminal_is_asked_for_the_password_twice(db, monkeypatch):
 
 
 def test_an_existing_user_gets_the_role_and_keeps_their_password(agency, operator, queue, other_queue):
-    said = agency("user", "create", "operator", "--role", "admin", "--queue", "other", "--password-stdin", stdin="new")
+    output = agency(
+        "user", "create", "operator", "--role", "admin", "--queue", "other", "--password-stdin", stdin="new"
+    )
 
     assert (roles(queue), roles(other_queue)) == ({"operator": "operator"}, {"operator": "admin"})
-    assert "agency user password operator" in said
+    assert "agency user password operator" in output
     assert can_log_in("operator")
 
 
-def test_without_a_password_or_a_terminal_a_link_sets_one_once(agency, client):
-    said = agency("user", "create", "night-shift", "--role", "auditor")
-    link = re.search(r"/password/\S+", said).group()
+def test_without_a_password_or_a_terminal_a_one_time_link_is_printed(agency, client):
+    output = agency("user", "create", "night-shift", "--role", "auditor")
+    link = re.search(r"/password/\S+", output).group()
 
     assert client.get(link).status_code == 200
     assert client.post(link, new_password()).url == "/"
@@ -94,7 +96,7 @@ def test_a_persons_token_needs_no_queue(agency, outsider):
     assert api_status(agency("token", "create", "--user", "outsider").strip()) == 200
 
 
-def test_a_supervisor_is_set_and_a_later_token_leaves_it(agency, agent):
+def test_a_later_token_keeps_the_agents_supervisor(agency, agent):
     agency("token", "create", "--agent", "worker", "--supervisor", "ledger-bot")
     agency("token", "create", "--agent", "worker")
 
@@ -124,7 +126,7 @@ def test_a_supervisor_is_set_and_a_later_token_leaves_it(agency, agent):
         ("token create --user admin --supervisor ledger-bot", "goes with --agent"),
     ],
 )
-def test_a_refused_command_names_the_cause_and_changes_nothing(agency, admin, agent, other_queue, command, reason):
+def test_an_invalid_command_gives_the_reason_and_changes_nothing(agency, admin, agent, other_queue, command, reason):
     def counts():
         return [len(events("")), *(model.objects.count() for model in (Agent, Queue, Token, User))]
 

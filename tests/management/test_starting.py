@@ -1,4 +1,4 @@
-"""What stops a start, and what it says."""
+"""Configuration errors that stop Agency from starting."""
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -11,13 +11,13 @@ from escalations.audit.actions import adopt_secret_key_if_first
 
 
 @pytest.mark.parametrize("url", ["mysql://u:HUSH@host/name", "postgres://u:HUSH@host", "postgres://u:HUSH/x@host/name"])
-def test_a_wrong_database_url_is_named_without_its_password(url, tmp_path):
-    with pytest.raises(ImproperlyConfigured, match="DATABASE_URL must look like") as refusal:
+def test_the_error_for_an_invalid_database_url_omits_the_password(url, tmp_path):
+    with pytest.raises(ImproperlyConfigured, match="DATABASE_URL must look like") as raised:
         environment.database(url, tmp_path)
-    assert "HUSH" not in str(refusal.value)
+    assert "HUSH" not in str(raised.value)
 
 
-def test_an_emptied_key_file_is_not_taken_for_a_key(tmp_path):
+def test_an_empty_secret_key_file_is_an_error(tmp_path):
     (tmp_path / "secret-key").write_text("\n")
     with pytest.raises(ImproperlyConfigured, match="is empty"):
         environment.secret_key(tmp_path)

@@ -6,7 +6,7 @@ from django.core.management import call_command
 
 @pytest.fixture
 def command(db, monkeypatch):
-    """Runs an `agency` command in this process, and gives its exit status and output."""
+    """Run an `agency` command in this process, and return its exit status and output."""
     monkeypatch.setattr("escalations.management.base.migrate", lambda: None)
 
     def run(*arguments):

@@ -1,8 +1,8 @@
-"""Documents that are easy to damage."""
+"""JSON documents that a careless round trip would change."""
 
 SECRET = "sk-proj-" + "Zq7x" * 10
 
-# As text, because Python's own JSON would respell some of these numbers on the way.
+# A string, because Python's json would reformat some of these numbers.
 DELICATE_BRIEF = (
     '{"zeta":1,"task":"Pay the invoices","id":3544790567247868102,"one":1.0,"price":19.90,"power":1e3,'
     '"fine":0.12345678901234567890123,"no":false,"nothing":null,"code":"007","empty":"","lines":"a\\r\\nb\\nc\\r",'
@@ -12,8 +12,8 @@ DELICATE_BRIEF = (
 
 
 def report_with(brief, **fields):
-    more = "".join(f',"{name}":{value}' for name, value in fields.items())
-    return f'{{"brief":{brief}{more}}}'.encode()
+    extra = "".join(f',"{name}":{value}' for name, value in fields.items())
+    return f'{{"brief":{brief}{extra}}}'.encode()
 
 
 def pointers(response):

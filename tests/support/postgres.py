@@ -18,7 +18,9 @@ class Postgres:
         initdb = debian[-1] if debian else shutil.which("initdb")
         if not initdb:
             pytest.skip("This test needs a PostgreSQL server: install the package postgresql.")
-        self.programs, self.port, self._fsync = Path(initdb).parent, free_port(), fsync
+        self.programs = Path(initdb).parent
+        self.port = free_port()
+        self._fsync = fsync
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
         self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
         self._folder = Path(tempfile.mkdtemp(prefix="agency-postgres-"))

@@ -1,4 +1,4 @@
-"""A real `agency serve` in a process of its own, on the kind of database that the suite runs on."""
+"""A real `agency serve` in a subprocess, on the same kind of database as the suite."""
 
 import json
 import os
@@ -28,7 +28,8 @@ from escalations.management.base import migrate
 from escalations.models import *
 
 migrate()
-queue, password = Queue.objects.get(), make_password({PASSWORD!r})
+queue = Queue.objects.get()
+password = make_password({PASSWORD!r})
 holders = [Agent.objects.create(queue=queue, name=name) for name in ("ledger-bot", "billing-bot")]
 for name, role in (("admin", "admin"), ("operator", "operator"), ("colleague", "operator"), ("auditor", "auditor")):
     holders.append(User.objects.create(username=name, password=password))
@@ -38,7 +39,7 @@ print(json.dumps({{str(holder): create_token(holder, Actor.command()) for holder
 
 
 def require_program(name, package):
-    """Its path, or else a skip that says what to install."""
+    """Return the program's path, or skip the test, naming the package to install."""
     return shutil.which(name) or pytest.skip(f"This test needs `{name}`: install the package {package}.")
 
 
@@ -48,10 +49,10 @@ def free_port():
 
 
 def eventually(check, seconds=30):
-    """The first true value of `check`. The bound only keeps a broken test from hanging."""
-    give_up = time.monotonic() + seconds
+    """Poll `check` and return its first true value. The timeout only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
     while not (value := check()):
-        assert time.monotonic() < give_up, "It never happened."
+        assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.05)
     return value
 
@@ -75,11 +76,14 @@ class Remote(Calls):
 
 class Server:
     def __init__(self, folder, database_url, tokens=None, env=None):
-        self.folder, self.database_url, self.tokens = folder, database_url, tokens or {}
+        self.folder = folder
+        self.database_url = database_url
+        self.tokens = tokens or {}
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "AGENCY_DATA_DIR": str(folder), "DATABASE_URL": database_url, **(env or {})}
-        self.program, self.cwd = [sys.executable, ROOT / "manage.py"], None
+        self.program = [sys.executable, ROOT / "manage.py"]
+        self.cwd = None
         self.process = None
         self._log = folder.with_name(f"{folder.name}-{self.port}.log")
         self._remotes = {}
@@ -110,11 +114,13 @@ class Server:
             remote.close()
 
     def run(self, *arguments, input=None, check=True):
-        """An `agency` command on this server's data."""
-        command, where = [*self.program, *arguments], {"env": self.env, "cwd": self.cwd}
-        done = subprocess.run(command, **where, input=input, capture_output=True, text=True, timeout=180)
-        assert not check or done.returncode == 0, done.stdout + done.stderr
-        return done
+        """Run an `agency` command on this server's data."""
+        command = [*self.program, *arguments]
+        result = subprocess.run(
+            command, env=self.env, cwd=self.cwd, input=input, capture_output=True, text=True, timeout=180
+        )
+        assert not check or result.returncode == 0, result.stdout + result.stderr
+        return result
 
     def python(self, code):
         return self.run("shell", "--no-imports", "-c", code).stdout
@@ -136,10 +142,10 @@ class Server:
     def log(self):
         return self._log.read_text()
 
-    def logged(self, **wanted):
-        """The lines of the log that have these fields."""
+    def logged(self, **fields):
+        """The log lines that have these fields."""
         lines = (json.loads(line) for line in self.log.split("\n")[:-1] if line.startswith("{"))
-        return [line for line in lines if wanted.items() <= line.items()]
+        return [line for line in lines if fields.items() <= line.items()]
 
     def _is_up(self):
         assert self.process.poll() is None, self.log
@@ -148,11 +154,13 @@ class Server:
 
 
 class Installations:
-    """Makes data folders and databases, and clears them away."""
+    """Creates data folders and databases, and cleans them up."""
 
     def __init__(self, folders, postgres_url):
-        self._folders, self._postgres_url = folders, postgres_url
-        self._servers, self._databases = [], []
+        self._folders = folders
+        self._postgres_url = postgres_url
+        self._servers = []
+        self._databases = []
 
     def make(self, like=None, env=None):
         folder = self._folders.mktemp("data")
@@ -163,7 +171,7 @@ class Installations:
         return server
 
     def make_on(self, database_url):
-        """With a new data folder, whichever database the suite runs on."""
+        """Make a server with a new data folder on this database, whichever one the suite uses."""
         self._servers.append(Server(self._folders.mktemp("data"), database_url))
         return self._servers[-1]
 
@@ -171,7 +179,7 @@ class Installations:
         return seed(self.make_on("")) if self._postgres_url else self.make(seeded)
 
     def beside(self, other, env=None):
-        """A second server on the same data."""
+        """Make a second server on the same data."""
         self._servers.append(Server(other.folder, other.database_url, other.tokens, env))
         return self._servers[-1]
 
@@ -195,7 +203,7 @@ class Installations:
 
 
 def log_in_over_http(client, name):
-    """Leaves the `httpx.Client` logged in."""
+    """Log the `httpx.Client` in."""
     client.get("/login/")
     form = {"username": name, "password": PASSWORD, "csrfmiddlewaretoken": client.cookies["csrftoken"]}
     response = client.post("/login/", data=form, headers={"Origin": str(client.base_url).rstrip("/")})
@@ -210,16 +218,16 @@ def seed(server):
 
 def _installations(folders):
     url = os.environ.get("DATABASE_URL", "")
-    made = Installations(folders, url if url.startswith("postgres") else "")
-    yield made
-    made.close()
+    installations = Installations(folders, url if url.startswith("postgres") else "")
+    yield installations
+    installations.close()
 
 
 @pytest.fixture(scope="session")
 def seeded(tmp_path_factory):
-    """Never started, only copied: agents ledger-bot and billing-bot; people admin, operator, colleague and auditor."""
-    for made in _installations(tmp_path_factory):
-        yield seed(made.make())
+    """A template to copy. Agents: ledger-bot, billing-bot. Users: admin, operator, colleague, auditor."""
+    for installations in _installations(tmp_path_factory):
+        yield seed(installations.make())
 
 
 @pytest.fixture
@@ -239,5 +247,5 @@ def server(installations, seeded):
 
 @pytest.fixture(scope="module")
 def shared_server(module_installations, seeded):
-    """For the tests of one file that don't mind each other's escalations."""
+    """One server for a module whose tests can ignore each other's escalations."""
     return module_installations.make(seeded).start()

@@ -16,20 +16,21 @@ LOOPBACK = {"AGENCY_OUTBOUND_ALLOW": "127.0.0.1"}
 
 @pytest.fixture(scope="module")
 def backup(module_installations, seeded, tmp_path_factory):
-    """Made under load. `before` is what had been acknowledged when it began."""
+    """A backup made under load. `before` holds what was acknowledged before it began."""
     server = module_installations.make(seeded, LOOPBACK).start()
     odd = server.agent.escalate(brief=ODD_BRIEF, labels={"team": "é"}, cost_usd=0.1, severity="low")
     with Traffic(server) as traffic:
         traffic.let_pass()
         before = Traffic()
-        before.filed, before.decided = dict(traffic.filed), dict(traffic.decided)
+        before.filed = dict(traffic.filed)
+        before.decided = dict(traffic.decided)
         file = server.run("backup", tmp_path_factory.mktemp("backups")).stdout.strip()
     assert set(traffic.statuses) <= {201, 409}
     server.stop()
     return server, file, before, odd
 
 
-def test_a_backup_made_under_load_restores_whole_with_its_key(backup, installations):
+def test_a_backup_made_under_load_restores_the_data_and_the_key(backup, installations):
     original, file, before, odd = backup
     restored = installations.make()
     assert "The log is intact" in restored.run("restore", file).stdout
@@ -44,13 +45,13 @@ def test_only_its_owner_can_read_a_backup(backup, tmp_path):
     assert stat.S_IMODE((tmp_path / backup[1]).stat().st_mode) == 0o600
 
 
-def test_neither_command_overwrites_what_is_there(backup):
+def test_backup_and_restore_never_overwrite_existing_data(backup):
     original, file, *_ = backup
     assert "in use already" in original.run("restore", file, check=False).stderr
     assert "isn't an earlier backup" in original.run("backup", original.folder / "secret-key", check=False).stderr
 
 
-def test_a_damaged_backup_or_another_given_key_restores_nothing(backup, installations, tmp_path):
+def test_restore_rejects_a_damaged_backup_or_a_different_secret_key(backup, installations, tmp_path):
     damaged = tmp_path / "damaged.zip"
     content = bytearray((tmp_path / backup[1]).read_bytes())
     content[len(content) // 3 : len(content) // 3 + 400] = bytes(400)
@@ -91,7 +92,7 @@ def test_after_a_move_to_postgresql_the_chain_verifies_and_search_and_channels_w
         server.env["DATABASE_URL"] = postgres.url
         server.start()
         assert json.dumps(server.agent.read(odd)) == json.dumps(detail)
-        assert [each["id"] for each in server.operator.listed(q="zebra")] == [odd["id"]]
+        assert [item["id"] for item in server.operator.listed(q="zebra")] == [odd["id"]]
         asked = server.agent.escalate(kind="question", question="May I go on?", severity="critical")
         eventually(lambda: webhook.inbox, 60)
         assert webhook.take()["data"]["escalations"][0]["id"] == asked["id"]

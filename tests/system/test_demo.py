@@ -28,14 +28,14 @@ class Demo:
         )
 
     def wait_until_it_serves(self):
-        said = ""
-        while "its data in" not in said:
+        output = ""
+        while "its data in" not in output:
             line = self.process.stdout.readline()
-            assert line, said
-            said += line
-        self.login = dict(re.findall(r"^ +(\w+) +(\S+)$", said, re.MULTILINE))
+            assert line, output
+            output += line
+        self.login = dict(re.findall(r"^ +(\w+) +(\S+)$", output, re.MULTILINE))
         self.url = self.login["Open"].rstrip("/")
-        self.folder = Path(said.split("its data in ")[1].strip())
+        self.folder = Path(output.split("its data in ")[1].strip())
 
     def run(self, *arguments):
         environment = {**os.environ, "AGENCY_DATA_DIR": str(self.folder), "DATABASE_URL": ""}
@@ -55,12 +55,12 @@ def demo(tmp_path):
                 demo.process.kill()
 
 
-def test_the_demo_lets_you_in_obeys_a_decision_and_leaves_nothing_behind(demo):
+def test_the_demo_accepts_its_login_acts_on_decisions_and_deletes_its_data(demo):
     with httpx.Client(base_url=demo.url, trust_env=False, follow_redirects=True, timeout=60) as browser:
         browser.get("/login/")
         login = {"username": demo.login["Username"], "password": demo.login["Password"]}
-        queue = browser.post("/login/", data=login | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
-        assert queue.url.path == "/"
+        case_list = browser.post("/login/", data=login | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+        assert case_list.url.path == "/"
 
         api = Remote(demo.url, demo.run("token", "create", "--user", login["username"]))
         with api.http:
@@ -81,7 +81,7 @@ def test_the_demo_lets_you_in_obeys_a_decision_and_leaves_nothing_behind(demo):
             (member,) = api.listed(incident=storm["id"], limit=1)
             api.decide(member)
             eventually(lambda: api.read(member)["outcome"] == "worked", 60)
-            deciders = {each["decision"]["decided_by"]["type"] for each in api.listed(state="decided", limit=200)}
+            deciders = {item["decision"]["decided_by"]["type"] for item in api.listed(state="decided", limit=200)}
             assert deciders == {"operator", "supervisor", "rule", "deadline"}
     demo.run("audit", "verify")
 

@@ -1,4 +1,4 @@
-"""Installed outside the checkout, and behind nginx."""
+"""Agency installed from a wheel, and behind nginx."""
 
 import json
 import os
@@ -22,13 +22,15 @@ LIMIT = 10 << 20
 
 
 def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
 
 
 def test_pip_builds_a_wheel_from_git_that_serves_outside_the_checkout(installations, tmp_path):
-    git, source, target = require_program("git", "git"), tmp_path / "source", tmp_path / "installed"
+    git = require_program("git", "git")
+    source = tmp_path / "source"
+    target = tmp_path / "installed"
     ignored = shutil.ignore_patterns(".*", "__pycache__", "agency-data", "tests")
     shutil.copytree(ROOT, source, ignore=ignored)
     shutil.copy(ROOT / ".gitignore", source)
@@ -39,7 +41,8 @@ def test_pip_builds_a_wheel_from_git_that_serves_outside_the_checkout(installati
     shutil.rmtree(source)
 
     server = installations.make(env={"PYTHONPATH": str(target)})
-    server.program, server.cwd = [sys.executable, target / "bin/agency"], tmp_path
+    server.program = [sys.executable, target / "bin/agency"]
+    server.cwd = tmp_path
     assert re.fullmatch(r"Agency \d+\.\d+\.\d+\n", server.run("--version").stdout)
     server.start()
     with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as browser:
@@ -53,8 +56,8 @@ def test_pip_builds_a_wheel_from_git_that_serves_outside_the_checkout(installati
 
 def test_help_lists_agencys_own_commands_and_makes_no_data_folder(tmp_path):
     env = {name: value for name, value in os.environ.items() if name != "AGENCY_DATA_DIR"}
-    shown = run(sys.executable, ROOT / "manage.py", "--help", cwd=tmp_path, env=env)
-    commands = re.findall(r"^  (\S+)", shown, re.MULTILINE)
+    output = run(sys.executable, ROOT / "manage.py", "--help", cwd=tmp_path, env=env)
+    commands = re.findall(r"^  (\S+)", output, re.MULTILINE)
     assert commands[0] == "serve"
     assert "migrate" not in commands
     assert not list(tmp_path.iterdir())
@@ -77,7 +80,8 @@ def test_the_deployment_check_is_clean_under_https(installations):
 def proxied(module_installations, seeded, tmp_path_factory):
     """The server, and a client that reaches it through deploy/nginx.conf."""
     nginx = shutil.which("nginx", path="/usr/sbin") or require_program("nginx", "nginx")
-    folder, port = tmp_path_factory.mktemp("nginx"), free_port()
+    folder = tmp_path_factory.mktemp("nginx")
+    port = free_port()
     url = f"https://127.0.0.1:{port}"
     server = module_installations.make(seeded, {"AGENCY_BASE_URL": url, "AGENCY_TRUSTED_PROXIES": "127.0.0.1"}).start()
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=agency -addext subjectAltName=IP:127.0.0.1"
@@ -114,7 +118,8 @@ def test_people_log_in_through_nginx(proxied):
 
 def test_a_long_poll_is_answered_through_nginx(proxied):
     server, client = proxied
-    escalation, headers = server.agent.escalate(), {"Authorization": f"Bearer {server.agent.token}"}
+    escalation = server.agent.escalate()
+    headers = {"Authorization": f"Bearer {server.agent.token}"}
     with ThreadPoolExecutor() as pool:
         poll = pool.submit(client.get, f"/api/v1/escalations/{escalation['id']}/decision?wait=60", headers=headers)
         wait_until_parked(server, 1)
@@ -122,9 +127,10 @@ def test_a_long_poll_is_answered_through_nginx(proxied):
         assert poll.result(30).json()["decision"]["result"] == 42
 
 
-def test_the_largest_body_passes_nginx_and_a_larger_one_gets_agencys_own_refusal(proxied):
+def test_nginx_passes_the_largest_body_and_a_larger_one_gets_agencys_own_413(proxied):
     server, client = proxied
-    headers, body = {"Authorization": f"Bearer {server.agent.token}"}, json.dumps(FAILURE)
+    headers = {"Authorization": f"Bearer {server.agent.token}"}
+    body = json.dumps(FAILURE)
     assert client.post("/api/v1/escalations", content=body.ljust(LIMIT), headers=headers).status_code == 201
     refused = client.post("/api/v1/escalations", content=body.ljust(LIMIT + 1), headers=headers)
     assert (refused.status_code, "10 MiB" in refused.json()["detail"]) == (413, True)

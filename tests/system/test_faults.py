@@ -1,4 +1,4 @@
-"""Things break under load. Afterwards nothing acknowledged is lost, nothing is decided twice, and the log verifies."""
+"""Failures under load. Nothing acknowledged is lost, nothing is decided twice, and the audit log verifies."""
 
 import resource
 import shutil
@@ -36,16 +36,20 @@ def test_two_servers_decide_each_escalation_once_though_one_is_killed(server, in
     traffic.check(other)
 
 
-def test_what_a_killed_worker_left_undone_falls_to_the_next(server, start_worker):  # noqa: F811
-    def has_fallen(escalation):
+def test_the_next_worker_applies_the_deadlines_that_a_killed_one_missed(server, start_worker):  # noqa: F811
+    def is_decided(escalation):
         # A call about the escalation itself would apply its deadline without any worker.
-        return any(each["type"] == "escalation.decided" and each["escalation_id"] == escalation["id"] for each in log())
+        return any(
+            event["type"] == "escalation.decided" and event["escalation_id"] == escalation["id"]
+            for event in decided_events()
+        )
 
-    def log():
+    def decided_events():
         return server.caller("admin").get("/events", type="escalation.decided", limit=200).json()["items"]
 
-    worker, first = start_worker(), server.agent.escalate(timeout_seconds=0.1)
-    eventually(lambda: has_fallen(first), 60)
+    worker = start_worker()
+    first = server.agent.escalate(timeout_seconds=0.1)
+    eventually(lambda: is_decided(first), 60)
     with Traffic(server) as traffic:
         for _ in range(10):
             server.agent.escalate(timeout_seconds=1)
@@ -54,9 +58,9 @@ def test_what_a_killed_worker_left_undone_falls_to_the_next(server, start_worker
         worker.wait()
         last = server.agent.escalate(timeout_seconds=0.1)
         traffic.let_pass()
-    assert not has_fallen(last)
+    assert not is_decided(last)
     start_worker()
-    eventually(lambda: has_fallen(last), 60)
+    eventually(lambda: is_decided(last), 60)
     traffic.check(server)
 
 
@@ -74,7 +78,8 @@ def on_postgres(postgres, module_installations):
 def test_a_decision_from_elsewhere_reaches_its_agent_after_the_listen_connection_is_cut(
     postgres, on_postgres, installations
 ):
-    other, escalation = installations.beside(on_postgres).start(), on_postgres.agent.escalate()
+    other = installations.beside(on_postgres).start()
+    escalation = on_postgres.agent.escalate()
     eventually(lambda: postgres.query(f"SELECT count(*) {LISTENERS}") == [(2,)])
     with WaitingAgent(on_postgres, escalation) as waiting:
         wait_until_parked(on_postgres, 1)
@@ -85,8 +90,9 @@ def test_a_decision_from_elsewhere_reaches_its_agent_after_the_listen_connection
     Traffic().check(on_postgres)
 
 
-def test_while_postgresql_is_away_everyone_gets_503_and_then_it_all_works_again(postgres, on_postgres):
-    server, escalation = on_postgres, on_postgres.agent.escalate()
+def test_requests_get_503_while_postgresql_is_down_and_succeed_once_it_is_back(postgres, on_postgres):
+    server = on_postgres
+    escalation = on_postgres.agent.escalate()
     with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as browser:
         log_in_over_http(browser, "operator")
         with WaitingAgent(server, escalation) as waiting:
@@ -99,7 +105,7 @@ def test_while_postgresql_is_away_everyone_gets_503_and_then_it_all_works_again(
                 eventually(lambda: traffic.statuses[503] > 30)
                 for response in (server.agent.post("/escalations", FAILURE), browser.get("/"), browser.get("/readyz")):
                     assert (response.status_code, response.headers["Retry-After"]) == (503, "2")
-                # The cause itself, which only a caller that didn't wait for the pool can know.
+                # Only a caller that didn't wait for the pool sees the real cause.
                 assert "Connection refused" in server.run("queue", "create", "other", check=False).stderr
                 assert browser.get("/healthz").status_code == 200
                 postgres.start()
@@ -110,7 +116,7 @@ def test_while_postgresql_is_away_everyone_gets_503_and_then_it_all_works_again(
     assert len(server.logged(level="warning")) < 10
 
 
-def test_a_full_disk_refuses_reports_until_there_is_room(installations, seeded):
+def test_reports_get_503_while_the_disk_is_full(installations, seeded):
     server = installations.make_on_sqlite(seeded)
     with small_disk(server) as filled:
         server.start()
@@ -126,7 +132,7 @@ def test_a_full_disk_refuses_reports_until_there_is_room(installations, seeded):
 
 @contextmanager
 def small_disk(server):
-    """A real one where this user may mount it. Elsewhere a limit on the size of files makes writes fail alike."""
+    """Mount a small tmpfs if permitted. Otherwise use a file size limit, which fails writes the same way."""
     seeded = shutil.copytree(server.folder, server.folder.with_suffix(".seeded"))
     mount = ["mount", "-t", "tmpfs", "-o", "size=24m", "agency-test", server.folder]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
@@ -134,14 +140,14 @@ def small_disk(server):
         return
     try:
         shutil.copytree(seeded, server.folder, dirs_exist_ok=True)
-        yield lambda: _ballast(server.folder / "ballast")
+        yield lambda: _fill_disk(server.folder / "ballast")
     finally:
         server.stop()
         subprocess.run(["umount", server.folder], check=True)
 
 
 @contextmanager
-def _ballast(path):
+def _fill_disk(path):
     with suppress(OSError):
         path.write_bytes(bytes(24 << 20))
     yield

@@ -2,7 +2,7 @@ from tests.support.incidents import standing
 from tests.support.servers import eventually
 
 COUNT = 600
-STORM = f"""
+CREATE_ESCALATIONS = f"""
 from django.db import transaction
 from escalations.intake.actions.reports import file_escalation
 from escalations.models import Agent
@@ -12,7 +12,7 @@ agent, report = Agent.objects.get(name="ledger-bot"), {{"brief": "Sync the ledge
 with transaction.atomic():
     print(*(file_escalation(agent, parse_escalation_report(report)).escalation.public_id for _ in range({COUNT})))
 """
-TALLY = """
+PRINT_COUNTS = """
 from escalations.models import Decision, Event
 from escalations.models.incidents import BatchMember
 
@@ -23,16 +23,16 @@ print(Decision.objects.count(), Event.objects.filter(type="escalation.decided").
 
 def test_a_batch_that_is_killed_midway_carries_on_after_a_restart(installations, seeded):
     server = installations.make(seeded)
-    ids = server.python(STORM).split()
+    ids = server.python(CREATE_ESCALATIONS).split()
     server.start()
     batch = server.operator.post("/batches", {"escalation_ids": ids, "decision": {"action": "resubmit"}}).json()
     eventually(lambda: server.operator.listed(state="decided", limit=1))
     server.stop()
 
-    [decided] = set(map(int, server.python(TALLY).split()))
+    [decided] = set(map(int, server.python(PRINT_COUNTS).split()))
     assert 0 < decided < COUNT
 
     server.start()
     eventually(lambda: standing(server.operator, batch)["state"] == "done", 120)
     assert standing(server.operator, batch)["decided"] == ids
-    assert server.python(TALLY).split() == [str(COUNT)] * 3
+    assert server.python(PRINT_COUNTS).split() == [str(COUNT)] * 3

@@ -15,7 +15,7 @@ def test_a_forwarded_address_counts_only_from_a_trusted_proxy(installations, see
             fields = {"username": "operator", "password": password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
             return browser.post("/login/", data=fields, headers={"X-Forwarded-For": forwarded_for}).status_code
 
-        # A client writes what it likes on the left; the proxy adds the true address on the right.
+        # The client controls the left entry; the proxy appends the real address.
         assert [log_in("wrong", f"127.0.1.{n}, 127.0.0.2") for n in range(5)] == [200, 200, 200, 200, 429]
         assert log_in(PASSWORD, "127.0.0.2") == 429
         assert log_in(PASSWORD, "127.0.0.3") == status_elsewhere

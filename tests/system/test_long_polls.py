@@ -24,7 +24,7 @@ def test_a_withdrawal_answers_the_poll(shared_server):
         assert waiting.answer() == {"state": "withdrawn", "decision": None}
 
 
-def test_a_poll_that_nobody_answers_ends_still_open(shared_server):
+def test_a_poll_that_times_out_reports_the_escalation_as_open(shared_server):
     assert shared_server.agent.poll(shared_server.agent.escalate(), wait=0.2) == {"state": "open", "decision": None}
 
 
@@ -58,12 +58,12 @@ def test_waiting_agents_hold_no_threads_and_a_kill_loses_nothing_that_was_acknow
     for escalation in filed[:50]:
         server.operator.decide(escalation, "resolve", result=escalation["task_id"])
     server.stop(signal.SIGKILL)
-    for each in waiting:
-        each.close()
+    for poll in waiting:
+        poll.close()
 
     server.start()
     assert len(server.agent.listed(state="open", limit=200)) == 150
-    assert [server.agent.poll(each)["decision"]["result"] for each in filed[:50]] == [str(n) for n in range(50)]
+    assert [server.agent.poll(item)["decision"]["result"] for item in filed[:50]] == [str(n) for n in range(50)]
     server.run("audit", "verify")
 
 
@@ -84,28 +84,29 @@ def test_workers_do_not_outlive_a_killed_parent(installations, seeded):
     assert eventually(lambda: all(_has_ended(child) for child in children))
 
 
-def test_each_worker_listens_for_itself_and_a_second_server_is_refused_the_port(installations, seeded):
+def test_each_worker_has_its_own_listener_and_a_second_server_cannot_take_the_port(installations, seeded):
     server = installations.make(seeded).start("--workers", "2")
 
     def listeners():
         workers = psutil.Process(server.process.pid).children()
-        return [each for worker in workers for each in worker.net_connections() if each.status == psutil.CONN_LISTEN]
+        return [sock for worker in workers for sock in worker.net_connections() if sock.status == psutil.CONN_LISTEN]
 
     assert eventually(lambda: len(listeners()) >= 3)
     second = server.run("serve", "--workers", "2", "--port", str(server.port), check=False)
     assert f"Can't listen on 127.0.0.1, port {server.port}" in second.stderr
 
 
-def test_with_a_worker_for_each_core_each_keeps_to_its_own_and_so_does_its_replacement(installations, seeded):
-    server, cores = installations.make(seeded), psutil.Process().cpu_affinity()[:2]
+def test_workers_and_their_replacements_are_pinned_to_one_core_each(installations, seeded):
+    server = installations.make(seeded)
+    cores = psutil.Process().cpu_affinity()[:2]
     server.program = ["taskset", "--cpu-list", ",".join(map(str, cores)), *server.program]
     parent = psutil.Process(server.start("--workers", "2").process.pid)
 
     def workers():
-        return [each for each in parent.children() if "--multiprocessing-fork" in each.cmdline()]
+        return [child for child in parent.children() if "--multiprocessing-fork" in child.cmdline()]
 
     def have_a_core_each():
-        return sorted(each.cpu_affinity() for each in workers()) == [cores[:1], cores[-1:]]
+        return sorted(worker.cpu_affinity() for worker in workers()) == [cores[:1], cores[-1:]]
 
     assert eventually(have_a_core_each)
     killed = workers()[0]
@@ -116,7 +117,8 @@ def test_with_a_worker_for_each_core_each_keeps_to_its_own_and_so_does_its_repla
 
 def test_a_token_at_its_cap_of_parked_polls_is_refused_and_another_is_not(installations, seeded):
     server = installations.make(seeded, env={"AGENCY_MAX_PARKED_POLLS": "1"}).start()
-    escalation, other = server.agent.escalate(), server.caller("billing-bot")
+    escalation = server.agent.escalate()
+    other = server.caller("billing-bot")
     with WaitingAgent(server, escalation):
         wait_until_parked(server, 1)
         path = f"/escalations/{escalation['id']}/decision"

@@ -29,7 +29,9 @@ def get(server, path, **headers):
 
 def metrics(server):
     families = text_string_to_metric_families(get(server, "/metrics", Authorization=f"Bearer {TOKEN}").text)
-    return {(each.name, *sorted(each.labels.values())): each.value for family in families for each in family.samples}
+    return {
+        (sample.name, *sorted(sample.labels.values())): sample.value for family in families for sample in family.samples
+    }
 
 
 def test_every_worker_gives_the_same_metrics(server):
@@ -65,9 +67,9 @@ def test_a_request_id_comes_back_and_is_logged(server):
 
 @pytest.mark.parametrize("given", [{}, {"X-Request-ID": 'a "b"'}, {"X-Request-ID": "x" * 129}])
 def test_a_request_without_a_usable_id_is_given_one(server, given):
-    made = get(server, "/login/", **given).headers["X-Request-ID"]
-    assert len(made) == 32
-    assert eventually(lambda: server.logged(request_id=made, status=200))
+    request_id = get(server, "/login/", **given).headers["X-Request-ID"]
+    assert len(request_id) == 32
+    assert eventually(lambda: server.logged(request_id=request_id, status=200))
 
 
 def test_the_log_holds_no_token_link_or_text(server):
@@ -112,7 +114,7 @@ Client(raise_request_exception=False).get("/setup/HUSH/")
 """
 
 
-def test_a_failure_is_logged_once_with_its_place_but_without_its_message(server):
+def test_an_exception_is_logged_once_with_its_location_but_without_its_message(server):
     log = server.run("shell", "--no-imports", "-c", f"exec({FAILING!r}, {{}})").stderr
     duty, in_worker, library, request = (json.loads(line) for line in log.splitlines())
     assert "HUSH" not in log

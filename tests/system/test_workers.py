@@ -18,7 +18,8 @@ ENV = {"AGENCY_OUTBOUND_ALLOW": "127.0.0.1", "_AGENCY_DELIVERY_LEASE_SECONDS": s
 
 class Redis:
     def __init__(self, folder):
-        self._folder, self._port = folder, free_port()
+        self._folder = folder
+        self._port = free_port()
         self.url = f"redis://127.0.0.1:{self._port}/0"
 
     def start(self):
@@ -108,7 +109,7 @@ def test_a_second_worker_sends_a_message_only_once_the_first_is_killed_in_mid_de
     webhook.failing = None
 
     second = start_worker()
-    time.sleep(LEASE_SECONDS * 2)  # Time for the lease to lapse, were the living sender not renewing it.
+    time.sleep(LEASE_SECONDS * 2)  # Long enough for the lease to expire if the first worker weren't renewing it.
     assert len(webhook.requests) == 1
     first.kill()
     first.wait()
@@ -120,7 +121,7 @@ def test_a_second_worker_sends_a_message_only_once_the_first_is_killed_in_mid_de
     assert second.wait(30) == 0
 
 
-def test_a_page_outlives_redis_being_stopped_and_flushed(server, start_worker, broker, webhook):
+def test_paging_survives_redis_being_stopped_and_flushed(server, start_worker, broker, webhook):
     start_worker()
     assert ask(server) == paged(webhook)
 
@@ -133,6 +134,6 @@ def test_a_page_outlives_redis_being_stopped_and_flushed(server, start_worker, b
     asked = ask(server)
     broker.flush()
     assert paged(webhook) == asked
-    # Any call about the escalation would apply its deadline, so ask the table: the worker runs every duty.
+    # An API call would apply the deadline itself, so read the table to check that the worker did.
     state = f"from escalations.models import *; print(Escalation.objects.get(public_id={overdue['id']!r}).state)"
     eventually(lambda: server.python(state).strip() == "decided")
