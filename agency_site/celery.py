@@ -1,8 +1,9 @@
-"""The Celery app. `agency worker` runs it; so does `celery -A agency_site.celery`, for those who want its options."""
+"""The Celery app, run by `agency worker` or, for Celery's own options, by `celery -A agency_site.celery`."""
 
 import os
 from typing import Any
 
+import django
 from celery import Celery
 from django.conf import settings
 
@@ -13,12 +14,12 @@ app.conf.update(
     broker_url=settings.BROKER_URL,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
-    # Without these, a connection that the network has dropped would hang for good.
+    # Without these, a dropped connection would hang forever.
     broker_transport_options={"socket_timeout": 15, "socket_connect_timeout": 5, "socket_keepalive": True},
     task_default_queue="agency",
     task_ignore_result=True,
     task_publish_retry=False,  # The next tick is the retry.
-    beat_scheduler="celery.beat:Scheduler",  # It keeps no file: there is nothing to remember.
+    beat_scheduler="celery.beat:Scheduler",  # Unlike the default, it keeps no state file.
     worker_pool="threads",
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
@@ -29,8 +30,6 @@ app.conf.update(
 
 @app.on_after_finalize.connect
 def schedule_duties(sender: Celery, **_: Any) -> None:
-    import django
-
     django.setup()
     from escalations.duties import DUTIES
 

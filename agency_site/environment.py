@@ -1,4 +1,4 @@
-"""Turns environment variables into settings, and says plainly when one is wrong."""
+"""Parses and validates environment variables for the settings."""
 
 import os
 import secrets
@@ -51,7 +51,7 @@ def secret_key(folder: Path) -> str:
     path = folder / "secret-key"
     try:
         if not path.exists():
-            # Linked into place whole, so that two processes that start together agree on one key.
+            # Linked into place atomically, so processes that start together agree on one key.
             with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(50))
                 draft.flush()
@@ -88,7 +88,7 @@ def database(url: str, folder: Path) -> dict[str, Any]:
     config["OPTIONS"] = {
         "prepare_threshold": 0,  # The ORM's own cursors never prepare; those of `models.prepared_sql` do.
         "connect_timeout": 5,
-        # Without these, a connection that the network has dropped would hang for a quarter of an hour.
+        # Without these, a dropped connection would hang for 15 minutes.
         "keepalives_idle": 15,
         "keepalives_interval": 5,
         "tcp_user_timeout": 15_000,
@@ -102,8 +102,7 @@ def email() -> dict[str, Any]:
     url = text("AGENCY_EMAIL_URL")
     if url and not url.startswith(("smtp://", "smtps://", "smtp+tls://", "smtp+ssl://")):
         raise ImproperlyConfigured("AGENCY_EMAIL_URL must look like smtp+tls://user:password@host:587.")
-    config: dict[str, Any] = environ.Env.email_url_config(url) if url else {}
-    return config
+    return dict(environ.Env.email_url_config(url)) if url else {}
 
 
 def _sqlite(path: str | Path) -> dict[str, Any]:

@@ -1,19 +1,15 @@
-"""Prometheus metrics. Each is read from the database, so every process of every server gives the same answer."""
+"""Prometheus metrics. They are read from the database, so every process reports the same values."""
 
-from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 
 from django.conf import settings
-from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Count, Max, Min, Q
 from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_safe
-from prometheus_client import generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
-from prometheus_client.registry import Collector
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
 
 from escalations import clock
 from escalations.duties import DUTIES
@@ -32,57 +28,48 @@ def show(request: HttpRequest) -> HttpResponse:
         response = problem_response(401, "Send the value of AGENCY_METRICS_TOKEN, as `Authorization: Bearer TOKEN`.")
         response["WWW-Authenticate"] = "Bearer"
         return response
-    return HttpResponse(generate_latest(_Metrics()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    registry = CollectorRegistry()
+    gauge = partial(Gauge, namespace="agency", registry=registry)
+    now = clock.now()
+    _measure_queues(gauge, now)
+    _measure_messages(gauge, now)
+    _measure_duties(gauge, now)
+    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-class _Metrics(Collector):
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        now = clock.now()
-        yield from _queues(now)
-        yield from _deliveries(now)
-        yield _duties(now)
-
-
-def _queues(now: datetime) -> tuple[GaugeMetricFamily, ...]:
-    opened = _gauge("open_escalations", "Escalations that are open.", "queue", "severity")
-    oldest = _gauge("oldest_open_escalation_seconds", "The age of the oldest open escalation, or 0.", "queue")
-    waiting = _gauge("waiting_agents", "Open escalations whose agent is polling for the decision.", "queue")
+def _measure_queues(gauge: partial[Gauge], now: datetime) -> None:
+    opened = gauge("open_escalations", "Escalations that are open.", ["queue", "severity"])
+    oldest = gauge("oldest_open_escalation_seconds", "The age of the oldest open escalation, or 0.", ["queue"])
+    waiting = gauge("waiting_agents", "Open escalations whose agent is polling for the decision.", ["queue"])
     is_waiting = Q(waiting_until__gt=now - WAITING_GRACE)
     groups = Escalation.objects.filter(state=State.OPEN).values("queue", "severity")
     rows = groups.annotate(count=Count("pk"), oldest=Min("created_at"), waiting=Count("pk", filter=is_waiting))
     found = {(row["queue"], row["severity"]): row for row in rows}
     for pk, name in Queue.objects.order_by("name").values_list("pk", "name"):
-        own = {severity: found[pk, severity] for severity in Severity if (pk, severity) in found}
+        ages = []
         for severity in Severity:
-            opened.add_metric([name, severity.label], own[severity]["count"] if severity in own else 0)
-        oldest.add_metric([name], _age(now, min((row["oldest"] for row in own.values()), default=None)))
-        waiting.add_metric([name], sum(row["waiting"] for row in own.values()))
-    return opened, oldest, waiting
+            row = found.get((pk, severity))
+            opened.labels(name, severity.label).set(row["count"] if row else 0)
+            waiting.labels(name).inc(row["waiting"] if row else 0)
+            ages.append(_age(now, row["oldest"] if row else None))
+        oldest.labels(name).set(max(ages))
 
 
-def _deliveries(now: datetime) -> Iterator[GaugeMetricFamily]:
+def _measure_messages(gauge: partial[Gauge], now: datetime) -> None:
     pending = Message.objects.filter(state=Message.State.PENDING).aggregate(count=Count("pk"), oldest=Min("created_at"))
     failing = Message.objects.filter(is_failing=True).values("channel").distinct().count()
-    for name, meaning, value in (
-        ("pending_messages", "Messages that are owed to channels.", pending["count"]),
-        ("oldest_pending_message_seconds", "The age of the oldest of them, or 0.", _age(now, pending["oldest"])),
-        ("failing_channels", "Channels that messages don't reach.", failing),
-    ):
-        yield GaugeMetricFamily(f"agency_{name}", meaning, value)
+    gauge("pending_messages", "Messages that are owed to channels.").set(pending["count"])
+    gauge("oldest_pending_message_seconds", "The age of the oldest of them, or 0.").set(_age(now, pending["oldest"]))
+    gauge("failing_channels", "Channels that messages don't reach.").set(failing)
 
 
-def _duties(now: datetime) -> GaugeMetricFamily:
-    lag = _gauge("duty_lag_seconds", "How overdue a duty is, to within 10 s.", "duty")
-    beats = dict(Heartbeat.objects.values_list("duty", "at"))
+def _measure_duties(gauge: partial[Gauge], now: datetime) -> None:
+    lag = gauge("duty_lag_seconds", "How overdue a duty is, to within 10 s.", ["duty"])
+    heartbeats = dict(Heartbeat.objects.values_list("duty", "at"))
     # For a duty that has never run.
-    installed = MigrationRecorder(connection).migration_qs.aggregate(at=Max("applied"))["at"]
+    installed = MigrationRecorder.Migration.objects.aggregate(at=Max("applied"))["at"]
     for name, duty in DUTIES.items():
-        lag.add_metric([name], max(0, _age(now, beats.get(name, installed)) - duty.every_seconds))
-    return lag
-
-
-def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-    return GaugeMetricFamily(f"agency_{name}", meaning, labels=labels)
+        lag.labels(name).set(max(0, _age(now, heartbeats.get(name, installed)) - duty.every_seconds))
 
 
 def _age(now: datetime, then: datetime | None) -> float:

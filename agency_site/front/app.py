@@ -1,5 +1,3 @@
-"""The ASGI application."""
-
 import asyncio
 import gc
 import logging
@@ -15,15 +13,15 @@ from typing import Any
 from django.conf import settings
 from django.urls import get_resolver
 
-from agency_site.front.bridge import Answer, Bridge, Exchange, Message, Receive, Send
+from agency_site.front.bridge import Bridge, Exchange, Message, Receive, Response, Send
 from agency_site.front.listener import RECHECK_SECONDS, Listener
 from agency_site.front.parked import ParkedPolls
 from agency_site.logs.requests import PROBES, Trace
 from escalations import duties
 from escalations.api import problems
 from escalations.events import wakeups
-from escalations.lib import long_poll
 from escalations.lib.api import problem_response
+from escalations.lib.long_poll import ENVIRON_KEY, Poll
 
 _POLL = re.compile(r"/api/v1/(?:escalations/([^/]+)/decision|inbox)/?")
 
@@ -38,16 +36,16 @@ class Front:
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            await self._live(receive, send)
+            await self._lifespan(receive, send)
             return
         exchange = Exchange(scope, receive, send, Trace.begin(scope))
         try:
-            if answer := await self._answer(exchange):
-                await exchange.finish(answer)
+            if response := await self._respond(exchange):
+                await exchange.finish(response)
         finally:
             exchange.trace.log(scope)
 
-    async def _answer(self, exchange: Exchange) -> Answer | None:
+    async def _respond(self, exchange: Exchange) -> Response | None:
         body = await _read_body(exchange)
         if not isinstance(body, bytes):
             return body
@@ -55,49 +53,40 @@ class Front:
         if exchange.scope["method"] == "GET" and (poll := _POLL.fullmatch(path)):
             return await self._long_poll(exchange, poll[1] or wakeups.INBOX)
         bridge = self._api if path.startswith(("/api/", *PROBES)) else self._pages
-        return await bridge.ask(exchange, body)
+        return await bridge.call(exchange, body)
 
-    async def _long_poll(self, exchange: Exchange, topic: str) -> Answer | None:
-        poll, started = long_poll.Poll(), time.monotonic()
-        # Subscribe before the first look, or a decision could slip in between the two.
-        with self._parked.subscribe(topic) as alarm:
+    async def _long_poll(self, exchange: Exchange, topic: str) -> Response | None:
+        poll = Poll()
+        started = time.monotonic()
+        # Subscribe before calling the view, or a decision in between would be missed.
+        with self._parked.subscribe(topic) as wakeup:
             hang_up = asyncio.ensure_future(exchange.receive())
-            hang_up.add_done_callback(lambda _: alarm.set())
+            hang_up.add_done_callback(lambda _: wakeup.set())
             try:
                 while True:
-                    answer = await self._api.ask(exchange, b"", **{long_poll.ENVIRON_KEY: poll})
+                    response = await self._api.call(exchange, b"", **{ENVIRON_KEY: poll})
                     if not poll.park_seconds or poll.hung_up or self._stopping.is_set():
-                        return answer
+                        return response
                     if self._parked.by_token[poll.token_id] >= settings.MAX_PARKED_POLLS:
                         return _too_many_polls()
-                    woken = await self._parked.park(alarm, poll.park_seconds, poll.token_id)
-                    # A short wait may have ended before the listener could make up for a lost wake-up.
+                    woken = await self._parked.park(wakeup, poll.park_seconds, poll.token_id)
+                    # A short wait may end before the listener's recheck catches a lost wake-up.
                     unchanged = poll.is_final and not woken and poll.park_seconds > RECHECK_SECONDS
                     if unchanged or self._stopping.is_set():
-                        return answer  # "Still open": the agent polls again, here or elsewhere.
-                    alarm.clear()
-                    poll = long_poll.Poll(waited=time.monotonic() - started, hung_up=hang_up.done())
+                        return response  # "Still open": the agent polls again, here or elsewhere.
+                    wakeup.clear()
+                    poll = Poll(waited=time.monotonic() - started, hung_up=hang_up.done())
             finally:
                 hang_up.cancel()
 
-    async def _live(self, receive: Receive, send: Send) -> None:
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
         loop = asyncio.get_running_loop()
-
-        def wake(topic: str) -> None:
-            if not self._stopping.is_set():
-                loop.call_soon_threadsafe(self._parked.wake, topic)
-
-        def wake_all() -> None:
-            if not self._stopping.is_set():
-                loop.call_soon_threadsafe(self._parked.wake_all)
-
         get_resolver().check()  # Imports every view now rather than in the first request.
-        # A collection stops every thread while it walks all that is alive, which includes each parked poll.
+        # Garbage collection pauses every thread while it walks all live objects, parked polls included.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        wakeups.listeners.append(wake)
-        Listener(wake, wake_all, self._parked.topics, self._stopping).start()
+        Listener(loop, self._parked, self._stopping).start()
         if not settings.BROKER_URL:
             duties.start(self._stopping)
         self._answer_polls_on_signals(loop)
@@ -106,18 +95,18 @@ class Front:
         await receive()
         self._stopping.set()
         for handler in logging.getLogger().handlers:
-            handler.flush()  # The server ends by its signal, which runs no exit hooks.
+            handler.flush()  # The server exits by its signal, which skips exit hooks.
         await send({"type": "lifespan.shutdown.complete"})
 
     def _answer_polls_on_signals(self, loop: asyncio.AbstractEventLoop) -> None:
-        """ASGI tells of a shutdown only once every request has ended, which a parked poll wouldn't for a minute."""
+        """ASGI signals shutdown only after every request has ended, which a parked poll can delay by a minute."""
         handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
         def stop(number: Any, frame: Any) -> None:
             self._stopping.set()
             loop.call_soon_threadsafe(self._parked.wake_all)
-            if callable(servers_own := handlers[number]):
-                servers_own(number, frame)
+            if callable(previous := handlers[number]):
+                previous(number, frame)
 
         for number in handlers:
             signal.signal(number, stop)
@@ -134,23 +123,22 @@ def _stop_with_parent() -> None:
         threading.Thread(target=watch, args=(parent,), name="parent-watch", daemon=True).start()
 
 
-async def _read_body(exchange: Exchange) -> bytes | Answer | None:
-    """The body; or a refusal as soon as it is known to be too large; or None when the caller has gone."""
+async def _read_body(exchange: Exchange) -> bytes | Response | None:
+    """Return the body, a 413 as soon as it is known to be too large, or None if the client disconnected."""
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     if any(name == b"content-length" and int(value) > limit for name, value in exchange.scope["headers"]):
-        return Answer.of(problems.too_large())
+        return Response.from_django(problems.too_large())
     body = bytearray()
     while (message := await exchange.receive())["type"] == "http.request":
         body += message.get("body", b"")
         if len(body) > limit:
-            return Answer.of(problems.too_large())
+            return Response.from_django(problems.too_large())
         if not message.get("more_body"):
             return bytes(body)
     return None
 
 
-def _too_many_polls() -> Answer:
-    detail = (
-        f"This token already has its limit of {settings.MAX_PARKED_POLLS:,.0f} waiting polls (AGENCY_MAX_PARKED_POLLS)."
-    )
-    return Answer.of(problem_response(429, detail, retry_after=5))
+def _too_many_polls() -> Response:
+    limit = settings.MAX_PARKED_POLLS
+    detail = f"This token already has its limit of {limit:,.0f} waiting polls (AGENCY_MAX_PARKED_POLLS)."
+    return Response.from_django(problem_response(429, detail, retry_after=5))

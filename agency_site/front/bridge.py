@@ -1,7 +1,7 @@
 """Runs Django's WSGI handler on a bounded pool of threads.
 
-A general adapter streams the body and the answer through the event loop piece by piece. The front has the whole body
-already, and must be able to hold an answer back and ask again, so here each request is one call on one thread.
+A general adapter streams both bodies through the event loop. The front already has the request body, and must be able
+to hold a response back and call again, so here each request is one call on one thread.
 """
 
 import asyncio
@@ -26,14 +26,14 @@ _STALL_SECONDS = 60
 
 
 @dataclass(slots=True)
-class Answer:
+class Response:
     status: int
     headers: list[tuple[bytes, bytes]]
     body: bytes = b""
 
     @classmethod
-    def of(cls, response: HttpResponse) -> "Answer":
-        return cls(response.status_code, _encoded(response.items()), response.content)
+    def from_django(cls, response: HttpResponse) -> "Response":
+        return cls(response.status_code, _encode_headers(response.items()), response.content)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,16 +43,16 @@ class Exchange:
     send: Send
     trace: requests.Trace
 
-    async def start(self, answer: Answer) -> None:
-        self.trace.status = answer.status
-        headers = [*answer.headers, (requests.HEADER, self.trace.id.encode())]
-        await self.send({"type": "http.response.start", "status": answer.status, "headers": headers})
+    async def start(self, response: Response) -> None:
+        self.trace.status = response.status
+        headers = [*response.headers, (requests.HEADER, self.trace.id.encode())]
+        await self.send({"type": "http.response.start", "status": response.status, "headers": headers})
 
-    async def finish(self, answer: Answer) -> None:
-        if not any(name == b"content-length" for name, _ in answer.headers):
-            answer.headers.append((b"content-length", b"%d" % len(answer.body)))
-        await self.start(answer)
-        await self.send({"type": "http.response.body", "body": answer.body})
+    async def finish(self, response: Response) -> None:
+        if not any(name == b"content-length" for name, _ in response.headers):
+            response.headers.append((b"content-length", b"%d" % len(response.body)))
+        await self.start(response)
+        await self.send({"type": "http.response.body", "body": response.body})
 
 
 class Bridge:
@@ -60,36 +60,37 @@ class Bridge:
         self._django = django
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
 
-    async def ask(self, exchange: Exchange, body: bytes, **more: Any) -> Answer | None:
-        """Django's answer; or None for a streamed one, which has been sent already."""
+    async def call(self, exchange: Exchange, body: bytes, **extra: Any) -> Response | None:
+        """Return Django's response, or None if it was streamed and so is already sent."""
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool, self._call, exchange, body, more, loop)
+        return await loop.run_in_executor(self._pool, self._call, exchange, body, extra, loop)
 
-    def _call(self, exchange: Exchange, body: bytes, more: dict[str, Any], loop: Any) -> Answer | None:
-        answer = Answer(500, [])
+    def _call(self, exchange: Exchange, body: bytes, extra: dict[str, Any], loop: Any) -> Response | None:
+        response = Response(500, [])
         requests.current.set(exchange.trace)
 
         def start_response(status: str, headers: list[tuple[str, str]]) -> None:
-            answer.status, answer.headers = int(status[:3]), _encoded(headers)
+            response.status = int(status[:3])
+            response.headers = _encode_headers(headers)
 
-        # Closing it is what gives the database connection back.
-        with closing(self._django(_environ(exchange.scope, body) | more, start_response)) as response:
-            if not response.streaming or response.has_header("Content-Length"):
-                answer.body = b"".join(response)
-                return answer
-            _stream(answer, response, exchange, loop)
+        # Closing the result releases the database connection.
+        with closing(self._django(_environ(exchange.scope, body) | extra, start_response)) as result:
+            if not result.streaming or result.has_header("Content-Length"):
+                response.body = b"".join(result)
+                return response
+            _stream(response, result, exchange, loop)
             return None
 
 
-def _stream(answer: Answer, pieces: Iterable[bytes], exchange: Exchange, loop: Any) -> None:
-    """On the request's own thread throughout, as its database cursor belongs to that thread."""
+def _stream(response: Response, pieces: Iterable[bytes], exchange: Exchange, loop: Any) -> None:
+    """Stream from the request's thread, which owns its database cursor."""
 
     def run(step: Any) -> Any:
         return asyncio.run_coroutine_threadsafe(step, loop)
 
     hung_up = run(exchange.receive())
     try:
-        run(exchange.start(answer)).result(_STALL_SECONDS)
+        run(exchange.start(response)).result(_STALL_SECONDS)
         chunk = bytearray()
         for piece in pieces:
             chunk += piece
@@ -104,7 +105,7 @@ def _stream(answer: Answer, pieces: Iterable[bytes], exchange: Exchange, loop: A
         hung_up.cancel()
 
 
-def _encoded(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
+def _encode_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
     return [(name.lower().encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
 
 
@@ -125,7 +126,8 @@ def _environ(scope: Message, body: bytes) -> dict[str, Any]:
     for raw_name, raw_value in scope["headers"]:
         if b"_" in raw_name:  # It could pose as a header that the proxy sets.
             continue
-        name, value = "HTTP_" + raw_name.decode("latin-1").upper().replace("-", "_"), raw_value.decode("latin-1")
+        name = "HTTP_" + raw_name.decode("latin-1").upper().replace("-", "_")
+        value = raw_value.decode("latin-1")
         if name in environ:
             value = environ[name] + ("; " if name == "HTTP_COOKIE" else ",") + value
         environ[name] = value

@@ -1,4 +1,4 @@
-"""The polls that wait in this process, by what they wait for."""
+"""The long polls waiting in this process, by topic."""
 
 import asyncio
 from collections import Counter
@@ -10,39 +10,39 @@ class ParkedPolls:
     """Lives on the event loop. Only `topics` may be called from another thread."""
 
     def __init__(self) -> None:
-        self._alarms: dict[str, set[asyncio.Event]] = {}
+        self._wakeups: dict[str, set[asyncio.Event]] = {}
         self.by_token: Counter[int] = Counter()
 
     @contextmanager
     def subscribe(self, topic: str) -> Iterator[asyncio.Event]:
-        alarm = asyncio.Event()
-        alarms = self._alarms.setdefault(topic, set())
-        alarms.add(alarm)
+        wakeup = asyncio.Event()
+        wakeups = self._wakeups.setdefault(topic, set())
+        wakeups.add(wakeup)
         try:
-            yield alarm
+            yield wakeup
         finally:
-            alarms.discard(alarm)
-            if not alarms:
-                del self._alarms[topic]
+            wakeups.discard(wakeup)
+            if not wakeups:
+                del self._wakeups[topic]
 
-    async def park(self, alarm: asyncio.Event, seconds: float, token_id: int) -> bool:
-        """Whether it was woken before its time was up."""
+    async def park(self, wakeup: asyncio.Event, seconds: float, token_id: int) -> bool:
+        """Wait, and return whether the poll was woken before the timeout."""
         self.by_token[token_id] += 1
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await alarm.wait()
+                    await wakeup.wait()
         finally:
             self.by_token[token_id] -= 1
-        return alarm.is_set()
+        return wakeup.is_set()
 
-    def wake(self, topic: str) -> None:
-        for alarm in self._alarms.get(topic, ()):
-            alarm.set()
+    def wake(self, *topics: str) -> None:
+        for topic in topics:
+            for wakeup in self._wakeups.get(topic, ()):
+                wakeup.set()
 
     def wake_all(self) -> None:
-        for topic in self._alarms:
-            self.wake(topic)
+        self.wake(*self._wakeups)
 
     def topics(self) -> list[str]:
-        return list(self._alarms)
+        return list(self._wakeups)

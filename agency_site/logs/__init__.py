@@ -1,1 +1,0 @@
-"""The log: what a line says, and how it is written."""

@@ -1,4 +1,4 @@
-"""Writes the log without holding anyone up, and without saying one thing over and over."""
+"""A log handler that never blocks, and a filter for repeated warnings."""
 
 import logging
 import os
@@ -15,11 +15,11 @@ _STDERR = 2
 _BATCH_SECONDS = 0.1
 _MAX_BACKLOG = 20_000
 _QUIET_SECONDS = 60
-_MAX_KINDS = 1_000
+_MAX_KEYS = 1_000
 
 
 class Stderr(logging.Handler):
-    """A thread writes the lines in batches. If nobody reads them, the oldest are dropped and the server goes on."""
+    """Writes in batches from a thread. If nobody reads stderr, the oldest lines are dropped."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ class Stderr(logging.Handler):
     def _write(self) -> None:
         with suppress(IndexError, OSError):
             while self._lines:
-                # A pipe keeps a write of this size whole, so the lines of several workers don't mix.
+                # Pipe writes up to this size are atomic, so the workers' lines don't mix.
                 batch = self._lines.popleft()
                 while self._lines and len(batch) + len(self._lines[0]) <= select.PIPE_BUF:
                     batch += self._lines.popleft()
@@ -60,29 +60,31 @@ class Stderr(logging.Handler):
 
 
 class OncePerMinute(logging.Filter):
-    """A warning that keeps coming, as from a duty that fails twice a second, is counted rather than repeated."""
+    """Counts a recurring warning, such as from a duty that fails twice a second, instead of repeating it."""
 
     def __init__(self) -> None:
         super().__init__()
         self._seen: dict[object, tuple[float, int]] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        # A request's own failure must be there for whoever looks up its id.
+        # A request's exception is always logged, so that its id finds it.
         if record.levelno < logging.WARNING or (record.exc_info and requests.current.get()):
             return True
-        kind, now = _kind_of(record), time.monotonic()
-        quiet_until, repeats = self._seen.get(kind, (now, 0))
+        key = _dedupe_key(record)
+        now = time.monotonic()
+        quiet_until, repeats = self._seen.get(key, (now, 0))
         if now < quiet_until:
-            self._seen[kind] = (quiet_until, repeats + 1)
+            self._seen[key] = (quiet_until, repeats + 1)
             return False
-        if len(self._seen) >= _MAX_KINDS:
+        if len(self._seen) >= _MAX_KEYS:
             self._seen.clear()
-        self._seen[kind], record.repeats = (now + _QUIET_SECONDS, 0), repeats
+        self._seen[key] = (now + _QUIET_SECONDS, 0)
+        record.repeats = repeats
         return True
 
 
-def _kind_of(record: logging.LogRecord) -> object:
+def _dedupe_key(record: logging.LogRecord) -> object:
     error_type, _, raised = record.exc_info or (None, None, None)
-    places = tuple((frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(raised))
-    # The place is enough where there is one, and the words may vary: Celery's hold a new task id each time.
-    return record.name, error_type, places or str(record.msg)
+    locations = tuple((frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(raised))
+    # Prefer the location, since the text may vary: Celery's includes a new task id each time.
+    return record.name, error_type, locations or str(record.msg)

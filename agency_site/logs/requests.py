@@ -16,13 +16,13 @@ PROBES = ("/healthz", "/readyz", "/metrics")
 
 logger = logging.getLogger("agency_site.requests")
 
-_USABLE_ID = re.compile(rb"[\w.:=+/@-]{1,128}")
+_VALID_ID = re.compile(rb"[\w.:=+/@-]{1,128}")
 _ESCALATION_ID = re.compile(r"esc_[a-z2-7]{16}")
 
 
 @dataclass(slots=True)
 class Trace:
-    """What the log may say of a request. Never its path or query, which can hold a link's secret or a search."""
+    """What is logged about a request. Never its path or query, which can hold a link's secret or a search."""
 
     id: str
     route: str | None = None
@@ -33,16 +33,16 @@ class Trace:
     @classmethod
     def begin(cls, scope: Mapping[str, Any]) -> "Trace":
         for name, value in scope["headers"]:
-            if name == HEADER and _USABLE_ID.fullmatch(value):
+            if name == HEADER and _VALID_ID.fullmatch(value):
                 return cls(value.decode())
         return cls(os.urandom(16).hex())
 
-    def note_route(self, request: HttpRequest) -> None:
+    def record_route(self, request: HttpRequest) -> None:
         if match := request.resolver_match:
             self.route = f"/{match.route}"
-            named = match.kwargs.get("id") or match.kwargs.get("public_id")
-            if named and _ESCALATION_ID.fullmatch(named):
-                self.escalation = named
+            public_id = match.kwargs.get("id") or match.kwargs.get("public_id")
+            if public_id and _ESCALATION_ID.fullmatch(public_id):
+                self.escalation = public_id
 
     def log(self, scope: Mapping[str, Any]) -> None:
         is_routine = self.status < 400 and (scope["path"].startswith(PROBES) or self.route is None)
@@ -50,7 +50,7 @@ class Trace:
         if not logger.isEnabledFor(level):
             return
         record = logging.LogRecord(logger.name, level, "", 0, f"{scope['method']} {self.route or '-'}", None, None)
-        record.facts = {
+        record.request_fields = {
             "request_id": self.id,
             "status": self.status,
             "ms": round((time.monotonic() - self.started) * 1000, 1),

@@ -1,6 +1,6 @@
-"""Django's PostgreSQL backend, failing at once while the server is away.
+"""Django's PostgreSQL backend, failing fast while the server is down.
 
-The pool alone makes each caller wait out its timeout, which fills every thread, and it never says what went wrong.
+The pool alone makes each caller wait out its timeout, which blocks every thread and hides the cause.
 """
 
 import select
@@ -15,21 +15,22 @@ from psycopg_pool import PoolTimeout
 _PROBE_SECONDS = 0.5
 
 
-class _Reachability:
-    """After any sign of trouble, callers get to the pool only once a direct connection has worked."""
+class _CircuitBreaker:
+    """After any failure, keeps callers from the pool until a direct connection succeeds."""
 
     def __init__(self) -> None:
-        self.in_doubt = True
+        self.tripped = True
         self._probing = threading.Lock()
-        self._failure, self._failed_at = "", 0.0
+        self._failure = ""
+        self._failed_at = 0.0
 
-    def require(self, parameters: dict[str, Any]) -> None:
-        if not self.in_doubt:
+    def check(self, parameters: dict[str, Any]) -> None:
+        if not self.tripped:
             return
-        # Once a probe has failed, nobody queues behind the next one.
+        # Once a probe has failed, don't wait for the next one.
         if self._probing.acquire(blocking=not self._failure):
             try:
-                if self.in_doubt and (not self._failure or time.monotonic() - self._failed_at >= _PROBE_SECONDS):
+                if self.tripped and (not self._failure or time.monotonic() - self._failed_at >= _PROBE_SECONDS):
                     self._probe(parameters)
             finally:
                 self._probing.release()
@@ -40,12 +41,14 @@ class _Reachability:
         try:
             psycopg.connect(**parameters).close()
         except psycopg.OperationalError as error:
-            self._failure, self._failed_at = str(error), time.monotonic()
+            self._failed_at = time.monotonic()
+            self._failure = str(error)
         else:
-            self._failure, self.in_doubt = "", False
+            self._failure = ""
+            self.tripped = False
 
 
-_server = _Reachability()
+_breaker = _CircuitBreaker()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -55,26 +58,26 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not self.pool:
             return super().get_new_connection(conn_params)
         while True:
-            _server.require(conn_params)
+            _breaker.check(conn_params)
             try:
                 connection = super().get_new_connection(conn_params)
             except PoolTimeout:
-                _server.in_doubt = True
+                _breaker.tripped = True
                 raise
-            if not _is_cut(connection):
+            if not _is_disconnected(connection):
                 return connection
-            _server.in_doubt = True
+            _breaker.tripped = True
             connection.close()
             self.pool.putconn(connection)
 
     def _close(self) -> None:
         if self.connection is not None and self.connection.broken:
-            _server.in_doubt = True
+            _breaker.tripped = True
         super()._close()  # type: ignore[misc]
 
 
-def _is_cut(connection: psycopg.Connection[Any]) -> bool:
-    """An idle connection has nothing to read but the server's goodbye. Unlike a query, this costs no round trip."""
+def _is_disconnected(connection: psycopg.Connection[Any]) -> bool:
+    """An idle connection is readable only if the server closed it. Unlike a query, this costs no round trip."""
     poll = select.poll()
     poll.register(connection.fileno(), select.POLLIN)
     return bool(poll.poll(0))

@@ -1,52 +1,49 @@
-"""Django's SQLite backend, in which one process's transactions queue up for their turn.
+"""Django's SQLite backend, with a lock that serialises one process's transactions.
 
-SQLite itself makes a second writer sleep and try again, up to 100 ms at a time, and under load it can lose every try.
+SQLite's own busy handler sleeps for up to 100 ms between attempts, so under load a writer can starve.
 """
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.db.backends.sqlite3 import base
 
-_turn = threading.Lock()
+_lock = threading.Lock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    _has_turn = False
+    _has_lock = False
 
     def _start_transaction_under_autocommit(self) -> None:
         with self.wrap_database_errors:
-            if not _turn.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
+            if not _lock.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
                 raise sqlite3.OperationalError("database is locked")
-        self._has_turn = True
+        self._has_lock = True
         try:
             super()._start_transaction_under_autocommit()  # type: ignore[misc]
         except BaseException:
-            self._give_up_turn()
+            self._unlock()
             raise
 
     def _commit(self) -> None:
-        with self._ending():
+        try:
             super()._commit()  # type: ignore[misc]
+        finally:
+            self._unlock()
 
     def _rollback(self) -> None:
-        with self._ending():
+        try:
             super()._rollback()  # type: ignore[misc]
+        finally:
+            self._unlock()
 
     def _close(self) -> None:
-        with self._ending():
-            super()._close()  # type: ignore[misc]
-
-    @contextmanager
-    def _ending(self) -> Iterator[None]:
         try:
-            yield
+            super()._close()  # type: ignore[misc]
         finally:
-            self._give_up_turn()
+            self._unlock()
 
-    def _give_up_turn(self) -> None:
-        if self._has_turn:
-            self._has_turn = False
-            _turn.release()
+    def _unlock(self) -> None:
+        if self._has_lock:
+            self._has_lock = False
+            _lock.release()

@@ -1,7 +1,4 @@
-"""The jobs of the agents that look after the catalogue and study the market."""
-
-from escalations.demo import jobs
-from escalations.demo.jobs import Job, Json
+from escalations.demo.jobs import Job, Json, Step, langchain
 
 _LABELS = {"team": "catalog"}
 _PRODUCTS = ("kettle", "toaster", "blender", "coffee grinder", "desk lamp", "rice cooker", "stand mixer", "fan")
@@ -29,9 +26,10 @@ def expired_certificate(number: int) -> Job:
 
 def half_translated(number: int) -> Job:
     task = f"Translate the care guide for range {number} into four languages"
-    done, files = ["German", "French", "Spanish"], ["guides/de.md", "guides/fr.md", "guides/es.md"]
+    done = ["German", "French", "Spanish"]
+    files = ["guides/de.md", "guides/fr.md", "guides/es.md"]
     blocker = "The Polish safety warnings need approved wording, and the glossary has none"
-    steps: list[jobs.Step] = [
+    steps: list[Step] = [
         ("", "glossary.read", {"language": "es"}, {"terms": 212, "safety_warnings": 9}),
         ("", "guides.save", {"path": "guides/es.md"}, {"saved": True, "words": 1840}),
         ("Spanish is saved. Polish is next.", "glossary.read", {"language": "pl"}, {"terms": 64, "safety_warnings": 0}),
@@ -48,7 +46,7 @@ def half_translated(number: int) -> Job:
             {"result": {"status": "partial", "completed": done[:2], "artifacts": files[:2]}, "cost_usd": 0.62},
             {
                 "result": {"status": "blocked", "blockers": [blocker], "completed": done, "artifacts": files},
-                "transcript": jobs.langchain(task, steps, f"{blocker}. I won't make it up."),
+                "transcript": langchain(task, steps, f"{blocker}. I won't make it up."),
                 "cost_usd": 0.34,
             },
         ],
@@ -90,7 +88,7 @@ def price_question(number: int) -> Job:
 
 
 def market_study(number: int) -> list[Job]:
-    """A run: the lead's task, and one for each market. The last of those is in doubt."""
+    """A run: the lead's task, and one per market. The last reports low confidence."""
     run = {"run_id": f"market-study-{number}", "goal_anchor": "Choose the next country to open in"}
     root = f"study-{number}"
     doubt = {

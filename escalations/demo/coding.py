@@ -1,7 +1,4 @@
-"""The jobs of the agent that changes the shop's code."""
-
-from escalations.demo import jobs
-from escalations.demo.jobs import Job, Json
+from escalations.demo.jobs import Job, Json, Step, anthropic
 
 _CRITERIA = ["VAT is rounded once per order", "The checkout tests pass", "Issued invoices keep their totals"]
 _SOURCE = '''from decimal import ROUND_HALF_UP, Decimal
@@ -44,12 +41,12 @@ _SUMMARY = "The rounding fix also changes reprints. May I edit shop/invoices?"
 _TEST = {"command": "pytest tests/checkout"}
 
 
-def _edit(words: str, old: str, new: str) -> jobs.Step:
+def _edit(words: str, old: str, new: str) -> Step:
     return words, "edit_file", {"path": "shop/checkout/totals.py", "old": old, "new": new}, "Edited 1 line."
 
 
 def _transcript(task: str) -> Json:
-    return jobs.anthropic(
+    return anthropic(
         "You fix bugs in the shop's repository. Make the smallest change that works, and never edit a test.",
         task,
         [

@@ -1,7 +1,4 @@
-"""The jobs of the agents that handle money."""
-
-from escalations.demo import jobs
-from escalations.demo.jobs import Job, Json
+from escalations.demo.jobs import Job, Json, Step, openai_chat
 
 _LABELS = {"team": "finance"}
 
@@ -11,12 +8,12 @@ def expired_key(number: int) -> Job:
     operation = {"name": "ledger.open_period", "args": {"settlement": number}, "idempotent": True}
     busy = "503 Service Unavailable: the ledger is restarting"
     refused = "401 Unauthorized: the API key for ledger.example.com has expired"
-    steps: list[jobs.Step] = [
+    steps: list[Step] = [
         ("", "bank.read_settlement", {"id": number}, {"payments": 214, "total": "18240.55", "currency": "EUR"}),
         ("214 payments to post. Opening the period.", "ledger.open_period", {"settlement": number}, f"Error: {busy}"),
         ("", "ledger.open_period", {"settlement": number}, f"Error: {refused}"),
     ]
-    transcript = jobs.openai_chat(
+    transcript = openai_chat(
         "You keep the ledger in step with the bank.", task, steps, "The ledger refuses my key. Nothing was posted."
     )
     return Job(
@@ -43,14 +40,14 @@ def expired_key(number: int) -> Job:
 def payout_timeout(number: int) -> Job:
     task = f"Pay supplier invoice INV-{number}"
     payment = {"invoice": f"INV-{number}", "amount": "12480.00", "currency": "EUR"}
-    steps: list[jobs.Step] = [
+    steps: list[Step] = [
         ("", "invoices.read", {"id": f"INV-{number}"}, payment | {"approved": True, "paid": False}),
         ("It is approved and unpaid. Sending the transfer.", "bank.transfer", payment, None),
     ]
     failure = {
         "error": {"type": "ReadTimeout", "message": "The bank did not answer: read timed out after 30s"},
         "operation": {"name": "bank.transfer", "args": payment, "effect": "write"},
-        "transcript": jobs.openai_chat("You pay approved invoices, once.", task, steps),
+        "transcript": openai_chat("You pay approved invoices, once.", task, steps),
         "cost_usd": 0.05,
     }
     return Job(
@@ -113,7 +110,7 @@ def locked_stock(number: int) -> Job:
 def refund(number: int) -> Job:
     amount = 180 + number % 7 * 65
     arguments = {"order": f"A-{number}", "amount": amount, "currency": "EUR"}
-    steps: list[jobs.Step] = [
+    steps: list[Step] = [
         ("I'm sorry about that. Let me look.", "find_order", {"id": f"A-{number}"}, {"total": amount, "days_ago": 3}),
         ("", "read_photos", {"order": f"A-{number}"}, "Two photos: a crushed box and a cracked housing."),
         ("The damage is clear, so I'll refund it in full.", "refund_order", arguments, None),
@@ -126,7 +123,7 @@ def refund(number: int) -> Job:
         ask={
             "kind": "approval",
             "question": f"Refund €{amount} for a coffee machine that arrived broken?",
-            "transcript": jobs.openai_chat("Refunds over €100 need approval.", request, steps),
+            "transcript": openai_chat("Refunds over €100 need approval.", request, steps),
             "timeout_seconds": 4 * 3600,
         },
         fields={"labels": {"team": "support"}},

@@ -1,4 +1,4 @@
-"""What a simulated agent is to do, and how it will go. The history and the live agents play the same jobs."""
+"""Scripted jobs for simulated agents, shared by the history and the live agents."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ class Job:
     task_id: str
     brief: Json
     tries: Sequence[Json] = ()
-    """Reports of failure, sent in turn until one escalates. If none does, the job succeeds."""
+    """Failure reports, sent in order until one escalates. If none does, the job succeeds."""
     ask: Json | None = None
     """A question or an approval, which skips triage."""
     fields: Json = field(default_factory=dict)
@@ -26,19 +26,19 @@ class Job:
     fixed_by: Callable[[Json], bool] = lambda brief: True
     """Whether a resubmit with this brief works."""
     decisions: Sequence[Json] = ({"action": "resubmit"},)
-    """What operators of the past chose from."""
+    """The decisions that simulated operators choose from."""
     comment: str = ""
     advice: Json | None = None
     """What an advisor would suggest. The demo calls no model."""
 
-    def report(self, brief: Json, said: Json) -> Json:
-        return {"task_id": self.task_id, "brief": brief, **self.fields, **said}
+    def report(self, brief: Json, extra: Json) -> Json:
+        return {"task_id": self.task_id, "brief": brief, **self.fields, **extra}
 
     def success(self, brief: Json) -> Json:
         return self.report(brief, {"result": {"status": "done", "completed": [self.done]}, "cost_usd": 0.04})
 
-    def goes_on_after(self, action: str) -> bool:
-        """A resolve ends a failed task, but is only an answer to one that asked."""
+    def continues_after(self, action: str) -> bool:
+        """Whether the agent continues. A resolve ends a failed task, but only answers one that asked."""
         return action == "resubmit" or (action == "resolve" and self.ask is not None)
 
 

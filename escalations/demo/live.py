@@ -1,10 +1,10 @@
-"""Agents that work through the real API for as long as the demo runs, and act on what is decided."""
+"""Simulated agents that use the real API while the demo runs, and act on decisions."""
 
 import asyncio
 import itertools
 import ssl
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -13,55 +13,51 @@ from escalations.demo import catalog, finance
 from escalations.demo.jobs import Job, Json
 
 _SECONDS_BETWEEN_JOBS = 20
-_MOST_NEW_JOBS_AT_ONCE = 8
+_MAX_CONCURRENT_JOBS = 8
 _JOBS: tuple[Callable[[int], Job | list[Job]], ...] = (
     *(catalog.rate_limited, catalog.half_translated, catalog.description, finance.locked_stock),
     *(catalog.description, finance.refund, catalog.rate_limited, catalog.market_study),
     *(catalog.description, finance.locked_stock, catalog.description, catalog.price_question),
 )
 
-
-@dataclass(frozen=True, slots=True)
-class Waiting:
-    """A job that the history left waiting for a decision."""
-
-    job: Job
-    escalation_id: str
+# A job that the history left waiting for a decision, and its escalation's id.
+Waiting = tuple[Job, str]
 
 
 class Fleet:
     def __init__(self, url: str, tokens: dict[str, str]) -> None:
-        self.url, self.tokens = url, tokens
+        self.url = url
+        self.tokens = tokens
         self._tasks: set[asyncio.Task[None]] = set()
-        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Unused, but each client would load its own, slowly.
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Unused, but saves each client from loading its own.
 
     async def run(self, waiting: list[Waiting]) -> None:
         self._start(self._supervise("research-lead"))
-        for each in waiting:
-            self._start(self._follow(each.job, each.escalation_id))
+        for job, escalation_id in waiting:
+            self._start(self._wait_for_decisions(job, escalation_id))
             await asyncio.sleep(0.02)
-        places = asyncio.Semaphore(_MOST_NEW_JOBS_AT_ONCE)
+        slots = asyncio.Semaphore(_MAX_CONCURRENT_JOBS)
         for number, make in enumerate(itertools.cycle(_JOBS), 9000):
             await asyncio.sleep(_SECONDS_BETWEEN_JOBS)
-            await places.acquire()
+            await slots.acquire()
             made = make(number)
-            self._start(self._work_through(made if isinstance(made, list) else [made], places))
+            self._start(self._work_through(made if isinstance(made, list) else [made], slots))
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _work_through(self, jobs: list[Job], places: asyncio.Semaphore) -> None:
+    async def _work_through(self, jobs: list[Job], slots: asyncio.Semaphore) -> None:
         try:
             for job in jobs:
                 if escalation_id := await self._work(job):
-                    await self._follow(job, escalation_id)
+                    await self._wait_for_decisions(job, escalation_id)
         finally:
-            places.release()
+            slots.release()
 
     async def _work(self, job: Job, brief: Json | None = None) -> str | None:
-        """Returns the id of the escalation that it ended in, if any."""
+        """Report the job's attempts. Return its escalation's id, or None if it succeeds."""
         brief = brief or job.brief
         if job.ask:
             return str((await self._call(job.agent, "/escalations", job.report(brief, job.ask)))["id"])
@@ -74,17 +70,18 @@ class Fleet:
         await self._call(job.agent, "/attempts", job.success(brief))
         return None
 
-    async def _follow(self, job: Job, escalation_id: str | None) -> None:
+    async def _wait_for_decisions(self, job: Job, escalation_id: str | None) -> None:
         while escalation_id:
             answer = await self._call(job.agent, f"/escalations/{escalation_id}/decision?wait=60")
             if answer["state"] != "open":
-                escalation_id = await self._obey(job, answer["decision"])
+                escalation_id = await self._follow_decision(job, answer["decision"])
 
-    async def _obey(self, job: Job, decision: Json | None) -> str | None:
-        if decision is None or not job.goes_on_after(decision["action"]):
+    async def _follow_decision(self, job: Job, decision: Json | None) -> str | None:
+        if decision is None or not job.continues_after(decision["action"]):
             return None
         await asyncio.sleep(2)
-        brief, handoff = decision["brief"] or job.brief, decision["handoff"]
+        brief = decision["brief"] or job.brief
+        handoff = decision["handoff"]
         if not handoff and not job.fixed_by(brief):
             return await self._work(job, brief)
         # An agent that was added during the demo has no token here.
@@ -103,21 +100,17 @@ class Fleet:
         response = await self._send(agent, path, body)
         if response.status_code == httpx.codes.UNAUTHORIZED:
             raise asyncio.CancelledError  # Its token was revoked in the settings, so it stops.
-        answer: Json = response.raise_for_status().json()
-        return answer
+        return dict(response.raise_for_status().json())
 
     async def _send(self, agent: str, path: str, body: Json | None) -> httpx.Response:
-        """Keeps trying while the server is starting or busy."""
+        """Send a request, retrying while the server is starting or busy."""
+        method = "GET" if body is None else "POST"
         headers = {"Authorization": f"Bearer {self.tokens[agent]}"}
         # A client for each call, because one pool grows slow with hundreds of polls waiting in it.
         async with httpx.AsyncClient(headers=headers, timeout=90, verify=self._tls, trust_env=False) as client:
             while True:
-                try:
-                    response = await client.request(
-                        "GET" if body is None else "POST", f"{self.url}/api/v1{path}", json=body
-                    )
+                with suppress(httpx.TransportError):
+                    response = await client.request(method, f"{self.url}/api/v1{path}", json=body)
                     if response.status_code not in (429, 503):
                         return response
-                except httpx.TransportError:
-                    pass
                 await asyncio.sleep(2)

@@ -1,4 +1,4 @@
-"""Plays scenes side by side on a clock of its own, so that the audit log comes out in the order of time."""
+"""Interleaves scripted scenes on a simulated clock, so that the audit log is in time order."""
 
 import heapq
 import itertools
@@ -11,21 +11,25 @@ from escalations.batches.actions import control, progress
 from escalations.cases.actions import claims, comments, deadlines, deciding, polling
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import parse_decision
-from escalations.demo import history
 from escalations.demo.jobs import Job, Json
 from escalations.demo.live import Waiting
 from escalations.demo.team import Team
+from escalations.events.actions import record_event
+from escalations.events.types import EventType
 from escalations.intake.actions import reports, routing
 from escalations.intake.parsing.reports import parse_attempt_report, parse_escalation_report
-from escalations.models import Actor, Decision, Escalation, Outcome, User, Via
+from escalations.models import Actor, Decision, Escalation, Outcome, Severity, User, Via
 from escalations.models.advisor import Suggestion
+from escalations.models.oncall import Message
+from escalations.oncall.actions import planning
+from escalations.oncall.content import Purpose
 from escalations.rules.actions import RuleOptions, create_rule
 
 # A scene acts, and yields the seconds until it acts again.
 Scene = Iterator[float]
 
 
-class Stage:
+class Timeline:
     def __init__(self) -> None:
         self._due: list[tuple[datetime, int, Scene]] = []
         self._order = itertools.count()
@@ -42,21 +46,22 @@ class Stage:
                 self.add(at + timedelta(seconds=pause), scene)
 
 
-class Cast:
+class Simulation:
     def __init__(self, team: Team) -> None:
         self.team = team
-        self.chance = random.Random(7)
+        self.rng = random.Random(7)
         self.waiting: list[Waiting] = []
 
     def on_shift(self) -> User:
         day, night, lead = self.team.colleagues
-        if self.chance.random() < 0.2:
+        if self.rng.random() < 0.2:
             return lead
         return day if 7 <= clock.now().hour < 19 else night
 
     def work(self, job: Job, brief: Json | None = None) -> Generator[float, None, Escalation | None]:
-        """Ends in an escalation, or else in success."""
-        agent, brief = self.team.agents[job.agent], brief or job.brief
+        """Report the job's attempts. Return its escalation, or None if it succeeds."""
+        agent = self.team.agents[job.agent]
+        brief = brief or job.brief
         if job.ask:
             return reports.file_escalation(agent, parse_escalation_report(job.report(brief, job.ask))).escalation
         for failure in job.tries:
@@ -64,7 +69,7 @@ class Cast:
             if triaged.escalation:
                 return triaged.escalation
             brief = dict(triaged.verdict.amended_brief or brief)
-            yield triaged.verdict.retry_delay_seconds + self.chance.uniform(15, 70)
+            yield triaged.verdict.retry_delay_seconds + self.rng.uniform(15, 70)
         self.succeed(job, brief)
         return None
 
@@ -72,11 +77,11 @@ class Cast:
         reports.report_attempt(self.team.agents[job.agent], parse_attempt_report(job.success(brief)))
 
     def finished(self, job: Job) -> Scene:
-        """From the first try to the end, however many decisions that takes."""
+        """Play a job to its end, however many decisions that takes."""
         escalation = yield from self.work(job)
         while escalation:
             yield from self.answer(job, escalation)
-            escalation = yield from self.obey(job, escalation)
+            escalation = yield from self.follow_decision(job, escalation)
 
     def left_open(
         self,
@@ -85,14 +90,14 @@ class Cast:
         assigned_to: User | None = None,
         snoozed_for: timedelta | None = None,
     ) -> Scene:
-        """The live agents take over from here."""
+        """Play a job until it escalates. The live agents take over from there."""
         escalation = yield from self.work(job)
         assert escalation, f"{job.task_id} was meant to escalate."
-        self.waiting.append(Waiting(job, escalation.public_id))
+        self.waiting.append((job, escalation.public_id))
         if escalation.waiting_on:
             yield 40
             routing.pass_up(escalation, escalation.waiting_on)
-        history.page_about(escalation)
+        _simulate_paging(escalation)
         if job.advice:
             Suggestion.objects.create(escalation=escalation, model="the demo’s script", final=True, **job.advice)
         if snoozed_for:
@@ -113,60 +118,73 @@ class Cast:
         create_rule(escalation, self.team.colleagues[-1], RuleOptions(days=30))
 
     def outage(self, jobs: list[Job], message: str) -> Scene:
-        """Many fail from one cause, and get one decision, tried on canaries first."""
-        failed: dict[int, tuple[Job, Escalation]] = {}
+        """Fail many jobs from one cause, then decide them as a batch with canaries."""
+        failed = {}
         for job in jobs:
             escalation = yield from self.work(job)
             assert escalation, f"{job.task_id} was meant to escalate."
             failed[escalation.pk] = job, escalation
             yield 20
         yield 900
-        members = Escalation.objects.filter(pk__in=list(failed))
+        members = Escalation.objects.filter(pk__in=failed)
         template = DecisionTemplate(parse_decision({"action": "resubmit", "message": message}))
         batch = control.create_batch(members, template, self.on_shift(), canary=3)
         while batch.is_running:
             batch = progress.advance(batch)
             for pk in members.filter(outcome=Outcome.PENDING).values_list("pk", flat=True):
-                yield from self.obey(*failed[pk], seconds=5)
+                yield from self.follow_decision(*failed[pk], seconds=5)
             yield 1
 
     def answer(self, job: Job, escalation: Escalation) -> Scene:
         if not Escalation.objects.get(pk=escalation.pk).is_open:  # A rule has answered.
             return
         if supervisor := escalation.waiting_on:
-            yield self.chance.uniform(10, 60)
-            if self.chance.random() < 0.7:
-                self.decide(escalation, job.decisions[0], Actor.supervisor(supervisor), Via.API)
+            yield self.rng.uniform(10, 60)
+            if self.rng.random() < 0.7:
+                _decide(escalation, job.decisions[0], Actor.supervisor(supervisor), Via.API)
                 return
             routing.pass_up(escalation, supervisor)
-        if escalation.deadline_at and self.chance.random() < 0.2:
+        if escalation.deadline_at and self.rng.random() < 0.2:
             yield (escalation.deadline_at + timedelta(seconds=1) - clock.now()).total_seconds()
             deadlines.enforce(escalation)
             return
-        history.page_about(escalation)
-        yield min(self.chance.lognormvariate(6.6, 0.9) / escalation.severity * 2, 5400)
+        _simulate_paging(escalation)
+        yield min(self.rng.lognormvariate(6.6, 0.9) / escalation.severity * 2, 5400)
         person = self.on_shift()
         claims.claim(escalation, person)
-        yield self.chance.uniform(40, 400)
-        if job.comment and self.chance.random() < 0.4:
+        yield self.rng.uniform(40, 400)
+        if job.comment and self.rng.random() < 0.4:
             comments.add_comment(escalation, job.comment, person)
-        self.decide(escalation, self.chance.choice(job.decisions), Actor.operator(person), Via.PAGE)
-        history.page_about(escalation)
+        _decide(escalation, self.rng.choice(job.decisions), Actor.operator(person), Via.PAGE)
+        _simulate_paging(escalation)
 
-    def decide(self, escalation: Escalation, decision: Json, actor: Actor, via: str) -> Decision:
-        return deciding.decide(
-            escalation, deciding.build_decision(escalation, parse_decision(decision)), actor, via
-        ).decision
-
-    def obey(self, job: Job, escalation: Escalation, seconds: float = 90) -> Generator[float, None, Escalation | None]:
+    def follow_decision(
+        self, job: Job, escalation: Escalation, seconds: float = 90
+    ) -> Generator[float, None, Escalation | None]:
         yield 1
         decision = Decision.objects.select_related("escalation", "brief").get(escalation=escalation)
         polling.record_fetch(decision.escalation, self.team.agents[job.agent])
-        if not job.goes_on_after(decision.action):
+        if not job.continues_after(decision.action):
             return None
-        yield self.chance.uniform(seconds / 3, seconds)
+        yield self.rng.uniform(seconds / 3, seconds)
         brief = decision.brief.content if decision.brief else job.brief
         if not job.fixed_by(brief):
             return (yield from self.work(job, brief))
         self.succeed(job, brief)
         return None
+
+
+def _decide(escalation: Escalation, body: Json, actor: Actor, via: str) -> None:
+    deciding.decide(escalation, deciding.build_decision(escalation, parse_decision(body)), actor, via)
+
+
+def _simulate_paging(escalation: Escalation) -> None:
+    """Follow the demo's policy, and record each message as delivered."""
+    if escalation.severity < Severity.HIGH:
+        return
+    planning.plan(escalation.queue_id)
+    pending = Message.objects.filter(state=Message.State.PENDING)
+    for message in pending.filter(purpose=Purpose.PAGE).select_related("escalation", "channel__user"):
+        data = {"channel": message.channel.public_name, "person": str(message.channel.user)}
+        record_event(EventType.PAGED, Actor.system(), message.escalation, **data)
+    pending.update(state=Message.State.SENT, content=None, tries=1, tried_at=clock.now())

@@ -1,5 +1,3 @@
-"""The demo's people, agents and on-call."""
-
 import secrets
 from dataclasses import dataclass
 from datetime import time, timedelta
@@ -11,15 +9,12 @@ from escalations.models.oncall import Policy, Schedule
 from escalations.oncall.actions.policies import StepPlan, save_policy
 from escalations.oncall.actions.schedules import save_schedule
 
-_AGENTS = {
-    **dict.fromkeys(("catalog-agent", "code-fixer", "ledger-sync", "support-agent", "research-lead")),
-    "researcher": "research-lead",
-}
+_AGENTS = ("catalog-agent", "code-fixer", "ledger-sync", "support-agent", "research-lead", "researcher")
+_SUPERVISORS = {"researcher": "research-lead"}
 
 
 @dataclass(frozen=True, slots=True)
 class Team:
-    queue: Queue
     visitor: User
     password: str
     colleagues: list[User]
@@ -28,7 +23,8 @@ class Team:
 
 
 def set_up_team() -> Team:
-    queue, password = Queue.objects.get(), secrets.token_hex(6)
+    queue = Queue.objects.get()
+    password = secrets.token_hex(6)
     visitor = users.create_user(users.build_user("demo", password), queue, Role.ADMIN, Actor.command())
     admin = Actor.user(visitor)
     colleagues = [
@@ -36,15 +32,16 @@ def set_up_team() -> Team:
         for name in ("early-shift", "night-shift", "team-lead")
     ]
     users.create_user(users.build_user("auditor", None), queue, Role.AUDITOR, admin)
-    made = {name: agents.create_agent_token(queue, name, admin, supervisor) for name, supervisor in _AGENTS.items()}
+    team = Team(visitor, password, colleagues, agents={}, tokens={})
+    for name in _AGENTS:
+        team.agents[name], team.tokens[name] = agents.create_agent_token(queue, name, admin, _SUPERVISORS.get(name))
     _set_up_on_call(queue, [colleagues[0], visitor, colleagues[1]], colleagues[2], admin)
-    by_name = {name: agent for name, (agent, _) in made.items()}
-    return Team(queue, visitor, password, colleagues, by_name, {name: token for name, (_, token) in made.items()})
+    return team
 
 
 def _set_up_on_call(queue: Queue, rotation: list[User], backup: User, admin: Actor) -> None:
-    """Without a channel, so that nothing leaves the machine."""
-    first_day = clock.now().date() - timedelta(days=2)  # Four weeks on, it is the middle of the second one's turn.
+    """Create a schedule and a policy, but no channel, so that nothing leaves the machine."""
+    first_day = clock.now().date() - timedelta(days=2)  # Four weeks later, the second person is mid-shift.
     schedule = Schedule(
         queue=queue, name="Primary", time_zone="Europe/Berlin", days=7, first_day=first_day, handover=time(9)
     )

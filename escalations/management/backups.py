@@ -1,4 +1,4 @@
-"""Rows out of a database and into one, exactly as stored: nothing is decrypted, parsed or signed anew."""
+"""Backup and restore. Rows are copied exactly as stored: nothing is decrypted, parsed or re-signed."""
 
 import io
 import json
@@ -22,39 +22,37 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from escalations import clock
-from escalations.management.base import known_migrations, progress_bar
-
-Migration = tuple[str, str]
+from escalations.management.base import migration_executor, progress_bar
 
 _ROWS_PER_FETCH = 100  # A row can be 10 MiB.
-
 _FORMAT = 1
-_MANIFEST, _KEY = "agency-backup.json", "secret-key"
+_MANIFEST = "agency-backup.json"
+_KEY = "secret-key"
 
 
-def models_at(loader: MigrationLoader, migrations: Iterable[Migration]) -> list[type[Model]]:
-    """The tables as those migrations left them, which needn't be as this version's code has them."""
+def _models_at(loader: MigrationLoader, migrations: Iterable[tuple[str, str]]) -> list[type[Model]]:
+    """The models as of those migrations, which may be older than this version's."""
     models = loader.project_state(list(migrations)).apps.get_models(include_auto_created=True)
     return [model for model in models if model._meta.managed and not model._meta.proxy]
 
 
-def columns_of(model: type[Model]) -> list[str]:
+def _columns(model: type[Model]) -> list[str]:
     return [str(field.column) for field in model._meta.concrete_fields]
 
 
-def any_has_rows() -> bool:
+def _has_data() -> bool:
     with connection.cursor() as cursor:
         for table in connection.introspection.table_names(cursor):
             if table.startswith("escalations_") and not table.startswith("escalations_search"):
-                cursor.execute(f"SELECT 1 FROM {_quoted([table])} LIMIT 1")
+                cursor.execute(f"SELECT 1 FROM {_quote([table])} LIMIT 1")
                 if cursor.fetchone():
                     return True
     return False
 
 
 @contextmanager
-def snapshot() -> Iterator[None]:
-    """Every read inside sees the same moment, and no writer has to wait."""
+def _snapshot() -> Iterator[None]:
+    """Read from one consistent snapshot, without blocking writers."""
     if connection.vendor == "postgresql":
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -68,23 +66,23 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def read_rows(model: type[Model]) -> Iterator[Sequence[Any]]:
+def _read_rows(model: type[Model]) -> Iterator[Sequence[Any]]:
     with connection.chunked_cursor() as cursor:
-        cursor.execute(f"SELECT {_quoted(columns_of(model))} FROM {_quoted([model._meta.db_table])}")
+        cursor.execute(f"SELECT {_quote(_columns(model))} FROM {_quote([model._meta.db_table])}")
         while rows := cursor.fetchmany(_ROWS_PER_FETCH):
             yield from rows
 
 
-def spell(value: object) -> str:
-    """What JSON has no type for, as Django stores it in SQLite. PostgreSQL reads that too."""
+def _to_json(value: object) -> str:
+    """Format a non-JSON value as Django stores it in SQLite. PostgreSQL accepts that too."""
     if isinstance(value, datetime) and value.tzinfo:
         return str(value.astimezone(UTC).replace(tzinfo=None))
     return value.hex if isinstance(value, UUID) else str(value)
 
 
 @contextmanager
-def filling(models: list[type[Model]]) -> Iterator[None]:
-    """All or nothing, with the tables in any order."""
+def _loading(models: list[type[Model]]) -> Iterator[None]:
+    """Load atomically, with the tables in any order."""
     with connection.constraint_checks_disabled(), transaction.atomic():
         yield
         connection.check_constraints()
@@ -92,11 +90,11 @@ def filling(models: list[type[Model]]) -> Iterator[None]:
             for statement in connection.ops.sequence_reset_sql(no_style(), models):
                 cursor.execute(statement)
             if connection.vendor == "postgresql":
-                cursor.execute(f"ANALYZE {_quoted(model._meta.db_table for model in models)}")
+                cursor.execute(f"ANALYZE {_quote(model._meta.db_table for model in models)}")
 
 
-def write_rows(model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> None:
-    target = f"{_quoted([model._meta.db_table])} ({_quoted(columns)})"
+def _write_rows(model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    target = f"{_quote([model._meta.db_table])} ({_quote(columns)})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "sqlite":
             insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
@@ -107,30 +105,26 @@ def write_rows(model: type[Model], columns: list[str], rows: Iterable[Sequence[A
                 copy.write_row(row)
 
 
-def _quoted(names: Iterable[str]) -> str:
+def _quote(names: Iterable[str]) -> str:
     return ", ".join(connection.ops.quote_name(name) for name in names)
 
 
 def write(path: Path) -> None:
+    encode = json.JSONEncoder(default=_to_json, separators=(",", ":")).encode
     with (
-        whole_or_not_at_all(path) as file,
+        atomic_write(path) as file,
         ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive,
-        snapshot(),
+        _snapshot(),
     ):
-        loader = known_migrations().loader
+        loader = migration_executor().loader
         migrations = sorted(set(loader.applied_migrations) & set(loader.graph.nodes))
         manifest = {"format": _FORMAT, "at": clock.now().isoformat(), "migrations": migrations}
         archive.writestr(_MANIFEST, json.dumps(manifest))
         archive.writestr(_KEY, settings.SECRET_KEY)
-        for model in progress_bar(models_at(loader, migrations), "Tables saved", unit=" tables"):
-            _write_table(archive, model)
-
-
-def _write_table(archive: ZipFile, model: type[Model]) -> None:
-    encode = json.JSONEncoder(default=spell, separators=(",", ":")).encode
-    with io.TextIOWrapper(archive.open(_entry(model), "w", force_zip64=True), "ascii") as lines:
-        lines.write(f"{encode(columns_of(model))}\n")
-        lines.writelines(f"{encode(row)}\n" for row in read_rows(model))
+        for model in progress_bar(_models_at(loader, migrations), "Tables saved", unit=" tables"):
+            with io.TextIOWrapper(archive.open(_entry_name(model), "w", force_zip64=True), "ascii") as lines:
+                lines.write(f"{encode(_columns(model))}\n")
+                lines.writelines(f"{encode(row)}\n" for row in _read_rows(model))
 
 
 class Backup:
@@ -144,26 +138,24 @@ class Backup:
         self.at: str = manifest["at"]
         self.secret_key = archive.read(_KEY).decode()
 
-    def require_room(self) -> None:
-        if any_has_rows() or set(self._executor.loader.applied_migrations) - self._migrations:
+    def check_database_is_empty(self) -> None:
+        if _has_data() or set(self._executor.loader.applied_migrations) - self._migrations:
             raise CommandError(
                 "This database is in use already, and a restore never overwrites one. Point AGENCY_DATA_DIR at a new "
                 "folder, or DATABASE_URL at a new database, and restore before anything else is run on it."
             )
 
     def load(self) -> None:
-        """Into the tables as they were at the time. Migrating them onwards is for the caller."""
-        self._executor.migrate(None, plan=self._plan())
-        models = models_at(self._executor.loader, self._migrations)
-        with filling(models):
-            for model in progress_bar(models, "Tables restored", unit=" tables"):
-                with io.TextIOWrapper(self._archive.open(_entry(model)), "ascii") as lines:
-                    rows = map(json.loads, lines)
-                    write_rows(model, next(rows), rows)
-
-    def _plan(self) -> list[Any]:
+        """Load into the schema that the backup had. The caller applies any later migrations."""
         plan = self._executor.migration_plan(self._executor.loader.graph.leaf_nodes())
-        return [(step, backwards) for step, backwards in plan if (step.app_label, step.name) in self._migrations]
+        plan = [(step, backwards) for step, backwards in plan if (step.app_label, step.name) in self._migrations]
+        self._executor.migrate(None, plan=plan)
+        models = _models_at(self._executor.loader, self._migrations)
+        with _loading(models):
+            for model in progress_bar(models, "Tables restored", unit=" tables"):
+                with io.TextIOWrapper(self._archive.open(_entry_name(model)), "ascii") as lines:
+                    rows = map(json.loads, lines)
+                    _write_rows(model, next(rows), rows)
 
 
 @contextmanager
@@ -188,8 +180,8 @@ def is_backup(path: Path) -> bool:
 
 
 @contextmanager
-def whole_or_not_at_all(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that gets its name once all of it is on disk."""
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file that only its owner can read, renaming it into place once it is on disk."""
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".agency-") as folder:
             draft = Path(folder, "draft")
@@ -203,5 +195,5 @@ def whole_or_not_at_all(path: Path) -> Iterator[IO[bytes]]:
         raise CommandError(f"Can't write {path}: {error.strerror}.") from None
 
 
-def _entry(model: type[Model]) -> str:
+def _entry_name(model: type[Model]) -> str:
     return f"tables/{model._meta.db_table}.jsonl"

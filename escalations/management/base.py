@@ -1,14 +1,11 @@
-"""What every `agency` command shares."""
-
-import argparse
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from tqdm import tqdm
@@ -18,28 +15,29 @@ from escalations.lib.exceptions import Invalid
 from escalations.models import Queue
 
 _MIGRATION_LOCK = 0x4147454E
-_DJANGOS_OPTIONS = {"version", "verbosity", "settings", "pythonpath", "traceback", "no_color", "force_color"}
 
 # Writes to stderr, if that is a terminal. Left to measure a terminal that reports no size, tqdm would print nothing.
 progress_bar = partial(tqdm, disable=None, ncols=0, nrows=20)
 
 
 class AgencyCommand(BaseCommand):
-    """Works on a new data folder, and turns a refusal into a plain message."""
+    """Migrates and checks the secret key first, and reports `Invalid` and database errors as plain messages."""
 
     requires_system_checks: Any = []
-    needs_own_key = True  # Not so for a command that only reads.
-
-    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
-        parser = super().create_parser(prog_name, subcommand, **options)
-        for option in parser._actions:
-            if option.dest in _DJANGOS_OPTIONS:
-                option.help = argparse.SUPPRESS
-        return parser
+    suppressed_base_arguments = {
+        "--version",
+        "-v",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+    checks_secret_key = True  # A command that only reads can skip this.
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            with self.hold_data_folder():
+            with self.lock_data_folder():
                 self.prepare()
                 return super().execute(*args, **options)
         except Invalid as invalid:
@@ -49,13 +47,11 @@ class AgencyCommand(BaseCommand):
 
     def prepare(self) -> None:
         migrate()
-        if self.needs_own_key:
-            require_own_key()
+        if self.checks_secret_key:
+            check_secret_key()
 
-    @contextmanager
-    def hold_data_folder(self) -> Iterator[None]:
-        with folder_lock("in-use", fcntl.LOCK_SH):
-            yield
+    def lock_data_folder(self) -> AbstractContextManager[None]:
+        return folder_lock("in-use", fcntl.LOCK_SH)
 
 
 def queue_named(name: str) -> Queue:
@@ -65,8 +61,8 @@ def queue_named(name: str) -> Queue:
     raise CommandError(f"There is no queue named {name!r}. The queues are: {known}.")
 
 
-def require_own_key() -> None:
-    """A refusal costs a restart. Going on would silence every channel, and spoil the audit log for good."""
+def check_secret_key() -> None:
+    """Stop on a wrong key: going on would disable every channel and permanently break the audit log."""
     if not secret_key_matches():
         raise CommandError(
             f"The secret key (from {settings.SECRET_KEY_FILE or 'AGENCY_SECRET_KEY'}) isn't the one that this database "
@@ -76,13 +72,13 @@ def require_own_key() -> None:
 
 
 def migrate() -> None:
-    with only_migrator():
-        executor = known_migrations()
+    with migration_lock():
+        executor = migration_executor()
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
-def known_migrations() -> MigrationExecutor:
+def migration_executor() -> MigrationExecutor:
     executor = MigrationExecutor(connection)
     unknown = set(executor.loader.applied_migrations) - set(executor.loader.graph.nodes)
     if any(app == "escalations" for app, _ in unknown):
@@ -91,8 +87,8 @@ def known_migrations() -> MigrationExecutor:
 
 
 @contextmanager
-def only_migrator() -> Iterator[None]:
-    """A server, a worker and a command may all start at once on a new database."""
+def migration_lock() -> Iterator[None]:
+    """Serialise migrations: a server, a worker and a command may all start at once on a new database."""
     if connection.vendor == "sqlite":
         with folder_lock("migrate", fcntl.LOCK_EX):
             yield
@@ -106,14 +102,14 @@ def only_migrator() -> Iterator[None]:
 
 
 @contextmanager
-def folder_lock(name: str, how: int) -> Iterator[None]:
+def folder_lock(name: str, mode: int) -> Iterator[None]:
     try:
         lock = (settings.DATA_DIR / f"{name}.lock").open("a")
     except OSError as error:
         raise CommandError(f"The data folder (AGENCY_DATA_DIR) can't be written to: {error}") from None
     with lock:
         try:
-            fcntl.flock(lock, how)
+            fcntl.flock(lock, mode)
         except BlockingIOError:
             raise CommandError("Agency is running on this data folder. Stop it first.") from None
         yield

@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from django.core.management import CommandError
 from uvicorn import Config
 from uvicorn.supervisors import Multiprocess
 
@@ -15,13 +16,16 @@ BACKLOG = 8192
 
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except (OSError, OverflowError) as error:
+        raise CommandError(f"Can't listen on {host}, port {port}: {error}. Choose another with --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def allow_many_sockets() -> None:
-    """Each waiting agent holds one."""
+def raise_open_file_limit() -> None:
+    """Each waiting agent holds a socket."""
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
@@ -33,14 +37,14 @@ class Workers(Multiprocess):
 
     def init_processes(self) -> None:
         super().init_processes()
-        self._give_each_a_core()
+        self._pin_to_cores()
 
     def keep_subprocess_alive(self) -> None:
         super().keep_subprocess_alive()
-        self._give_each_a_core()
+        self._pin_to_cores()
 
-    def _give_each_a_core(self) -> None:
-        """Only if they match in number. A worker's threads take turns, and handing over between cores is slow."""
+    def _pin_to_cores(self) -> None:
+        """Pin each worker to a core, if the counts match. Handing the GIL between cores is slow."""
         if sys.platform == "linux" and len(cores := sorted(os.sched_getaffinity(0))) == len(self.processes):
             for process, core in zip(self.processes, cores, strict=True):
                 if process.pid:
@@ -49,10 +53,10 @@ class Workers(Multiprocess):
 
 
 class _Listeners(list[socket.socket]):
-    """The shared listener. A worker, which gets this list by pickle, adds one of its own on the same port.
+    """The shared listener. Unpickling this list in a worker adds that worker's own listener on the same port.
 
-    On a shared one alone, the first worker to wake takes a whole burst of connections, and keeps them while the others
-    idle. Linux deals connections out evenly among separate ones. The shared one queues callers until a worker is up.
+    With only a shared one, the first worker to wake accepts a whole burst of connections while the others idle. Linux
+    spreads connections evenly over separate listeners. The shared one queues connections until a worker is up.
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -62,14 +66,14 @@ class _Listeners(list[socket.socket]):
 def _with_own_listener(shared: socket.socket) -> list[socket.socket]:
     if sys.platform == "linux":
         with suppress(OSError):
-            # Set only now that it is bound, so that a second server is still told that the port is taken.
+            # Set only after binding, so that a second server still finds the port taken.
             shared.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
             return [shared, _bind_beside(shared)]
     return [shared]
 
 
 def _bind_beside(shared: socket.socket) -> socket.socket:
-    """uvicorn makes it listen once the worker is ready. Any sooner, and its share of the callers would have to wait."""
+    """Bind without listening. uvicorn listens once the worker is ready, so no connection waits for its startup."""
     own = socket.socket(shared.family)
     own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)

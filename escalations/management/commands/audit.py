@@ -9,7 +9,7 @@ from escalations.management.base import AgencyCommand, progress_bar
 
 class Command(AgencyCommand):
     help = "Check that the audit log is whole. The exit status is 0 when it is, and 1 when it isn't."
-    needs_own_key = False
+    checks_secret_key = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         verify = parser.add_subparsers(dest="verb", required=True).add_parser("verify", help="check the log")

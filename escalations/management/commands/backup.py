@@ -6,7 +6,7 @@ from django.core.management import CommandError, CommandParser
 
 from escalations import clock
 from escalations.management import backups
-from escalations.management.base import AgencyCommand, known_migrations, migrate, require_own_key
+from escalations.management.base import AgencyCommand, check_secret_key, migrate, migration_executor
 
 
 class Command(AgencyCommand):
@@ -16,11 +16,11 @@ class Command(AgencyCommand):
         parser.add_argument("path", nargs="?", default=".", metavar="PATH", help="a file, or a folder (default: here)")
 
     def prepare(self) -> None:
-        """A database of an older version stays as it is: this may be the backup before an upgrade."""
-        if not known_migrations().loader.applied_migrations:
+        """Don't migrate an older database: this may be the backup before an upgrade."""
+        if not migration_executor().loader.applied_migrations:
             self.stderr.write(f"This database is new, so there is little to save. Data folder: {settings.DATA_DIR}")
             migrate()
-        require_own_key()
+        check_secret_key()
 
     def handle(self, *_: Any, path: str, **__: Any) -> str:
         file = Path(path)

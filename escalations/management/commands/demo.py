@@ -1,19 +1,19 @@
 import asyncio
 import logging
+import os
 import socket
 import threading
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 
-from escalations.demo.folder import is_throwaway
 from escalations.demo.history import write_history
 from escalations.demo.live import Fleet
 from escalations.management.base import migrate
 
 
 class Command(BaseCommand):
-    """Not an AgencyCommand, which would migrate before it is known whose database this is."""
+    """Not an AgencyCommand, which would migrate before checking that the database is the demo's."""
 
     help = "Try Agency on throwaway data, with weeks of history and live simulated agents."
     requires_system_checks: Any = []
@@ -22,26 +22,26 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
 
     def handle(self, *_: Any, port: int, **__: Any) -> None:
-        if not is_throwaway():
+        if "_AGENCY_DEMO" not in os.environ:
             raise CommandError("Start the demo with `agency demo`, which keeps it away from your own data.")
-        port = _usable(port)
-        self._say("Writing four weeks of history…")
+        port = _check_port(port)
+        self._print("Writing four weeks of history…")
         migrate()
         team, waiting = write_history()
         fleet = Fleet(f"http://127.0.0.1:{port}", team.tokens)
         threading.Thread(target=lambda: asyncio.run(fleet.run(waiting)), name="demo-agents", daemon=True).start()
-        self._say(f"\n    Open      {fleet.url}/\n    Username  {team.visitor}\n    Password  {team.password}\n\n")
-        self._say("The agents are live, and act on what you decide. Ctrl+C ends the demo and deletes its data.")
+        self._print(f"\n    Open      {fleet.url}/\n    Username  {team.visitor}\n    Password  {team.password}\n\n")
+        self._print("The agents are live, and act on what you decide. Ctrl+C ends the demo and deletes its data.")
         logging.disable(logging.INFO)  # A line for each agent's poll would scroll the login away.
         call_command("serve", port=port)
 
-    def _say(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         self.stdout.write(text)
         self.stdout.flush()
 
 
-def _usable(port: int) -> int:
-    """Checked before the history is written, rather than after that wait."""
+def _check_port(port: int) -> int:
+    """Check the port now, rather than after the slow history is written."""
     try:
         with socket.create_server(("127.0.0.1", port)) as probe:
             return int(probe.getsockname()[1])

@@ -2,8 +2,7 @@ import fcntl
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,15 +21,13 @@ class Command(AgencyCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("url", metavar="URL", help="postgres://user:password@host:5432/name")
 
-    @contextmanager
-    def hold_data_folder(self) -> Iterator[None]:
-        """Alone: what a running server took in after the copy would be left behind."""
+    def lock_data_folder(self) -> AbstractContextManager[None]:
+        """Lock exclusively: data that a running server accepted after the copy would be lost."""
         if connection.vendor != "sqlite":
             raise CommandError("DATABASE_URL names PostgreSQL already. Unset it: SQLite is the source.")
         if not Path(connection.settings_dict["NAME"]).exists():
             raise CommandError(f"There is no database to move in {settings.DATA_DIR}. Is AGENCY_DATA_DIR right?")
-        with folder_lock("in-use", fcntl.LOCK_EX | fcntl.LOCK_NB):
-            yield
+        return folder_lock("in-use", fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def handle(self, *_: Any, url: str, **__: Any) -> None:
         if not url.startswith(("postgres://", "postgresql://")):
@@ -38,7 +35,7 @@ class Command(AgencyCommand):
         with TemporaryDirectory(dir=settings.DATA_DIR, prefix="moving-") as folder:
             backup = Path(folder, "backup.zip")
             backups.write(backup)
-            # In a process of its own, since the settings name one database for good.
+            # In a subprocess, since this process's database setting can't change.
             target = {"DATABASE_URL": url, "AGENCY_DATA_DIR": folder, "AGENCY_SECRET_KEY": settings.SECRET_KEY}
             restore = subprocess.run([sys.executable, sys.argv[0], "restore", backup], env=os.environ | target)
         if restore.returncode:

@@ -6,7 +6,7 @@ from django.core.management import CommandError, CommandParser, call_command
 
 from escalations import clock
 from escalations.management import backups
-from escalations.management.base import AgencyCommand, only_migrator
+from escalations.management.base import AgencyCommand, migration_lock
 
 
 class Command(AgencyCommand):
@@ -16,11 +16,11 @@ class Command(AgencyCommand):
         parser.add_argument("file", type=Path, metavar="FILE", help="what `agency backup` made, on either database")
 
     def prepare(self) -> None:
-        """The backup says which tables to make, and which key to use."""
+        """Skip migrating and the key check: the backup supplies the schema and the key."""
 
     def handle(self, *_: Any, file: Path, **__: Any) -> None:
-        with only_migrator(), backups.read(file) as backup:
-            backup.require_room()
+        with migration_lock(), backups.read(file) as backup:
+            backup.check_database_is_empty()
             _use_key(backup.secret_key)
             backup.load()
         self.stdout.write(f"Restored the data as it was at {backup.at[:19].replace('T', ' ')} UTC.")
@@ -33,9 +33,9 @@ def _use_key(key: str) -> None:
     path = settings.SECRET_KEY_FILE
     if path is None:
         raise CommandError("AGENCY_SECRET_KEY isn't the backup's key. Unset it, or set it to secret-key from the zip.")
-    # Another database may be used with the key that was here.
+    # Keep the old key: another database may use it.
     former = path.with_name(f"{path.name}.replaced-{clock.now():%Y%m%d-%H%M%S}")
     for target, content in ((former, settings.SECRET_KEY), (path, key)):
-        with backups.whole_or_not_at_all(target) as file:
+        with backups.atomic_write(target) as file:
             file.write(content.encode())
     settings.SECRET_KEY = key

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 from escalations.audit.actions import adopt_secret_key, secret_key_matches
 from escalations.management.base import AgencyCommand
 
-_COST = (
+_CONSEQUENCES = (
     "Channels and advisors must be set up again, everyone must log in again, and `agency audit verify` can no longer "
     "vouch for the log. Escalations, decisions, passwords and tokens are unharmed."
 )
@@ -13,14 +13,14 @@ _COST = (
 
 class Command(AgencyCommand):
     help = "Go on with a new secret key, when the database's own is lost."
-    needs_own_key = False
+    checks_secret_key = False
 
     def add_arguments(self, parser: CommandParser) -> None:
-        adopt = f"Use this database with the present key from now on. {_COST}"
+        adopt = f"Use this database with the present key from now on. {_CONSEQUENCES}"
         parser.add_subparsers(dest="verb", required=True).add_parser("adopt", help=adopt, description=adopt)
 
     def handle(self, *_: Any, **__: Any) -> str:
         if secret_key_matches():
             return "This is the database's own key already. Nothing has changed."
         adopt_secret_key()
-        return f"This database is now used with the present key. {_COST}"
+        return f"This database is now used with the present key. {_CONSEQUENCES}"

@@ -27,35 +27,25 @@ class Command(AgencyCommand):
     def handle(self, *_: Any, host: str, port: int, workers: int, **__: Any) -> None:
         if workers < 1:
             raise CommandError("--workers must be 1 or more.")
-        with _listen(host, port) as listener:
+        with serving.listen(host, port) as listener:
             address = _address(host, listener.getsockname()[1])
             if not settings.BASE_URL_IS_SET:
-                settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers read their settings anew.
+                settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers reload the settings.
             adopt_secret_key_if_first()
-            self._greet(address)
-            serving.allow_many_sockets()
+            self.stdout.write(f"Agency is at {address}, with its data in {_data_location()}")
+            if link := make_setup_link():
+                self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {absolute_url(link)}\n\n")
+            self.stdout.flush()
+            connection.close()
+            serving.raise_open_file_limit()
             _serve(listener, workers)
 
-    def _greet(self, address: str) -> None:
-        self.stdout.write(f"Agency is at {address}, with its data in {_whereabouts()}")
-        if link := make_setup_link():
-            self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {absolute_url(link)}\n\n")
-        self.stdout.flush()
-        connection.close()
 
-
-def _whereabouts() -> str:
+def _data_location() -> str:
     if connection.vendor == "sqlite":
         return str(Path(connection.settings_dict["NAME"]).parent)
     key = f" and its secret key in {settings.SECRET_KEY_FILE}" if settings.SECRET_KEY_FILE else ""
     return f"the PostgreSQL database {connection.settings_dict['NAME']}{key}"
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return serving.listen(host, port)
-    except (OSError, OverflowError) as error:
-        raise CommandError(f"Can't listen on {host}, port {port}: {error}. Choose another with --port.") from None
 
 
 def _address(host: str, port: int) -> str:
@@ -84,5 +74,5 @@ def _serve(listener: socket.socket, workers: int) -> None:
             uvicorn.Server(config).run([listener])
         return
     if pool := getattr(connection, "pool", None):
-        pool.close()  # This process only watches over the others.
+        pool.close()  # This process only supervises the workers.
     serving.Workers(config, listener).run()

@@ -27,10 +27,10 @@ class Command(AgencyCommand):
             return create_agent_token(queue_named(queue or "default"), agent, Actor.command(), supervisor)[1]
         if supervisor is not None:
             raise CommandError("--supervisor goes with --agent: a person has no supervisor.")
-        return create_token(_person(user, queue), Actor.command())
+        return create_token(_get_user(user, queue), Actor.command())
 
 
-def _person(name: str, queue: str | None) -> User:
+def _get_user(name: str, queue: str | None) -> User:
     user = find_user(name)
     if user is None:
         raise CommandError(f"There is no user named {name!r}. Create one with `agency user create`.")

@@ -45,19 +45,19 @@ def _create(name: str, queue: Queue, role: str, from_stdin: bool) -> str:
     if user := find_user(clean_user_name(name)):
         return _give_role(user, queue, role, from_stdin)
     user = users.create_user(users.build_user(name, _read_password(from_stdin)), queue, role, Actor.command())
-    done = f"Created {user}, an {role} of {queue}."
-    return done if user.has_usable_password() else f"{done} {_password_link(user)}"
+    message = f"Created {user}, an {role} of {queue}."
+    return message if user.has_usable_password() else f"{message} {_password_link(user)}"
 
 
 def _give_role(user: User, queue: Queue, role: str, from_stdin: bool) -> str:
     first_password = _read_password(from_stdin) if from_stdin and not user.has_usable_password() else None
     members.set_role(queue, user, role, Actor.command())
-    done = f"{user} is an {role} of {queue}."
+    message = f"{user} is an {role} of {queue}."
     if first_password:
         users.set_password(user, first_password, Actor.command())
     elif from_stdin:
-        done += f" They keep the password that they had; `agency user password {user}` changes it."
-    return done
+        message += f" They keep the password that they had; `agency user password {user}` changes it."
+    return message
 
 
 def _set_password(user: User, from_stdin: bool) -> str:
@@ -77,7 +77,7 @@ def _password_link(user: User) -> str:
 
 
 def _read_password(from_stdin: bool) -> str | None:
-    """None when there is nobody to ask."""
+    """Return None if there is neither a terminal nor --password-stdin."""
     if sys.stdin.isatty():
         password = getpass("Password: ")
         if password != getpass("Password again: "):
