@@ -32,7 +32,7 @@ function prepare() {
 }
 
 function saveDraft(decision) {
-  drafts.change(currentBar(), (draft) => {
+  drafts.update(currentBar(), (draft) => {
     draft.forms[decision.dataset.action] = drafts.capture(decision.querySelector("form"));
     draft.open = decision.dataset.action;
   });
@@ -55,25 +55,25 @@ function focus(decision) {
 }
 
 function open(decision) {
-  for (const each of currentBar().querySelectorAll(".decision")) each.open = each === decision;
+  for (const other of currentBar().querySelectorAll(".decision")) other.open = other === decision;
   focus(decision);
   if (decision.matches(".has-draft")) preview(decision);
 }
 
 function close(decision) {
   decision.open = false;
-  drafts.change(currentBar(), (draft) => delete draft.open);
+  drafts.update(currentBar(), (draft) => delete draft.open);
   decision.querySelector("summary").focus({ preventScroll: true });
 }
 
 function discard(decision) {
   const bar = currentBar();
   if (!decision) {
-    drafts.forget(bar.dataset.escalation);
+    drafts.remove(bar.dataset.escalation);
     bar.hidden = true;
     return;
   }
-  drafts.change(bar, (draft) => {
+  drafts.update(bar, (draft) => {
     delete draft.forms[decision.dataset.action];
     delete draft.open;
   });
@@ -116,7 +116,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("input", ({ target }) => target.closest(".decision") && saveDraft(target.closest(".decision")));
-document.addEventListener("agency:decided", ({ detail }) => drafts.forget(detail.id), { capture: true });
+document.addEventListener("agency:decided", ({ detail }) => drafts.remove(detail.id), { capture: true });
 document.addEventListener("htmx:afterSwap", prepare);
 document.addEventListener("htmx:afterSettle", prepare);
 prepare();

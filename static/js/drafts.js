@@ -1,41 +1,41 @@
 // Saves drafts of the decision forms in this tab's sessionStorage. Values are stored as the strings that were typed,
 // because parsing a brief here would round its large numbers.
 
-const keyOf = (bar) => `agency:draft:${bar.dataset.escalation}`;
-const fieldsOf = (form) => [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
-const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
+const storageKey = (bar) => `agency:draft:${bar.dataset.escalation}`;
+const formFields = (form) => [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
+const fieldValue = (field) => (field.type === "checkbox" ? field.checked : field.value);
 
 export function read(bar) {
   try {
-    return JSON.parse(sessionStorage.getItem(keyOf(bar))) ?? { forms: {} };
+    return JSON.parse(sessionStorage.getItem(storageKey(bar))) ?? { forms: {} };
   } catch {
     return { forms: {} };
   }
 }
 
-export function change(bar, edit) {
+export function update(bar, edit) {
   const draft = read(bar);
   edit(draft);
   try {
-    if (Object.keys(draft.forms).length) sessionStorage.setItem(keyOf(bar), JSON.stringify(draft));
-    else sessionStorage.removeItem(keyOf(bar));
+    if (Object.keys(draft.forms).length) sessionStorage.setItem(storageKey(bar), JSON.stringify(draft));
+    else sessionStorage.removeItem(storageKey(bar));
   } catch {
     // Storage is full or disabled. The form still works without drafts.
   }
 }
 
-export function forget(escalation) {
+export function remove(escalation) {
   sessionStorage.removeItem(`agency:draft:${escalation}`);
 }
 
 export function capture(form) {
-  return Object.fromEntries(fieldsOf(form).map((field) => [nameOf(field), valueOf(field)]));
+  return Object.fromEntries(formFields(form).map((field) => [fieldName(field), fieldValue(field)]));
 }
 
 export function restore(form, values) {
-  for (const field of fieldsOf(form)) {
-    const value = values[nameOf(field)];
-    if (value === undefined || value === valueOf(field)) continue;
+  for (const field of formFields(form)) {
+    const value = values[fieldName(field)];
+    if (value === undefined || value === fieldValue(field)) continue;
     field[field.type === "checkbox" ? "checked" : "value"] = value;
     field.closest("details.fold")?.setAttribute("open", "");
   }
@@ -49,6 +49,6 @@ export function asText(draft) {
     .join("\n");
 }
 
-function nameOf(field) {
+function fieldName(field) {
   return field.type === "checkbox" ? `${field.name}=${field.value}` : field.name;
 }

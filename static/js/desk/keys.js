@@ -1,7 +1,7 @@
 // Keyboard shortcuts. Most activate an element, which declares its key in `data-key`.
 
-import * as list from "./list.js";
-import { arrival, currentRow, move } from "./moving.js";
+import * as list from "./case_list.js";
+import { loadingCase, currentRow, move } from "./navigation.js";
 
 const TEXT_INPUTS = "textarea, select, input:not([type=checkbox], [type=radio]), [contenteditable]";
 // Shortcuts that focus a text field.
@@ -13,7 +13,7 @@ const help = document.getElementById("keys");
 const GLOBAL_SHORTCUTS = {
   j: () => move(1),
   k: () => move(-1),
-  x: () => (list.loading() ? list.loading().then(GLOBAL_SHORTCUTS.x) : list.tickOf(currentRow())?.click()),
+  x: () => (list.loading() ? list.loading().then(GLOBAL_SHORTCUTS.x) : list.checkboxOf(currentRow())?.click()),
   "?": () => help.showModal(),
 };
 
@@ -57,7 +57,7 @@ async function activateAfterLoad(key) {
     if (!ended) typed.push(event.key);
   };
   if (FIELD_KEYS.includes(key)) addEventListener("keydown", bufferKey, { capture: true });
-  const loaded = await arrival();
+  const loaded = await loadingCase();
   removeEventListener("keydown", bufferKey, { capture: true });
   if (!loaded) return;
   activate(elementForKey(key));
@@ -73,7 +73,7 @@ function replayKey(key) {
 
 // Block Ctrl+Enter while a case is loading: the form on screen still belongs to the previous case.
 addEventListener("keydown", (event) => {
-  if (arrival() && event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.stopPropagation();
+  if (loadingCase() && event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.stopPropagation();
 }, { capture: true });
 
 document.addEventListener("keydown", (event) => {
@@ -83,7 +83,7 @@ document.addEventListener("keydown", (event) => {
   if (document.querySelector("dialog[open]") || stepThroughMenu(event)) return;
   if (event.repeat && key !== "j" && key !== "k") return;
   if (Object.hasOwn(GLOBAL_SHORTCUTS, key)) GLOBAL_SHORTCUTS[key]();
-  else if (arrival() && CASE_KEYS.includes(key)) activateAfterLoad(key);
+  else if (loadingCase() && CASE_KEYS.includes(key)) activateAfterLoad(key);
   else if (elementForKey(key)) activate(elementForKey(key));
   else return;
   event.preventDefault();

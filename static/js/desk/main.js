@@ -1,9 +1,9 @@
 // The desk's entry point: connects the case list and the case pane to clicks, filters, decisions and polling.
 
 import "./keys.js";
-import * as list from "./list.js";
-import * as moving from "./moving.js";
-import * as pane from "./pane.js";
+import * as list from "./case_list.js";
+import * as navigation from "./navigation.js";
+import * as pane from "./case_pane.js";
 
 const POLL_MS = 4000;
 const HIDDEN_POLL_MS = 30_000;
@@ -18,8 +18,8 @@ async function refresh(options) {
   clearTimeout(pollTimer);
   try {
     const changed = await list.refresh(options);
-    moving.fillEmptyPane();
-    moving.mark();
+    navigation.fillEmptyPane();
+    navigation.markCurrent();
     await pane.refresh(changed);
     offline.hidden = true;
   } catch {
@@ -47,16 +47,16 @@ filters.addEventListener("submit", async (event) => {
   document.activeElement.blur();
   await applyFilters();
   const [first] = list.rows();
-  if (first && pane.current() && !moving.currentRow()) moving.open(first.dataset.case, { quietly: location.pathname === "/" });
+  if (first && pane.current() && !navigation.currentRow()) navigation.open(first.dataset.case, { quietly: location.pathname === "/" });
 });
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-count='1'] > a, #back, [data-reload]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  if (link.id === "back") moving.close();
-  else if (link.matches("[data-reload]")) moving.open(pane.current());
-  else moving.pick(link.parentElement.dataset.case);
+  if (link.id === "back") navigation.close();
+  else if (link.matches("[data-reload]")) navigation.open(pane.current());
+  else navigation.select(link.parentElement.dataset.case);
 });
 
 document.addEventListener("htmx:beforeRequest", ({ target }) => {
@@ -66,18 +66,18 @@ document.addEventListener("htmx:beforeRequest", ({ target }) => {
 });
 document.addEventListener("agency:changed", () => refresh({ force: true }));
 document.addEventListener("agency:decided", ({ detail }) => {
-  moving.moveOnFrom(detail.id).finally(() => refresh({ force: true }));
+  navigation.advanceFrom(detail.id).finally(() => refresh({ force: true }));
 });
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", () => refresh());
 addEventListener("offline", () => refresh());
-addEventListener("popstate", moving.followAddress);
+addEventListener("popstate", navigation.followUrl);
 
 Promise.resolve(list.loading()).then(() => {
-  moving.mark();
-  moving.currentRow()?.scrollIntoView({ block: "nearest" });
-  if (!list.isRead()) refresh();
+  navigation.markCurrent();
+  navigation.currentRow()?.scrollIntoView({ block: "nearest" });
+  if (!list.isLoaded()) refresh();
 });
-moving.fillEmptyPane();
+navigation.fillEmptyPane();
 if (location.pathname !== "/" && !location.hash) pane.focus();
 pollTimer = setTimeout(refresh, POLL_MS);

@@ -1,7 +1,7 @@
 // Navigation between cases. The open case is highlighted in the case list, and shown in the URL and the tab's title.
 
-import * as list from "./list.js";
-import * as pane from "./pane.js";
+import * as list from "./case_list.js";
+import * as pane from "./case_pane.js";
 
 const sideBySide = matchMedia("(width >= 56rem)");
 // The last index of the open case's row, so that navigation continues from there after the row is removed.
@@ -9,7 +9,7 @@ let lastIndex = 0;
 let pendingLoad = null;
 
 /** While a case is loading, returns a promise of whether it loaded. Otherwise returns null. */
-export const arrival = () => pendingLoad;
+export const loadingCase = () => pendingLoad;
 
 function track(promise) {
   pendingLoad = promise;
@@ -21,7 +21,7 @@ export function currentRow() {
   return rows.find((row) => row.dataset.case === pane.current()) ?? rows.find((row) => row.dataset.row === pane.incident());
 }
 
-export function mark() {
+export function markCurrent() {
   const current = currentRow();
   for (const row of list.rows()) row.ariaCurrent = row === current ? "true" : null;
   if (current) lastIndex = list.rows().indexOf(current);
@@ -35,33 +35,33 @@ function pushUrl(path) {
 
 async function show(id, quietly) {
   const loading = pane.open(id);
-  mark();
+  markCurrent();
   currentRow()?.scrollIntoView({ block: "nearest" });
   const loaded = await loading;
   if (loaded && !quietly) enter(id);
-  mark();
+  markCurrent();
   return loaded;
 }
 
 function enter(id) {
   pushUrl(`/escalations/${id}/`);
   pane.focus();
-  mark();
+  markCurrent();
 }
 
 /** Opens a case. With `quietly`, the URL and the focus don't change. */
 export const open = (id, { quietly = false } = {}) => track(show(id, quietly));
-export const pick = (id) => (id === pane.current() && !pendingLoad ? enter(id) : open(id));
+export const select = (id) => (id === pane.current() && !pendingLoad ? enter(id) : open(id));
 
 export function close() {
   pane.close();
   pushUrl("/");
-  mark();
+  markCurrent();
 }
 
 /** Opens the most urgent case if none is open and the screen is wide enough for both panes. */
 export function fillEmptyPane() {
-  const [first] = list.present();
+  const [first] = list.liveRows();
   if (first && sideBySide.matches && !pane.current()) open(first.dataset.case, { quietly: true });
 }
 
@@ -79,7 +79,7 @@ export function move(step) {
   if (step > 0) document.querySelector("#list [rel=next]")?.click();
 }
 
-export const moveOnFrom = async (id) => pane.current() === id && track(showNextAfter(id));
+export const advanceFrom = async (id) => pane.current() === id && track(showNextAfter(id));
 
 async function showNextAfter(id) {
   await list.loading();
@@ -88,16 +88,16 @@ async function showNextAfter(id) {
   const incidentKey = row?.dataset.count > 1 ? row.dataset.row : null;
   if (incidentKey) await list.refresh({ force: true }).catch(() => {});
   if (pane.current() !== id) return false;
-  const nextMember = list.present().find((each) => each.dataset.row === incidentKey && each.dataset.case !== id);
+  const nextMember = list.liveRows().find((other) => other.dataset.row === incidentKey && other.dataset.case !== id);
   const next = nextMember ?? neighbour(1) ?? neighbour(-1);
-  if (row && !nextMember) list.drop(row);
+  if (row && !nextMember) list.removeRow(row);
   if (next) return show(next.dataset.case, false);
   close();
   return false;
 }
 
 /** Shows the case that the URL names, after the browser's Back or Forward. */
-export function followAddress() {
+export function followUrl() {
   const id = location.pathname.match(/^\/escalations\/([^/]+)\/$/)?.[1];
   if (location.search !== list.query()) return location.reload();
   if (!id) {
@@ -106,5 +106,5 @@ export function followAddress() {
   } else if (id !== pane.current()) {
     open(id, { quietly: true });
   }
-  mark();
+  markCurrent();
 }

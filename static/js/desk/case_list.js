@@ -1,7 +1,7 @@
 // The case list. Rows don't move while someone is using it: new rows are appended, and closed ones stay, struck out.
 // The list is sorted again once it is idle.
 
-import { get, holdsSelection, parse, remember, update, updateParts } from "./live.js";
+import { get, containsSelection, parse, recordServerHtml, update, updateParts } from "./fragments.js";
 
 const POINTER_IDLE_MS = 8000;
 // Claims expire and PostgreSQL may commit events out of order, so reload periodically even without new events.
@@ -26,16 +26,16 @@ export function rows() {
   return [...rowContainer.children];
 }
 
-export const present = () => rows().filter((row) => !row.matches(".gone"));
-export const isRead = () => Boolean(list.dataset.seen);
+export const liveRows = () => rows().filter((row) => !row.matches(".gone"));
+export const isLoaded = () => Boolean(list.dataset.seen);
 export const query = () => list.dataset.query;
 export const openCount = () => Number(list.dataset.open);
-export const tickOf = (row) => row?.querySelector("input");
+export const checkboxOf = (row) => row?.querySelector("input");
 
 function inUse() {
   return performance.now() - pointerMovedAt < POINTER_IDLE_MS
     || rowContainer.querySelector(":checked")
-    || holdsSelection(rowContainer)
+    || containsSelection(rowContainer)
     || document.activeElement.matches("textarea");
 }
 
@@ -46,9 +46,9 @@ function merge(freshRows, reset) {
   for (const fresh of freshRows) {
     const old = shown.get(fresh.dataset.row);
     if (!old) {
-      remember([fresh]);
+      recordServerHtml([fresh]);
       rowContainer.append(fresh);
-    } else if (tickOf(old)?.checked || (holdsSelection(old) && !reset)) {
+    } else if (checkboxOf(old)?.checked || (containsSelection(old) && !reset)) {
       // Don't update it yet: a checked incident must keep the members that it had when it was checked.
       hasStaleRows = true;
     } else {
@@ -83,7 +83,7 @@ export async function refresh({ search, force = false } = {}) {
   const requestId = url.searchParams.has("seen") ? latestRequestId : ++latestRequestId;
   const response = await get(url);
   const html = await response.text();
-  if (requestId !== latestRequestId && isRead()) return true;
+  if (requestId !== latestRequestId && isLoaded()) return true;
   if (response.status === 204) {
     list.dataset.seen = response.headers.get("Agency-Seen");
   } else {
@@ -94,25 +94,25 @@ export async function refresh({ search, force = false } = {}) {
     merge([...content.getElementById("rows").children], reset);
   }
   if (reset || !inUse()) sort();
-  else sortButton.hidden = present().every((row, index) => row.dataset.row === serverOrder[index]);
+  else sortButton.hidden = liveRows().every((row, index) => row.dataset.row === serverOrder[index]);
   return response.status !== 204;
 }
 
-export function drop(row) {
+export function removeRow(row) {
   row.remove();
   updateCheckedCount();
 }
 
 function updateCheckedCount() {
-  const ticked = rows().filter((row) => tickOf(row)?.checked);
-  const cases = ticked.reduce((sum, row) => sum + Number(row.dataset.count), 0);
+  const checked = rows().filter((row) => checkboxOf(row)?.checked);
+  const cases = checked.reduce((sum, row) => sum + Number(row.dataset.count), 0);
   document.getElementById("ticked-count").textContent = cases ? `${cases.toLocaleString("en")} ticked` : "";
 }
 
-remember(listPane.querySelectorAll("[data-live], [data-row]"));
+recordServerHtml(listPane.querySelectorAll("[data-live], [data-row]"));
 updateCheckedCount();
 // A case's page is served without the rows, so fetch them now.
-if (!isRead()) initialLoad = refresh({ search: location.search }).catch(() => {}).finally(() => (initialLoad = null));
+if (!isLoaded()) initialLoad = refresh({ search: location.search }).catch(() => {}).finally(() => (initialLoad = null));
 rowContainer.addEventListener("pointermove", () => (pointerMovedAt = performance.now()));
 rowContainer.addEventListener("pointerleave", () => (pointerMovedAt = -Infinity));
 rowContainer.addEventListener("change", updateCheckedCount);

@@ -21,11 +21,11 @@ export function parse(html) {
 const comparableHtml = (element) => element.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|data-relative="">[^<]*/g, "");
 
 /** Records each element's HTML as the server sent it, before scripts or the user change it. */
-export function remember(elements) {
+export function recordServerHtml(elements) {
   for (const element of elements) serverHtml.set(element, comparableHtml(element));
 }
 
-export function holdsSelection(element) {
+export function containsSelection(element) {
   const selection = getSelection();
   return !selection.isCollapsed && selection.containsNode(element, true);
 }
@@ -34,7 +34,7 @@ export function holdsSelection(element) {
 export function update(old, fresh) {
   if (serverHtml.get(old) === comparableHtml(fresh)) return old;
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
-  remember([fresh]);
+  recordServerHtml([fresh]);
   old.replaceWith(fresh);
   htmx.process(fresh);
   if (focused) fresh.querySelector(focused.id ? `#${focused.id}` : focused.localName)?.focus({ preventScroll: true });
@@ -45,6 +45,6 @@ export function update(old, fresh) {
 export function updateParts(content) {
   for (const fresh of content.querySelectorAll("[data-live]")) {
     const old = document.getElementById(fresh.id);
-    if (old && !holdsSelection(old) && !old.querySelector(".menu[open]")) update(old, fresh);
+    if (old && !containsSelection(old) && !old.querySelector(".menu[open]")) update(old, fresh);
   }
 }

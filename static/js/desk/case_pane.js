@@ -1,6 +1,6 @@
 // The case pane: opens a case and keeps its `data-live` parts up to date. A refresh never touches its forms.
 
-import { get, parse, remember, updateParts } from "./live.js";
+import { get, parse, recordServerHtml, updateParts } from "./fragments.js";
 
 const desk = document.getElementById("desk");
 const pane = document.getElementById("case");
@@ -21,7 +21,7 @@ export const focus = () => pane.focus({ preventScroll: true });
 function show(html) {
   if (commentBox()) commentDrafts.set(head().case, commentBox().value);
   htmx.swap(pane, html, { swapStyle: "innerHTML", swapDelay: 0, settleDelay: 0 });
-  remember(pane.querySelectorAll("[data-live]"));
+  recordServerHtml(pane.querySelectorAll("[data-live]"));
   if (commentBox()) commentBox().value = commentDrafts.get(head().case) ?? "";
   desk.classList.toggle("shows-case", Boolean(head()));
   pane.scrollTop = 0;
@@ -69,4 +69,4 @@ export async function refresh(listChanged) {
   if (requestId === latestRequestId && head() === shown) updateParts(parse(html));
 }
 
-remember(pane.querySelectorAll("[data-live]"));
+recordServerHtml(pane.querySelectorAll("[data-live]"));
