@@ -1,4 +1,4 @@
-"""Django's settings. What users may set comes from the environment, and docs/settings.md lists it."""
+"""Django's settings. docs/settings.md lists the environment variables."""
 
 import os
 from datetime import timedelta
@@ -93,7 +93,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
-LOGIN_URL = LOGOUT_REDIRECT_URL = "/login/"
+LOGIN_URL = "/login/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
 LOGIN_REDIRECT_URL = "/"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -104,7 +105,7 @@ AXES_DISABLE_ACCESS_LOG = True  # Logins are events.
 AXES_VERBOSE = False
 SILENCED_SYSTEM_CHECKS = ["axes.W002"]  # The login page shows a lockout itself, without the middleware.
 
-# Any name may reach the server: once AGENCY_BASE_URL is set, no link is built from the Host header.
+# Any host name is allowed: once AGENCY_BASE_URL is set, no link is built from the Host header.
 ALLOWED_HOSTS = ["*"]
 CSRF_TRUSTED_ORIGINS = [BASE_URL]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 10 << 20
@@ -123,10 +124,13 @@ CONTENT_SECURITY_POLICY = {
 }
 if BASE_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^(api/|healthz|readyz|metrics)"]  # Called inside the network, past the proxy.
+    SECURE_SSL_REDIRECT = True
+    SESSION_COOKIE_SECURE = True
+    CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^(api/|healthz|readyz|metrics)"]  # Internal callers bypass the proxy.
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    SECURE_HSTS_PRELOAD = True
 
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -140,7 +144,7 @@ LOGGING = {
     "formatters": {"json": {"()": "agency_site.logs.formats.Json"}, "text": {"()": "agency_site.logs.formats.Text"}},
     "filters": {"once": {"()": "agency_site.logs.handler.OncePerMinute"}},
     "handlers": {"stderr": {"()": "agency_site.logs.handler.Stderr", "formatter": _LOG_FORMAT, "filters": ["once"]}},
-    # Libraries stay above INFO whatever is asked for: httpx, for one, would log a channel's secret URL.
+    # Libraries never log below WARNING: httpx would log a channel's secret URL.
     "root": {"handlers": ["stderr"], "level": "ERROR" if _LOG_LEVEL == "ERROR" else "WARNING"},
     "loggers": {
         "agency_site": {"level": _LOG_LEVEL},

@@ -1,8 +1,10 @@
-"""A page of a conversation. It counts parts, not messages, because one message can hold thousands."""
+"""Paginate a transcript by parts, not by messages, because one message can hold thousands of parts."""
 
 import re
 from dataclasses import dataclass
 from typing import Any
+
+from django.template.defaultfilters import pluralize
 
 from escalations.lib.text import one_line
 from escalations.transcripts import Call, Message, Part, Result, Text, read_transcript
@@ -10,9 +12,9 @@ from escalations.transcripts.excerpts import Excerpt, excerpt
 from escalations.transcripts.text import as_json, clean, readable
 from escalations.transcripts.values import decoded
 
-ON_CASE_PAGE = 14
+CASE_PAGE_SIZE = 14
 PAGE_SIZE = 40
-_ROOM = 4000
+_EXCERPT_BYTES = 4000
 _NEXT_ARGUMENT = re.compile(r"\n(?=\S)")
 
 
@@ -22,8 +24,7 @@ class Row:
     message: Message
     part: Part
     kind: str
-    speaker: str
-    """Empty while the same speaker goes on."""
+    speaker: str  # Empty if the same as in the previous row.
     title: str
     preview: str
     body: Excerpt
@@ -45,7 +46,7 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Mark:
-    """Something worth a look, and the position of its first instance."""
+    """A badge that links to the first error, repeated call or unanswered call."""
 
     label: str
     tone: str
@@ -63,10 +64,10 @@ class Conversation:
         self.parts = [(message, part) for message in transcript.messages for part in message.parts]
 
     def page(self, size: int, end: int | None = None) -> Page:
-        """The parts up to position `end`, counted from 1."""
+        """Return the `size` parts up to position `end`, counted from 1."""
         end = len(self.parts) if end is None else min(end, len(self.parts))
         start = max(0, end - size)
-        rows = [self._row(index, is_first=index == start) for index in range(start, end)]
+        rows = [self._row(index, start) for index in range(start, end)]
         return Page(rows, start, len(self.parts) - end)
 
     def marks(self) -> list[Mark]:
@@ -75,38 +76,41 @@ class Conversation:
         marks = []
         if errors := [position for position, part in parts if _failed(part)]:
             marks.append(Mark(_count(len(errors), "error"), "danger", errors[0]))
-        position, call = max(calls, key=lambda each: each[1].occurrences, default=(0, None))
+        position, call = max(calls, key=lambda pair: pair[1].occurrences, default=(0, None))
         if call and call.occurrences > 1:
             marks.append(Mark(f"Same {_line(call.name, 40)} call ×{call.occurrences:,}", "warning", position))
         if unanswered := [position for position, call in calls if call.result is None]:
             marks.append(Mark(_count(len(unanswered), "unanswered call"), "warning", unanswered[0]))
         return marks
 
-    def whole(self, position: int) -> str:
+    def full_text(self, position: int) -> str:
         part = self.parts[position - 1][1]
         if not isinstance(part, Call):
             return _body(part)
         answer = readable(part.result.content) if part.result else "(no answer)"
         return f"{clean(part.name)}\n{_body(part)}\n\n--- result ---\n{answer}"
 
-    def _row(self, index: int, *, is_first: bool) -> Row:
+    def _row(self, index: int, start: int) -> Row:
         message, part = self.parts[index]
         speaker = _speaker(message)
-        goes_on = not is_first and _speaker(self.parts[index - 1][0]) == speaker
+        same_speaker = index > start and _speaker(self.parts[index - 1][0]) == speaker
         body = _body(part)
         result = part.result if isinstance(part, Call) else None
+        failed = _failed(part)
+        # Of a call that fails repeatedly, only the last is expanded.
+        is_repeated_later = isinstance(part, Call) and part.occurrence < part.occurrences
         return Row(
             position=index + 1,
             message=message,
             part=part,
             kind=part.kind if isinstance(part, Text) else "call" if isinstance(part, Call) else "result",
-            speaker="" if goes_on else speaker,
+            speaker="" if same_speaker else speaker,
             title=_line(part.label if isinstance(part, Text) else part.name, 120),
             preview=_preview(part, body),
-            body=excerpt(body, _ROOM),
-            answer=excerpt(readable(result.content), _ROOM) if result else None,
-            failed=_failed(part),
-            is_open=index == len(self.parts) - 1 or _deserves_a_look(part),
+            body=excerpt(body, _EXCERPT_BYTES),
+            answer=excerpt(readable(result.content), _EXCERPT_BYTES) if result else None,
+            failed=failed,
+            is_open=index == len(self.parts) - 1 or (failed and not is_repeated_later),
         )
 
 
@@ -122,8 +126,8 @@ def _preview(part: Part, body: str) -> str:
     if not isinstance(part, Call):
         return one_line(body, 140)
     arguments = decoded(part.arguments)
-    if isinstance(arguments, dict) and len(arguments) == 1 and isinstance(only := next(iter(arguments.values())), str):
-        return _line(only, 140)
+    if isinstance(arguments, dict) and len(arguments) == 1 and isinstance(value := next(iter(arguments.values())), str):
+        return _line(value, 140)
     return one_line(_NEXT_ARGUMENT.sub(" · ", body[:1000]), 140)
 
 
@@ -131,11 +135,6 @@ def _failed(part: Part) -> bool:
     if isinstance(part, Call):
         return part.result is not None and part.result.failed
     return part.failed if isinstance(part, Result) else part.kind == "error"
-
-
-def _deserves_a_look(part: Part) -> bool:
-    """Of a call that fails again and again, the last is enough."""
-    return _failed(part) and not (isinstance(part, Call) and part.occurrence < part.occurrences)
 
 
 def _speaker(message: Message) -> str:
@@ -151,4 +150,4 @@ def _line(text: str, length: int) -> str:
 
 
 def _count(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{pluralize(count)}"

@@ -1,4 +1,4 @@
-"""Bounds the time that a process gives to tabs that refresh by themselves, so that they can't slow the agents down."""
+"""Limit the share of a process's time that automatic refreshes take, so that open tabs can't slow agents down."""
 
 import time
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ _BURST_SECONDS = 0.5
 
 
 class Throttle:
-    """Threads may race over it, which at worst lets one more refresh through."""
+    """Not locked: at worst, a race lets one more refresh through."""
 
     def __init__(self) -> None:
         self._paid_off_at = 0.0

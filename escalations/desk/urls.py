@@ -2,11 +2,11 @@ from urllib.parse import quote, unquote
 
 from django.urls import include, path, register_converter
 
-from escalations.desk.views import as_decided, attempts, case, case_list, claims, decisions, tasks, transcripts
+from escalations.desk.views import attempts, case, case_list, claims, decisions, tasks, transcripts
 
 
 class RunIdConverter:
-    """A run's id is any text: escaped once more, a line end or `..` in it survives the trip through a URL."""
+    """A run id can be any text. It is escaped twice, so that a newline or `..` survives in a URL."""
 
     regex = ".+"
 
@@ -19,7 +19,7 @@ class RunIdConverter:
 
 register_converter(RunIdConverter, "run_id")
 
-_OF_A_CASE = [
+case_patterns = [
     path("", case.case, name="case"),
     path("live/", case.case_live, name="case-live"),
     path("claim/", claims.claim, name="case-claim"),
@@ -32,21 +32,21 @@ _OF_A_CASE = [
     path("decide/", decisions.decide, name="decide"),
     path("decide/preview/", decisions.preview, name="decide-preview"),
     path("brief.json", decisions.brief_as_json, name="brief-json"),
-    path("as-decided/", as_decided.show, name="as-decided"),
+    path("as-decided/", case.as_decided, name="as-decided"),
 ]
 
 urlpatterns = [
     path("", case_list.case_list, name="desk"),
     path("desk/live/", case_list.case_list_live, name="desk-live"),
-    path("escalations/<str:public_id>/", include(_OF_A_CASE)),
+    path("escalations/<str:public_id>/", include(case_patterns)),
     path("tasks/", tasks.task_list, name="tasks"),
     path("tasks/<int:pk>/", tasks.task_detail, name="task"),
     path("runs/<run_id:run_id>/", tasks.run_tree, name="run"),
     path("transcripts/<int:pk>/", transcripts.show, name="transcript"),
     path("transcripts/<int:pk>/download/", transcripts.download, name="transcript-download"),
-    path("transcripts/<int:pk>/parts/<int:position>/", transcripts.whole_part, name="transcript-part"),
+    path("transcripts/<int:pk>/parts/<int:position>/", transcripts.part_text, name="transcript-part"),
     path("tasks/<int:pk>/attempts/", attempts.timeline, name="attempts"),
     path("tasks/<int:pk>/attempts/<int:number>/", attempts.show, name="attempt"),
-    path("tasks/<int:pk>/attempts/<int:number>/error/", attempts.whole_error, name="attempt-error"),
+    path("tasks/<int:pk>/attempts/<int:number>/error/", attempts.error_text, name="attempt-error"),
     path("tasks/<int:pk>/attempts/<int:number>/download/", attempts.download, name="attempt-download"),
 ]

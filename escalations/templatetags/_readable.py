@@ -1,4 +1,4 @@
-"""Any JSON value as keys and values for a person to read, in a bounded amount of HTML."""
+"""Render any JSON value as readable HTML of bounded size."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,7 +12,7 @@ MAX_KEY = 120
 FOLD_AFTER = 600
 MAX_TEXT = 8_000
 
-# Text that could be taken for another type, or for nothing, is shown in quotes.
+# Text that could be taken for another type, or for no value, is shown in quotes.
 _AMBIGUOUS = re.compile(r"\s*|true|false|null|-?\d[\d.eE+-]*")
 
 
@@ -21,7 +21,7 @@ def _span(kind: str, text: str) -> str:
 
 
 class Renderer:
-    """Spends a budget of characters of HTML, and says what it had to leave out."""
+    """Stops after about `budget` characters of HTML, and says how much it left out."""
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
@@ -48,10 +48,10 @@ class Renderer:
 
     def _within_budget(self, rows: Iterable[str], total: int, rest: str) -> Iterator[str]:
         self.budget -= len(rest)
-        for shown, row in enumerate(rows, start=1):
+        for count, row in enumerate(rows, start=1):
             yield row
-            if self.budget <= 0 and shown < total:
-                yield rest.format(total - shown)
+            if self.budget <= 0 and count < total:
+                yield rest.format(total - count)
                 return
 
     def _text(self, text: str) -> str:

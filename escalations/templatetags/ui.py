@@ -18,7 +18,7 @@ from escalations.templatetags._readable import Renderer
 register = template.Library()
 
 _UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
-_NOTHING = "–"
+_BLANK = "–"
 
 
 @register.simple_tag
@@ -29,7 +29,7 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def severity(level: str, label: bool = True) -> SafeString:
-    """A severity's icon and name. Without `label`, the name is left to hover and to screen readers."""
+    """A severity's icon and name. Without `label`, only the tooltip and screen readers give the name."""
     name = level.capitalize()
     text = name if label else format_html('<span class="visually-hidden">{}</span>', name)
     symbol = icon(f"severity-{level}")
@@ -40,19 +40,19 @@ def severity(level: str, label: bool = True) -> SafeString:
 def nav_link(
     context: template.Context, name: str, label: str, symbol: str = "", current: bool = False, queue: object = None
 ) -> SafeString:
-    """A link to the URL of that name, marked while the page is at or under it."""
+    """Link to a named URL, marked as current on pages at or under it."""
     url = reverse(name, args=[str(queue)] if queue else [])
     path = context["request"].path
     current = current or path == url or (url != "/" and path.startswith(url))
-    mark = mark_safe(' aria-current="page"' if current else "")
-    return format_html('<a class="nav-link" href="{}"{}>{}{}</a>', url, mark, icon(symbol) if symbol else "", label)
+    aria = mark_safe(' aria-current="page"' if current else "")
+    return format_html('<a class="nav-link" href="{}"{}>{}{}</a>', url, aria, icon(symbol) if symbol else "", label)
 
 
 @register.filter
 def ago(moment: datetime | None) -> str:
-    """Gives "5m ago" or "in 2h", with the exact time on hover. times.js keeps it true, in the same words."""
+    """Format as "5m ago" or "in 2h", with the exact time on hover. times.js updates it in the same format."""
     if not moment:
-        return _NOTHING
+        return _BLANK
     seconds = (timezone.now() - moment).total_seconds()
     if abs(seconds) < 60:
         text = "just now" if seconds > -2 else "in under 1m"
@@ -64,7 +64,7 @@ def ago(moment: datetime | None) -> str:
 
 @register.filter
 def exact(moment: datetime | None) -> str:
-    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), _at(moment)) if moment else _NOTHING
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), _at(moment)) if moment else _BLANK
 
 
 def _at(moment: datetime) -> str:
@@ -75,14 +75,14 @@ def _at(moment: datetime) -> str:
 def duration(length: timedelta | float | None) -> str:
     """Seconds or a timedelta in its two largest units: "1h 5m"."""
     if not isinstance(length, timedelta | int | float):
-        return _NOTHING
+        return _BLANK
     seconds = abs(length.total_seconds() if isinstance(length, timedelta) else length)
     if 0 < seconds < 1:
         return f"{seconds * 1000:.0f}ms"
-    left = round(seconds)
+    remainder = round(seconds)
     parts: list[str] = []
     for unit, size in _UNITS:
-        count, left = divmod(left, size)
+        count, remainder = divmod(remainder, size)
         if count or parts:
             parts.append(f"{count}{unit}" if count else "")
     return " ".join(parts[:2]).strip() or "0s"
@@ -92,18 +92,18 @@ def duration(length: timedelta | float | None) -> str:
 def money(dollars: Decimal | float | None) -> str:
     """Dollars and cents, with more places for the fractions of a cent that one call costs."""
     if not isinstance(dollars, Decimal | int | float):
-        return _NOTHING
+        return _BLANK
     return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
 
 
 @register.filter
 def number(count: float | None) -> str:
-    return f"{count:,}" if isinstance(count, int | float) else _NOTHING
+    return f"{count:,}" if isinstance(count, int | float) else _BLANK
 
 
 @register.filter
 def percent(share: float | None) -> str:
-    return f"{share:.0%}" if isinstance(share, int | float) else _NOTHING
+    return f"{share:.0%}" if isinstance(share, int | float) else _BLANK
 
 
 @register.filter
@@ -114,7 +114,7 @@ def words(code: object) -> str:
 
 @register.filter
 def clip(value: object, limit: int = 200) -> str:
-    """At most `limit` characters, fit to be sent. Unlike `truncatechars`, it never reads the rest."""
+    """Truncate, and replace unencodable characters. Unlike `truncatechars`, it never scans the rest."""
     text = "" if value is None else str(value)
     return storable(text if len(text) <= limit else text[: limit - 1].rstrip() + "…")
 

@@ -118,7 +118,7 @@ def test_a_task_links_to_its_escalations_with_their_outcomes(agent, operator):
 
 
 def test_a_task_with_many_escalations_links_to_the_rest(agent, operator, monkeypatch):
-    monkeypatch.setattr(desk_tasks, "ESCALATIONS_SHOWN", 1)
+    monkeypatch.setattr(desk_tasks, "MAX_ESCALATIONS", 1)
     older = agent.escalate(task_id="a&b")
     operator.decide(older)
     agent.escalate(task_id="a&b")
@@ -183,7 +183,7 @@ def test_orphans_and_cycles_each_show_once(agent, operator):
 
 
 def test_a_long_run_says_that_it_is_cut(agent, operator, monkeypatch):
-    monkeypatch.setattr(desk_tasks, "RUN_SIZE", 2)
+    monkeypatch.setattr(desk_tasks, "MAX_RUN_TASKS", 2)
     for name in "abc":
         begin(agent, name)
 

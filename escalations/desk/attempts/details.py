@@ -1,10 +1,10 @@
-"""A result's findings, set against the brief's acceptance criteria. Agents spell them in many ways."""
+"""One attempt, prepared for display."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from escalations.desk.attempts.tracebacks import Block, read_traceback
+from escalations.desk.attempts.tracebacks import Block, parse_traceback
 from escalations.lib.redaction import redact
 from escalations.lib.text import one_line
 from escalations.models import Attempt
@@ -12,11 +12,13 @@ from escalations.transcripts.excerpts import Excerpt, excerpt
 from escalations.transcripts.text import clean, outline
 from escalations.transcripts.values import as_list, as_object, first
 
-_NAMES = ("criterion", "acceptance_criterion", "criteria", "name", "title", "check", "id")
-_STATUSES = ("passed", "met", "pass", "ok", "satisfied", "status", "result", "verdict")
+# Agents write findings in many shapes.
+_NAME_KEYS = ("criterion", "acceptance_criterion", "criteria", "name", "title", "check", "id")
+_STATUS_KEYS = ("passed", "met", "pass", "ok", "satisfied", "status", "result", "verdict")
 _MET = ("true", "pass", "passed", "met", "ok", "yes", "done", "success", "satisfied")
 _UNMET = ("false", "fail", "failed", "unmet", "not met", "not_met", "no", "error", "unsatisfied")
 
+# By failure type: the CSS class, the icon and the label.
 _STATES = {
     "success": ("success", "check-circle", "Succeeded"),
     "partial": ("warning", "alert", "Partly done"),
@@ -31,7 +33,7 @@ _RESULT_SECTIONS = {
     "completed": "Salvaged work",
     "artifacts": "Artifacts",
 }
-_ERROR_SHOWN = ("message", "traceback", "type", "status_code", "code", "phase")
+_ERROR_FACTS = {"type": "", "status_code": "status ", "code": "code ", "phase": "phase "}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,103 +43,102 @@ class Finding:
     detail: str
 
 
-def read_findings(findings: Any, criteria: Any, most: int) -> tuple[list[Finding], int]:
-    """At most `most` findings, then criteria that have none; and how many more there are."""
-    if isinstance(findings, dict) and first(findings, *_NAMES) is None:
-        findings = [{"criterion": name, **(as_object(said) or {"status": said})} for name, said in findings.items()]
+def _parse_findings(findings: Any, criteria: Any, limit: int) -> tuple[list[Finding], int]:
+    """Return the findings, then the acceptance criteria without one, up to `limit`; and the number left out."""
+    if isinstance(findings, dict) and first(findings, *_NAME_KEYS) is None:
+        findings = [{"criterion": name, **(as_object(item) or {"status": item})} for name, item in findings.items()]
     entries = as_list(findings)
     if not entries:
         return [], 0
-    wanted = [_read_criterion(criterion) for criterion in as_list(criteria)[:most]]
-    found = [_read_finding(entry, dict(wanted)) for entry in entries[:most]]
-    covered = {_key(finding.criterion) for finding in found}
-    # Findings that name no criterion at all are remarks, and say nothing of which were checked.
-    if len(entries) <= most and any(_key(text) in covered for _, text in wanted):
-        found += [Finding(text, None, "No finding") for _, text in wanted if _key(text) not in covered]
-    return found[:most], max(0, len(entries) - most, len(found) - most)
+    expected = [_parse_criterion(criterion) for criterion in as_list(criteria)[:limit]]
+    found = [_parse_finding(entry, dict(expected)) for entry in entries[:limit]]
+    covered = {_normalise(finding.criterion) for finding in found}
+    # If no finding names a criterion, they are only remarks and don't show which were checked.
+    if len(entries) <= limit and any(_normalise(text) in covered for _, text in expected):
+        found += [Finding(text, None, "No finding") for _, text in expected if _normalise(text) not in covered]
+    return found[:limit], max(0, len(entries) - limit, len(found) - limit)
 
 
-def _read_criterion(criterion: Any) -> tuple[str, str]:
-    """Its id, by which a finding may name it, and its text."""
+def _parse_criterion(criterion: Any) -> tuple[str, str]:
+    """Return a criterion's id, by which a finding may refer to it, and its text."""
     fields = as_object(criterion)
     text = _finding_line(first(fields, "criterion", "description", "text", "name") or criterion)
     return _finding_line(fields.get("id")) or text, text
 
 
-def _read_finding(entry: Any, criteria: dict[str, str]) -> Finding:
-    name_key = next((key for key in _NAMES if as_object(entry).get(key) is not None), None)
+def _parse_finding(entry: Any, criteria: dict[str, str]) -> Finding:
+    name_key = next((key for key in _NAME_KEYS if as_object(entry).get(key) is not None), None)
     if name_key is None:
         return Finding(_finding_line(entry), None, "")
-    status_key = next((key for key in _STATUSES if _finding_line(entry.get(key)).lower() in _MET + _UNMET), None)
+    status_key = next((key for key in _STATUS_KEYS if _finding_line(entry.get(key)).lower() in _MET + _UNMET), None)
     met = None if status_key is None else _finding_line(entry[status_key]).lower() in _MET
     rest = {key: value for key, value in entry.items() if key not in (name_key, status_key) and value not in (None, "")}
     name = _finding_line(entry[name_key])
-    return Finding(
-        criteria.get(name, name), met, _finding_line(next(iter(rest.values())) if len(rest) == 1 else rest or None)
-    )
+    detail = next(iter(rest.values())) if len(rest) == 1 else rest or None
+    return Finding(criteria.get(name, name), met, _finding_line(detail))
 
 
 def _finding_line(value: Any) -> str:
     return one_line(outline(value)[:2000].replace("\n", " · "), 300)
 
 
-def _key(text: str) -> str:
+def _normalise(text: str) -> str:
     return text.casefold().rstrip(".")
 
 
 @dataclass(frozen=True, slots=True)
-class Size:
-    room: int
-    """Bytes of HTML for each long value."""
+class Limits:
+    html_bytes: int  # For each long value.
     findings: int
 
 
-ABRIDGED, USUAL, GENEROUS = Size(1000, 6), Size(6000, 30), Size(50_000, 200)
+COLLAPSED = Limits(1000, 6)
+EXPANDED = Limits(6000, 30)
+FULL_PAGE = Limits(50_000, 200)
 
 
 class Details:
-    def __init__(self, attempt: Attempt, size: Size) -> None:
+    def __init__(self, attempt: Attempt, limits: Limits) -> None:
         self.attempt = attempt
-        self.size = size
+        self.limits = limits
         self.result: dict[str, Any] = redact(attempt.result) or {}
         self.error: dict[str, Any] = attempt.error or {}
         self.operation: dict[str, Any] = attempt.operation or {}
-        self.arguments = self.operation.get("args")
-        self.tone, self.symbol, self.state = _STATES[attempt.failure_type]
+        state = _STATES[attempt.failure_type]
         if self.error.get("phase") == "shutdown":
-            self.tone, self.symbol, self.state = "", "pause", "Shut down"
+            state = ("", "pause", "Shut down")
         elif attempt.failure_type == "success" and attempt.verdict == "escalate":
-            self.tone, self.symbol, self.state = "warning", "question", "Done, but unsure"
+            state = ("warning", "question", "Done, but unsure")
+        self.tone, self.icon, self.state = state
 
     @property
     def headline(self) -> str:
         if self.error and self.attempt.headline:
             return _line(self.attempt.headline)
-        said = (as_list(self.result.get(key)) for key in ("blockers", "blocking_issues", "reason", "summary"))
-        if words := next(filter(None, said), None):
-            return _line(words[0])
+        for key in ("blockers", "blocking_issues", "reason", "summary"):
+            if items := as_list(self.result.get(key)):
+                return _line(items[0])
         unmet = [finding.criterion for finding in self.findings[0] if finding.met is False]
         return _line(f"Not met: {'; '.join(unmet)}") if unmet else ""
 
     @property
     def message(self) -> Excerpt:
-        return excerpt(clean(self.error.get("message", "")), self.size.room)
+        return excerpt(clean(self.error.get("message", "")), self.limits.html_bytes)
 
     @property
     def error_facts(self) -> list[str]:
-        facts = {"type": "{}", "status_code": "status {}", "code": "code {}", "phase": "phase {}"}
-        return [form.format(_line(str(self.error[key]), 80)) for key, form in facts.items() if key in self.error]
+        return [prefix + _line(str(self.error[key]), 80) for key, prefix in _ERROR_FACTS.items() if key in self.error]
 
     @cached_property
     def traceback(self) -> list[Block]:
-        return read_traceback(self.error["traceback"], self.size.room) if self.error.get("traceback") else []
+        return parse_traceback(self.error["traceback"], self.limits.html_bytes) if self.error.get("traceback") else []
 
     @cached_property
     def findings(self) -> tuple[list[Finding], int]:
         if not self.result.get("findings"):
             return [], 0
         criteria = redact(self.attempt.brief.content.get("acceptance_criteria"))
-        return read_findings(self.result["findings"], criteria, self.size.findings)
+        return _parse_findings(self.result["findings"], criteria, self.limits.findings)
 
     @property
     def operation_facts(self) -> list[str]:
@@ -147,16 +148,14 @@ class Details:
 
     @property
     def sections(self) -> list[tuple[str, Any]]:
-        """The result's known parts by name, and then whatever else was reported."""
+        """The result's known parts, labelled, then everything else that was reported."""
         labels = _RESULT_SECTIONS | ({"completed": "Completed"} if self.attempt.failure_type == "success" else {})
         rest = {key: value for key, value in self.result.items() if key not in (*labels, "findings")}
         if list(rest) == ["status"] and rest["status"] in ("done", "passed", "failed", "partial", "blocked"):
             rest = {}
+        error = {key: value for key, value in self.error.items() if key not in ("message", "traceback", *_ERROR_FACTS)}
         sections = [(label, self.result.get(key)) for key, label in labels.items()]
-        sections += [
-            ("Result", rest),
-            ("Error details", {k: v for k, v in self.error.items() if k not in _ERROR_SHOWN}),
-        ]
+        sections += [("Result", rest), ("Error details", error)]
         return [(label, value) for label, value in sections if value not in (None, "", [], {})]
 
 

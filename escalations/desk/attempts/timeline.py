@@ -1,12 +1,13 @@
-"""What changed from one attempt to the next."""
+"""A task's attempts as a timeline, with what changed from one to the next."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, starmap
+from operator import itemgetter
 from os.path import commonprefix
 from typing import Any
 
-from escalations.desk.attempts.details import ABRIDGED, USUAL, Details
+from escalations.desk.attempts.details import COLLAPSED, EXPANDED, Details
 from escalations.desk.queries import tasks
 from escalations.lib.json import codec, diff
 from escalations.lib.redaction import redact, redact_text
@@ -14,43 +15,30 @@ from escalations.lib.text import one_line
 from escalations.models import Attempt, Decision, Task
 from escalations.transcripts.text import clean
 
-_MOST = 6
+_PAGE_SIZE = 8
+_MAX_ATTEMPTS = 2000
+_MAX_DECISIONS = 12
+_MAX_CHANGES = 6
 _WIDTH = 110
+# Consecutive attempts that match in these fields share one entry.
+_GROUP_BY = ("round", "fingerprint", "failure_type", "result_digest", "operation_digest", "evidence_digest")
 
-PAGE_SIZE = 8
-MOST_ATTEMPTS = 2000
-_MOST_DECISIONS = 12
-_SAME = ("round", "fingerprint", "failure_type", "result_digest", "operation_digest", "evidence_digest")
-
-Run = list[dict[str, Any]]
+# A path, the old text (empty if added) and the new text (empty if removed).
+Change = tuple[str, str, str]
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    """`before` is empty for what was added, and `after` for what was removed."""
-
-    path: str
-    before: str
-    after: str
-
-
-def changes_between(earlier: Attempt, later: Attempt) -> tuple[list[Change], bool]:
-    """The first few changes in what the agent was asked and what it did, and whether there are more."""
-    before, after = _inputs(earlier), _inputs(later)
+def _changes(earlier: Attempt, later: Attempt) -> Iterator[Change]:
+    before = {"brief": _without_bookkeeping(earlier.brief.content), "operation": earlier.operation}
+    after = {"brief": _without_bookkeeping(later.brief.content), "operation": later.operation}
     if earlier.brief_id == later.brief_id or before["brief"] == after["brief"]:
         del before["brief"], after["brief"]
     if None in (earlier.operation, later.operation):  # An agent seldom names the operation of a successful attempt.
         del before["operation"], after["operation"]
-    found = list(islice(diff.differences(redact(before), redact(after), serialise=codec.dumps), _MOST + 1))
-    return [_summarise(*difference) for difference in found[:_MOST]], len(found) > _MOST
-
-
-def _inputs(attempt: Attempt) -> dict[str, Any]:
-    return {"brief": _without_bookkeeping(attempt.brief.content), "operation": attempt.operation}
+    return starmap(_summarise, diff.differences(redact(before), redact(after), serialise=codec.dumps))
 
 
 def _without_bookkeeping(brief: dict[str, Any]) -> dict[str, Any]:
-    """Triage writes these on every retry, so they are no news."""
+    """Drop the keys that triage changes on every retry."""
     brief = {key: value for key, value in brief.items() if key != "retry_count"}
     context = brief.get("context")
     if isinstance(context, dict):
@@ -70,7 +58,7 @@ def _summarise(path: str, before: Any, after: Any) -> Change:
     # Long values with a common prefix are shown from just before they differ.
     shared = len(commonprefix([old, new]))  # noqa: RUF071 (text, not paths)
     start = shared - 20 if max(len(old), len(new)) > _WIDTH and shared > 40 else 0
-    return Change(_line(path, 0), _line(old, start), _line(new, start))
+    return _line(path, 0), _line(old, start), _line(new, start)
 
 
 def _line(text: str, start: int) -> str:
@@ -79,26 +67,27 @@ def _line(text: str, start: int) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    run: Run
-    details: Details
-    """Of the run's last attempt."""
+    """Consecutive identical attempts."""
+
+    outlines: list[dict[str, Any]]
+    details: Details  # Of the last of them.
     compared_with: int
     changes: list[Change]
     more_changes: bool
-    decisions: list[tuple[Decision, str]]
-    """Those that followed it, each with its masked message."""
+    decisions: list[tuple[Decision, str]]  # Those that followed, each with its masked message.
     transcript_id: int | None
     is_open: bool
 
     @property
     def cost(self) -> float | None:
-        costs = [each["cost_usd"] for each in self.run if each["cost_usd"] is not None]
+        costs = [outline["cost_usd"] for outline in self.outlines if outline["cost_usd"] is not None]
         return sum(costs) if costs else None
 
     @property
     def verdicts(self) -> list[tuple[str, int]]:
-        """Identical attempts can get different verdicts, as the budget runs out."""
-        return [(name, len(list(same))) for name, same in groupby(each["verdict"] for each in self.run) if name][:6]
+        """Each verdict and its count. Identical attempts get different verdicts as the budget runs out."""
+        groups = groupby(outline["verdict"] for outline in self.outlines)
+        return [(verdict, len(list(group))) for verdict, group in groups if verdict][:6]
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,28 +97,32 @@ class Timeline:
     later: int
 
 
-def build_timeline(task: Task, last: int, *, opened: int | None) -> Timeline:
-    """The entries up to attempt `last`. The one that holds attempt `opened` is unfolded."""
-    runs = list(islice(_runs(tasks.attempt_outlines(task, last, MOST_ATTEMPTS)), PAGE_SIZE))[::-1]
-    if not runs:
+def build_timeline(task: Task, last: int, *, expand: int | None) -> Timeline:
+    """Build the entries up to attempt `last`. The one that contains attempt `expand` is open."""
+    newest_first = groupby(tasks.attempt_outlines(task, last, _MAX_ATTEMPTS), key=itemgetter(*_GROUP_BY))
+    groups = [list(group)[::-1] for _, group in islice(newest_first, _PAGE_SIZE)][::-1]
+    if not groups:
         return Timeline([], 0, 0)
-    first, last = runs[0][0]["number"], runs[-1][-1]["number"]
-    ends = [run[-1]["number"] for run in runs]
+    first = groups[0][0]["number"]
+    ends = [group[-1]["number"] for group in groups]
     starts = [max(1, first - 1), *ends[:-1]]
-    attempts = tasks.whole_attempts(task, {*starts, *ends})
+    attempts = tasks.attempts_by_number(task, {*starts, *ends})
     transcripts = tasks.transcript_ids(task, ends)
-    decisions = tasks.decisions_after(task, first, last, _MOST_DECISIONS)
+    decisions = tasks.decisions_after(task, first, ends[-1], _MAX_DECISIONS)
     entries = []
-    for run, start, end in zip(runs, starts, ends, strict=True):
-        numbers = range(run[0]["number"], end + 1)
-        is_open = opened in numbers
-        changes, more = changes_between(attempts[start], attempts[end])
-        followed = [(each, redact_text(each.message)) for each in decisions if each.last_attempt_seen in numbers]
-        details = Details(attempts[end], USUAL if is_open else ABRIDGED)
-        entries.append(Entry(run, details, start, changes, more, followed, transcripts.get(end), is_open))
-    return Timeline(entries, first - 1, max(0, task.attempt_count - last))
-
-
-def _runs(newest_first: list[dict[str, Any]]) -> Iterator[Run]:
-    for _, run in groupby(newest_first, key=lambda outline: [outline[name] for name in _SAME]):
-        yield list(run)[::-1]
+    for group, start, end in zip(groups, starts, ends, strict=True):
+        numbers = range(group[0]["number"], end + 1)
+        changes = list(islice(_changes(attempts[start], attempts[end]), _MAX_CHANGES + 1))
+        followed = [decision for decision in decisions if decision.last_attempt_seen in numbers]
+        entry = Entry(
+            outlines=group,
+            details=Details(attempts[end], EXPANDED if expand in numbers else COLLAPSED),
+            compared_with=start,
+            changes=changes[:_MAX_CHANGES],
+            more_changes=len(changes) > _MAX_CHANGES,
+            decisions=[(decision, redact_text(decision.message)) for decision in followed],
+            transcript_id=transcripts.get(end),
+            is_open=expand in numbers,
+        )
+        entries.append(entry)
+    return Timeline(entries, first - 1, max(0, task.attempt_count - ends[-1]))

@@ -1,4 +1,4 @@
-"""The form that amends a brief and resubmits it. It works on the masked brief; the action puts the secrets back."""
+"""The amend form. It edits the masked brief, and the action restores the secrets."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from django import forms
 
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.desk.forms import salvage
-from escalations.desk.forms.decision import DecisionForm, Start
+from escalations.desk.forms.decision import DecisionForm, Prefill
 from escalations.desk.queries import case
 from escalations.lib.exceptions import pointer_to
 from escalations.lib.json.codec import canonical
@@ -18,17 +18,21 @@ from escalations.lib.text import clip, storable
 from escalations.models import Agent
 
 _MAX_ARGUMENTS = 30
+_PATCH_HELP = "It is too large to show here. Write a JSON merge patch: the keys to change, null to remove one."
 
 
 class AmendForm(DecisionForm):
-    """Some keys of the edited object, which is the brief or an approval's `args`, get a field; the rest is JSON."""
+    """Edit the brief, or an approval's `args`. Some keys get their own field, and the rest is edited as JSON."""
 
-    action, key, symbol, names = "resubmit", "e", "edit", ("Amend and resubmit", "Approve")
+    action = "resubmit"
+    shortcut = "e"
+    icon = "edit"
+    labels = ("Amend and resubmit", "Approve")
 
     def add_fields(self) -> None:
         self.brief: dict[str, Any] = redact(self.escalation.brief.content)
         self.locked = {key: self.brief[key] for key in LOCKED_KEYS if key in self.brief and not self.is_approval}
-        self.keys: dict[str, str] = {}
+        self.field_names: dict[str, str] = {}
         self.salvageable: dict[str, salvage.Piece] = {}
         if not self.is_approval:
             self._add_handoff()
@@ -39,46 +43,46 @@ class AmendForm(DecisionForm):
         else:
             self._add_brief()
 
-    def start_from(self, start: Start) -> None:
-        super().start_from(start)
-        if start.brief is None or not self.escalation.editable or self.is_approval:
+    def apply_prefill(self, prefill: Prefill) -> None:
+        super().apply_prefill(prefill)
+        if prefill.brief is None or not self.escalation.editable or self.is_approval:
             return
-        rest = {key: value for key, value in start.brief.items() if key not in self.locked}
-        for key, name in self.keys.items():
+        rest = {key: value for key, value in prefill.brief.items() if key not in self.locked}
+        for key, name in self.field_names.items():
             field = self._value_field(name)
             if key in rest and field.fits(rest[key]):
                 self.initial[name] = field.show(rest.pop(key))
         if not self.rest_is_patch and ValueField.fits(rest):
             self.initial["rest"] = self._value_field("rest").show(rest)
 
-    def particulars(self) -> dict[str, Any]:
-        particulars: dict[str, Any] = {}
+    def extra_fields(self) -> dict[str, Any]:
+        extra: dict[str, Any] = {}
         if name := self.cleaned_data.get("handoff"):
             payload = self.cleaned_data["payload"]
-            particulars["handoff"] = {"agent": name, "payload": None if payload is ABSENT else payload}
+            extra["handoff"] = {"agent": name, "payload": None if payload is ABSENT else payload}
         elif self.cleaned_data.get("payload", ABSENT) is not ABSENT:
             raise forms.ValidationError({"handoff": "Choose the agent that gets this payload, or clear the payload."})
         if not self.escalation.editable:
-            return particulars
+            return extra
         if not self.is_approval:
             pieces = [self.salvageable[name] for name in self.cleaned_data.get("salvage", [])]
-            return particulars | {"brief": salvage.carry(self._edit(self.brief), pieces)}
+            return extra | {"brief": salvage.add_to_brief(self._edit(self.brief), pieces)}
         call = self.brief["call"]
         args = self._edit(call["args"]) if "rest" in self.fields else self.cleaned_data.get("args", ABSENT)
         return {} if args is ABSENT else {"brief": self.brief | {"call": call | {"args": args}}}
 
     def _add_brief(self) -> None:
         goal = "task" if self.brief.get("task") else "goal"
-        wanted: list[tuple[str, str, type[ValueField]]] = [
+        candidates: list[tuple[str, str, type[ValueField]]] = [
             (goal, goal.capitalize(), TextField),
             ("acceptance_criteria", "Acceptance criteria", LinesField),
             ("constraints", "Constraints", LinesField),
             ("retry_budget", "Retry budget", CountField),
         ]
-        for key, label, kind in wanted:
+        for key, label, field_class in candidates:
             value = self.brief.get(key, ABSENT)
-            if value is ABSENT or kind.fits(value):
-                self._add_key(key, key, kind(value, label=label), "/brief")
+            if value is ABSENT or field_class.fits(value):
+                self._add_key(key, key, field_class(value, label=label), "/brief")
             elif ValueField.fits(value):
                 self._add_key(key, key, field_for(value, label=label), "/brief")
         if "retry_budget" in self.fields:
@@ -98,18 +102,15 @@ class AmendForm(DecisionForm):
             self.add("args", field_for(args, label="Arguments"), "/brief/call/args")
 
     def _add_key(self, key: str, name: str, field: ValueField, parent: str) -> None:
-        self.keys[key] = name
+        self.field_names[key] = name
         self.add(name, field, pointer_to(parent, key))
 
     def _add_rest(self, edited: dict[str, Any], pointer: str, label: str) -> None:
-        rest = {key: value for key, value in edited.items() if key not in self.keys and key not in self.locked}
+        rest = {key: value for key, value in edited.items() if key not in self.field_names and key not in self.locked}
         self.rest_is_patch = not ValueField.fits(rest)
         self.pointers[pointer] = "rest"
         if self.rest_is_patch:
-            help_text = (
-                "It is too large to show here. Write a JSON merge patch: the keys to change, null to remove one."
-            )
-            self.fields["rest"] = ValueField({}, label=f"{label}, as a patch", help_text=help_text)
+            self.fields["rest"] = ValueField({}, label=f"{label}, as a patch", help_text=_PATCH_HELP)
         else:
             self.fields["rest"] = ValueField(rest, label=f"{label}, as JSON")
 
@@ -117,7 +118,7 @@ class AmendForm(DecisionForm):
         seen = parse_number(self.data.get("seen"))
         count = self.escalation.task.attempt_count
         attempts = case.latest_results(self.escalation, count if seen is None else int(min(max(seen, 0), count)))
-        self.salvageable = salvage.pieces_of(attempts)
+        self.salvageable = salvage.find_pieces(attempts)
         if self.salvageable:
             self.fields["salvage"] = forms.MultipleChoiceField(
                 label="Salvaged work to hand on",
@@ -134,21 +135,21 @@ class AmendForm(DecisionForm):
             self.fields["payload"] = FreeField(label="Payload for that agent", help_text="JSON, or text.")
 
     def _edit(self, original: dict[str, Any]) -> dict[str, Any]:
-        """Its keys stay in their order, and new ones go last."""
+        """Apply the form's values. Existing keys keep their order, and new ones go last."""
         rest = {} if self.cleaned_data["rest"] is ABSENT else self.cleaned_data["rest"]
         if not isinstance(rest, dict):
             raise forms.ValidationError({"rest": 'This must be a JSON object, such as {"key": "value"}.'})
         if self.rest_is_patch:
             values = merge_patch(original, rest)
         else:
-            values = {key: original[key] for key in (*self.keys, *self.locked) if key in original} | rest
-        for key, name in self.keys.items():
-            typed = self.cleaned_data[name]
-            if typed is self._value_field(name).original:
+            values = {key: original[key] for key in (*self.field_names, *self.locked) if key in original} | rest
+        for key, name in self.field_names.items():
+            entered = self.cleaned_data[name]
+            if entered is self._value_field(name).original:
                 continue
-            if key in rest and (typed is ABSENT or canonical(rest[key]) != canonical(typed)):
+            if key in rest and (entered is ABSENT or canonical(rest[key]) != canonical(entered)):
                 raise forms.ValidationError({"rest": f"{key} is changed both here and in its own field. Keep one."})
-            values[key] = typed
+            values[key] = entered
         return {key: values[key] for key in original | values if values.get(key, ABSENT) is not ABSENT}
 
     def _value_field(self, name: str) -> ValueField:

@@ -1,4 +1,4 @@
-"""What the three decision forms share."""
+"""The base class of the three decision forms, and the abort form."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -14,8 +14,8 @@ from escalations.models import Decision, Escalation, Kind
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
-    """What a form starts from, when that is an earlier decision or a suggestion. All of it is masked."""
+class Prefill:
+    """Initial values from an earlier decision or a suggestion, with secrets masked."""
 
     action: str
     message: str = ""
@@ -25,10 +25,9 @@ class Start:
 
 class DecisionForm(forms.Form):
     action: ClassVar[str]
-    key: ClassVar[str]
-    symbol: ClassVar[str]
-    names: ClassVar[tuple[str, str]]
-    """For a failure or a question, and for an approval."""
+    shortcut: ClassVar[str]
+    icon: ClassVar[str]
+    labels: ClassVar[tuple[str, str]]  # For a failure or a question, and for an approval.
 
     use_required_attribute = False
 
@@ -39,64 +38,61 @@ class DecisionForm(forms.Form):
     # The number of the last attempt that the page showed.
     seen = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
 
-    def __init__(self, escalation: Escalation, data: QueryDict | None = None, start: Start | None = None) -> None:
+    def __init__(self, escalation: Escalation, data: QueryDict | None = None, prefill: Prefill | None = None) -> None:
         super().__init__(data, auto_id=f"{self.action}-%s", initial={"seen": escalation.task.attempt_count})
         self.escalation = escalation
         self.is_approval = escalation.kind == Kind.APPROVAL
-        self.name = self.names[self.is_approval]
+        self.name = self.labels[self.is_approval]
         self.is_allowed = self.action in escalation.allowed_actions
-        self.is_started = data is not None or start is not None
+        self.is_started = data is not None or prefill is not None
         self.decision: Decision | None = None
         self.pointers = {"/message": "message", "/note": "note"}
-        self.main_names: list[str] = []
+        self.main_fields: list[forms.BoundField] = []
         if self.is_allowed:
             self.add_fields()
-            if start:
-                self.start_from(start)
-        # Approving starts in the message, or a stray key would edit the call.
+            if prefill:
+                self.apply_prefill(prefill)
+        # Approving focuses the message, so that a stray key can't edit the call.
         approving = self.is_approval and self.action == "resubmit"
-        self.fields[self.main_names[0] if self.main_names and not approving else "message"].widget.attrs[
-            "data-main"
-        ] = True
-
-    @property
-    def main_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.main_names]
+        focused = self.main_fields[0] if self.main_fields and not approving else self["message"]
+        focused.field.widget.attrs["data-main"] = True
 
     def add_fields(self) -> None:
-        """Those that depend on the escalation."""
+        """Add the fields that depend on the escalation."""
 
     def add(self, name: str, field: ValueField, pointer: str) -> None:
-        """A field above the message. A fault at or under `pointer` is shown beside it."""
+        """Add a field above the message. It shows the errors at or under `pointer`."""
         self.fields[name] = field
         self.pointers[pointer] = name
-        self.main_names.append(name)
+        self.main_fields.append(self[name])
 
-    def start_from(self, start: Start) -> None:
-        self.initial["message"] = start.message
+    def apply_prefill(self, prefill: Prefill) -> None:
+        self.initial["message"] = prefill.message
 
-    def particulars(self) -> dict[str, Any]:
-        """The decision's fields other than its action, message and note."""
+    def extra_fields(self) -> dict[str, Any]:
+        """Return the decision's fields other than its action, message and note."""
         return {}
 
     def clean(self) -> None:
         if self.errors:
             return
-        body = {"action": self.action, "message": self.cleaned_data["message"].replace("\r\n", "\n")}
-        body |= {
-            "note": self.cleaned_data["note"].replace("\r\n", "\n"),
-            **(self.particulars() if self.is_allowed else {}),
-        }
+        body = {"action": self.action}
+        body |= {name: self.cleaned_data[name].replace("\r\n", "\n") for name in ("message", "note")}
+        if self.is_allowed:
+            body |= self.extra_fields()
         try:
             self.decision = build_decision(self.escalation, parse_decision(body))
         except Invalid as invalid:
-            for fault in invalid.errors:
-                holders = (pointer for pointer in self.pointers if f"{fault.pointer}/".startswith(f"{pointer}/"))
-                self.add_error(self.pointers.get(max(holders, key=len, default="")), fault.detail.replace("`", ""))
+            for error in invalid.errors:
+                parents = (pointer for pointer in self.pointers if f"{error.pointer}/".startswith(f"{pointer}/"))
+                self.add_error(self.pointers.get(max(parents, key=len, default="")), error.detail.replace("`", ""))
 
 
 class AbortForm(DecisionForm):
-    action, key, symbol, names = "abort", "a", "ban", ("Abort", "Reject")
+    action = "abort"
+    shortcut = "a"
+    icon = "ban"
+    labels = ("Abort", "Reject")
 
     def add_fields(self) -> None:
         self.fields["message"].label = "Tell the agent why"

@@ -8,6 +8,7 @@ from escalations.lib.json.codec import as_text, canonical
 from escalations.lib.redaction import redact
 from escalations.lib.text import one_line, storable
 from escalations.models import Attempt
+from escalations.transcripts.values import as_list, as_object
 from escalations.triage.results import SALVAGEABLE
 
 _MAX_LISTED = 12
@@ -20,29 +21,26 @@ class Piece:
     label: str
 
 
-def pieces_of(attempts: Iterable[Attempt]) -> dict[str, Piece]:
-    """Each distinct piece, by a name that stays the same while more attempts arrive."""
-    named = {}
-    seen = set()
+def find_pieces(attempts: Iterable[Attempt]) -> dict[str, Piece]:
+    """Return the distinct pieces, under names that don't change as more attempts arrive."""
+    distinct: dict[str, tuple[str, Piece]] = {}
     for attempt in attempts:
         for name, piece in _pieces(attempt):
-            if (identity := canonical([piece.key, piece.items])) not in seen:
-                seen.add(identity)
-                named[name] = piece
-    return named
+            distinct.setdefault(canonical([piece.key, piece.items]), (name, piece))
+    return dict(distinct.values())
 
 
-def carry(brief: dict[str, Any], pieces: list[Piece]) -> dict[str, Any]:
-    """A copy of the brief with the pieces in `context._salvaged`."""
+def add_to_brief(brief: dict[str, Any], pieces: list[Piece]) -> dict[str, Any]:
+    """Return a copy of the brief with the pieces in `context._salvaged`."""
     if not pieces:
         return brief
     context = brief.get("context", {})
     if not isinstance(context, dict):
         context = {"_original": context}
-    before = context.get("_salvaged")
-    salvaged = dict(before) if isinstance(before, dict) else {}
+    salvaged = dict(as_object(context.get("_salvaged")))
     for piece in pieces:
-        kept = _as_list(salvaged.get(piece.key, []))
+        kept = salvaged.get(piece.key, [])
+        kept = kept if isinstance(kept, list) else [kept]
         known = set(map(canonical, kept))
         salvaged[piece.key] = kept + [item for item in piece.items if canonical(item) not in known]
     return brief | {"context": context | {"_salvaged": salvaged}}
@@ -50,13 +48,9 @@ def carry(brief: dict[str, Any], pieces: list[Piece]) -> dict[str, Any]:
 
 def _pieces(attempt: Attempt) -> Iterator[tuple[str, Piece]]:
     for key in SALVAGEABLE:
-        items = _as_list(attempt.result.get(key) or [])
+        items = as_list(attempt.result.get(key) or [])
         groups = [[item] for item in items] if len(items) <= _MAX_LISTED else [items]
         for index, group in enumerate(groups):
-            words = one_line(as_text(redact(group[0])), 120) if len(group) == 1 else f"all {len(group):,}"
-            label = storable(f"{key.capitalize()}: {words} (attempt {attempt.number})")
+            text = one_line(as_text(redact(group[0])), 120) if len(group) == 1 else f"all {len(group):,}"
+            label = storable(f"{key.capitalize()}: {text} (attempt {attempt.number})")
             yield f"{attempt.number}-{key}-{index}", Piece(key, group, label)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

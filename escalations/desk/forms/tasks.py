@@ -1,14 +1,16 @@
 from typing import Any
 
 from django import forms
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
 from escalations.accounts.access import Member
+from escalations.desk.queries.tasks import in_run
 from escalations.lib.text import storable
-from escalations.models import Agent, TaskState
+from escalations.models import Agent, Escalation, Task, TaskState
 
 
-class TaskFilters(forms.Form):
+class TaskFilterForm(forms.Form):
     q = forms.CharField(
         label="Search",
         required=False,
@@ -27,3 +29,16 @@ class TaskFilters(forms.Form):
         fields: dict[str, Any] = self.fields
         fields["agent"].choices = [("", "Any"), *((name, name) for name in agents.distinct())]
         fields["queue"].choices = [("", "Any"), *((queue.name, queue.name) for queue in member.queues)]
+
+    def filter(self, tasks: QuerySet[Task]) -> QuerySet[Task]:
+        data = self.cleaned_data
+        lookups = {"state": "state", "agent": "agent__name", "queue": "queue__name"}
+        tasks = tasks.filter(**{lookup: data[name] for name, lookup in lookups.items() if data[name]})
+        if data["run"]:
+            tasks = in_run(tasks, data["run"])
+        if q := data["q"]:
+            tasks = tasks.filter(Q(name__icontains=q) | Q(goal__icontains=q) | Q(run_id=q))
+        if data["escalated"]:
+            has_escalated = Exists(Escalation.objects.filter(task=OuterRef("pk")))
+            tasks = tasks.filter(~has_escalated if data["escalated"] == "never" else has_escalated)
+        return tasks

@@ -1,12 +1,12 @@
 from typing import Any
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from escalations.accounts.middleware import PageRequest
-from escalations.desk.attempts.details import GENEROUS, Details
+from escalations.desk.attempts.details import FULL_PAGE, Details
 from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.queries import tasks
 from escalations.desk.views.transcripts import json_download, requested_end, wants_fragment
@@ -18,8 +18,9 @@ from escalations.transcripts.text import clean
 @require_safe
 @vary_on_headers("HX-Request")
 def timeline(request: PageRequest, pk: int) -> HttpResponse:
-    task, end = _task(request, pk), requested_end(request)
-    entries = build_timeline(task, end or task.attempt_count, opened=None if end else task.attempt_count)
+    task = get_object_or_404(tasks.visible_tasks(request.member), pk=pk)
+    end = requested_end(request)
+    entries = build_timeline(task, end or task.attempt_count, expand=None if end else task.attempt_count)
     context = {"task": task, "timeline": entries}
     if wants_fragment(request):
         return render(request, "desk/attempts/_entries.html", context)
@@ -28,23 +29,23 @@ def timeline(request: PageRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def show(request: PageRequest, pk: int, number: int) -> HttpResponse:
-    task = _task(request, pk)
-    attempt = _attempt(task, number)
-    context = {"task": task, "attempt": attempt, "details": Details(attempt, GENEROUS)}
+    attempt = _get_attempt(request, pk, number)
+    task = attempt.task
+    context = {"task": task, "attempt": attempt, "details": Details(attempt, FULL_PAGE)}
     context["transcript_id"] = tasks.transcript_ids(task, [number]).get(number)
     return render(request, "desk/attempts/attempt.html", context)
 
 
 @require_safe
-def whole_error(request: PageRequest, pk: int, number: int) -> HttpResponse:
-    error = _attempt(_task(request, pk), number).error or {}
+def error_text(request: PageRequest, pk: int, number: int) -> HttpResponse:
+    error = _get_attempt(request, pk, number).error or {}
     text = "\n\n".join(error[key] for key in ("message", "traceback") if error.get(key))
     return HttpResponse(clean(text), content_type="text/plain; charset=utf-8")
 
 
 @require_safe
 def download(request: PageRequest, pk: int, number: int) -> HttpResponse:
-    attempt = _attempt(_task(request, pk), number)
+    attempt = _get_attempt(request, pk, number)
     fields = ("number", "at", "verdict", "error", "operation", "evidence", "confidence", "cost_usd", "extra")
     document = {name: getattr(attempt, name) for name in fields}
     document |= {"result": redact(attempt.result), "brief": redact(attempt.brief.content)}
@@ -54,14 +55,9 @@ def download(request: PageRequest, pk: int, number: int) -> HttpResponse:
 def attempts_context(task: Task, escalation: Escalation | None = None) -> dict[str, Any]:
     """Build the Attempts section. A closed case includes the next attempt, which shows whether the decision worked."""
     totals = tasks.attempt_totals(task, escalation)
-    return {"task": task, "totals": totals, "timeline": build_timeline(task, totals["last"] + 1, opened=totals["last"])}
+    return {"task": task, "totals": totals, "timeline": build_timeline(task, totals["last"] + 1, expand=totals["last"])}
 
 
-def _task(request: PageRequest, pk: int) -> Task:
-    return get_object_or_404(Task, pk=pk, queue_id__in=request.member.queue_ids)
-
-
-def _attempt(task: Task, number: int) -> Attempt:
-    if not 1 <= number <= task.attempt_count:
-        raise Http404
-    return get_object_or_404(task.attempts.select_related("brief"), number=number)
+def _get_attempt(request: PageRequest, pk: int, number: int) -> Attempt:
+    attempts = Attempt.objects.filter(task__queue_id__in=request.member.queue_ids).select_related("task", "brief")
+    return get_object_or_404(attempts, task__pk=pk, number=number)

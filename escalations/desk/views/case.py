@@ -4,8 +4,9 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
 
+from django.db.models import Q
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from escalations.accounts.access import Member
@@ -13,18 +14,20 @@ from escalations.accounts.middleware import PageRequest
 from escalations.accounts.queries import operators_of
 from escalations.batches.queries import pending_batches, visible_batches
 from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed
-from escalations.desk.conversation import ON_CASE_PAGE, Conversation
+from escalations.desk.attempts.timeline import build_timeline
+from escalations.desk.conversation import CASE_PAGE_SIZE, Conversation
 from escalations.desk.forms.case import SNOOZES, CommentForm
-from escalations.desk.forms.decision_bar import bar_context
 from escalations.desk.queries import case as queries
-from escalations.desk.views.as_decided import closing_context
 from escalations.desk.views.attempts import attempts_context
 from escalations.desk.views.case_list import frame_context, query_number
+from escalations.desk.views.decisions import bar_context
+from escalations.events.types import EventType
 from escalations.incidents.queries import count_members
-from escalations.lib.redaction import redact, redact_text
-from escalations.models import Action, Escalation, Kind, Role, Severity, State, Via
+from escalations.lib.redaction import redact
+from escalations.models import Action, Escalation, Role, Severity, State, Via
 from escalations.models.advisor import Suggestion
 from escalations.models.incidents import BatchMember
+from escalations.models.retention import Erasure
 from escalations.oncall.queries.messages import who_was_paged
 from escalations.rules.queries import can_become_rule, rules_for_case
 from escalations.triage.reasons import explain_reason
@@ -50,24 +53,39 @@ def case_live(request: PageRequest, public_id: str) -> HttpResponse:
     return render(request, "desk/_case_live.html", context)
 
 
+@require_safe
+def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
+    """Show a closed case as it stood when it was decided."""
+    escalation = get_case_or_404(request, public_id)
+    if escalation.is_open:
+        return redirect(escalation)
+    is_decided = escalation.state == State.DECIDED
+    last = escalation.decision.last_attempt_seen if is_decided else queries.last_attempt_before_closing(escalation)
+    context = {
+        "escalation": escalation,
+        "task": escalation.task,
+        "brief": redact(escalation.brief.content),
+        "timeline": build_timeline(escalation.task, last, expand=last),
+        "events": queries.latest_events(escalation),
+    }
+    return render(request, "desk/as_decided.html", context | _closing_context(escalation))
+
+
 def case_context(member: Member, escalation: Escalation) -> dict[str, Any]:
-    """Build the context of the whole case page."""
     context = _live_context(member, escalation)
     context |= _facts_context(escalation)
     context |= _suggestion_context(escalation, context["may_act"])
     context |= _incident_context(member, escalation, context["is_operator"])
     context |= attempts_context(escalation.task, escalation)
     context |= _brief_context(escalation)
-    if transcript := queries.transcript_of(escalation):
+    if transcript := queries.latest_transcript(escalation):
         conversation = Conversation(transcript.content)
         if conversation.parts:
-            context |= {"transcript": transcript, "conversation": conversation, "page": conversation.page(ON_CASE_PAGE)}
+            context.update(transcript=transcript, conversation=conversation, page=conversation.page(CASE_PAGE_SIZE))
     if context["is_operator"]:
         context |= bar_context(escalation)
     return context | {
-        "precedents": [
-            (precedent, redact_text(precedent.latest.decision.message)) for precedent in queries.precedents(escalation)
-        ],
+        "precedents": queries.precedents(escalation),
         "paged": who_was_paged(escalation),
         "comment_form": CommentForm(),
     }
@@ -85,11 +103,34 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "colleagues": operators_of(escalation.queue_id) if may_act else [],
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
-        "moments": queries.history(escalation),
+        "history": queries.history(escalation),
     }
     if not escalation.is_open:
-        return context | closing_context(escalation)
+        return context | _closing_context(escalation)
     return context | {"claim": current_claim(escalation), "incident_size": incident_members(escalation).count()}
+
+
+def _closing_context(escalation: Escalation) -> dict[str, Any]:
+    """Build the context of _closing.html, which says how an escalation closed."""
+    closing: dict[str, Any] = {}
+    if erasure := Erasure.objects.filter(task=escalation.task_id).select_related("event").first():
+        if erasure.event and erasure.event.at >= escalation.created_at:
+            closing["erased"] = erasure.event
+        elif erasure.trimmed_before and erasure.trimmed_before > escalation.created_at:
+            closing["trimmed_before"] = erasure.trimmed_before
+    if escalation.state != State.DECIDED:
+        closing["withdrawal"] = escalation.events.filter(type__startswith=EventType.WITHDRAWN).first()
+        return {"closing": closing}
+    decision = escalation.decision
+    closing |= {
+        "decider": queries.current_decider(escalation),
+        "took": decision.decided_at - escalation.created_at,
+        "unseen": queries.last_attempt_before_closing(escalation) - decision.last_attempt_seen,
+        "message": redact(decision.message),
+        "result": redact(decision.result),
+        "handoff": redact(decision.handoff),
+    }
+    return {"closing": closing, "decision": decision}
 
 
 def _facts_context(escalation: Escalation) -> dict[str, Any]:
@@ -97,8 +138,6 @@ def _facts_context(escalation: Escalation) -> dict[str, Any]:
     title = escalation.title.removesuffix(".")
     return {
         "why": explain_reason(escalation.reason),
-        "advice": facts.get("advice"),
-        "stopped_by": facts.get("stopped_by"),
         "facts": {
             name.capitalize(): facts[name]
             for name in _BACKGROUND_FACTS
@@ -127,10 +166,8 @@ def _incident_context(member: Member, escalation: Escalation, is_operator: bool)
             context["incident"] = count_members(member, escalation.incident_id)
         return context
     if escalation.state == State.DECIDED and escalation.decision.via == Via.BATCH:
-        batches = visible_batches(member)
-        context["batch"] = batches.filter(
-            members__escalation=escalation, members__state=BatchMember.State.DECIDED
-        ).first()
+        decided = Q(members__escalation=escalation, members__state=BatchMember.State.DECIDED)
+        context["batch"] = visible_batches(member).filter(decided).first()
     return context | {"can_become_rule": is_operator and can_become_rule(escalation)}
 
 
@@ -146,6 +183,5 @@ def _brief_context(escalation: Escalation) -> dict[str, Any]:
     return {
         "brief": brief,
         "previous_failure": previous_failure,
-        "call": brief.get("call") if escalation.kind == Kind.APPROVAL else None,
         "revisions": list(pairwise(queries.latest_revisions(escalation)))[::-1],
     }

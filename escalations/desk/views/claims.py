@@ -21,38 +21,39 @@ from escalations.desk.views.case_list import frame_context
 from escalations.lib.exceptions import Invalid
 from escalations.models import Escalation, Role, Severity
 
-_CHANGED = "agency:changed"
+_CHANGED_EVENT = "agency:changed"
 
 
-def _act(change: Callable[[PageRequest, Escalation], None]) -> Callable[[PageRequest, str], HttpResponse]:
-    """Makes a view of a change to a case. With htmx the page then refreshes its live parts; without, it reloads."""
+def _case_action(change: Callable[[PageRequest, Escalation], None]) -> Callable[[PageRequest, str], HttpResponse]:
+    """Turn a change to a case into a view. With htmx the page refreshes its live parts; without, it reloads."""
 
     @require_POST
     def view(request: PageRequest, public_id: str) -> HttpResponse:
-        escalation, status = get_case_or_404(request, public_id, Role.OPERATOR), 200
+        escalation = get_case_or_404(request, public_id, Role.OPERATOR)
+        status = 200
         try:
             change(request, escalation)
-        except (Invalid, NotOpen) as refusal:
-            messages.error(request, str(refusal))
-            status = 409 if isinstance(refusal, NotOpen) else 422
+        except (Invalid, NotOpen) as error:
+            messages.error(request, str(error))
+            status = 409 if isinstance(error, NotOpen) else 422
         if not request.htmx:
             return redirect(escalation)
-        return trigger_client_event(render(request, "components/toasts_oob.html", status=status), _CHANGED)
+        return trigger_client_event(render(request, "components/toasts_oob.html", status=status), _CHANGED_EVENT)
 
     return view
 
 
-@_act
+@_case_action
 def claim(request: PageRequest, escalation: Escalation) -> None:
     claims.claim(escalation, request.user)
 
 
-@_act
+@_case_action
 def release(request: PageRequest, escalation: Escalation) -> None:
     claims.release(escalation, request.user)
 
 
-@_act
+@_case_action
 def assign(request: PageRequest, escalation: Escalation) -> None:
     name = request.POST.get("to", "")
     colleague = next((user for user in operators_of(escalation.queue_id) if user.username == name), None)
@@ -61,9 +62,9 @@ def assign(request: PageRequest, escalation: Escalation) -> None:
     claims.assign(escalation, colleague, request.user)
 
 
-@_act
+@_case_action
 def snooze(request: PageRequest, escalation: Escalation) -> None:
-    minutes = next((each for each in SNOOZES if str(each) == request.POST.get("minutes")), None)
+    minutes = next((length for length in SNOOZES if str(length) == request.POST.get("minutes")), None)
     if minutes is None:
         raise Invalid.at("/minutes", f"Snooze for one of: {', '.join(SNOOZES.values())}.")
     until = clock.now() + timedelta(minutes=minutes)
@@ -72,12 +73,12 @@ def snooze(request: PageRequest, escalation: Escalation) -> None:
         messages.warning(request, f"Snoozed for {SNOOZES[minutes]}, but its deadline falls before then.")
 
 
-@_act
+@_case_action
 def unsnooze(request: PageRequest, escalation: Escalation) -> None:
     claims.unsnooze(escalation, request.user)
 
 
-@_act
+@_case_action
 def change_severity(request: PageRequest, escalation: Escalation) -> None:
     name = request.POST.get("severity", "")
     if name not in Severity.labels:
@@ -87,14 +88,16 @@ def change_severity(request: PageRequest, escalation: Escalation) -> None:
 
 @require_POST
 def comment(request: PageRequest, public_id: str) -> HttpResponse:
-    escalation, form, status = get_case_or_404(request, public_id, Role.OPERATOR), CommentForm(request.POST), 422
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
+    form = CommentForm(request.POST)
+    status = 200 if form.is_valid() else 422
     if form.is_valid():
         comments.add_comment(escalation, form.cleaned_data["text"], request.user)
         if not request.htmx:
             return redirect(f"{escalation.get_absolute_url()}#history")
-        form, status = CommentForm(), 200
+        form = CommentForm()
     context = {"escalation": escalation, "comment_form": form}
     if request.htmx:
-        return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED)
+        return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED_EVENT)
     page = frame_context(request) | case_context(request.member, escalation) | context
     return render(request, "desk/desk.html", page, status=status)

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from escalations.accounts.middleware import PageRequest
-from escalations.desk.forms.tasks import TaskFilters
+from escalations.desk.forms.tasks import TaskFilterForm
 from escalations.desk.queries import tasks
 from escalations.desk.views.attempts import attempts_context
 from escalations.intake.queries import recent_ambiguity
@@ -15,21 +15,21 @@ from escalations.lib.redaction import redact
 from escalations.models import Role
 
 PAGE_SIZE = 50
-ESCALATIONS_SHOWN = 20
-RUN_SIZE = 500
-DEEPEST_INDENT = 8
+MAX_ESCALATIONS = 20
+MAX_RUN_TASKS = 500
+MAX_INDENT = 8
 
 
 @require_safe
 def task_list(request: PageRequest) -> HttpResponse:
-    form = TaskFilters(request.GET, request.member)
+    form = TaskFilterForm(request.GET, request.member)
     if not form.is_valid():
         return render(request, "desk/tasks/list.html", {"form": form}, status=422)
     cursor = form.cleaned_data.pop("cursor")
-    found = tasks.narrow(tasks.visible_tasks(request.member), **form.cleaned_data)
+    matches = form.filter(tasks.visible_tasks(request.member))
     context = {
         "form": form,
-        "page": tasks.newest_tasks(found, cursor, PAGE_SIZE),
+        "page": tasks.newest_tasks(matches, cursor, PAGE_SIZE),
         "filtered": any(form.cleaned_data.values()),
         "ambiguity": recent_ambiguity(request.member.queue_ids),
     }
@@ -39,32 +39,30 @@ def task_list(request: PageRequest) -> HttpResponse:
 @require_safe
 def task_detail(request: PageRequest, pk: int) -> HttpResponse:
     task = get_object_or_404(tasks.visible_tasks(request.member), pk=pk)
-    brief = task.briefs.order_by("-number").first()
+    revision = task.briefs.order_by("-number").first()
     escalations = task.escalations.select_related("decision").defer("extra", "decision__result", "decision__handoff")
-    latest = list(escalations.order_by("-pk")[: ESCALATIONS_SHOWN + 1])
+    latest = list(escalations.order_by("-pk")[: MAX_ESCALATIONS + 1])
     context = {
-        "task": task,
-        "brief": brief and redact(brief.content),
-        "revision": brief and brief.number,
+        "brief": revision and redact(revision.content),
+        "revision": revision,
         "may_erase": request.member.has(Role.ADMIN, task.queue_id),
-        "cost": tasks.cost_of(task),
-        "escalations": latest[:ESCALATIONS_SHOWN],
-        "has_older_escalations": len(latest) > ESCALATIONS_SHOWN,
+        "escalations": latest[:MAX_ESCALATIONS],
+        "has_older_escalations": len(latest) > MAX_ESCALATIONS,
     }
     return render(request, "desk/tasks/detail.html", context | attempts_context(task))
 
 
 @require_safe
 def run_tree(request: PageRequest, run_id: str) -> HttpResponse:
-    in_run = tasks.narrow(tasks.visible_tasks(request.member), run=run_id)
-    found = list(tasks.with_latest_headline(in_run).order_by("pk")[: RUN_SIZE + 1])
-    if not found:
+    run = tasks.in_run(tasks.visible_tasks(request.member), run_id)
+    matches = list(tasks.with_latest_headline(run).order_by("pk")[: MAX_RUN_TASKS + 1])
+    if not matches:
         raise Http404
-    shown = found[:RUN_SIZE]
+    listed = matches[:MAX_RUN_TASKS]
     context = {
-        "run_id": found[0].run_id,
-        "rows": [(task, depth + 1, min(depth, DEEPEST_INDENT)) for task, depth in tasks.as_tree(shown)],
-        "states": Counter(task.state for task in shown).most_common(),
-        "has_more": len(found) > RUN_SIZE,
+        "run_id": matches[0].run_id,
+        "rows": [(task, depth + 1, min(depth, MAX_INDENT)) for task, depth in tasks.as_tree(listed)],
+        "states": Counter(task.state for task in listed).most_common(),
+        "has_more": len(matches) > MAX_RUN_TASKS,
     }
     return render(request, "desk/tasks/run.html", context)

@@ -1,4 +1,4 @@
-"""What changed from one document to another, value by value, for people to read."""
+"""Compare two JSON documents, for display."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from escalations.lib.json.codec import canonical, dumps
 from escalations.lib.text import clip, storable
 
 ABSENT = object()
-_SHOWN = 1_500
+_MAX_TEXT = 1_500
 _CONTEXT = 200
 _MAX_MATCHED = 300  # Matching is quadratic.
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -48,18 +48,18 @@ def changes(old: Any, new: Any, root: str = "") -> Iterator[Change]:
     """Yield the differences for display: lists item by item, and text word by word."""
     for path, before, after in differences(old, new, root):
         if before is ABSENT or after is ABSENT:
-            yield Change(path, _whole(before), _whole(after))
+            yield Change(path, _as_pieces(before), _as_pieces(after))
         elif isinstance(before, list) and isinstance(after, list):
             yield from _list_changes(before, after, path)
         elif isinstance(before, str) and isinstance(after, str):
-            yield Change(path, *_by_word(before, after))
+            yield Change(path, *_diff_words(before, after))
         else:
             # As JSON, so that 3 and "3" look different.
-            yield Change(path, _whole(dumps(before)), _whole(dumps(after)))
+            yield Change(path, _as_pieces(dumps(before)), _as_pieces(dumps(after)))
 
 
 def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
-    for tag, old_start, old_end, new_start, new_end in _blocks([*map(canonical, old)], [*map(canonical, new)]):
+    for tag, old_start, old_end, new_start, new_end in _opcodes([*map(canonical, old)], [*map(canonical, new)]):
         if tag == "equal":
             continue
         for offset in range(max(old_end - old_start, new_end - new_start)):
@@ -68,25 +68,26 @@ def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]
             yield from changes(before, after, f"{path}[{(old_start if after is ABSENT else new_start) + offset}]")
 
 
-def _blocks(old: list[str], new: list[str]) -> list[Any]:
+def _opcodes(old: list[str], new: list[str]) -> list[Any]:
     if max(len(old), len(new)) > _MAX_MATCHED:
         return [("replace", 0, len(old), 0, len(new))]
     return SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
 
 
-def _by_word(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
+def _diff_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     # A change at the end of a long text must not be clipped out of sight.
     if (skip := len(commonprefix([old, new])) - _CONTEXT) > 0:  # noqa: RUF071 (text, not paths)
-        old, new = f"…{old[skip:]}", f"…{new[skip:]}"
-    before, after = (_WORD.findall(storable(clip(text, _SHOWN))) for text in (old, new))
-    blocks = _blocks(before, after)
+        old = f"…{old[skip:]}"
+        new = f"…{new[skip:]}"
+    before, after = (_WORD.findall(storable(clip(text, _MAX_TEXT))) for text in (old, new))
+    opcodes = _opcodes(before, after)
     return (
-        [Piece("".join(before[start:end]), tag != "equal") for tag, start, end, _, _ in blocks],
-        [Piece("".join(after[start:end]), tag != "equal") for tag, _, _, start, end in blocks],
+        [Piece("".join(before[start:end]), tag != "equal") for tag, start, end, _, _ in opcodes],
+        [Piece("".join(after[start:end]), tag != "equal") for tag, _, _, start, end in opcodes],
     )
 
 
-def _whole(value: Any) -> list[Piece]:
+def _as_pieces(value: Any) -> list[Piece]:
     if value is ABSENT:
         return []
-    return [Piece(storable(clip(value if isinstance(value, str) and value else dumps(value), _SHOWN)))]
+    return [Piece(storable(clip(value if isinstance(value, str) and value else dumps(value), _MAX_TEXT)))]
