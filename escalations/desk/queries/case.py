@@ -103,12 +103,11 @@ def latest_transcript(escalation: Escalation) -> Transcript | None:
 
 def current_decider(escalation: Escalation) -> dict[str, Any]:
     """Return the current `name` of whoever decided, and whether a person `has_left` the queue."""
-    decision = escalation.decision
-    if decision.decided_by_id is None:
-        return {}
-    if decision.decided_by_type == "operator" and (user := User.objects.filter(pk=decision.decided_by_id).first()):
+    pk = escalation.decision.decided_by_id
+    kind = escalation.decision.decided_by_type
+    if pk and kind == "operator" and (user := User.objects.filter(pk=pk).first()):
         return {"name": user.username, "has_left": not user.memberships.filter(queue=escalation.queue_id).exists()}
-    if decision.decided_by_type == "supervisor" and (agent := Agent.objects.filter(pk=decision.decided_by_id).first()):
+    if pk and kind == "supervisor" and (agent := Agent.objects.filter(pk=pk).first()):
         return {"name": agent.name}
     return {}
 

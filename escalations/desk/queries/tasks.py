@@ -60,7 +60,7 @@ def attempt_outlines(task: Task, last: int, limit: int) -> list[dict[str, Any]]:
         .order_by("-number")
         .values("number", "round", "at", "cost_usd", "verdict", "fingerprint", "failure_type", **digests)[:limit]
     )
-    return [dict(outline) for outline in outlines]
+    return list(map(dict, outlines))
 
 
 def attempts_by_number(task: Task, numbers: Collection[int]) -> dict[int, Attempt]:

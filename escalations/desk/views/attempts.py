@@ -30,9 +30,8 @@ def timeline(request: PageRequest, pk: int) -> HttpResponse:
 @require_safe
 def show(request: PageRequest, pk: int, number: int) -> HttpResponse:
     attempt = _get_attempt(request, pk, number)
-    task = attempt.task
-    context = {"task": task, "attempt": attempt, "details": Details(attempt, FULL_PAGE)}
-    context["transcript_id"] = tasks.transcript_ids(task, [number]).get(number)
+    context = {"task": attempt.task, "attempt": attempt, "details": Details(attempt, FULL_PAGE)}
+    context["transcript_id"] = tasks.transcript_ids(attempt.task, [number]).get(number)
     return render(request, "desk/attempts/attempt.html", context)
 
 

@@ -111,7 +111,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
 
 
 def _closing_context(escalation: Escalation) -> dict[str, Any]:
-    """Build the context of _closing.html, which says how an escalation closed."""
+    """Describe how an escalation closed."""
     closing: dict[str, Any] = {}
     if erasure := Erasure.objects.filter(task=escalation.task_id).select_related("event").first():
         if erasure.event and erasure.event.at >= escalation.created_at:
