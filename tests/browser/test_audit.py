@@ -1,4 +1,4 @@
-"""An auditor's minute: find an approval, see it as decided, export it, and verify the log."""
+"""An auditor's workflow: find an approval, see it as decided, export it, and verify the log."""
 
 import csv
 
@@ -8,7 +8,7 @@ from tests.support.browsers import log_in
 from tests.support.servers import eventually
 
 
-def test_an_auditor_finds_who_approved_a_refund_and_proves_the_log(page, server):
+def test_an_auditor_finds_who_approved_a_refund_and_verifies_the_log(page, server):
     brief = {"task": "Settle the complaint", "call": {"name": "refund_order", "args": {"amount": 375}}}
     server.operator.decide(server.agent.escalate(kind="approval", brief=brief))
     server.agent.escalate()

@@ -1,4 +1,4 @@
-"""A storm of real agents, a real server, and an operator in Chromium."""
+"""Many real agents failing at once, a real server, and an operator in Chromium."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ from tests.support.browsers import log_in
 from tests.support.servers import ROOT, eventually
 
 COUNT = 300
-# Each fails until its brief tells it of the spare key.
+# Each fails until its brief mentions the spare key.
 AGENTS = """
 import asyncio, sys
 from agency_client import AsyncAgency
@@ -45,7 +45,7 @@ def run_agents(server):
             process.kill()
 
 
-def test_one_decision_takes_300_failures_to_300_finished_agents_and_the_next_time_none(server, page, run_agents):
+def test_one_decision_unblocks_300_agents_and_a_rule_handles_the_next_failures(server, page, run_agents):
     agents = run_agents(0, COUNT)
     eventually(
         lambda: [each["open_count"] for each in server.operator.get("/incidents").json()["items"]] == [COUNT], 120

@@ -1,4 +1,4 @@
-"""The queue and the case in Chromium: the keys, and what a refresh may not disturb."""
+"""The desk in Chromium: keyboard shortcuts, and what a refresh must not disturb."""
 
 import re
 
@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.browsers import visit
 from tests.support.callers import case_path
-from tests.support.desk import alone, clear, refresh
+from tests.support.desk import escalate_alone, refresh, withdraw_all
 from tests.support.servers import eventually
 
 HOSTILE = '<img src=x onerror="document.title=1"> <b hx-get="/logout/" hx-trigger="load">=1+1</b> <!channel>'
@@ -15,13 +15,13 @@ HOSTILE = '<img src=x onerror="document.title=1"> <b hx-get="/logout/" hx-trigge
 
 @pytest.fixture
 def server(shared_server):
-    clear(shared_server)
+    withdraw_all(shared_server)
     return shared_server
 
 
 @pytest.fixture
 def cases(server):
-    return [alone(server.agent, task) for task in ("First", "Second", "Third")]
+    return [escalate_alone(server.agent, task) for task in ("First", "Second", "Third")]
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def test_j_and_k_move_and_the_address_follows(desk, server, cases):
+def test_j_and_k_move_between_cases_and_update_the_url(desk, server, cases):
     press(desk, "j", "j", "j", "k")
     expect_case(desk, "Second")
     expect(desk.locator(".case-row[aria-current] b")).to_have_text("Second")
@@ -56,7 +56,7 @@ def test_j_and_k_move_and_the_address_follows(desk, server, cases):
     expect_case(desk, "Second")
 
 
-def test_the_whole_queue_is_decided_without_the_mouse(desk, server, cases):
+def test_every_case_can_be_decided_without_the_mouse(desk, server, cases):
     for key, title in zip("rea", ("First", "Second", "Third"), strict=True):
         expect_case(desk, title)
         press(desk, key)
@@ -76,15 +76,15 @@ def test_c_claims_and_releases(desk):
     expect(desk.locator(".claimed")).to_have_count(0)
 
 
-def hold_back(page, server, case):
-    """Keeps a case loading until the function that this returns is called."""
+def delay_request(page, server, case):
+    """Keep a request pending until the returned function is called."""
     held = []
     page.route(server.url + case_path(case), lambda route: held.append(route))
-    # Playwright only hears of the request while it is being called.
+    # Playwright dispatches events only during one of its own calls.
     return lambda: eventually(lambda: page.title() and held)[0].continue_()
 
 
-def test_a_case_shows_before_the_queue_and_a_key_pressed_meanwhile_is_kept(page, server, cases):
+def test_a_case_shows_before_the_case_list_and_a_key_pressed_meanwhile_is_kept(page, server, cases):
     visit(page, server)
     held = []
     page.route("**/desk/live/", lambda route: held.append(route), times=1)
@@ -97,7 +97,7 @@ def test_a_case_shows_before_the_queue_and_a_key_pressed_meanwhile_is_kept(page,
     expect_rows(page, "First", "Second", "Third")
 
 
-def test_a_case_whose_queue_cannot_be_fetched_says_so_and_recovers(page, server, cases):
+def test_a_case_list_that_cannot_be_fetched_says_so_and_recovers(page, server, cases):
     visit(page, server)
     page.route("**/desk/live/*", lambda route: route.fulfill(status=200, body="A proxy's own page"))
     page.goto(server.url + case_path(cases[1]))
@@ -108,7 +108,7 @@ def test_a_case_whose_queue_cannot_be_fetched_says_so_and_recovers(page, server,
 
 
 def test_what_is_typed_while_a_case_loads_goes_to_that_case_but_is_not_sent(desk, server, cases):
-    let_it_load = hold_back(desk, server, cases[1])
+    let_it_load = delay_request(desk, server, cases[1])
     press(desk, "j")
     desk.keyboard.type("ajust checking!")
     press(desk, "Backspace", "Control+Enter", "j")
@@ -123,7 +123,7 @@ def test_what_is_typed_while_a_case_loads_goes_to_that_case_but_is_not_sent(desk
 
 
 def test_a_form_left_open_is_not_sent_while_the_next_case_loads(desk, server, cases):
-    let_it_load = hold_back(desk, server, cases[1])
+    let_it_load = delay_request(desk, server, cases[1])
     press(desk, "e")
     desk.locator("#case").focus()
     press(desk, "j", "Control+Enter")
@@ -133,7 +133,7 @@ def test_a_form_left_open_is_not_sent_while_the_next_case_loads(desk, server, ca
 
 
 def test_keys_and_filters_work_on_a_cases_own_url(page, server, cases):
-    urgent = [alone(server.agent, task, severity="high") for task in ("Fourth", "Fifth")]
+    urgent = [escalate_alone(server.agent, task, severity="high") for task in ("Fourth", "Fifth")]
     visit(page, server, f"{case_path(urgent[1])}?severity=high")
     expect_rows(page, "Fourth", "Fifth")
     press(page, "k")
@@ -155,7 +155,7 @@ def test_keys_and_filters_work_on_a_cases_own_url(page, server, cases):
     expect(page).to_have_url(f"{server.url}{case_path(urgent[0])}?severity=normal")
 
 
-def test_keys_list_search_comment_and_snooze(desk):
+def test_shortcuts_open_help_search_comment_and_snooze(desk):
     press(desk, "?")
     expect(desk.get_by_role("dialog")).to_contain_text("Amend and resubmit")
     press(desk, "Escape", "m")
@@ -180,8 +180,8 @@ def test_ticked_rows_are_decided_together(desk):
     expect(desk.get_by_role("heading", level=1)).to_contain_text("2")
 
 
-def test_the_queue_updates_by_itself_and_says_when_it_cannot(desk, server):
-    alone(server.agent, "Urgent", severity="critical")
+def test_the_case_list_updates_by_itself_and_says_when_it_cannot(desk, server):
+    escalate_alone(server.agent, "Urgent", severity="critical")
     expect_rows(desk, "Urgent", "First", "Second", "Third")
     expect(desk).to_have_title("(4) Cases · Agency")
     expect_case(desk, "First")
@@ -192,7 +192,7 @@ def test_the_queue_updates_by_itself_and_says_when_it_cannot(desk, server):
 
 
 @pytest.mark.parametrize("busy_with", ["a tick", "a selection", "typing"])
-def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, busy_with):
+def test_a_refresh_does_not_reorder_a_list_that_is_in_use(desk, server, cases, busy_with):
     third = desk.locator(".case-row", has_text="Third")
     if busy_with == "a tick":
         press(desk, "x")
@@ -206,8 +206,8 @@ def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, 
     )
     before = third.bounding_box(), desk.evaluate(state)
 
-    alone(server.agent, "Urgent", severity="critical")
-    alone(server.agent, "Later")
+    escalate_alone(server.agent, "Urgent", severity="critical")
+    escalate_alone(server.agent, "Later")
     server.operator.decide(cases[1])
     refresh(desk)
     expect_rows(desk, "First", "Second", "Third", "Urgent", "Later")
@@ -218,7 +218,7 @@ def test_a_refresh_moves_nothing_under_someone_who_is_busy(desk, server, cases, 
     expect_rows(desk, "Urgent", "First", "Third", "Later")
 
 
-def test_a_ticked_incident_stands_for_the_members_that_were_seen(page, server):
+def test_a_ticked_incident_covers_only_the_cases_it_had_when_ticked(page, server):
     for _ in range(2):
         server.agent.escalate()
     visit(page, server)
@@ -262,7 +262,7 @@ def test_an_agents_markup_stays_text(page, server):
     assert page.locator("#desk img, #desk [hx-get='/logout/']").count() == 0
 
 
-def test_on_a_phone_the_list_and_the_case_take_turns(make_page, server, cases):
+def test_a_phone_shows_either_the_case_list_or_the_case(make_page, server, cases):
     page = make_page(viewport={"width": 375, "height": 700})
     visit(page, server)
     page.get_by_role("link", name="Second").click()

@@ -1,4 +1,4 @@
-"""What every screen of the desk owes: nothing that axe finds serious, and no sideways scroll on a phone."""
+"""Every screen of the desk has no serious axe violations, and no horizontal scrolling on a phone."""
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -32,7 +32,7 @@ def paths(shared_server):
 
 
 def serious(page):
-    """Only the colours differ in the dark, so only they are checked twice."""
+    """Only the colours differ in dark mode, so only they are checked twice."""
     found = []
     for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")

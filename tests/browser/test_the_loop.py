@@ -40,7 +40,7 @@ def waiting_agent(shared_server):
         process.kill()
 
 
-def open_from_queue(page, server, escalation_id):
+def open_from_case_list(page, server, escalation_id):
     log_in(page, server)
     page.locator(f"a[href*='{escalation_id}']").first.click()
     expect(page.locator(f"#decision-bar[data-escalation={escalation_id}]")).to_be_visible()
@@ -53,7 +53,7 @@ def received(process):
 @pytest.mark.parametrize("javascript", [True, False])
 def test_the_agent_receives_exactly_the_amended_brief(make_page, shared_server, waiting_agent, javascript):
     page = make_page(java_script_enabled=javascript)
-    open_from_queue(page, shared_server, waiting_agent.id)
+    open_from_case_list(page, shared_server, waiting_agent.id)
     for error in ("Read timed out", "502 Bad Gateway", "403 Forbidden"):
         expect(page.locator("main")).to_contain_text(error)
     page.locator(".decision > summary", has_text="Amend and resubmit").click()
@@ -63,7 +63,7 @@ def test_the_agent_receives_exactly_the_amended_brief(make_page, shared_server, 
 
 
 def test_the_agent_receives_the_result_of_a_resolve(page, shared_server, waiting_agent):
-    open_from_queue(page, shared_server, waiting_agent.id)
+    open_from_case_list(page, shared_server, waiting_agent.id)
     page.keyboard.press("r")
     page.keyboard.type('{"paid": 3544790567247868102}')
     page.keyboard.press("Control+Enter")
@@ -71,7 +71,7 @@ def test_the_agent_receives_the_result_of_a_resolve(page, shared_server, waiting
 
 
 def test_the_agent_receives_the_reason_for_an_abort(page, shared_server, waiting_agent):
-    open_from_queue(page, shared_server, waiting_agent.id)
+    open_from_case_list(page, shared_server, waiting_agent.id)
     page.keyboard.press("a")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_text("An abort needs a message")).to_be_visible()

@@ -15,7 +15,7 @@ def facts(page):
     return {name.text(): " ".join(value.text().split()) for name, value in zip(names, values, strict=True)}
 
 
-def test_it_shows_what_the_operator_saw_and_nothing_later(agent, operator, auditor):
+def test_as_decided_shows_what_the_operator_saw_and_nothing_later(agent, operator, auditor):
     escalation = agent.escalate(task_id="one", error="The heron is down")
     agent.escalate(task_id="one", error="The stork is down", brief={"task": "A later brief"})
     record = Escalation.objects.get()
@@ -29,7 +29,7 @@ def test_it_shows_what_the_operator_saw_and_nothing_later(agent, operator, audit
     assert (facts(page)["Had seen"], facts(page)["Through"]) == ("Attempt 1 1 more had arrived unseen", "The page")
 
 
-def test_it_follows_the_decision_to_the_agent_and_its_outcome(agent, operator):
+def test_as_decided_shows_the_fetch_and_the_outcome(agent, operator):
     escalation = agent.escalate(task_id="one")
     operator.decide(escalation, message="Again", note="Flaky")
     before = facts(operator.page(case_path(escalation)))
@@ -44,7 +44,7 @@ def test_it_follows_the_decision_to_the_agent_and_its_outcome(agent, operator):
     assert (after["Fetched"].endswith("by ledger-bot"), after["Outcome"].split()[0]) == (True, "Worked")
 
 
-def test_who_decided_outlasts_a_rename_and_a_removal(agent, operator, auditor):
+def test_the_decider_is_still_named_after_a_rename_and_a_removal(agent, operator, auditor):
     escalation = agent.escalate(kind="approval", brief={"task": "Refund", "call": {"name": "refund", "args": {}}})
     operator.decide(escalation)
     User.objects.filter(username="operator").update(username="day-shift")
@@ -57,7 +57,7 @@ def test_who_decided_outlasts_a_rename_and_a_removal(agent, operator, auditor):
     )
 
 
-def test_a_deadline_and_a_withdrawal_say_so(agent, auditor, time_machine):
+def test_a_case_closed_by_its_deadline_or_withdrawn_says_so(agent, auditor, time_machine):
     timed_out, recovered = agent.escalate(timeout_seconds=5), agent.escalate(task_id="one")
     agent.attempt("one", result={"status": "done"})
     time_machine.move_to(Escalation.objects.first().deadline_at)
@@ -72,7 +72,7 @@ def test_secrets_are_masked_and_text_stays_text(agent, operator):
     assert ("Qx7" in page.html, page.css("main img")) == (False, [])
 
 
-def test_an_open_case_leads_back_to_its_page_and_an_outsider_finds_nothing(agent, auditor, outsider):
+def test_an_open_case_redirects_to_its_page_and_an_outsider_gets_404(agent, auditor, outsider):
     path = case_path(agent.escalate())
     assert auditor.pages.get(path + "as-decided/").url == path
     assert outsider.pages.get(path + "as-decided/").status_code == 404

@@ -40,7 +40,7 @@ def test_attempts_come_in_order_with_class_verdict_reason_and_cost(agent, operat
     assert "401 Unauthorized" in section.css_first("details[open]").text()
 
 
-def test_identical_attempts_fold_though_their_request_ids_differ(agent, timeline):
+def test_identical_attempts_are_grouped_though_their_request_ids_differ(agent, timeline):
     for number in range(20):
         agent.attempt(error=f"503 Service Unavailable (request id req_8f3a9c2e{number:04}b7d1)", cost_usd=0.1)
     page = timeline()
@@ -62,7 +62,7 @@ def test_what_changed_is_shown_without_triages_bookkeeping(agent, timeline):
     ]
 
 
-def test_a_decision_stands_between_the_attempts_and_a_closed_case_ends_at_its_outcome(agent, operator):
+def test_a_decision_appears_between_attempts_and_a_closed_case_ends_at_its_outcome(agent, operator):
     case = agent.attempt(error="401 Unauthorized")["escalation"]
     operator.decide(case, message="The key is renewed.")
     agent.attempt(result={"status": "done"})
@@ -81,13 +81,13 @@ def test_a_decision_stands_between_the_attempts_and_a_closed_case_ends_at_its_ou
         {"Totals match": True, "No gaps": {"met": False, "why": "May"}},
     ],
 )
-def test_findings_are_set_against_the_acceptance_criteria(agent, timeline, findings):
+def test_findings_are_matched_to_the_acceptance_criteria(agent, timeline, findings):
     brief = {"task": "Close the books", "acceptance_criteria": ["Totals match", "No gaps", "Signed"]}
     agent.attempt(brief=brief, result={"status": "failed", "findings": findings})
     assert texts(timeline(), ".findings li") == ["Met Totals match", "Not met No gapsMay", "Note SignedNo finding"]
 
 
-def test_a_doubted_success_and_a_shutdown_are_named_for_what_they_are(agent, timeline):
+def test_an_unsure_success_and_a_shutdown_have_their_own_labels(agent, timeline):
     agent.attempt(error={"message": "SIGTERM", "phase": "shutdown"})
     agent.attempt(result={"status": "done"}, confidence=0.2)
     assert titles(timeline()) == ["1. Shut down", "2. Done, but unsure"]
@@ -98,7 +98,7 @@ def test_salvaged_work_and_artifacts_are_listed(agent, timeline):
     assert texts(timeline(), ".attempt-facts > *") == ["Salvaged work", "January", "Artifacts", "out/january.csv"]
 
 
-def test_a_traceback_folds_library_frames_and_stresses_the_error(agent, timeline):
+def test_a_traceback_collapses_library_frames_and_highlights_the_error(agent, timeline):
     agent.attempt(error={"message": "timed out", "traceback": TRACEBACK})
     page = timeline()
     assert texts(page, ".traceback summary") == ["2 library frames"]

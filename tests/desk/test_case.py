@@ -6,12 +6,12 @@ import time_machine
 from escalations import clock
 from escalations.models import Event
 from tests.support.callers import case_path, html
-from tests.support.desk import act, queries_for, status, words
+from tests.support.desk import act, count_queries, status, words
 
 SECRET = "sk-ant-api03-" + "Ab1" * 30
 
 
-def test_a_case_reads_from_what_is_needed_down_to_its_history(agent, operator):
+def test_a_case_starts_with_what_is_needed_and_ends_with_its_history(agent, operator):
     case = agent.attempt(error="401 Unauthorized", transcript=[{"role": "user", "content": "Sync it"}])["escalation"]
     page = operator.page(case_path(case))
     order = ["Sync the ledger", "Needs your decision", "Why it stopped", "Attempts", "Brief", "Transcript", "History"]
@@ -20,7 +20,7 @@ def test_a_case_reads_from_what_is_needed_down_to_its_history(agent, operator):
     assert words(page.css_first(".case-error")) == "401 Unauthorized"
 
 
-def test_the_reason_is_not_said_again_in_the_error(agent, operator):
+def test_the_reason_is_not_repeated_in_the_error(agent, operator):
     case = agent.attempt(result={"status": "blocked", "blockers": ["No glossary"]})["escalation"]
     assert words(operator.page(case_path(case)).css_first(".case-error")) == "No glossary"
 
@@ -44,7 +44,7 @@ def test_an_approval_shows_its_call_first_with_secrets_masked(agent, operator):
         ({"kind": "approval", "brief": {"task": "Pay", "call": {"name": "f", "args": "(? )"}}}, ["Approve f", "Pay"]),
     ],
 )
-def test_triages_summary_is_shown_as_the_task_and_its_trouble(agent, operator, report, lines):
+def test_triages_summary_is_shown_as_the_task_and_its_error(agent, operator, report, lines):
     page = operator.page(case_path(agent.escalate(error="KeyError: a — b", **report)))
     assert [words(line) for line in operator.page("/").css(".case-row-text > *")] == lines
     assert words(page.css_first(".case-title")) == lines[0]
@@ -70,7 +70,7 @@ def test_a_question_is_shown_whole(agent, operator):
     assert words(page.css_first(".case-lead")) == question
 
 
-def test_a_case_says_whether_its_agent_waits_has_fetched_and_how_it_went(agent, operator):
+def test_a_case_shows_whether_its_agent_is_waiting_the_fetch_and_the_outcome(agent, operator):
     case = agent.escalate(task_id="task")
     assert "Agent isn’t waiting" in status(operator, case)
     agent.poll(case)
@@ -85,12 +85,12 @@ def test_a_case_says_whether_its_agent_waits_has_fetched_and_how_it_went(agent, 
     assert "worked" in status(operator, case).lower()
 
 
-def test_a_deadline_says_what_falls(agent, operator):
+def test_a_case_shows_what_its_deadline_will_decide(agent, operator):
     case = agent.escalate(timeout_seconds=630, on_timeout={"action": "resolve", "message": "Skip it"})
     assert "Will be resolved in 10m if nobody decides" in status(operator, case)
 
 
-def test_seen_before_counts_like_decisions_and_starts_from_one(agent, make_agent, operator, outsider, other_queue):
+def test_seen_before_groups_equal_decisions_and_prefills_the_form(agent, make_agent, operator, outsider, other_queue):
     for task, outcome in (("one", "done"), ("two", "done"), ("three", "failed")):
         operator.decide(agent.escalate(task_id=task), message=f"Use the new key {SECRET}")
         agent.attempt(task, result={"status": outcome})
@@ -115,16 +115,16 @@ def test_attempts_that_arrive_while_a_case_is_open_are_announced(agent, operator
 def test_an_agent_that_keeps_failing_does_not_bury_comments(agent, operator):
     case = agent.escalate(task_id="task")
     act(operator, case, "comment", text="Looking into it")
-    few = queries_for(operator, case_path(case))
+    few = count_queries(operator, case_path(case))
     for _ in range(101):
         agent.escalate(task_id="task")
     comment, joined = operator.page(case_path(case)).css("#case-history li")
     assert "Looking into it" in words(comment)
     assert "×100" in words(joined)
-    assert queries_for(operator, case_path(case)) == few
+    assert count_queries(operator, case_path(case)) == few
 
 
-def test_looking_changes_nothing(agent, operator):
+def test_viewing_a_case_changes_nothing(agent, operator):
     case = agent.escalate()
     before = Event.objects.count()
     for method in (operator.pages.get, operator.pages.head):

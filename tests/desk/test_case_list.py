@@ -5,14 +5,14 @@ import time_machine
 
 from escalations import clock
 from tests.support.callers import case_path
-from tests.support.desk import act, alone, queries_for, titles, words
+from tests.support.desk import act, count_queries, escalate_alone, titles, words
 
 REVOKED = "401 Unauthorized: the API key was revoked"
 
 
 def test_the_most_urgent_comes_first_and_then_the_oldest(agent, operator):
     for task, severity in [("Low", "low"), ("Older", "normal"), ("Newer", "normal"), ("Critical", "critical")]:
-        alone(agent, task, severity=severity)
+        escalate_alone(agent, task, severity=severity)
     assert titles(operator) == ["Critical", "Older", "Newer", "Low"]
     assert words(operator.page("/").css_first("title")) == "(4) Cases · Agency"
 
@@ -45,16 +45,16 @@ def test_questions_and_approvals_are_never_grouped(agent, operator):
     assert titles(operator) == ["Sync the ledger", "Approve refund"] * 2
 
 
-def test_nothing_crosses_between_queues(agent, make_agent, operator, outsider, other_queue):
+def test_cases_of_different_queues_stay_separate(agent, make_agent, operator, outsider, other_queue):
     agent.escalate(summary="Ours")
     make_agent("stranger", other_queue).escalate(summary="Theirs")
     assert (titles(operator), titles(outsider)) == (["Ours"], ["Theirs"])
     assert titles(operator, queue="other") == []
 
 
-def test_each_view_holds_its_own(agent, make_agent, operator, admin):
-    cases = {name: alone(agent, name) for name in ("Free", "Claimed", "Theirs", "Assigned", "Snoozed", "Done")}
-    alone(make_agent("junior", supervisor=agent), "Supervised")
+def test_each_view_lists_only_its_own_cases(agent, make_agent, operator, admin):
+    cases = {name: escalate_alone(agent, name) for name in ("Free", "Claimed", "Theirs", "Assigned", "Snoozed", "Done")}
+    escalate_alone(make_agent("junior", supervisor=agent), "Supervised")
     act(operator, cases["Claimed"], "claim")
     act(admin, cases["Theirs"], "claim")
     act(admin, cases["Assigned"], "assign", to="operator")
@@ -71,11 +71,11 @@ def test_each_view_holds_its_own(agent, make_agent, operator, admin):
 
 
 def test_each_filter_narrows_the_list(agent, make_agent, operator):
-    alone(agent, "Plain")
-    alone(agent, "Urgent", severity="high")
-    alone(agent, "Labelled", labels={"env": "prod", "shard": "7", "0": "true", 'a."b': "c=d"})
-    alone(agent, "Asked", kind="question", question="Which one?")
-    alone(make_agent("billing-bot"), "Billing")
+    escalate_alone(agent, "Plain")
+    escalate_alone(agent, "Urgent", severity="high")
+    escalate_alone(agent, "Labelled", labels={"env": "prod", "shard": "7", "0": "true", 'a."b': "c=d"})
+    escalate_alone(agent, "Asked", kind="question", question="Which one?")
+    escalate_alone(make_agent("billing-bot"), "Billing")
     agent.attempt(brief="Stuck", result={"status": "blocked"})
     wanted = [
         ({"severity": "HIGH"}, ["Urgent"]),
@@ -106,24 +106,24 @@ def test_a_filter_that_splits_an_incident_lists_its_cases_one_by_one(agent, oper
 @pytest.mark.parametrize(
     "name", ["view", "q", "queue", "agent", "severity", "reason", "kind", "label", "cursor", "seen"]
 )
-def test_no_address_breaks_the_queue(agent, operator, name):
+def test_no_query_string_breaks_the_case_list(agent, operator, name):
     agent.escalate(labels={"env": "prod"})
     for value in ("\x00", '"', "\\", "=", "$[", "9" * 5000, "1.1." + "9" * 40, "9" * 40 + ".1.1", "²", "-1=x"):
         for path in ("/", "/desk/live/"):
             assert operator.pages.get(path, {name: value}).status_code == 200
 
 
-def test_a_filter_that_cannot_be_read_is_named_and_left_out(agent, operator):
-    alone(agent, "Plain")
+def test_an_invalid_filter_is_reported_and_ignored(agent, operator):
+    escalate_alone(agent, "Plain")
     page = operator.page("/", severity="dire")
     assert "Severity was ignored" in words(page.css_first("#list-head"))
     assert len(page.css(".case-row")) == 1
 
 
 @pytest.mark.parametrize("view", ["open", "decided"])
-def test_paging_shows_rows_that_share_a_time_once_each(agent, operator, view):
+def test_pagination_shows_rows_with_the_same_time_once_each(agent, operator, view):
     with time_machine.travel(clock.now(), tick=False):
-        filed = [alone(agent, "Same", severity=("low", "high")[number % 2])["id"] for number in range(65)]
+        filed = [escalate_alone(agent, "Same", severity=("low", "high")[number % 2])["id"] for number in range(65)]
         for public_id in filed if view == "decided" else []:
             agent.post(f"/escalations/{public_id}/withdraw")
     shown, path = [], f"/?view={view}"
@@ -134,7 +134,7 @@ def test_paging_shows_rows_that_share_a_time_once_each(agent, operator, view):
     assert sorted(shown) == sorted(filed)
 
 
-def test_an_overdue_case_has_left_the_queue_though_no_duty_ran(agent, operator):
+def test_an_overdue_case_leaves_the_case_list_though_no_duty_ran(agent, operator):
     agent.escalate(timeout_seconds=60)
     with time_machine.travel(clock.now() + timedelta(minutes=2)):
         assert titles(operator) == []
@@ -146,11 +146,11 @@ def test_a_refresh_is_empty_until_one_of_the_members_cases_changes(agent, make_a
     make_agent("stranger", other_queue).escalate()
     quiet = operator.pages.get("/desk/live/", {"seen": seen})
     assert quiet.status_code == 204
-    alone(agent, "New")
+    escalate_alone(agent, "New")
     assert words(operator.page("/desk/live/", seen=quiet["Agency-Seen"]).css_first(".case-row b")) == "New"
 
 
-def test_the_empty_queue_offers_an_admin_a_token(admin, operator):
+def test_the_empty_case_list_offers_an_admin_a_token(admin, operator):
     link = admin.page("/").css_first("#list .empty a")
     assert words(link) == "Make an agent token"
     assert admin.pages.get(link.attributes["href"]).status_code == 200
@@ -162,21 +162,21 @@ def test_a_huge_report_leaves_the_list_small(agent, operator):
     assert len(operator.pages.get("/").content) < 30_000
 
 
-def test_the_number_of_queries_does_not_grow_with_the_queue(make_agent, operator):
+def test_the_number_of_queries_does_not_grow_with_the_case_list(make_agent, operator):
     def add(number):
         agent = make_agent(f"agent-{number}")
         for _ in range(2):
             member = agent.escalate(error=f"KeyError: {'abcdef'[number] * 3}")
         act(operator, member, "claim")
-        act(operator, alone(agent, "Assigned"), "assign", to="operator")
-        operator.decide(alone(agent, "Done"))
+        act(operator, escalate_alone(agent, "Assigned"), "assign", to="operator")
+        operator.decide(escalate_alone(agent, "Done"))
         return member
 
     first = add(0)
     paths = ["/", "/?view=mine", "/?view=decided", "/desk/live/", case_path(first), f"{case_path(first)}live/"]
-    few = [queries_for(operator, path) for path in paths]
+    few = [count_queries(operator, path) for path in paths]
     for number in range(1, 5):
         add(number)
-    assert [queries_for(operator, path) for path in paths] == few
-    assert queries_for(operator, "/desk/live/") == 12
-    assert queries_for(operator, "/desk/live/?seen=999999999") == 5
+    assert [count_queries(operator, path) for path in paths] == few
+    assert count_queries(operator, "/desk/live/") == 12
+    assert count_queries(operator, "/desk/live/?seen=999999999") == 5

@@ -8,7 +8,7 @@ from escalations import clock
 from escalations.duties import DUTIES
 from escalations.models import Escalation, Event
 from tests.support.callers import at_once, case_path, html
-from tests.support.desk import act, alone, status, titles, words
+from tests.support.desk import act, escalate_alone, status, titles, words
 
 ACTS = {
     "claim": {},
@@ -24,7 +24,7 @@ def later(**length):
     return time_machine.travel(clock.now() + timedelta(**length))
 
 
-def told(event_type):
+def events_logged(event_type):
     events = Event.objects.filter(type=f"escalation.{event_type}").order_by("pk")
     return list(events.values_list("escalation__public_id", "actor_name"))
 
@@ -37,8 +37,8 @@ def test_a_claim_informs_others_and_locks_nobody_out(agent, operator, admin):
     assert admin.decide(case)["decided_by"]["name"] == "admin"
 
 
-def test_a_claim_lapses_on_time_and_the_duty_records_it_once(agent, operator):
-    case = alone(agent, "Task")
+def test_a_claim_expires_on_time_and_the_duty_records_it_once(agent, operator):
+    case = escalate_alone(agent, "Task")
     act(operator, case, "claim")
     with later(minutes=29):
         DUTIES["claims"].run()
@@ -47,7 +47,7 @@ def test_a_claim_lapses_on_time_and_the_duty_records_it_once(agent, operator):
         assert titles(operator, view="unclaimed") == ["Task"]
         DUTIES["claims"].run()
         DUTIES["claims"].run()
-    assert told("claim_lapsed") == [(case["id"], "Agency")]
+    assert events_logged("claim_lapsed") == [(case["id"], "Agency")]
 
 
 def test_a_claim_can_be_renewed_and_taken_over_but_released_only_by_its_holder(agent, operator, admin):
@@ -63,16 +63,16 @@ def test_a_claim_can_be_renewed_and_taken_over_but_released_only_by_its_holder(a
         assert "Claimed by admin" in status(operator, case)
         act(admin, case, "release")
         assert "Claimed" not in status(operator, case)
-    assert told("released") == [(case["id"], "admin")]
+    assert events_logged("released") == [(case["id"], "admin")]
     assert Escalation.objects.get().first_claimed_at == first
 
 
 def test_an_incident_is_claimed_as_one_with_later_arrivals(agent, make_agent, operator, other_queue):
     members = [agent.escalate() for _ in range(3)]
     make_agent("stranger", other_queue).escalate()
-    alone(agent, "Unrelated")
+    escalate_alone(agent, "Unrelated")
     act(operator, members[1], "claim")
-    assert told("claimed") == [(member["id"], "operator") for member in members]
+    assert events_logged("claimed") == [(member["id"], "operator") for member in members]
     call_command("audit", "verify")
     late = agent.escalate()
     assert "Claimed by you" in status(operator, late)
@@ -93,7 +93,7 @@ def test_two_claims_and_a_decision_at_once_leave_one_holder(agent, operator, adm
 
 
 def test_assigning_puts_a_case_in_a_colleagues_view_until_it_is_undone(agent, operator, admin):
-    case = alone(agent, "Task")
+    case = escalate_alone(agent, "Task")
     act(admin, case, "assign", to="operator")
     act(admin, case, "assign", to="operator")
     assert "Assigned to you" in status(operator, case)
@@ -106,7 +106,7 @@ def test_assigning_puts_a_case_in_a_colleagues_view_until_it_is_undone(agent, op
 
 
 def test_a_snoozed_case_comes_back_by_itself_or_when_woken(agent, operator):
-    woken, left = alone(agent, "Woken"), alone(agent, "Left")
+    woken, left = escalate_alone(agent, "Woken"), escalate_alone(agent, "Left")
     for case in (woken, left):
         act(operator, case, "snooze", minutes=60)
     act(operator, woken, "unsnooze")
@@ -114,10 +114,10 @@ def test_a_snoozed_case_comes_back_by_itself_or_when_woken(agent, operator):
     with later(minutes=61):
         assert titles(operator) == ["Woken", "Left"]
         DUTIES["snoozes"].run()
-    assert told("unsnoozed") == [(woken["id"], "operator"), (left["id"], "Agency")]
+    assert events_logged("unsnoozed") == [(woken["id"], "operator"), (left["id"], "Agency")]
 
 
-def test_a_new_arrival_brings_a_snoozed_incident_back_whole(agent, operator):
+def test_a_new_failure_wakes_a_whole_snoozed_incident(agent, operator):
     agent.escalate()
     act(operator, agent.escalate(), "snooze", minutes=60)
     assert titles(operator) == []
@@ -132,14 +132,14 @@ def test_a_snooze_past_the_deadline_warns(agent, operator):
 
 
 def test_changing_the_severity_moves_a_case_up(agent, operator):
-    alone(agent, "First")
-    case = alone(agent, "Second")
+    escalate_alone(agent, "First")
+    case = escalate_alone(agent, "Second")
     act(operator, case, "severity", severity="critical")
     assert titles(operator) == ["Second", "First"]
     assert Event.objects.get(type="escalation.severity_changed").data == {"from": "normal", "to": "critical"}
 
 
-def test_a_comment_is_for_people_and_keeps_no_secret(agent, operator, auditor):
+def test_a_comment_is_only_for_people_and_its_secrets_are_redacted(agent, operator, auditor):
     case = agent.escalate()
     operator.decide(case)
     act(operator, case, "comment", text="Rotated\x00 postgres://app:hunter2secret@db/x")
@@ -147,11 +147,11 @@ def test_a_comment_is_for_people_and_keeps_no_secret(agent, operator, auditor):
     assert shown.startswith("Rotated\ufffd postgres://")
     assert "hunter2secret" not in shown
     assert "Rotated" not in str(agent.read(case))
-    assert told("commented") == [(case["id"], "operator")]
+    assert events_logged("commented") == [(case["id"], "operator")]
 
 
 @pytest.mark.parametrize("htmx", [False, True])
-def test_a_refused_comment_keeps_what_was_typed(agent, operator, htmx):
+def test_an_invalid_comment_keeps_what_was_typed(agent, operator, htmx):
     response = act(operator, agent.escalate(), "comment", htmx=htmx, text="x" * 10_001)
     form = html(response).css_first("#comment-form")
     assert response.status_code == 422
@@ -182,7 +182,7 @@ def test_a_closed_case_refuses_all_but_comments(agent, operator):
     with later(minutes=2):
         answers = [act(operator, case, verb, htmx=True, **fields) for verb, fields in ACTS.items()]
     assert {(answer.status_code, "already decided" in answer.text) for answer in answers} == {(409, True)}
-    assert told("claimed") == []
+    assert events_logged("claimed") == []
 
 
 def test_only_the_queues_operators_may_act(agent, operator, auditor, outsider):

@@ -52,7 +52,7 @@ def decided(agent, escalation):
         ("NaN", "NaN"),
     ],
 )
-def test_a_result_is_json_if_it_reads_as_json_and_otherwise_text(agent, operator, typed, result):
+def test_a_result_is_json_if_it_parses_and_otherwise_text(agent, operator, typed, result):
     escalation = agent.escalate()
     assert send(operator, escalation, "resolve", result=typed).url == case_path(escalation)
     assert decided(agent, escalation)["result"] == result
@@ -140,7 +140,7 @@ def test_a_huge_brief_is_amended_by_a_patch(agent, operator):
         ("resubmit", {"task": " ", "message": "kept"}, "is required"),
     ],
 )
-def test_a_refused_form_says_why_and_keeps_what_was_typed(agent, operator, action, typed, words):
+def test_an_invalid_form_says_why_and_keeps_what_was_typed(agent, operator, action, typed, words):
     escalation = agent.escalate(brief={"task": "t", "goal_anchor": "g"})
     response = send(operator, escalation, action, **typed)
     form = form_on(html(response), action)
@@ -196,7 +196,7 @@ def test_the_form_offers_the_other_agents_for_a_handoff(agent, make_agent, opera
     assert decided(agent, escalation)["handoff"] == {"agent": "billing-bot", "payload": {"invoice": 7}}
 
 
-def test_an_approval_has_its_own_words_and_its_arguments_keep_their_types(agent, operator):
+def test_an_approval_has_its_own_labels_and_its_arguments_keep_their_types(agent, operator):
     escalation = agent.escalate(**APPROVAL)
     buttons = operator.page(case_path(escalation)).css(".decision > summary")
     assert [each.text(deep=False).strip() for each in buttons] == ["Approve", "Answer instead", "Reject"]
@@ -208,7 +208,7 @@ def test_an_approval_has_its_own_words_and_its_arguments_keep_their_types(agent,
     )
 
 
-def test_only_the_allowed_decisions_are_offered_or_taken(agent, operator):
+def test_only_the_allowed_decisions_are_offered_or_accepted(agent, operator):
     escalation = agent.escalate(allowed_actions=["resubmit"], editable=False)
     page = operator.page(case_path(escalation))
     assert [each.attributes["data-action"] for each in page.css(".decision")] == ["resubmit", "abort"]
@@ -230,7 +230,7 @@ def test_a_schema_of_simple_fields_becomes_a_form(agent, operator):
     assert decided(agent, escalation)["result"] == {"ledger": "EU", "rows": 3, "code": "007", "final": False}
 
 
-def test_starting_from_an_earlier_decision_makes_its_amendment_to_this_brief(agent, operator):
+def test_starting_from_an_earlier_decision_applies_its_amendment_to_this_brief(agent, operator):
     earlier = agent.escalate(brief={"task": "March", "context": {"host": "a", "month": 3}})
     operator.decide(earlier, patch={"context": {"host": "b"}, "constraints": ["Go slowly"]}, message="Other host")
     escalation = agent.escalate(brief={"task": "April", "context": {"host": "a", "month": 4}})
@@ -256,7 +256,7 @@ def test_an_auditor_gets_no_forms_and_cannot_decide(agent, auditor):
     assert auditor.pages.post(f"{case_path(escalation)}decide/", {"action": "resubmit"}).status_code == 403
 
 
-def test_an_option_that_holds_a_secret_is_shown_masked_and_sent_whole(agent, operator):
+def test_an_option_that_holds_a_secret_is_shown_masked_and_sent_unmasked(agent, operator):
     escalation = agent.escalate(kind="question", result_schema={"enum": ["none", f"use {SECRET}"]})
     assert SECRET not in operator.pages.get(case_path(escalation)).text
     send(operator, escalation, "resolve", result='"use [REDACTED]"')

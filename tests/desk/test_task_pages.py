@@ -62,13 +62,13 @@ def test_tasks_are_listed_newest_first_and_can_be_filtered(auditor, query, found
         ({"cursor": 10**30}, "no such page"),
     ],
 )
-def test_a_bad_filter_is_named(operator, query, complaint):
+def test_an_invalid_filter_is_reported(operator, query, complaint):
     response = operator.pages.get("/tasks/", query)
     assert response.status_code == 422
     assert complaint in response.text
 
 
-def test_paging_keeps_the_filter_and_shows_each_task_once(agent, operator, monkeypatch):
+def test_pagination_keeps_the_filter_and_shows_each_task_once(agent, operator, monkeypatch):
     monkeypatch.setattr(desk_tasks, "PAGE_SIZE", 2)
     agent.attempt("done", result={"status": "done"})
     for name in "abcd":
@@ -151,7 +151,7 @@ def test_an_agents_text_stays_text_and_its_secrets_masked(agent, operator):
         assert "hunter2" not in page.html
 
 
-def test_another_queues_tasks_are_not_there(agent, outsider, make_agent, other_queue):
+def test_another_queues_tasks_are_not_found(agent, outsider, make_agent, other_queue):
     begin(agent, "ours")
     assert names(outsider.page("/tasks/")) == []
     assert outsider.pages.get(task_path("ours")).status_code == 404
@@ -182,7 +182,7 @@ def test_orphans_and_cycles_each_show_once(agent, operator):
     assert tree(operator.page("/runs/nightly/")) == [("orphan", 0), ("a", 0), ("b", 1), ("self", 0)]
 
 
-def test_a_long_run_says_that_it_is_cut(agent, operator, monkeypatch):
+def test_a_long_run_says_that_it_is_truncated(agent, operator, monkeypatch):
     monkeypatch.setattr(desk_tasks, "MAX_RUN_TASKS", 2)
     for name in "abc":
         begin(agent, name)
@@ -203,7 +203,7 @@ def test_any_run_id_can_be_followed_from_its_task(agent, operator, run):
     assert names(operator.page(link)) == ["task"]
 
 
-def test_a_task_id_that_no_row_could_have_is_not_found(operator):
+def test_an_out_of_range_task_id_is_not_found(operator):
     assert operator.pages.get(f"/tasks/{10**30}/").status_code == 404
 
 

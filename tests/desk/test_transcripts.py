@@ -16,7 +16,7 @@ def exchange(number, output="ok", arguments=None):
     ]
 
 
-def said(count):
+def user_messages(count):
     return [{"role": "user", "content": f"line {number}"} for number in range(1, count + 1)]
 
 
@@ -29,19 +29,19 @@ def link(page, words):
 
 
 @pytest.fixture
-def shown(agent, operator):
+def case_page_with(agent, operator):
     return lambda transcript: operator.page(case_path(agent.escalate(transcript=transcript)))
 
 
-def test_a_call_sits_with_its_result(shown):
-    page = shown(exchange(7, "\x1b[32mshipped\x1b[0m"))
+def test_a_call_is_shown_with_its_result(case_page_with):
+    page = case_page_with(exchange(7, "\x1b[32mshipped\x1b[0m"))
     assert texts(page, ".call .call-name") == ["fetch_row"]
     assert texts(page, ".call .excerpt") == ["row: 7", "shipped"]
 
 
-def test_errors_repeats_and_unanswered_calls_are_marked(shown):
+def test_errors_repeats_and_unanswered_calls_are_marked(case_page_with):
     failing = exchange(1, "Error: the row is locked")
-    page = shown([*failing, *failing, exchange(2)[0], exchange(3)[1]])
+    page = case_page_with([*failing, *failing, exchange(2)[0], exchange(3)[1]])
     assert texts(page, ".transcript-marks a") == ["2 errors", "Same fetch_row call ×2", "1 unanswered call"]
     assert [texts(call, ".badge") for call in page.css(".call")] == [
         ["1 of 2", "Error"],
@@ -51,36 +51,36 @@ def test_errors_repeats_and_unanswered_calls_are_marked(shown):
     ]
 
 
-def test_a_mark_leads_to_its_first_instance(shown, operator):
-    page = shown([*said(100), *exchange(1, "Error: locked"), *said(100)])
+def test_a_mark_links_to_its_first_instance(case_page_with, operator):
+    page = case_page_with([*user_messages(100), *exchange(1, "Error: locked"), *user_messages(100)])
     path, anchor = page.css_first(".transcript-marks a").attributes["href"].split("#")
     assert "Error: locked" in operator.page(path).css_first(f"#{anchor}").text()
 
 
-def test_a_long_transcript_opens_at_its_end(shown):
-    page = shown(said(20_000))
+def test_a_long_transcript_opens_at_its_end(case_page_with):
+    page = case_page_with(user_messages(20_000))
     assert texts(page, ".said")[-1] == "line 20000"
     assert len(page.html) < 100_000
 
 
-def test_going_back_without_javascript_shows_each_message_once(shown, operator):
-    page = shown(said(100))
+def test_going_back_without_javascript_shows_each_message_once(case_page_with, operator):
+    page = case_page_with(user_messages(100))
     lines = texts(page, ".said")
     while page.css(".conversation .more"):
         page = operator.page(link(page, "Earlier messages"))
         lines = texts(page, ".said") + lines
-    assert lines == [message["content"] for message in said(100)]
+    assert lines == [message["content"] for message in user_messages(100)]
 
 
-def test_going_on_from_the_start_shows_what_follows(shown, operator):
-    start = operator.page(link(shown(said(100)), "Go to the start"))
+def test_later_messages_follow_on_from_the_first_page(case_page_with, operator):
+    start = operator.page(link(case_page_with(user_messages(100)), "Go to the start"))
     following = operator.page(link(start, "Later messages"))
-    assert texts(start, ".said") + texts(following, ".said") == [message["content"] for message in said(80)]
+    assert texts(start, ".said") + texts(following, ".said") == [message["content"] for message in user_messages(80)]
 
 
-def test_a_huge_result_shows_both_ends_and_links_to_the_whole(shown, operator):
+def test_a_huge_result_shows_both_ends_and_links_to_the_whole(case_page_with, operator):
     output = "\n".join(f"<row {number}>" for number in range(50_000))
-    page = shown(exchange(1, output))
+    page = case_page_with(exchange(1, output))
     assert "<row 0>" in page.css_first(".call-answer").text()
     assert "<row 49999>" in page.css_first(".call-answer").text()
     whole = operator.pages.get(link(page, "See it whole"))
@@ -102,34 +102,36 @@ def test_the_page_stays_small_whatever_fills_the_transcript(agent, operator, tra
     assert len(operator.pages.get(case_path(agent.escalate(transcript=transcript))).content) < 400_000
 
 
-def test_markup_in_a_transcript_stays_text(shown):
+def test_markup_in_a_transcript_stays_text(case_page_with):
     markup = '"><img src=x onerror=alert(1) hx-get=/x>\x00\ud800'
     call = {"role": markup, "name": markup, "content": markup, "tool_calls": [{"name": markup, "args": {markup: 1}}]}
-    section = shown([call, {markup: markup}, {"role": "tool", "content": markup}]).css_first("#transcript")
+    section = case_page_with([call, {markup: markup}, {"role": "tool", "content": markup}]).css_first("#transcript")
     assert not section.css("img, [onerror]")
     assert "<img src=x" in section.text()
 
 
-def test_an_answer_in_json_reads_as_an_outline(shown):
-    page = shown([{"role": "assistant", "content": json.dumps({"plan": "1. Look\n2. Fix", "done": False})}])
+def test_an_answer_in_json_reads_as_an_outline(case_page_with):
+    page = case_page_with([{"role": "assistant", "content": json.dumps({"plan": "1. Look\n2. Fix", "done": False})}])
     assert texts(page, ".said") == ["plan: 1. Look 2. Fix done: false"]
 
 
-def test_only_code_and_bold_are_taken_from_markdown(shown):
-    page = shown([{"role": "assistant", "content": "**Done** with `<b>` ![x](https://example.com/x.png) f(**a, **b)"}])
+def test_only_code_and_bold_are_taken_from_markdown(case_page_with):
+    page = case_page_with(
+        [{"role": "assistant", "content": "**Done** with `<b>` ![x](https://example.com/x.png) f(**a, **b)"}]
+    )
     assert texts(page, ".said b, .said code, .said img, .said a") == ["Done", "<b>"]
 
 
-def test_the_download_is_what_was_sent_without_its_secrets(shown, operator):
+def test_the_download_is_what_was_sent_without_its_secrets(case_page_with, operator):
     secret = "sk-" + "a1B2c3D4" * 6
-    page = shown({"messages": said(2), "id": 3544790567247868102, "note": f"key {secret}"})
+    page = case_page_with({"messages": user_messages(2), "id": 3544790567247868102, "note": f"key {secret}"})
     download = operator.pages.get(link(page.css_first("#transcript"), "Download"))
     assert "attachment" in download["Content-Disposition"]
-    assert (download.json()["messages"], download.json()["id"]) == (said(2), 3544790567247868102)
+    assert (download.json()["messages"], download.json()["id"]) == (user_messages(2), 3544790567247868102)
     assert secret not in download.text
 
 
-def test_a_case_shows_the_latest_transcript_of_its_tries(agent, operator):
+def test_a_case_shows_the_latest_transcript_of_its_attempts(agent, operator):
     agent.attempt(error="503 Service Unavailable", transcript=["first try"])
     case = agent.attempt(error="401 Unauthorized")["escalation"]
     assert texts(operator.page(case_path(case)), ".said") == ["first try"]
@@ -138,27 +140,27 @@ def test_a_case_shows_the_latest_transcript_of_its_tries(agent, operator):
 
 
 @pytest.mark.parametrize("nothing", [None, [], ""])
-def test_a_case_without_messages_has_no_section(shown, nothing):
-    assert not shown(nothing).css("#transcript")
+def test_a_case_without_messages_has_no_section(case_page_with, nothing):
+    assert not case_page_with(nothing).css("#transcript")
 
 
 @pytest.mark.parametrize("suffix", ["", "download/", "parts/1/"])
 def test_only_the_queues_members_see_a_transcript(agent, auditor, outsider, suffix):
-    agent.escalate(transcript=said(1))
+    agent.escalate(transcript=user_messages(1))
     path = f"/transcripts/{Transcript.objects.get().pk}/{suffix}"
     assert (auditor.pages.get(path).status_code, outsider.pages.get(path).status_code) == (200, 404)
 
 
 @pytest.mark.parametrize("end", ["", "-1", "x", "²", "9" * 5000, "999"], ids=lambda end: end[:4])
-def test_an_unreadable_position_opens_the_end(agent, operator, end):
-    agent.escalate(transcript=said(50))
+def test_an_invalid_position_opens_the_end(agent, operator, end):
+    agent.escalate(transcript=user_messages(50))
     assert texts(operator.page(f"/transcripts/{Transcript.objects.get().pk}/", end=end), ".said")[-1] == "line 50"
 
 
 def test_the_query_count_is_the_same_for_any_length(agent, operator):
     counts = []
     for length in (1, 500):
-        agent.escalate(transcript=said(length))
+        agent.escalate(transcript=user_messages(length))
         path = f"/transcripts/{Transcript.objects.latest('pk').pk}/"
         with CaptureQueriesContext(connection) as queries:
             assert html(operator.pages.get(path)).css(".said")

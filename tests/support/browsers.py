@@ -1,4 +1,4 @@
-"""Real Chromium."""
+"""Fixtures and helpers for tests in Chromium."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.calls import PASSWORD
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-_PATIENCE_MS = 20_000
+_TIMEOUT_MS = 20_000
 # Chromium also logs each refused form, and each request that was aborted, made offline or met a stopped server.
 _EXPECTED = re.compile(
     r"status of (409|422)|net::ERR_(ABORTED|INTERNET_DISCONNECTED|CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)\b"
@@ -19,7 +19,7 @@ _cookies = {}
 
 
 def visit(page, server, path="/", name="operator"):
-    """Opens a page, with one login for each server and person: checking a password is slow on purpose."""
+    """Open a page. Logins are cached by server and user, because password hashing is slow."""
     if (server, name) in _cookies:
         page.context.add_cookies(_cookies[server, name])
     else:
@@ -36,14 +36,14 @@ def log_in(page, server, name="operator"):
     page.wait_for_url(f"{server.url}/")
 
 
-# Not for the whole session: while Playwright runs, its event loop makes Django refuse queries in this thread.
+# Not session-scoped: while Playwright runs, its event loop makes Django refuse queries in this thread.
 @pytest.fixture(scope="module")
 def browser():
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         pytest.skip("This test needs Chromium: install the package chromium, or set CHROMIUM to its path.")
-    expect.set_options(timeout=_PATIENCE_MS)
+    expect.set_options(timeout=_TIMEOUT_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=_OFFLINE)
         yield browser
@@ -52,18 +52,18 @@ def browser():
 
 @pytest.fixture
 def make_page(browser):
-    """Pages that fail their test if a script throws or the console shows an error, such as a breach of the CSP."""
+    """Make pages that fail their test if a script throws or the console shows an error, such as a CSP violation."""
     contexts, errors = [], []
 
-    def note(message):
+    def record_error(message):
         if message.type == "error" and not _EXPECTED.search(message.text):
             errors.append(f"{message.text} {message.location['url']}")
 
     def make(**options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1400, "height": 900}, **options}))
         page = contexts[-1].new_page()
-        page.set_default_timeout(_PATIENCE_MS)
-        page.on("console", note)
+        page.set_default_timeout(_TIMEOUT_MS)
+        page.on("console", record_error)
         page.on("pageerror", lambda error: errors.append(str(error)))
         return page
 

@@ -1,4 +1,4 @@
-"""Reading and working the desk's pages."""
+"""Helpers for reading and using the desk's pages."""
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from tests.support.callers import case_path
 
 
-def alone(agent, task, **report):
-    """A failure without an error, which joins no incident."""
+def escalate_alone(agent, task, **report):
+    """Escalate a failure without an error, so that it joins no incident."""
     return agent.escalate(brief=task, error=None, **report)
 
 
@@ -28,19 +28,19 @@ def status(member, escalation):
     return words(member.page(case_path(escalation)).css_first("#case-status"))
 
 
-def queries_for(member, path):
+def count_queries(member, path):
     with CaptureQueriesContext(connection) as queries:
         assert member.pages.get(path).status_code in (200, 204)
     return len(queries)
 
 
 def refresh(page):
-    """What the desk does by itself every few seconds, without the wait."""
+    """Trigger the desk's periodic refresh now."""
     with page.expect_response(lambda response: "/desk/live/" in response.url):
         page.evaluate("dispatchEvent(new Event('online'))")
 
 
-def clear(server):
-    """Withdraws what earlier tests of the file left open."""
+def withdraw_all(server):
+    """Withdraw the escalations that earlier tests in the file left open."""
     for escalation in server.agent.listed(state="open", limit=200):
         server.agent.post(f"/escalations/{escalation['id']}/withdraw")

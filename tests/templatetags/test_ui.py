@@ -28,7 +28,7 @@ def text_of(html):
     ("seconds", "shown"),
     [(0, "just now"), (-59, "just now"), (-60, "1m ago"), (-7300, "2h ago"), (30, "in under 1m"), (90_000, "in 1d")],
 )
-def test_a_time_is_told_from_now(seconds, shown):
+def test_a_time_is_shown_relative_to_now(seconds, shown):
     with time_machine.travel(NOON, tick=False):
         assert text_of(ui.ago(NOON + timedelta(seconds=seconds))) == shown
 
@@ -51,7 +51,7 @@ def test_money_keeps_fractions_of_a_cent(dollars, shown):
     assert ui.money(dollars) == shown
 
 
-def test_clipped_text_can_always_be_sent():
+def test_clipped_text_can_always_be_encoded():
     assert ui.clip("a\x00b\ud800cdef", 6) == "a\ufffdb\ufffdc…"
 
 
