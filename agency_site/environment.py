@@ -19,7 +19,7 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
-def listed(name: str) -> list[str]:
+def comma_list(name: str) -> list[str]:
     return [item.strip() for item in text(name).split(",") if item.strip()]
 
 

@@ -34,7 +34,7 @@ class RouteMiddleware(MiddlewareMixin):
         return response
 
 
-class TidyUrlMiddleware(MiddlewareMixin):
+class NormalizeUrlMiddleware(MiddlewareMixin):
     """Replaces NUL in a URL with U+FFFD before any query sees it, and strips the API's trailing slash."""
 
     def process_request(self, request: HttpRequest) -> None:
@@ -63,7 +63,7 @@ class ApiMiddleware(MiddlewareMixin):
         return response
 
 
-class DatabaseAwayMiddleware(MiddlewareMixin):
+class DatabaseUnavailableMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         return database_unavailable(request, error) if isinstance(error, DATABASE_ERRORS) else None
 

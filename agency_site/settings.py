@@ -17,10 +17,10 @@ BASE_URL = environment.base_url() or environment.text("_AGENCY_OWN_URL", "http:/
 BROKER_URL = environment.text("AGENCY_BROKER_URL")
 RATE_LIMIT = environment.number("AGENCY_RATE_LIMIT", 1_000)
 MAX_PARKED_POLLS = environment.number("AGENCY_MAX_PARKED_POLLS", 25_000)
-TRUSTED_PROXIES = environment.listed("AGENCY_TRUSTED_PROXIES")
+TRUSTED_PROXIES = environment.comma_list("AGENCY_TRUSTED_PROXIES")
 METRICS_TOKEN = environment.text("AGENCY_METRICS_TOKEN")
 
-OUTBOUND_ALLOW = environment.listed("AGENCY_OUTBOUND_ALLOW")
+OUTBOUND_ALLOW = environment.comma_list("AGENCY_OUTBOUND_ALLOW")
 PAGERDUTY_URL = environment.text("AGENCY_PAGERDUTY_URL", "https://events.pagerduty.com/v2/enqueue")
 DELIVERY_LEASE_SECONDS = environment.number("_AGENCY_DELIVERY_LEASE_SECONDS", 45)
 EMAIL_CONFIGURED = bool(environment.email())
@@ -45,9 +45,9 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "agency_site.middleware.RouteMiddleware",
     "django.middleware.security.SecurityMiddleware",
-    "agency_site.middleware.TidyUrlMiddleware",
+    "agency_site.middleware.NormalizeUrlMiddleware",
     "agency_site.middleware.ApiMiddleware",  # Those below it are for pages only.
-    "agency_site.middleware.DatabaseAwayMiddleware",
+    "agency_site.middleware.DatabaseUnavailableMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",

@@ -21,7 +21,7 @@ class Key:
     request_digest: str
 
     @classmethod
-    def of(cls, key: str, caller: str, path: str, body: Any) -> "Key":
+    def for_request(cls, key: str, caller: str, path: str, body: Any) -> "Key":
         # An agent that retries may have a longer transcript by then.
         if isinstance(body, dict):
             body = {name: value for name, value in body.items() if name != "transcript"}
@@ -96,4 +96,4 @@ def _parse_key(request: ApiRequest, body: Any) -> Key | None:
         raise Invalid.at("", f"The Idempotency-Key is over the limit of {MAX_KEY_LENGTH:,} characters.")
     token = request.auth.token
     caller = f"agent {token.agent_id}" if token.agent_id else f"user {token.user_id}"
-    return Key.of(key, caller, request.path_info, body) if key else None
+    return Key.for_request(key, caller, request.path_info, body) if key else None

@@ -61,10 +61,10 @@ def fill():
 
     migrate()
     made = make_everything("https://advisor.invalid/v1")
-    made.agent.record.tokens.update(digest=Token.digest_of(TOKEN))
+    made.agent.record.tokens.update(digest=Token.hash_secret(TOKEN))
     Client().post("/login/", {"username": "operator", "password": "wrong"})
     take_lease(made.advisor)
-    record_problem(made.advisor, Escalation.objects.get(public_id=made.open["id"]), "Off.", may_pass=False)
+    record_problem(made.advisor, Escalation.objects.get(public_id=made.open["id"]), "Off.", retryable=False)
     with patch.object(rollups, "BLOCK", 2), clock.set_to(clock.now() + timedelta(minutes=1)):
         rollups.update_rollups()  # Real blocks would take thousands of rows.
     DUTIES["deadlines"].run()

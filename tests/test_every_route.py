@@ -11,7 +11,7 @@ from django.test import Client
 
 from escalations import clock
 from escalations.models import Token
-from tests.oncall.standins import HttpStandIn
+from tests.oncall.mock_servers import MockHttpServer
 from tests.support.everything import MARK, make_everything
 from tests.support.routes import all_routes, path_for
 
@@ -74,7 +74,7 @@ IGNORED_COLUMNS = {"Escalation": {"last_waited_at", "waiting_until"}}
 
 @pytest.fixture(scope="module")
 def made(django_db_setup, django_db_blocker):
-    with django_db_blocker.unblock(), rolled_back(), HttpStandIn() as advisor:
+    with django_db_blocker.unblock(), rolled_back(), MockHttpServer() as advisor:
         made = make_everything(advisor.url)
         Token.objects.update(last_used_at=clock.now() + timedelta(hours=1))  # Otherwise every call would write it.
         made.rows = all_rows()

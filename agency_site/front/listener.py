@@ -12,7 +12,7 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Max
 
 from agency_site.front.parked import ParkedPolls
-from escalations.cases.queries import closed_among
+from escalations.cases.queries import filter_closed
 from escalations.events import wakeups
 from escalations.models import Event
 
@@ -82,7 +82,7 @@ class Listener:
             if self.parked.topics():
                 waking = Event.objects.filter(pk__gt=after, pk__lte=seen, type__in=wakeups.WAKING_EVENTS)
                 for event_type, public_id in waking.values_list("type", "escalation__public_id"):
-                    self._wake(wakeups.topic_of(event_type, public_id))
+                    self._wake(wakeups.get_topic(event_type, public_id))
 
     def _newest_event(self) -> int:
         return Event.objects.aggregate(newest=Max("pk"))["newest"] or 0
@@ -92,5 +92,5 @@ class Listener:
             self._recheck()
 
     def _recheck(self) -> None:
-        self._wake(*closed_among(self.parked.topics()), wakeups.INBOX)
+        self._wake(*filter_closed(self.parked.topics()), wakeups.INBOX)
         close_old_connections()

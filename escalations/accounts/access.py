@@ -27,23 +27,23 @@ class Member:
 
     @property
     def queue_ids(self) -> list[int]:
-        return self.queue_ids_as(Role.AUDITOR)
+        return self.queue_ids_with_role(Role.AUDITOR)
 
     @property
     def is_admin(self) -> bool:
         """Whether the user is an admin of any queue."""
-        return bool(self.queue_ids_as(Role.ADMIN))
+        return bool(self.queue_ids_with_role(Role.ADMIN))
 
     @property
     def is_operator(self) -> bool:
         """Whether the user is an operator or admin of any queue."""
-        return bool(self.queue_ids_as(Role.OPERATOR))
+        return bool(self.queue_ids_with_role(Role.OPERATOR))
 
-    def queue_ids_as(self, role: Role) -> list[int]:
+    def queue_ids_with_role(self, role: Role) -> list[int]:
         return [membership.queue_id for membership in self.memberships if _RANK[membership.role] >= _RANK[role]]
 
     def has(self, role: Role, queue_id: int) -> bool:
-        return queue_id in self.queue_ids_as(role)
+        return queue_id in self.queue_ids_with_role(role)
 
     def require(self, role: Role, queue_id: int) -> None:
         if queue_id not in self.queue_ids:

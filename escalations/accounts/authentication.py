@@ -43,12 +43,12 @@ def require_member(request: ApiRequest) -> Member:
 
 class Bearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Credential | None:
-        found = prepared_sql.find_token(Token.digest_of(token.strip()))
+        found = prepared_sql.find_token(Token.hash_secret(token.strip()))
         if found is None or (found.user and not found.user.is_active):
             return None
-        poll = Poll.of(request)
+        poll = Poll.from_request(request)
         poll.token_id = found.pk
-        if poll.is_first_look:
+        if poll.is_first_call:
             check_rate_limit(found.digest)
         tokens.record_use(found)
         if found.agent:

@@ -39,7 +39,7 @@ def pending_invitations(queue: Queue) -> QuerySet[Invitation]:
 
 
 def find_invitation(secret: str) -> Invitation | None:
-    return Invitation.objects.select_related("queue", "created_by").filter(digest=Token.digest_of(secret)).first()
+    return Invitation.objects.select_related("queue", "created_by").filter(digest=Token.hash_secret(secret)).first()
 
 
 def invitation_error(invitation: Invitation) -> str | None:
@@ -96,7 +96,7 @@ def hierarchies(member: Member) -> dict[Queue, list[AgentNode]]:
     return trees
 
 
-def operators_of(queue_id: int) -> QuerySet[User]:
+def get_operators(queue_id: int) -> QuerySet[User]:
     return User.objects.filter(
         is_active=True, memberships__queue_id=queue_id, memberships__role__in=[Role.OPERATOR, Role.ADMIN]
     ).order_by("username")

@@ -10,7 +10,7 @@ from escalations.cases.actions import closing
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.outbound.errors import backoff
-from escalations.lib.outbound.http import host_of
+from escalations.lib.outbound.http import get_host
 from escalations.models import Actor, Escalation, Queue, State
 from escalations.models.advisor import Advisor, Suggestion
 from escalations.triage.advice import Advice
@@ -27,7 +27,7 @@ def configure_advisor(queue: Queue, actor: Actor, *, enabled: bool, base_url: st
     reset = {"free_at": clock.now(), "failures_in_a_row": 0, "last_asked_at": None, "last_problem": ""}
     advisor, _ = Advisor.objects.update_or_create(queue=queue, defaults=settings | reset)
     Suggestion.objects.filter(escalation__queue=queue, escalation__state=State.OPEN).exclude(problem="").delete()
-    host = host_of(base_url)
+    host = get_host(base_url)
     record_event(
         EventType.ADVISOR_CONFIGURED, actor, queue, enabled=enabled, host=host, model=model, key_changed=key_changed
     )
@@ -52,15 +52,15 @@ def record_advice(advisor: Advisor, escalation: Escalation, advice: Advice) -> N
 
 
 @transaction.atomic
-def record_problem(advisor: Advisor, escalation: Escalation, problem: str, *, may_pass: bool) -> None:
+def record_problem(advisor: Advisor, escalation: Escalation, problem: str, *, retryable: bool) -> None:
     escalation = closing.lock(escalation)
-    if _end_lease(advisor, problem, back_off=may_pass) and escalation.is_open:
+    if _end_lease(advisor, problem, back_off=retryable) and escalation.is_open:
         suggestion, _ = Suggestion.objects.get_or_create(escalation=escalation)
         suggestion.model = advisor.model
         suggestion.at = clock.now()
         suggestion.problem = problem
         suggestion.tries += 1
-        suggestion.final = not may_pass or suggestion.tries >= MAX_ATTEMPTS
+        suggestion.final = not retryable or suggestion.tries >= MAX_ATTEMPTS
         suggestion.save()
 
 

@@ -12,8 +12,8 @@ from escalations.lib.outbound.errors import DeliveryError
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import one_line, storable
 from escalations.models.advisor import Advisor
-from escalations.triage.advice import SCHEMA, Advice, UnusableAnswer, hold_to_limits, prompt, read_advice
-from escalations.triage.situation import Situation
+from escalations.triage.advice import SCHEMA, Advice, UnusableAnswer, build_prompt, enforce_limits, parse_advice
+from escalations.triage.state import TriageState
 
 TIMEOUT_SECONDS = 60.0
 MAX_RESPONSE_BYTES = 256 * 1024
@@ -29,9 +29,9 @@ class NoAnswer(Exception):
     """The endpoint couldn't be reached, or refused the request."""
 
 
-def ask_model(advisor: Advisor, situation: Situation, reason: str, *, seconds: float | None = None) -> Advice:
+def ask_model(advisor: Advisor, state: TriageState, reason: str, *, seconds: float | None = None) -> Advice:
     """Return the model's advice, validated and within the hard limits, or raise NoAnswer or UnusableAnswer."""
-    request = {"model": advisor.model, "messages": prompt(situation, reason), "temperature": 0}
+    request = {"model": advisor.model, "messages": build_prompt(state, reason), "temperature": 0}
     close_old_connections()  # The wait may be long, and the pool is small.
     deadline = time.monotonic() + (seconds or TIMEOUT_SECONDS)
     response = _post(advisor, request | OPTIONAL_PARAMETERS, deadline)
@@ -39,7 +39,7 @@ def ask_model(advisor: Advisor, situation: Situation, reason: str, *, seconds: f
         response = _post(advisor, request, deadline)
     if not response.ok:
         raise NoAnswer(_redact(f"HTTP {response.status}: {response.text}".removesuffix(": "), advisor))
-    return hold_to_limits(read_advice(_parse_completion(response.text)), situation)
+    return enforce_limits(parse_advice(_parse_completion(response.text)), state)
 
 
 def _post(advisor: Advisor, request: dict[str, Any], deadline: float) -> http.Response:

@@ -5,7 +5,7 @@ import time
 from escalations import clock
 from escalations.advisor.actions import record_advice, record_problem, take_lease
 from escalations.advisor.completions import NoAnswer, ask_model
-from escalations.advisor.queries import build_situation, next_to_advise
+from escalations.advisor.queries import build_state, next_to_advise
 from escalations.models import Escalation
 from escalations.models.advisor import Advisor
 from escalations.triage.advice import UnusableAnswer
@@ -31,10 +31,10 @@ def _advise_once_per_queue() -> bool:
 
 def _advise(advisor: Advisor, escalation: Escalation) -> None:
     try:
-        advice = ask_model(advisor, build_situation(escalation), escalation.reason)
+        advice = ask_model(advisor, build_state(escalation), escalation.reason)
     except NoAnswer as error:
-        record_problem(advisor, escalation, str(error), may_pass=True)
+        record_problem(advisor, escalation, str(error), retryable=True)
     except UnusableAnswer as error:  # At temperature 0 a retry would get the same answer.
-        record_problem(advisor, escalation, str(error), may_pass=False)
+        record_problem(advisor, escalation, str(error), retryable=False)
     else:
         record_advice(advisor, escalation, advice)

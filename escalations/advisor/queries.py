@@ -4,7 +4,7 @@ from escalations import triage
 from escalations.cases.briefs import parse_count
 from escalations.lib.json.fields import Fields
 from escalations.models import Escalation, Kind, Queue, State
-from escalations.triage.situation import Situation
+from escalations.triage.state import TriageState
 from escalations.triage.types import AttemptInput, EarlierFailure, Round
 
 ADVISED_PER_INCIDENT = 3
@@ -20,7 +20,7 @@ def next_to_advise(queue: Queue) -> Escalation | None:
     return unadvised.order_by(F("suggestion__tries").asc(nulls_first=True), "-severity", "created_at").first()
 
 
-def build_situation(escalation: Escalation) -> Situation:
+def build_state(escalation: Escalation) -> TriageState:
     """Rebuild triage's input for the attempt that opened the escalation."""
     task = escalation.task
     queue = escalation.queue
@@ -41,4 +41,4 @@ def build_situation(escalation: Escalation) -> Situation:
     )
     failures = tuple(EarlierFailure(*row) for row in earlier.values_list("operation_name", "signature", "headline"))
     round = Round(failures, task.round_cost_usd)
-    return Situation(attempt, triage.assess(attempt, queue.error_lines), round, queue.limits)
+    return TriageState(attempt, triage.assess(attempt, queue.error_lines), round, queue.limits)

@@ -14,7 +14,7 @@ from escalations.lib.forms import post_data, render_form
 from escalations.models import Actor, Queue, Role
 from escalations.models.advisor import Advisor
 from escalations.triage.advice import STEPS, UnusableAnswer
-from escalations.triage.situation import Situation
+from escalations.triage.state import TriageState
 from escalations.triage.types import AttemptInput, Limits, Round
 
 SAMPLE = AttemptInput(
@@ -45,11 +45,11 @@ def try_sample(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     advisor = get_object_or_404(Advisor, queue=queue)
     form = AdvisorForm(None, advisor)
-    situation = Situation(SAMPLE, triage.assess(SAMPLE), Round(), Limits())
+    state = TriageState(SAMPLE, triage.assess(SAMPLE), Round(), Limits())
     if not _trial_lock.acquire(blocking=False):
         return _page(request, queue, form, problem="Another trial is still waiting for its answer. Try again shortly.")
     try:
-        advice = ask_model(advisor, situation, "requested", seconds=TRIAL_SECONDS)
+        advice = ask_model(advisor, state, "requested", seconds=TRIAL_SECONDS)
     except (NoAnswer, UnusableAnswer) as error:
         return _page(request, queue, form, problem=str(error))
     finally:

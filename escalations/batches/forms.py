@@ -50,9 +50,9 @@ class BatchForm(forms.Form):
             "action": decision.action,
             "message": decision.message,
             "note": decision.note,
-            "result": FreeField().show(decision.result if decision.has_result else ABSENT),
+            "result": FreeField().to_text(decision.result if decision.has_result else ABSENT),
             "constraints": "\n".join(self.template.additions.get("constraints", [])),
-            "patch": ValueField().show(decision.patch or ABSENT),
+            "patch": ValueField().to_text(decision.patch or ABSENT),
         }
         super().__init__(data, initial=initial)
 

@@ -154,7 +154,7 @@ def _start(request: PageRequest, selected: EscalationQuerySet, form: BatchForm) 
         batch = control.create_batch(selected, form.template, request.user, canary=canary)
         return SavedResponse(201, {"batch": batch.public_id})
 
-    key = Key.of(codec.digest(request.POST.dict()), f"user {request.user.pk}", request.path, None)
+    key = Key.for_request(codec.digest(request.POST.dict()), f"user {request.user.pk}", request.path, None)
     saved = run_once(key if form.cleaned_data["key"] else None, create)
     batch = queries.get_batch_or_404(request.member, saved.answer["batch"])
     control.dismiss(queries.pending_batches(request.member, selected).filter(state=Batch.State.STOPPED), request.user)

@@ -57,7 +57,7 @@ def list_attempts(request: ApiRequest, id: str, before: int | None = None) -> Ht
 def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResponse:
     """Answers as soon as the escalation isn't open, or after `wait` seconds. More than 60 counts as 60."""
     caller = request.auth.caller
-    poll = Poll.of(request)
+    poll = Poll.from_request(request)
     seconds = poll.seconds_left(wait)
     escalation = deadlines.enforce(queries.find_for_poll(caller, id))
     if isinstance(caller, Agent) and is_own(escalation, caller):
@@ -65,7 +65,7 @@ def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResp
             polling.record_disconnect(escalation)
         elif not escalation.is_open:
             polling.record_fetch(escalation, caller)
-        elif poll.is_first_look:
+        elif poll.is_first_call:
             polling.record_poll(escalation, seconds)
     if escalation.is_open:
         poll.park_seconds = seconds
@@ -76,7 +76,7 @@ def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResp
 
 
 def _attempts(request: ApiRequest, escalation: Escalation, before: int | None) -> tuple[list[Any], str | None]:
-    attempts = queries.attempts_of(escalation, before=before)
+    attempts = queries.latest_attempts(escalation, before=before)
     earlier = None
     if attempts and attempts[0].number > 1:
         path = reverse("api:list_attempts", args=[escalation.public_id], query={"before": attempts[0].number})

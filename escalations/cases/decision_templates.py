@@ -6,7 +6,7 @@ from escalations.cases.decisions import DecisionInput
 from escalations.lib.json import codec
 from escalations.lib.json.patch import merge_patch, patch_between
 from escalations.lib.redaction import MASK, redact
-from escalations.lib.redaction.text import hidden_parts, redact_text
+from escalations.lib.redaction.text import masked_parts, redact_text
 
 Brief = dict[str, Any]
 
@@ -111,7 +111,7 @@ def _secrets(value: Any, masked: Any) -> Iterator[str]:
         for item, masked_item in zip(value, masked, strict=False):
             yield from _secrets(item, masked_item)
     elif value != masked:
-        yield from [codec.as_text(value)] if masked == MASK else hidden_parts(codec.as_text(value))
+        yield from [codec.as_text(value)] if masked == MASK else masked_parts(codec.as_text(value))
 
 
 def _mask_only(secrets: set[str], value: Any, masked: Any) -> Any:
@@ -132,5 +132,5 @@ def _mask_only(secrets: set[str], value: Any, masked: Any) -> Any:
 
 def _mask_in_text(secrets: set[str], text: str) -> str:
     first, *gaps = redact_text(text).split(MASK)
-    parts = (MASK if part in secrets else part for part in hidden_parts(text))
+    parts = (MASK if part in secrets else part for part in masked_parts(text))
     return first + "".join(part + gap for part, gap in zip(parts, gaps, strict=True))

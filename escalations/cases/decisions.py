@@ -31,7 +31,7 @@ class DecisionInput:
 def parse_decision(body: Any, pointer: str = "") -> DecisionInput:
     """Parse strictly: a decision is final, so a misspelt `patch` must not be ignored."""
     fields = Fields(body, pointer)
-    action = fields.word("action", ACTIONS)
+    action = fields.choice("action", ACTIONS)
     if fields.get("action") is None:
         fields.add_error("action", f"is required: one of {', '.join(ACTIONS)}")
     _reject_extra_fields(fields, action)

@@ -37,7 +37,7 @@ def find_for_poll(caller: Caller, public_id: str) -> Escalation:
     return visible_escalations(caller).get(public_id=public_id)
 
 
-def closed_among(public_ids: list[str]) -> Iterator[str]:
+def filter_closed(public_ids: list[str]) -> Iterator[str]:
     closed = Escalation.objects.exclude(state=State.OPEN).values_list("public_id", flat=True)
     for start in range(0, len(public_ids), _IDS_PER_QUERY):
         yield from closed.filter(public_id__in=public_ids[start : start + _IDS_PER_QUERY])
@@ -55,7 +55,7 @@ def inbox(supervisor: Agent) -> EscalationQuerySet:
     return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")[:INBOX_SIZE]
 
 
-def attempts_of(escalation: Escalation, *, before: int | None = None) -> list[Attempt]:
+def latest_attempts(escalation: Escalation, *, before: int | None = None) -> list[Attempt]:
     """The task's latest attempts, oldest first."""
     attempts = Attempt.objects.filter(task_id=escalation.task_id)
     if before is not None:

@@ -5,9 +5,9 @@ _PRODUCTS = ("kettle", "toaster", "blender", "coffee grinder", "desk lamp", "ric
 _MARKETS = ("Spain", "Poland", "Sweden", "Italy")
 
 
-def description(number: int, *tries: Json) -> Job:
+def description(number: int, *failures: Json) -> Job:
     task = f"Write the description of {_PRODUCTS[number % len(_PRODUCTS)]} SKU-{number}"
-    return Job("catalog-agent", f"sku-{number}", {"task": task}, tries, fields={"labels": _LABELS}, done="Published")
+    return Job("catalog-agent", f"sku-{number}", {"task": task}, failures, fields={"labels": _LABELS}, done="Published")
 
 
 def rate_limited(number: int) -> Job:
@@ -42,7 +42,7 @@ def half_translated(number: int) -> Job:
             "acceptance_criteria": ["German, French, Spanish and Polish are published"],
             "constraints": ["Use only approved wording for safety warnings"],
         },
-        tries=[
+        failures=[
             {"result": {"status": "partial", "completed": done[:2], "artifacts": files[:2]}, "cost_usd": 0.62},
             {
                 "result": {"status": "blocked", "blockers": [blocker], "completed": done, "artifacts": files},
@@ -101,6 +101,6 @@ def market_study(number: int) -> list[Job]:
         name = f"{root}-{market.lower()}"
         brief = {"task": f"Size the market for small appliances in {market}", "brief_id": name, "parent_brief_id": root}
         decision = {"action": "resubmit", "message": "Use the statistics office's figure, and cite it."}
-        tries = [doubt] if market == _MARKETS[-1] else []
-        jobs.append(Job("researcher", name, brief | run, tries, done=f"Sized {market}", decisions=[decision]))
+        failures = [doubt] if market == _MARKETS[-1] else []
+        jobs.append(Job("researcher", name, brief | run, failures, done=f"Sized {market}", decisions=[decision]))
     return jobs

@@ -91,7 +91,7 @@ def rounding_loop(number: int) -> Job:
             "constraints": ["Change only shop/checkout", "Don't edit tests"],
             "retry_budget": 5,
         },
-        tries=[first, failure, failure, failure | {"transcript": _transcript(task), "summary": _SUMMARY}],
+        failures=[first, failure, failure, failure | {"transcript": _transcript(task), "summary": _SUMMARY}],
         fields={"severity": "high", "labels": {"team": "checkout"}},
         done="Reprints use the stored total, and all 42 tests pass",
         fixed_by=lambda brief: "Change only shop/checkout" not in str(brief.get("constraints")),
@@ -118,7 +118,7 @@ TypeError: 'NoneType' object is not subscriptable"""
         "code-fixer",
         f"release-notes-{number}",
         {"task": f"Draft the release notes for build {number}"},
-        tries=[{"error": error | {"traceback": traceback}, "cost_usd": 0.03}],
+        failures=[{"error": error | {"traceback": traceback}, "cost_usd": 0.03}],
         fields={"severity": "low", "labels": {"team": "platform"}},
         decisions=[
             {"action": "resubmit", "message": "Every pull request has a milestone now."},

@@ -20,7 +20,7 @@ def expired_key(number: int) -> Job:
         "ledger-sync",
         f"settlement-{number}",
         {"task": task, "acceptance_criteria": ["The ledger's total equals the bank's"]},
-        tries=[
+        failures=[
             {"error": busy, "operation": operation, "cost_usd": 0.02},
             {"error": refused, "operation": operation, "cost_usd": 0.02, "transcript": transcript},
         ],
@@ -54,7 +54,7 @@ def payout_timeout(number: int) -> Job:
         "ledger-sync",
         f"payout-{number}",
         {"task": task, "constraints": ["Never pay an invoice twice"]},
-        tries=[failure],
+        failures=[failure],
         fields={"severity": "critical", "labels": _LABELS},
         done="Sent the transfer",
         decisions=[
@@ -87,7 +87,7 @@ def oversized_export(number: int) -> Job:
             "context": {"rows_per_upload": 5000},
             "retry_budget": 1,
         },
-        tries=[failure(5000), failure(2500)],
+        failures=[failure(5000), failure(2500)],
         fields={"labels": {"team": "data"}},
         done="Uploaded 48,200 rows",
         fixed_by=is_small_enough,
@@ -101,7 +101,7 @@ def locked_stock(number: int) -> Job:
         "catalog-agent",
         f"stock-{number}",
         {"task": f"Reconcile stock for delivery {number}", "retry_budget": 2},
-        tries=[failure] * 3,
+        failures=[failure] * 3,
         fields={"severity": "low", "labels": {"team": "catalog"}},
         decisions=[{"action": "resubmit", "message": "The stock import holds that lock for a while. Try again."}],
     )

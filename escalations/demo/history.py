@@ -78,6 +78,6 @@ def _add_present(timeline: Timeline, sim: Simulation, now: datetime) -> None:
     timeline.add(ago(26), sim.left_open(finance.refund(next(numbers)), assigned_to=sim.team.visitor))
     timeline.add(ago(190), sim.left_open(coding.own_bug(next(numbers)), snoozed_for=timedelta(hours=8)))
     for step, job in enumerate(catalog.market_study(5)):
-        timeline.add(ago(55 - 3 * step), sim.left_open(job) if job.tries else sim.finished(job))
+        timeline.add(ago(55 - 3 * step), sim.left_open(job) if job.failures else sim.finished(job))
     for step in range(STORM_SIZE):
         timeline.add(ago(6 - 5 * step / STORM_SIZE), sim.left_open(catalog.spent_credit(5000 + step)))

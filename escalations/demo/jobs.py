@@ -16,7 +16,7 @@ class Job:
     agent: str
     task_id: str
     brief: Json
-    tries: Sequence[Json] = ()
+    failures: Sequence[Json] = ()
     """Failure reports, sent in order until one escalates. If none does, the job succeeds."""
     ask: Json | None = None
     """A question or an approval, which skips triage."""

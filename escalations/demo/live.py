@@ -61,7 +61,7 @@ class Fleet:
         brief = brief or job.brief
         if job.ask:
             return str((await self._call(job.agent, "/escalations", job.report(brief, job.ask)))["id"])
-        for failure in job.tries:
+        for failure in job.failures:
             verdict = await self._call(job.agent, "/attempts", job.report(brief, failure))
             if verdict["escalation"]:
                 return str(verdict["escalation"]["id"])

@@ -22,7 +22,7 @@ from escalations.models import Actor, Decision, Escalation, Outcome, Severity, U
 from escalations.models.advisor import Suggestion
 from escalations.models.oncall import Message
 from escalations.oncall.actions import planning
-from escalations.oncall.content import Purpose
+from escalations.oncall.message_types import Purpose
 from escalations.rules.actions import RuleOptions, create_rule
 
 # A scene acts, and yields the seconds until it acts again.
@@ -64,7 +64,7 @@ class Simulation:
         brief = brief or job.brief
         if job.ask:
             return reports.file_escalation(agent, parse_escalation_report(job.report(brief, job.ask))).escalation
-        for failure in job.tries:
+        for failure in job.failures:
             triaged = reports.report_attempt(agent, parse_attempt_report(job.report(brief, failure)))
             if triaged.escalation:
                 return triaged.escalation

@@ -7,10 +7,10 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from escalations.lib.text import one_line
-from escalations.transcripts import Call, Message, Part, Result, Text, read_transcript
+from escalations.transcripts import Call, Message, Part, Result, Text, parse_transcript
 from escalations.transcripts.excerpts import Excerpt, excerpt
-from escalations.transcripts.text import as_json, clean, readable
-from escalations.transcripts.values import decoded
+from escalations.transcripts.text import as_json, clean, format_value
+from escalations.transcripts.values import maybe_json
 
 CASE_PAGE_SIZE = 14
 PAGE_SIZE = 40
@@ -59,7 +59,7 @@ class Mark:
 
 class Conversation:
     def __init__(self, document: Any) -> None:
-        transcript = read_transcript(document)
+        transcript = parse_transcript(document)
         self.length = transcript.length
         self.parts = [(message, part) for message in transcript.messages for part in message.parts]
 
@@ -87,7 +87,7 @@ class Conversation:
         part = self.parts[position - 1][1]
         if not isinstance(part, Call):
             return _body(part)
-        answer = readable(part.result.content) if part.result else "(no answer)"
+        answer = format_value(part.result.content) if part.result else "(no answer)"
         return f"{clean(part.name)}\n{_body(part)}\n\n--- result ---\n{answer}"
 
     def _row(self, index: int, start: int) -> Row:
@@ -108,7 +108,7 @@ class Conversation:
             title=_line(part.label if isinstance(part, Text) else part.name, 120),
             preview=_preview(part, body),
             body=excerpt(body, _EXCERPT_BYTES),
-            answer=excerpt(readable(result.content), _EXCERPT_BYTES) if result else None,
+            answer=excerpt(format_value(result.content), _EXCERPT_BYTES) if result else None,
             failed=failed,
             is_open=index == len(self.parts) - 1 or (failed and not is_repeated_later),
         )
@@ -116,16 +116,16 @@ class Conversation:
 
 def _body(part: Part) -> str:
     if isinstance(part, Call):
-        return readable(part.arguments)
+        return format_value(part.arguments)
     if isinstance(part, Text) and part.kind == "json":
         return as_json(part.content)
-    return readable(part.content)
+    return format_value(part.content)
 
 
 def _preview(part: Part, body: str) -> str:
     if not isinstance(part, Call):
         return one_line(body, 140)
-    arguments = decoded(part.arguments)
+    arguments = maybe_json(part.arguments)
     if isinstance(arguments, dict) and len(arguments) == 1 and isinstance(value := next(iter(arguments.values())), str):
         return _line(value, 140)
     return one_line(_NEXT_ARGUMENT.sub(" · ", body[:1000]), 140)

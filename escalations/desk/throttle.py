@@ -15,11 +15,11 @@ class Throttle:
         self._paid_off_at = 0.0
 
     @property
-    def is_spent(self) -> bool:
+    def is_exhausted(self) -> bool:
         return (self._paid_off_at - time.monotonic()) * _SHARE > _BURST_SECONDS
 
     @contextmanager
-    def spending(self) -> Iterator[None]:
+    def measure(self) -> Iterator[None]:
         started = time.monotonic()
         yield
         now = time.monotonic()

@@ -14,14 +14,14 @@ WAKING_EVENTS = (EventType.DECIDED, EventType.WITHDRAWN, EventType.SENT_TO_SUPER
 listeners: list[Callable[[str], None]] = []
 
 
-def topic_of(event_type: str, public_id: str) -> str:
+def get_topic(event_type: str, public_id: str) -> str:
     return INBOX if event_type == EventType.SENT_TO_SUPERVISOR else public_id
 
 
 def notify(event_type: str, public_id: str) -> None:
     if event_type not in WAKING_EVENTS:
         return
-    topic = topic_of(event_type, public_id)
+    topic = get_topic(event_type, public_id)
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_notify(%s, %s)", [CHANNEL, topic])  # Delivered on commit.

@@ -16,7 +16,7 @@ from escalations.incidents import queries
 from escalations.lib.pagination import page_or_404
 from escalations.models import EscalationQuerySet, Role, Severity
 from escalations.models.escalations import WAITING_GRACE
-from escalations.rules.queries import rules_for_case
+from escalations.rules.queries import rule_context
 
 _BARS = 60
 
@@ -51,7 +51,7 @@ def show(request: PageRequest, incident_id: str) -> HttpResponse:
         "supervised": all_members.open().filter(waiting_on__isnull=False).count(),
         "batches": pending_batches(request.member, members)[:3],
         "may_act": request.member.has(Role.OPERATOR, example.queue_id),
-        **rules_for_case(request.member, example),
+        **rule_context(request.member, example),
     }
     return render(request, "incidents/detail.html", context)
 

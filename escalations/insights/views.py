@@ -26,14 +26,14 @@ def show(request: PageRequest) -> HttpResponse:
     try:
         first, last = _parse_period(values)
     except Invalid as invalid:
-        context: dict[str, Any] = {"faults": invalid.errors}
+        context: dict[str, Any] = {"errors": invalid.errors}
     else:
         values |= {"since": first.isoformat(), "until": last.isoformat()}
         plots = Plots(queries.count_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)
         context = {"plots": plots, "days": (last - first).days + 1 if last == clock.now().date() else None}
     context["presets"] = _PRESETS.items()
     context["controls"] = controls(FilterForm(values), member, "since", "until")
-    return render(request, "insights/insights.html", context, status=422 if "faults" in context else 200)
+    return render(request, "insights/insights.html", context, status=422 if "errors" in context else 200)
 
 
 def _parse_period(values: dict[str, str]) -> tuple[date, date]:

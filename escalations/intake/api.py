@@ -95,7 +95,7 @@ def _serialize_current(
 def inbox(request: ApiRequest, wait: float = 0) -> HttpResponse:
     """Up to 100 escalations that wait on this supervisor, most urgent first. With none, it waits `wait` seconds."""
     supervisor = require_agent(request)
-    poll = Poll.of(request)
+    poll = Poll.from_request(request)
     seconds = poll.seconds_left(wait)
     deadlines.enforce_all()
     items = [serializers.escalation(request, escalation) for escalation in queries.inbox(supervisor)]

@@ -23,12 +23,12 @@ class Poll:
     token_id: int = 0
 
     @classmethod
-    def of(cls, request: HttpRequest) -> "Poll":
+    def from_request(cls, request: HttpRequest) -> "Poll":
         poll: Poll = request.META.get(ENVIRON_KEY) or cls()
         return poll
 
     @property
-    def is_first_look(self) -> bool:
+    def is_first_call(self) -> bool:
         return self.waited == 0
 
     def seconds_left(self, wait: float) -> float:

@@ -54,7 +54,7 @@ class AgencyCommand(BaseCommand):
         return folder_lock("in-use", fcntl.LOCK_SH)
 
 
-def queue_named(name: str) -> Queue:
+def get_queue(name: str) -> Queue:
     if queue := Queue.objects.filter(name=name).first():
         return queue
     known = ", ".join(Queue.objects.order_by("name").values_list("name", flat=True))

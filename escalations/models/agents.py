@@ -41,6 +41,6 @@ class Token(models.Model):
         ]
 
     @staticmethod
-    def digest_of(secret: str) -> str:
+    def hash_secret(secret: str) -> str:
         """A fast hash is enough for 256 random bits."""
         return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -22,7 +22,7 @@ _VERBS: dict[str, tuple[str, str]] = {
 }
 
 
-def decided_as(action: str, kind: str) -> str:
+def decision_verb(action: str, kind: str) -> str:
     return _VERBS[action][kind == Kind.APPROVAL]
 
 

@@ -7,7 +7,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
-from escalations.accounts.queries import operators_of
+from escalations.accounts.queries import get_operators
 from escalations.models import Queue, Severity, User
 from escalations.models.oncall import Channel, Policy, Schedule
 from escalations.oncall.senders import SENDERS
@@ -93,7 +93,7 @@ class ScheduleForm(forms.ModelForm):  # type: ignore[type-arg]
 class _PersonForm(forms.Form):
     def __init__(self, *args: Any, queue: Queue, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        _set_queryset(self.fields["person"], operators_of(queue.pk))
+        _set_queryset(self.fields["person"], get_operators(queue.pk))
 
 
 class TurnForm(_PersonForm):
@@ -151,7 +151,7 @@ class StepForm(forms.Form):
     def __init__(self, *args: Any, queue: Queue, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         _set_queryset(self.fields["schedules"], queue.schedules.order_by("name"))
-        _set_queryset(self.fields["people"], operators_of(queue.pk))
+        _set_queryset(self.fields["people"], get_operators(queue.pk))
         _set_queryset(self.fields["channels"], queue.channels.exclude(state=Channel.State.REMOVED).order_by("name"))
 
 

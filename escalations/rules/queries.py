@@ -115,7 +115,7 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
     return [Suggestion(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in top]
 
 
-def rules_for_case(member: Member, escalation: Escalation) -> dict[str, Any]:
+def rule_context(member: Member, escalation: Escalation) -> dict[str, Any]:
     """Template context: the `rules` for its error, or else any `suggestion`."""
     if not escalation.fingerprint:
         return {}

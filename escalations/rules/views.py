@@ -21,7 +21,7 @@ def index(request: PageRequest) -> HttpResponse:
     expired = "expired" in request.GET
     rules = queries.visible_rules(request.member).defer("masked_content")
     rules = rules.filter(expires_at__lte=clock.now()) if expired else rules.unexpired()
-    suggestions = queries.suggestions(request.member.queue_ids_as(Role.OPERATOR))
+    suggestions = queries.suggestions(request.member.queue_ids_with_role(Role.OPERATOR))
     context = {"page": page_or_404(request, rules), "expired": expired, "suggestions": suggestions}
     return render(request, "rules/list.html", context)
 

@@ -12,11 +12,11 @@ from escalations.events.sentences import event_sentence
 from escalations.lib.json import diff
 from escalations.lib.redaction import redact
 from escalations.models import Escalation, Kind, State
-from escalations.models.decisions import decided_as
+from escalations.models.decisions import decision_verb
 from escalations.triage.reasons import REASONS
 
 register = template.Library()
-register.filter(decided_as)
+register.filter(decision_verb)
 register.filter(event_sentence)
 
 _BAR_STEP = 4
@@ -36,7 +36,7 @@ def closing_verb(escalation: Escalation) -> str:
     """Say how an escalation closed, such as "Approved", "Aborted" or "Withdrawn"."""
     if escalation.state != State.DECIDED:
         return escalation.state.capitalize()
-    return decided_as(escalation.decision.action, escalation.kind)
+    return decision_verb(escalation.decision.action, escalation.kind)
 
 
 @register.filter

@@ -32,7 +32,7 @@ def excerpt(text: str, max_bytes: int) -> Excerpt:
     middle = text[len(head) : len(text) - len(tail)].removeprefix("\n").removesuffix("\n")
     lines = middle.count("\n") + 1
     hidden = f"{lines:,} more lines" if lines > 2 else f"{len(middle):,} more characters"
-    kept = fit(middle, max_bytes)
+    kept = truncate(middle, max_bytes)
     return Excerpt(head, kept, tail, hidden, len(middle) - len(kept))
 
 
@@ -44,7 +44,7 @@ def _first_lines(text: str, count: int, *, whole: bool) -> str:
     return text.rpartition("\n")[0] or text.rpartition(" ")[0] or text
 
 
-def fit(text: str, max_bytes: int) -> str:
+def truncate(text: str, max_bytes: int) -> str:
     """Truncate the text so that it takes at most `max_bytes` when escaped as HTML."""
     text = text[:max_bytes]
     while (size := len(escape(text).encode(errors="replace"))) > max_bytes:

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from escalations.transcripts.text import block_text
-from escalations.transcripts.values import decoded, first
+from escalations.transcripts.values import first, maybe_json
 
 _EDGE = 1500
 _HINT = re.compile("err|exception|fail|fatal|panic|traceback|not found")  # Lets most text skip the slower patterns.
@@ -31,7 +31,7 @@ def looks_failed(content: Any, depth: int = 0) -> bool:
     """Only clear signs count: a file that just mentions an error isn't a failure."""
     if depth > 3:
         return False
-    content = decoded(content)
+    content = maybe_json(content)
     if isinstance(content, str):
         return _text_failed(content)
     if isinstance(content, list):

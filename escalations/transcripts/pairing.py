@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 
 from escalations.transcripts.failures import looks_failed
 from escalations.transcripts.types import Call, Message, Result
-from escalations.transcripts.values import decoded
+from escalations.transcripts.values import maybe_json
 
 
 class _PendingCalls:
@@ -84,7 +84,7 @@ def count_repeats(messages: list[Message]) -> None:
 
 
 def _signature(call: Call) -> tuple[str, str]:
-    arguments = decoded(call.arguments)
+    arguments = maybe_json(call.arguments)
     try:
         return call.name, repr(sorted(arguments.items()) if isinstance(arguments, dict) else arguments)
     except RecursionError:

@@ -7,7 +7,7 @@ from typing import Any
 from escalations.transcripts.formats import actions, atif, autogen, chat, langchain, pydantic_ai, responses
 from escalations.transcripts.pairing import count_repeats, pair_results
 from escalations.transcripts.types import Json, Message, Text, Transcript
-from escalations.transcripts.values import as_list, as_object, decoded, first, get_str, make_message, parse_role
+from escalations.transcripts.values import as_list, as_object, first, get_str, make_message, maybe_json, parse_role
 
 # Tried in order, so the most lenient comes last.
 _PARSERS: tuple[Callable[[Json], Message | None], ...] = (
@@ -28,11 +28,11 @@ _SPEAKER = re.compile(r"(\w{2,12}): ?(.+)", re.DOTALL)
 _MAX_DEPTH = 6
 
 
-def read_transcript(document: Any) -> Transcript:
+def parse_transcript(document: Any) -> Transcript:
     """Parse any JSON value. A message in an unknown format is kept, to be shown as JSON."""
-    document = decoded(document)
+    document = maybe_json(document)
     if isinstance(document, str) and document.startswith("{"):  # JSON Lines
-        document = [decoded(line) for line in document.split("\n") if line.strip()]
+        document = [maybe_json(line) for line in document.split("\n") if line.strip()]
     messages = [_parse(entry) for entry in _entries(document, 0)]
     for number, message in enumerate(messages, 1):
         message.number = number
@@ -47,7 +47,7 @@ def _entries(value: Any, depth: int) -> Iterator[Any]:
             if isinstance(item, dict) and ("role" in item or "type" in item):
                 yield item
             else:
-                yield from _entries(decoded(item), depth + 1)
+                yield from _entries(maybe_json(item), depth + 1)
     elif isinstance(value, dict) and depth < _MAX_DEPTH and (messages := _find_messages(value, search=depth == 0)):
         if system := first(value, "system", "system_prompt", "instructions", "systemInstruction", "system_instruction"):
             yield {"role": "system", "content": as_object(system).get("parts", system)}

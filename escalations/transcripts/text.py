@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from escalations.transcripts.values import as_object, decoded, first, get_str
+from escalations.transcripts.values import as_object, first, get_str, maybe_json
 
 _ESCAPE = re.compile(
     r"""
@@ -35,9 +35,9 @@ def clean(text: str) -> str:
     return _DATA_URL.sub(r"\1…", _UNSAFE.sub("\ufffd", _INVISIBLE.sub("", text)))
 
 
-def readable(value: Any) -> str:
+def format_value(value: Any) -> str:
     """Format a tool's arguments or result: text as it is, and data as an outline that keeps line breaks."""
-    value = decoded(value)
+    value = maybe_json(value)
     if isinstance(value, list) and value and all(map(_is_block, value)):
         return "\n".join(_block_as_text(block) for block in value)
     if _is_block(value) and block_text(value) is not None:
@@ -91,7 +91,7 @@ def _is_block(value: Any) -> bool:
 
 def _block_as_text(block: Any) -> str:
     text = block_text(block)
-    return clean(f"[{attachment_label(block)}]") if text is None else outline(decoded(text))
+    return clean(f"[{attachment_label(block)}]") if text is None else outline(maybe_json(text))
 
 
 def _is_shallow(value: Any, depth: int) -> bool:

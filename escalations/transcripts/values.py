@@ -39,7 +39,7 @@ def as_list(value: Any) -> list[Any]:
     return [] if value is None or value == "" else [value]
 
 
-def decoded(value: Any) -> Any:
+def maybe_json(value: Any) -> Any:
     """Parse a string that contains a JSON object or array. Return any other value unchanged."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from escalations.lib.text import one_line, storable
 from escalations.triage.formatting import quote
 from escalations.triage.reasons import explain_reason
-from escalations.triage.situation import Situation
+from escalations.triage.state import TriageState
 from escalations.triage.types import ErrorClass
 
 STEPS = {
@@ -61,7 +61,7 @@ class Advice:
     """Why the model's step was replaced, if it was."""
 
 
-def prompt(state: Situation, reason: str) -> list[dict[str, str]]:
+def build_prompt(state: TriageState, reason: str) -> list[dict[str, str]]:
     """Build the chat messages for one failure, masked and bounded in length."""
     attempt = state.attempt
     error = attempt.error or {}
@@ -82,7 +82,7 @@ def prompt(state: Situation, reason: str) -> list[dict[str, str]]:
     return [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": content}]
 
 
-def read_advice(answer: str) -> Advice:
+def parse_advice(answer: str) -> Advice:
     """Validate a model's answer, ignoring any code fence, prose or reasoning around the JSON."""
     fields = _find_object(answer.rpartition("</think>")[2])
     summary = _text(fields, "summary")
@@ -92,14 +92,14 @@ def read_advice(answer: str) -> Advice:
     return Advice(_choice(fields, "error_class"), _choice(fields, "step"), change, summary)
 
 
-def hold_to_limits(advice: Advice, state: Situation) -> Advice:
+def enforce_limits(advice: Advice, state: TriageState) -> Advice:
     """Overrule a retry that the verdict table would never allow."""
     if objection := _objection(advice, state):
         return replace(advice, step="escalate", overruled=f"The model suggested a retry, but {objection}.")
     return advice
 
 
-def _objection(advice: Advice, state: Situation) -> str:
+def _objection(advice: Advice, state: TriageState) -> str:
     if advice.step not in ("retry", "retry_with_modification"):
         return ""
     if state.unsafe_write:

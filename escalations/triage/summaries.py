@@ -8,7 +8,7 @@ from escalations.lib.text import one_line, storable
 from escalations.triage.formatting import quote, sentence
 from escalations.triage.reasons import REASONS, default_advice
 from escalations.triage.results import SALVAGEABLE
-from escalations.triage.situation import Situation
+from escalations.triage.state import TriageState
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Limits, Round, Summary
 
 LINE_LENGTH = 200
@@ -137,7 +137,7 @@ def _alike(one: EarlierFailure, other: EarlierFailure) -> bool:
 
 def _caution(attempt: AttemptInput, assessment: Assessment, reason: str) -> str:
     """Warn against a blind retry of an unsafe write that escalated for another reason."""
-    state = Situation(attempt, assessment, Round(), Limits())
+    state = TriageState(attempt, assessment, Round(), Limits())
     if state.unsafe_write and state.failure_type and state.error_class != "permanent" and reason != "unsafe_retry":
         return "First check whether the operation took effect: a retry could do it twice. "
     return ""

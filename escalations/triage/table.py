@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from escalations.triage.situation import Situation
+from escalations.triage.state import TriageState
 from escalations.triage.types import VerdictAction
 
 HOUR = 3600
@@ -11,7 +11,7 @@ HOUR = 3600
 
 class Line(NamedTuple):
     number: int
-    matches: Callable[[Situation], bool]
+    matches: Callable[[TriageState], bool]
     action: VerdictAction
     escalation_reason: str = ""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from escalations.triage.formatting import sentence
 from escalations.triage.results import salvage
-from escalations.triage.situation import Situation
+from escalations.triage.state import TriageState
 from escalations.triage.table import EXPLANATIONS, TABLE
 from escalations.triage.types import Assessment, AttemptInput, Limits, Round, Verdict
 
@@ -16,7 +16,7 @@ BACKOFF_SECONDS = (1, 4, 16, 64, 256)
 
 def judge(attempt: AttemptInput, assessment: Assessment, round: Round, limits: Limits) -> Verdict:
     """Apply the first matching line of the verdict table."""
-    state = Situation(attempt, assessment, round, limits)
+    state = TriageState(attempt, assessment, round, limits)
     line = next(line for line in TABLE if line.matches(state))
     retrying = line.action in RETRIES
     return Verdict(
@@ -32,7 +32,7 @@ def judge(attempt: AttemptInput, assessment: Assessment, round: Round, limits: L
     )
 
 
-def _delay(state: Situation) -> int:
+def _delay(state: TriageState) -> int:
     if state.error_class not in ("transient", "ambiguous"):
         return 0
     backoff = BACKOFF_SECONDS[min(state.retries_used, len(BACKOFF_SECONDS) - 1)]
@@ -51,7 +51,7 @@ def _suggestion(assessment: Assessment) -> str:
     return f"{advice} The error was: {sentence(assessment.headline)}"
 
 
-def _amended_brief(state: Situation) -> dict[str, Any]:
+def _amended_brief(state: TriageState) -> dict[str, Any]:
     """Build the next attempt's brief, which says how this one failed."""
     attempt = state.attempt
     number = state.retries_used + 1

@@ -15,7 +15,7 @@ from escalations.models import Event
 from escalations.models.advisor import Advisor, Suggestion
 from tests.support.advisors import ADVICE, KEY, SETTINGS, MockModel, configure
 from tests.support.callers import at_once, case_path, html
-from tests.triage.stories import PERMANENT, TRANSIENT
+from tests.triage.helpers import PERMANENT, TRANSIENT
 
 # The duty closes its connection before it calls the model, which would end a test's transaction.
 pytestmark = pytest.mark.django_db(transaction=True)

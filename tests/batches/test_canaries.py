@@ -5,7 +5,7 @@ import pytest
 from escalations.batches.duties import advance_batches
 from escalations.models import Decision, Event
 from tests.support.callers import at_once, case_path
-from tests.support.incidents import after_duty, canaries_of, fail_again, ids, standing, start, storm, succeed, text
+from tests.support.incidents import after_duty, canaries_of, fail_again, get_batch, ids, start, storm, succeed, text
 
 
 def test_true_means_three_canaries_and_the_rest_stay_ordinary(agent, operator):
@@ -65,7 +65,7 @@ def test_when_all_canaries_work_the_rest_follow_in_growing_waves(agent, operator
     for _ in range(3):
         released.append(len(after_duty(operator, batch)["decided"]) - 3)
         later(timedelta(hours=1))  # A long gap, such as an outage, still releases only one wave.
-    assert (released, standing(operator, batch)["state"]) == ([10, 25, 40], "done")
+    assert (released, get_batch(operator, batch)["state"]) == ([10, 25, 40], "done")
 
 
 def test_while_the_cause_remains_three_fail_again_and_297_stay_open(agent, operator, operator_messages):
@@ -103,10 +103,10 @@ def test_only_a_page_that_showed_the_failed_canary_releases_the_rest(agent, oper
     path = f"/batches/{batch['id']}/"
     fail_again(agent, failures[0])
     operator.pages.post(f"{path}release/")
-    assert standing(operator, batch)["state"] == "stopped"
+    assert get_batch(operator, batch)["state"] == "stopped"
 
     operator.pages.post(f"{path}release/", {operator.page(path).css_first("#release-anyway").attributes["name"]: ""})
-    assert standing(operator, batch)["decided"] == ids(failures)
+    assert get_batch(operator, batch)["decided"] == ids(failures)
 
 
 def test_a_failed_canary_shows_on_its_authors_pages_until_dismissed(agent, operator, admin):
@@ -181,5 +181,5 @@ def test_concurrent_canary_reports_and_duties_release_the_rest_once(agent, opera
         *(lambda canary=canary: succeed(agent, canary) for canary in failures[:3]), advance_batches, advance_batches
     )
     at_once(advance_batches, advance_batches)
-    assert standing(operator, batch)["decided"] == ids(failures)
+    assert get_batch(operator, batch)["decided"] == ids(failures)
     assert Event.objects.filter(type__in=["batch.released", "batch.finished"]).count() == 2

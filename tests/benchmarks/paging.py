@@ -17,7 +17,7 @@ import django
 
 django.setup()
 
-from tests.oncall.standins import WebhookStandIn  # noqa: E402
+from tests.oncall.mock_servers import MockWebhook  # noqa: E402
 from tests.support.servers import Server, eventually, seed  # noqa: E402
 
 
@@ -49,7 +49,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--failures", type=int, default=5000)
     failures = parser.parse_args().failures
-    with tempfile.TemporaryDirectory() as folder, WebhookStandIn() as webhook:
+    with tempfile.TemporaryDirectory() as folder, MockWebhook() as webhook:
         server = seed(Server(Path(folder) / "data", "", env={"AGENCY_OUTBOUND_ALLOW": "127.0.0.1"}))
         webhook.secret = server.run("channel", "add", "webhook", webhook.url).stdout.strip()
         try:

@@ -45,7 +45,7 @@ def test_markup_in_transcripts_and_attempts_stays_text(page, shared_server):
 
 def test_unfolded_attempts_and_transcripts_are_accessible_and_fit_a_phone(make_page, shared_server):
     job = coding.rounding_loop(1)
-    verdicts = [shared_server.agent.post("/attempts", job.report(job.brief, said)).json() for said in job.tries]
+    verdicts = [shared_server.agent.post("/attempts", job.report(job.brief, said)).json() for said in job.failures]
     page = make_page(viewport={"width": 375, "height": 800})
     visit(page, shared_server, case_path(verdicts[-1]["escalation"]))
     page.evaluate("document.querySelectorAll(':is(#attempts, #transcript) details').forEach(each => each.open = true)")

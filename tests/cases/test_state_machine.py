@@ -118,7 +118,7 @@ class Lifecycle(RuleBasedStateMachine):
         decided = [id for id, item in self.expected.items() if item.decision]
         assert sorted(event["escalation_id"] for event in events) == sorted(decided)
         seal_events()
-        assert not list(verification.steps(Head(), None))[-1].problem
+        assert not list(verification.verify_in_steps(Head(), None))[-1].problem
 
     @invariant()
     def escalations_match_the_model_and_decisions_never_change(self):

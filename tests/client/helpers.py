@@ -4,7 +4,7 @@ import threading
 import time
 
 from agency_client import Agency, Decision
-from escalations.transcripts import Call, read_transcript
+from escalations.transcripts import Call, parse_transcript
 
 TIMEOUT = 30
 
@@ -83,5 +83,5 @@ def offered(escalation):
 
 def tool_calls(report):
     """The tool calls that the case page finds in the report's transcript."""
-    messages = read_transcript(report["transcript"]).messages
+    messages = parse_transcript(report["transcript"]).messages
     return [part.name for message in messages for part in message.parts if isinstance(part, Call)]

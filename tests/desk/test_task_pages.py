@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from escalations.desk.views import tasks as desk_tasks
 from escalations.models import Task
 from tests.support.callers import case_path
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT
+from tests.triage.helpers import AMBIGUOUS, PERMANENT, TRANSIENT
 
 SECRET = "sk-ant-api03-" + "Ab1x" * 20
 

@@ -7,7 +7,7 @@ def test_a_throttled_refresh_gets_its_changes_at_a_later_poll(agent, operator, m
     clock = SimpleNamespace(now=100, monotonic=lambda: clock.now)
     monkeypatch.setattr(throttle, "time", clock)
     agent.escalate()
-    with throttle.refreshes.spending():
+    with throttle.refreshes.measure():
         clock.now += 1
 
     throttled = operator.pages.get("/desk/live/?seen=0")

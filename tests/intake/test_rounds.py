@@ -4,7 +4,7 @@ import pytest
 
 from escalations.models import Attempt, Escalation
 from tests.support.callers import at_once
-from tests.triage.stories import PERMANENT, TRANSIENT
+from tests.triage.helpers import PERMANENT, TRANSIENT
 
 DONE = {"status": "done"}
 SECRET = "sk-ant-api03-" + "Ab1x" * 20

@@ -9,8 +9,8 @@ from escalations import clock
 from escalations.duties import DUTIES
 from escalations.models import Actor
 from escalations.oncall.actions.channels import add_channel
-from tests.oncall.standins import WebhookStandIn
-from tests.oncall.stories import StoryClock
+from tests.oncall.helpers import PagingClock
+from tests.oncall.mock_servers import MockWebhook
 from tests.support.callers import at_once, case_path
 
 APPROVAL = {"kind": "approval", "brief": {"task": "Refund", "call": {"name": "refund", "args": {}}}}
@@ -119,11 +119,12 @@ def test_the_supervisor_timeout_is_a_queue_setting(queue, coder, director):
     assert inbox(director) == [escalation["id"]]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_paging_starts_only_after_the_last_supervisor(settings, queue, coder, planner):
     settings.OUTBOUND_ALLOW = ["127.0.0.1"]
-    with WebhookStandIn() as hook, time_machine.travel(clock.now(), tick=False) as traveller:
+    with MockWebhook() as hook, time_machine.travel(clock.now(), tick=False) as traveller:
         hook.secret = add_channel(queue, "webhook", hook.url, Actor.command()).secret
-        story, escalation = StoryClock(traveller), coder.escalate(severity="critical")
+        story, escalation = PagingClock(traveller), coder.escalate(severity="critical")
         story.passes(minutes=1)
         pass_up(planner, escalation)
         story.passes(minutes=6)

@@ -3,7 +3,7 @@ import pytest
 from escalations.intake.actions import triage_settings
 from escalations.models import Event
 from tests.support.callers import html
-from tests.triage.stories import AMBIGUOUS, TRANSIENT, VALIDATION
+from tests.triage.helpers import AMBIGUOUS, TRANSIENT, VALIDATION
 
 LIMITS = "/settings/default/limits/"
 LINES = "/settings/default/error-lines/"

@@ -4,7 +4,7 @@ import pytest
 
 from escalations.models import Attempt
 from escalations.triage.table import TABLE
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION
+from tests.triage.helpers import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION
 
 DONE = {"result": {"status": "done"}}
 FAILED = {"result": {"status": "failed"}}

@@ -4,8 +4,8 @@ import pytest
 
 from escalations.models import Actor
 from escalations.oncall.actions import channels
-from tests.oncall.standins import HttpStandIn, MailServer, MockPagerDuty, MockSlack, WebhookStandIn
-from tests.oncall.stories import StoryClock
+from tests.oncall.helpers import PagingClock
+from tests.oncall.mock_servers import MailServer, MockHttpServer, MockPagerDuty, MockSlack, MockWebhook
 
 
 @pytest.fixture(autouse=True)
@@ -17,13 +17,13 @@ def loopback_only(settings):
 
 @pytest.fixture
 def receiver():
-    with HttpStandIn() as mock:
+    with MockHttpServer() as mock:
         yield mock
 
 
 @pytest.fixture
 def webhook():
-    with WebhookStandIn() as mock:
+    with MockWebhook() as mock:
         yield mock
 
 
@@ -54,7 +54,7 @@ def smtp(settings):
 def clock(time_machine, transactional_db):
     """A frozen clock that runs the worker. Rows are committed, because senders run in their own threads."""
     time_machine.move_to(datetime(2027, 1, 13, 3, tzinfo=UTC), tick=False)
-    return StoryClock(time_machine)
+    return PagingClock(time_machine)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime
 
-from escalations.oncall.content import Item, MessageContent, OutgoingMessage, Purpose
+from escalations.oncall.message_types import Item, MessageContent, OutgoingMessage, Purpose
 from escalations.oncall.senders import SENDERS
 
 LINK = "https://agency.example.com/escalations/esc_1/"

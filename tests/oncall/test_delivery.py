@@ -11,7 +11,7 @@ from escalations.models import Event
 from escalations.models.oncall import Message, Paging
 from escalations.oncall.actions.delivery import Lease
 from escalations.oncall.duties import run_paging
-from tests.oncall.stories import claim
+from tests.oncall.helpers import claim
 from tests.support.callers import at_once, case_path
 from tests.support.servers import eventually
 

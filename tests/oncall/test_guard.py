@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from escalations.lib.outbound import guard, http
 from escalations.lib.outbound.errors import DeliveryError
+from tests.oncall.mock_servers import MockHttpServer
 from tests.oncall.sample_message import send
-from tests.oncall.standins import HttpStandIn
 
 for_httpx_and_apprise = pytest.mark.parametrize(("kind", "scheme"), [("slack", "http"), ("apprise", "json")])
 
@@ -72,17 +72,17 @@ def test_a_listed_host_address_or_network_is_reached(settings, receiver, kind, s
 def test_dns_rebinding_is_blocked(settings, answers, kind, scheme):
     settings.OUTBOUND_ALLOW = ["127.0.0.2"]
     answers["hooks.test"] = ["127.0.0.2", "127.0.0.1"]
-    with HttpStandIn("127.0.0.2") as allowed:
+    with MockHttpServer("127.0.0.2") as allowed:
         send(kind, f"{scheme}://hooks.test:{allowed.port}/")
         assert allowed.take()
-    with HttpStandIn() as private, pytest.raises(DeliveryError, match="private address"):
+    with MockHttpServer() as private, pytest.raises(DeliveryError, match="private address"):
         send(kind, f"{scheme}://hooks.test:{private.port}/")
     assert private.requests == []
 
 
 @for_httpx_and_apprise
 def test_a_redirect_cannot_reach_a_private_address(receiver, kind, scheme):
-    with HttpStandIn("127.0.0.2") as private:
+    with MockHttpServer("127.0.0.2") as private:
         receiver.failing = (307, "", {"Location": private.url})
         with pytest.raises(DeliveryError, match=r"redirects are not followed|private address"):
             send(kind, f"{scheme}://127.0.0.1:{receiver.port}/")
@@ -100,7 +100,7 @@ def test_the_certificate_is_checked_against_the_name_and_not_the_address(tmp_pat
     server_side = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     server_side.load_cert_chain(pem)
     monkeypatch.setattr(http, "_tls", lambda: ssl.create_default_context(cafile=pem))
-    with HttpStandIn(tls=server_side) as secure:
+    with MockHttpServer(tls=server_side) as secure:
         send("slack", f"https://hooks.test:{secure.port}/")
         assert secure.take()
         with pytest.raises(DeliveryError, match="CERTIFICATE_VERIFY_FAILED"):

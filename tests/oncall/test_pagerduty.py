@@ -1,6 +1,6 @@
 """The lifecycle of a PagerDuty alert."""
 
-from tests.oncall.stories import claim
+from tests.oncall.helpers import claim
 
 DOWN = (503, "unavailable", {})
 

@@ -10,7 +10,7 @@ from icalendar import Calendar
 
 from escalations.models import Membership
 from escalations.models.oncall import Channel, Policy, Schedule
-from tests.oncall.stories import add_policy, add_schedule, formset_data, step
+from tests.oncall.helpers import add_policy, add_schedule, formset_data, step
 from tests.support.callers import case_path, html
 
 CHANNELS = "/settings/default/channels/"

@@ -10,7 +10,7 @@ from escalations.duties import DUTIES
 from escalations.models import Membership, Severity
 from escalations.models.oncall import Schedule
 from escalations.oncall.actions import paging
-from tests.oncall.stories import add_policy, add_schedule, claim, step
+from tests.oncall.helpers import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
 
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import DeliveryError, Gone, InvalidTarget, Rejected, read_retry_after
+from escalations.lib.outbound.errors import DeliveryError, Gone, InvalidTarget, Rejected, parse_retry_after
 from escalations.oncall.senders import SENDERS
 from tests.oncall.sample_message import LINK, send
 
@@ -81,7 +81,7 @@ def test_apprise_gets_the_link_and_no_live_mention(receiver, caplog, monkeypatch
     [("30", 30), (" 1.5", 1.5), ("Thu, 01 Jan 2026 00:02:00 GMT", 120), ("9" * 400, 3600), ("soon", None), ("", None)],
 )
 def test_retry_after_is_seconds_or_a_date(header, seconds):
-    assert read_retry_after(header, datetime(2026, 1, 1, tzinfo=UTC)) == (seconds and timedelta(seconds=seconds))
+    assert parse_retry_after(header, datetime(2026, 1, 1, tzinfo=UTC)) == (seconds and timedelta(seconds=seconds))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 from escalations import clock as real_clock
 from escalations.models import Escalation
 from escalations.models.oncall import Paging, StalePaging
-from tests.oncall.stories import flood
+from tests.oncall.helpers import flood
 
 
 def test_an_incident_pages_at_once_and_then_sends_a_digest_each_minute(clock, agent, hook):

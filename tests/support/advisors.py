@@ -2,7 +2,7 @@
 
 import json
 
-from tests.oncall.standins import HttpStandIn
+from tests.oncall.mock_servers import MockHttpServer
 
 SETTINGS = "/settings/default/advisor/"
 KEY = "local-key-0451"
@@ -14,7 +14,7 @@ ADVICE = {
 }
 
 
-class MockModel(HttpStandIn):
+class MockModel(MockHttpServer):
     path = "/v1"
 
     def __init__(self):

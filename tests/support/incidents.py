@@ -30,13 +30,13 @@ def start(operator, escalations, canary=None, **decision):
     return response.json()
 
 
-def standing(operator, batch):
+def get_batch(operator, batch):
     return operator.get(f"/batches/{batch['id']}").json()
 
 
 def after_duty(operator, batch):
     advance_batches()
-    return standing(operator, batch)
+    return get_batch(operator, batch)
 
 
 def canaries_of(batch, escalations):

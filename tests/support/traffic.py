@@ -39,7 +39,7 @@ class Traffic:
         finally:
             self._pool.shutdown()
 
-    def let_pass(self, decisions=8):
+    def wait_for_decisions(self, decisions=8):
         goal = len(self.decided) + decisions
         eventually(lambda: len(self.decided) >= goal, 90)
 

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 
-from tests.oncall.standins import WebhookStandIn
+from tests.oncall.mock_servers import MockWebhook
 from tests.support.postgres import Postgres
 from tests.support.servers import eventually
 from tests.support.traffic import Traffic
@@ -20,7 +20,7 @@ def backup(module_installations, seeded, tmp_path_factory):
     server = module_installations.make(seeded, LOOPBACK).start()
     odd = server.agent.escalate(brief=ODD_BRIEF, labels={"team": "é"}, cost_usd=0.1, severity="low")
     with Traffic(server) as traffic:
-        traffic.let_pass()
+        traffic.wait_for_decisions()
         before = Traffic()
         before.filed = dict(traffic.filed)
         before.decided = dict(traffic.decided)
@@ -73,7 +73,7 @@ def test_another_secret_key_is_refused_until_it_is_adopted(installations, seeded
 def test_after_a_move_to_postgresql_the_chain_verifies_and_search_and_channels_work(installations, seeded):
     server = installations.make_on_sqlite(seeded)
     server.env |= LOOPBACK
-    with Postgres() as postgres, WebhookStandIn() as webhook:
+    with Postgres() as postgres, MockWebhook() as webhook:
         webhook.secret = server.run("channel", "add", "webhook", webhook.url).stdout.strip()
         server.start()
         odd = server.agent.escalate(brief=ODD_BRIEF, summary="The zebra ledger is stuck", labels={"team": "é"})

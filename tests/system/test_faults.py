@@ -27,10 +27,10 @@ def server(installations, seeded, request):
 def test_two_servers_decide_each_escalation_once_though_one_is_killed(server, installations):
     other = installations.beside(server).start()
     with Traffic(server, other) as traffic:
-        traffic.let_pass()
+        traffic.wait_for_decisions()
         server.stop()
         server.start()
-        traffic.let_pass()
+        traffic.wait_for_decisions()
     assert traffic.statuses["unanswered"]
     assert traffic.statuses[409]
     traffic.check(other)
@@ -53,11 +53,11 @@ def test_the_next_worker_applies_the_deadlines_that_a_killed_one_missed(server, 
     with Traffic(server) as traffic:
         for _ in range(10):
             server.agent.escalate(timeout_seconds=1)
-        traffic.let_pass()
+        traffic.wait_for_decisions()
         worker.kill()
         worker.wait()
         last = server.agent.escalate(timeout_seconds=0.1)
-        traffic.let_pass()
+        traffic.wait_for_decisions()
     assert not is_decided(last)
     start_worker()
     eventually(lambda: is_decided(last), 60)
@@ -98,7 +98,7 @@ def test_requests_get_503_while_postgresql_is_down_and_succeed_once_it_is_back(p
         with WaitingAgent(server, escalation) as waiting:
             wait_until_parked(server, 1)
             with Traffic(server) as traffic:
-                traffic.let_pass()
+                traffic.wait_for_decisions()
                 postgres.crash()
                 parked = waiting.response()
                 assert (parked.status, parked.headers["Retry-After"]) == (503, "2")
@@ -109,7 +109,7 @@ def test_requests_get_503_while_postgresql_is_down_and_succeed_once_it_is_back(p
                 assert "Connection refused" in server.run("queue", "create", "other", check=False).stderr
                 assert browser.get("/healthz").status_code == 200
                 postgres.start()
-                traffic.let_pass()
+                traffic.wait_for_decisions()
         assert browser.get("/").status_code == browser.get("/readyz").status_code == 200
     traffic.check(server)
     assert not server.logged(level="error")
@@ -121,12 +121,12 @@ def test_reports_get_503_while_the_disk_is_full(installations, seeded):
     with small_disk(server) as filled:
         server.start()
         with Traffic(server) as traffic:
-            traffic.let_pass()
+            traffic.wait_for_decisions()
             with filled():
                 eventually(lambda: traffic.statuses[503] > 10, 90)
                 refused = server.agent.post("/escalations", FAILURE | {"brief": "x" * 5_000_000})
                 assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
-            traffic.let_pass()
+            traffic.wait_for_decisions()
         traffic.check(server)
 
 

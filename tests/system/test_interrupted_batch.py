@@ -1,4 +1,4 @@
-from tests.support.incidents import standing
+from tests.support.incidents import get_batch
 from tests.support.servers import eventually
 
 COUNT = 600
@@ -33,6 +33,6 @@ def test_a_batch_that_is_killed_midway_carries_on_after_a_restart(installations,
     assert 0 < decided < COUNT
 
     server.start()
-    eventually(lambda: standing(server.operator, batch)["state"] == "done", 120)
-    assert standing(server.operator, batch)["decided"] == ids
+    eventually(lambda: get_batch(server.operator, batch)["state"] == "done", 120)
+    assert get_batch(server.operator, batch)["decided"] == ids
     assert server.python(PRINT_COUNTS).split() == [str(COUNT)] * 3

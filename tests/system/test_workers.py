@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 import redis
 
-from tests.oncall.standins import WebhookStandIn
+from tests.oncall.mock_servers import MockWebhook
 from tests.support.servers import ROOT, eventually, free_port, require_program
 
 LEASE_SECONDS = 2
@@ -51,7 +51,7 @@ def broker(tmp_path):
 
 @pytest.fixture
 def webhook():
-    with WebhookStandIn() as standin:
+    with MockWebhook() as standin:
         yield standin
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from escalations.transcripts import Call, read_transcript
-from escalations.transcripts.text import as_json, readable
+from escalations.transcripts import Call, parse_transcript
+from escalations.transcripts.text import as_json, format_value
 from tests.transcripts.test_formats import SHAPES
 
 WORDS = st.sampled_from(
@@ -23,14 +23,14 @@ JSON = st.recursive(
 
 def render(document):
     """Parse and render everything, as a page would."""
-    transcript = read_transcript(document)
+    transcript = parse_transcript(document)
     for message in transcript.messages:
         assert message.parts
         assert 1 <= message.number <= transcript.length
         for part in message.parts:
             values = [part.arguments, part.result and part.result.content] if isinstance(part, Call) else [part.content]
             for value in values:
-                assert b"\x00" not in (readable(value) + as_json(value)).encode()
+                assert b"\x00" not in (format_value(value) + as_json(value)).encode()
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None, suppress_health_check=list(HealthCheck))

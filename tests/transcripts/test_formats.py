@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from escalations.transcripts import Call, Result, read_transcript
-from escalations.transcripts.text import readable
+from escalations.transcripts import Call, Result, parse_transcript
+from escalations.transcripts.text import format_value
 
 ARGS = {"order": 7}
 EXPECTED = ["user: Find order 7", "assistant: lookup(order: 7) -> shipped", "assistant: It has shipped."]
@@ -12,16 +12,18 @@ EXPECTED = ["user: Find order 7", "assistant: lookup(order: 7) -> shipped", "ass
 def render(document):
     return [
         f"{message.name or message.role}: {' | '.join(map(render_part, message.parts))}"
-        for message in read_transcript(document).messages
+        for message in parse_transcript(document).messages
     ]
 
 
 def render_part(part):
     if isinstance(part, Call):
-        return f"{part.name}({readable(part.arguments)}) -> {render_part(part.result) if part.result else 'nothing'}"
+        return (
+            f"{part.name}({format_value(part.arguments)}) -> {render_part(part.result) if part.result else 'nothing'}"
+        )
     if isinstance(part, Result):
-        return ("FAILED " if part.failed else "") + readable(part.content)
-    return readable(part.content) if part.kind == "text" else f"<{part.label or part.kind}>"
+        return ("FAILED " if part.failed else "") + format_value(part.content)
+    return format_value(part.content) if part.kind == "text" else f"<{part.label or part.kind}>"
 
 
 def chat_call(call_id, name="lookup", arguments='{"order": 7}'):
@@ -212,7 +214,7 @@ def test_only_the_unknown_message_is_shown_as_json():
 
 def test_a_known_speaker_with_unknown_fields_loses_nothing():
     entry = {"role": "assistant", "utterance": "Hello"}
-    assert read_transcript([entry]).messages[0].parts[0].content == entry
+    assert parse_transcript([entry]).messages[0].parts[0].content == entry
 
 
 def test_a_role_in_free_text_becomes_the_speaker():
@@ -273,11 +275,11 @@ def test_one_result_answers_all_commands_of_a_terminal_step():
 def test_repeat_counting_ignores_argument_order_and_spacing():
     spellings = ['{"a": 1, "b": 2}', '{"a": 2}', {"b": 2, "a": 1}]
     calls = (
-        read_transcript([calling(*(chat_call("x", arguments=spelling) for spelling in spellings))]).messages[0].parts
+        parse_transcript([calling(*(chat_call("x", arguments=spelling) for spelling in spellings))]).messages[0].parts
     )
     assert [(call.occurrence, call.occurrences) for call in calls] == [(1, 2), (1, 1), (2, 2)]
 
 
 def test_messages_keep_the_numbers_they_were_sent_with():
-    transcript = read_transcript(CHAT)
+    transcript = parse_transcript(CHAT)
     assert ([message.number for message in transcript.messages], transcript.length) == ([1, 2, 4], 4)

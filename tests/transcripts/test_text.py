@@ -2,7 +2,7 @@ import pytest
 
 from escalations.transcripts.excerpts import excerpt
 from escalations.transcripts.failures import looks_failed
-from escalations.transcripts.text import clean, readable
+from escalations.transcripts.text import clean, format_value
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_text_is_shown_as_a_terminal_would_leave_it(sent, shown):
 
 def test_data_becomes_an_outline_that_keeps_lines_and_types():
     sent = '{"code": "a = 1\\nb = 2", "id": "007", "n": 3544790567247868102, "rows": [{"x": null, "y": ""}]}'
-    assert readable(sent).splitlines() == [
+    assert format_value(sent).splitlines() == [
         "code:",
         "  a = 1",
         "  b = 2",
@@ -45,8 +45,8 @@ def test_an_excerpt_with_room_loses_no_text(unit, times):
 
 
 def test_tool_data_is_not_mistaken_for_blocks():
-    assert "size: 3" in readable([{"type": "file", "path": "a.txt", "size": 3}])
-    assert "page: 2" in readable({"type": "text", "text": "Hello", "page": 2})
+    assert "size: 3" in format_value([{"type": "file", "path": "a.txt", "size": 3}])
+    assert "page: 2" in format_value({"type": "text", "text": "Hello", "page": 2})
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from escalations.triage import assess
-from escalations.triage.advice import Advice, UnusableAnswer, hold_to_limits, prompt, read_advice
-from escalations.triage.situation import Situation
+from escalations.triage.advice import Advice, UnusableAnswer, build_prompt, enforce_limits, parse_advice
+from escalations.triage.state import TriageState
 from escalations.triage.types import Limits
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, make_round, report
+from tests.triage.helpers import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, make_round, report
 
 GOOD = {"summary": "It is busy.", "error_class": "transient", "step": "retry", "change": "Wait."}
 WRITE = {"effect": "write"}
@@ -14,7 +14,7 @@ WRITE = {"effect": "write"}
 
 def situation(*reports):
     *earlier, last = reports
-    return Situation(last, assess(last), make_round(*earlier), Limits(spend_cap_usd=5))
+    return TriageState(last, assess(last), make_round(*earlier), Limits(spend_cap_usd=5))
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def situation(*reports):
     ],
 )
 def test_advice_is_parsed_despite_surrounding_text(answer):
-    assert read_advice(answer) == Advice(**GOOD)
+    assert parse_advice(answer) == Advice(**GOOD)
 
 
 @pytest.mark.parametrize(
@@ -45,11 +45,11 @@ def test_advice_is_parsed_despite_surrounding_text(answer):
 )
 def test_an_invalid_answer_is_rejected(answer, problem):
     with pytest.raises(UnusableAnswer, match=problem):
-        read_advice(answer)
+        parse_advice(answer)
 
 
 def test_the_models_text_is_masked_clipped_and_storable():
-    summary = read_advice(
+    summary = parse_advice(
         json.dumps(GOOD | {"summary": f"\x00\ud800 sk-ant-api03-{'Ab1x' * 20} {'la ' * 999}"})
     ).summary
     assert summary.startswith("\ufffd\ufffd ")
@@ -73,16 +73,16 @@ def test_the_models_text_is_masked_clipped_and_storable():
 )
 def test_a_retry_beyond_the_limits_is_overruled(reports, plain, modified):
     for step, allowed in [("retry", plain), ("retry_with_modification", modified), ("abort", True)]:
-        advice = hold_to_limits(Advice(**GOOD | {"step": step}), situation(*reports))
+        advice = enforce_limits(Advice(**GOOD | {"step": step}), situation(*reports))
         assert (advice.step, bool(advice.overruled)) == ((step, False) if allowed else ("escalate", True))
 
 
 def test_a_retry_is_overruled_if_the_model_calls_the_error_permanent():
     advice = Advice(**GOOD | {"error_class": "permanent"})
-    assert hold_to_limits(advice, situation(report(error=AMBIGUOUS))).step == "escalate"
+    assert enforce_limits(advice, situation(report(error=AMBIGUOUS))).step == "escalate"
 
 
 def test_the_prompt_is_short_however_long_the_report():
     text = "word " * 20_000
     huge = report(brief={"task": text, "goal": text}, error={"message": text}, operation={"name": "a", "args": text})
-    assert len(prompt(situation(*[huge] * 10), "loop")[-1]["content"]) < 7000
+    assert len(build_prompt(situation(*[huge] * 10), "loop")[-1]["content"]) < 7000

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from escalations.triage import REASONS, assess, judge, summarise
 from escalations.triage.types import AttemptInput, Limits, Round
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, add_to_round, verdict
+from tests.triage.helpers import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, add_to_round, verdict
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=[HealthCheck.too_slow]

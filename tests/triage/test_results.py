@@ -1,7 +1,7 @@
 import pytest
 
 from escalations.triage import assess
-from tests.triage.stories import AMBIGUOUS, PERMANENT, TRANSIENT, report
+from tests.triage.helpers import AMBIGUOUS, PERMANENT, TRANSIENT, report
 
 
 @pytest.mark.parametrize(

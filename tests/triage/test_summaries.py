@@ -1,7 +1,7 @@
 import pytest
 
 from escalations.triage import assess, explain_reason, summarise
-from tests.triage.stories import AMBIGUOUS, BRIEF, TRANSIENT, make_round, report
+from tests.triage.helpers import AMBIGUOUS, BRIEF, TRANSIENT, make_round, report
 
 SECRET = "sk-ant-api03-" + "Ab1x" * 20
 NO_CREDIT = {"message": "Your credit balance is too low to access the API.", "status_code": 400}

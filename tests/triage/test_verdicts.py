@@ -5,7 +5,7 @@ import pytest
 from escalations.triage import REASONS
 from escalations.triage.table import EXPLANATIONS, TABLE
 from escalations.triage.types import Limits
-from tests.triage.stories import AMBIGUOUS, BRIEF, TRANSIENT, VALIDATION, report, verdict
+from tests.triage.helpers import AMBIGUOUS, BRIEF, TRANSIENT, VALIDATION, report, verdict
 
 HIGH_CAP = Limits(attempt_cap=20)
 

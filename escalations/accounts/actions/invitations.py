@@ -60,7 +60,7 @@ def _create(queue: Queue, role: str, label: str, admin: User | None) -> str:
         queue=queue,
         role=role,
         label=label,
-        digest=Token.digest_of(secret),
+        digest=Token.hash_secret(secret),
         created_by=admin,
         expires_at=clock.now() + LIFETIME,
     )

@@ -16,7 +16,7 @@ def create_token(holder: Agent | User, actor: Actor) -> str:
     """Create a token and return its secret, which isn't stored."""
     secret = f"agy_{secrets.token_urlsafe(32)}"
     agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
-    token = Token.objects.create(agent=agent, user=user, digest=Token.digest_of(secret), hint=secret[-4:])
+    token = Token.objects.create(agent=agent, user=user, digest=Token.hash_secret(secret), hint=secret[-4:])
     record_event(EventType.TOKEN_CREATED, actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
     return secret
 

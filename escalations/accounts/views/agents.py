@@ -24,7 +24,7 @@ _CURL = """curl %s \\
 def hierarchy(request: PageRequest) -> HttpResponse:
     context = {
         "hierarchies": queries.hierarchies(request.member).items(),
-        "administered": request.member.queue_ids_as(Role.ADMIN),
+        "administered": request.member.queue_ids_with_role(Role.ADMIN),
     }
     return render(request, "accounts/agents.html", context)
 

@@ -25,7 +25,7 @@ class Head:
         return f"{self.position}:{self.digest}"
 
     @classmethod
-    def read(cls, text: str) -> "Head":
+    def parse(cls, text: str) -> "Head":
         """Parse a head, ignoring any text around it."""
         if not (match := re.search(r"\b([0-9]{1,18}):([0-9a-f]{64})\b", text.lower())):
             raise Invalid.at("/head", "A head is a number, a colon and 64 hexadecimal digits, as a check printed it.")
@@ -43,7 +43,7 @@ def head() -> Head:
     return Head(*last) if last else Head()
 
 
-def before_this_key() -> Head:
+def head_before_current_key() -> Head:
     """The head just before the current secret key replaced a lost one."""
     for event in load_events(Event.objects.filter(type=EventType.SECRET_KEY_ADOPTED).order_by("pk")):
         if adopts_this_key(event) and (seal := Seal.objects.filter(event=event.pk).first()):

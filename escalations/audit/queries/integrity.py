@@ -21,7 +21,7 @@ _CHUNK_SIZE = 50
 @dataclass(frozen=True, slots=True)
 class Problem:
     event_id: int | None
-    sentence: str
+    message: str
 
 
 def first_mismatch(events: list[StoredEvent]) -> Problem | None:

@@ -17,33 +17,35 @@ _STEP = 2_000
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """The progress of a verification. `kept` is a head saved from an earlier one."""
+    """The progress of a verification. `saved_head` is a head saved from an earlier one."""
 
     reached: Head
-    kept: Head | None
+    saved_head: Head | None
     total: int
     unsealed: int = 0
     done: bool = False
     problem: Problem | None = None
 
 
-def steps(start: Head, kept: Head | None) -> Iterator[Check]:
+def verify_in_steps(start: Head, saved_head: Head | None) -> Iterator[Check]:
     """Verify in steps, the last of which is `done`. Read-only, and safe while events are written."""
     reached = start
     total = chain.head().position
     problem = None
     while reached.position < total and not problem:
-        reached, problem = _check_seals(reached, total, kept)
+        reached, problem = _check_seals(reached, total, saved_head)
         if reached.position < total and not problem:
-            yield Check(reached, kept, total)
+            yield Check(reached, saved_head, total)
     unsealed = 0
     if not problem:
         unsealed, problem = _check_unsealed(total)
-    problem = problem or _check_kept(kept, reached) or _check_end(total) or _find_copy() or first_without_event()
-    yield Check(reached, kept, total, unsealed, done=True, problem=problem)
+    problem = (
+        problem or _check_saved_head(saved_head, reached) or _check_end(total) or _find_copy() or first_without_event()
+    )
+    yield Check(reached, saved_head, total, unsealed, done=True, problem=problem)
 
 
-def _check_seals(reached: Head, total: int, kept: Head | None) -> tuple[Head, Problem | None]:
+def _check_seals(reached: Head, total: int, saved_head: Head | None) -> tuple[Head, Problem | None]:
     following = Seal.objects.filter(position__gt=reached.position, position__lte=total).order_by("position")
     seals = list(following.values_list("position", "event", "digest")[:_STEP])
     events = {event.pk: event for event in load_events(Event.objects.filter(pk__in=[pk for _, pk, _ in seals]))}
@@ -52,7 +54,7 @@ def _check_seals(reached: Head, total: int, kept: Head | None) -> tuple[Head, Pr
     for position, pk, digest in seals:
         if problem := _check_link(reached, Head(position, digest), pk, events.get(pk)):
             break
-        if kept and kept.position == position and kept.digest != digest:
+        if saved_head and saved_head.position == position and saved_head.digest != digest:
             problem = Problem(pk, f"The chain up to event {pk} differs from the head that you kept: it was rewritten.")
             break
         valid.append(events[pk])
@@ -114,12 +116,12 @@ def _check_unsealed(total: int) -> tuple[int, Problem | None]:
     return count, None
 
 
-def _check_kept(kept: Head | None, reached: Head) -> Problem | None:
-    if kept is None or kept.position <= reached.position:
+def _check_saved_head(saved_head: Head | None, reached: Head) -> Problem | None:
+    if saved_head is None or saved_head.position <= reached.position:
         return None
     return Problem(
         None,
-        f"The chain ends at position {reached.position}, and the head that you kept is at {kept.position}: "
+        f"The chain ends at position {reached.position}, and the head that you kept is at {saved_head.position}: "
         "the events at its end were removed.",
     )
 

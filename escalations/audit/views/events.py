@@ -34,7 +34,7 @@ def browse(request: PageRequest) -> HttpResponse:
     try:
         context["page"] = events.page(request.member, form.parse(), request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
-        return render(request, "audit/events.html", context | {"faults": invalid.errors}, status=422)
+        return render(request, "audit/events.html", context | {"errors": invalid.errors}, status=422)
     except Escalation.DoesNotExist:
         pass
     return render(request, "audit/events.html", context)
@@ -53,12 +53,12 @@ def verify(request: PageRequest) -> HttpResponse:
         raise Http404
     text = storable(request.GET.get("head", "").strip())
     try:
-        saved_head = Head.read(text) if text else None
+        saved_head = Head.parse(text) if text else None
     except Invalid as invalid:
-        return render(request, "audit/verify.html", {"head": text, "faults": invalid.errors}, status=422)
+        return render(request, "audit/verify.html", {"head": text, "errors": invalid.errors}, status=422)
     signer = signing.TimestampSigner(salt=f"{_SALT} {request.user.pk} {saved_head}")
     stop_at = time.monotonic() + _SLICE_SECONDS
-    steps = verification.steps(_resume_position(signer, request.GET.get("resume", "")), saved_head)
+    steps = verification.verify_in_steps(_resume_position(signer, request.GET.get("resume", "")), saved_head)
     check = next(step for step in steps if step.done or time.monotonic() >= stop_at)
     context = {"head": text, "check": check, "resume": signer.sign(str(check.reached))}
     if check.problem and check.problem.event_id:
@@ -68,7 +68,7 @@ def verify(request: PageRequest) -> HttpResponse:
 
 def _resume_position(signer: signing.TimestampSigner, token: str) -> Head:
     try:
-        return Head.read(signer.unsign(storable(token), max_age=_RESUMABLE_SECONDS))
+        return Head.parse(signer.unsign(storable(token), max_age=_RESUMABLE_SECONDS))
     except signing.BadSignature:
         return Head()
 

@@ -32,7 +32,7 @@ def show(request: PageRequest) -> HttpResponse:
             index_recent()
         page = listing.page(request.member, filters, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
-        return _render(request, form, faults=invalid.errors)
+        return _render(request, form, errors=invalid.errors)
     results = highlights.results(page.items, filters.get("q", ""))
     return _render(request, form, results=results, next_cursor=page.next_cursor, is_filtered=bool(filters))
 
@@ -47,7 +47,7 @@ def export(request: PageRequest) -> HttpResponseBase:
             raise Invalid.at("/format", "`format` must be csv or jsonl.")
         escalations = start_export(request.member, form.parse(), format)
     except Invalid as invalid:
-        return _render(request, form, faults=invalid.errors)
+        return _render(request, form, errors=invalid.errors)
     bom = "\ufeff" if format == "csv" else ""  # Without it, Excel doesn't read the file as UTF-8.
     return StreamingHttpResponse(
         chain([bom + header(format)], lines(escalations, format, request)),
@@ -64,4 +64,4 @@ def _render(request: PageRequest, form: FilterForm, **context: Any) -> HttpRespo
         "more": more,
         "more_in_use": sum(bool(field.data) for field in more),
     }
-    return render(request, "audit/history.html", context, status=422 if "faults" in context else 200)
+    return render(request, "audit/history.html", context, status=422 if "errors" in context else 200)

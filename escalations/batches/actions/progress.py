@@ -62,7 +62,7 @@ def step(batch: Batch) -> bool:
 
 
 def _role_is_lost(batch: Batch) -> bool:
-    allowed = Member(batch.author).queue_ids_as(Role.OPERATOR) if batch.author.is_active else []
+    allowed = Member(batch.author).queue_ids_with_role(Role.OPERATOR) if batch.author.is_active else []
     return batch.queues.exclude(pk__in=allowed).exists()
 
 

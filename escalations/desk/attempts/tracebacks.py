@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import groupby
 
-from escalations.transcripts.excerpts import fit
+from escalations.transcripts.excerpts import truncate
 from escalations.transcripts.text import clean
 
 _FRAME = re.compile(r'[\s|]+(?:File "|at |from \S+:\d)')
@@ -27,8 +27,8 @@ def parse_traceback(traceback: str, limit: int) -> list[Block]:
     if len(traceback) > 20 * limit:
         traceback = f"{traceback[: 10 * limit]}\n{traceback[-10 * limit :]}"
     text = clean(traceback).strip("\n")
-    head = "\n".join(fit(text, limit // 3).split("\n")[:_MAX_LINES])
-    tail = "\n".join(fit(text[len(head) :][::-1], limit * 2 // 3)[::-1].split("\n")[-_MAX_LINES:])
+    head = "\n".join(truncate(text, limit // 3).split("\n")[:_MAX_LINES])
+    tail = "\n".join(truncate(text[len(head) :][::-1], limit * 2 // 3)[::-1].split("\n")[-_MAX_LINES:])
     if len(head) + len(tail) == len(text):
         return _blocks(text)
     return [*_blocks(head), Block("gap", ""), *_blocks(tail)]

@@ -11,7 +11,15 @@ from escalations.desk.queries import case
 from escalations.lib.exceptions import pointer_to
 from escalations.lib.json.codec import canonical
 from escalations.lib.json.fields import parse_number
-from escalations.lib.json.form_fields import ABSENT, CountField, FreeField, LinesField, TextField, ValueField, field_for
+from escalations.lib.json.form_fields import (
+    ABSENT,
+    CountField,
+    FreeField,
+    LinesField,
+    TextField,
+    ValueField,
+    build_field,
+)
 from escalations.lib.json.patch import merge_patch
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, storable
@@ -50,10 +58,10 @@ class AmendForm(DecisionForm):
         rest = {key: value for key, value in prefill.brief.items() if key not in self.locked}
         for key, name in self.field_names.items():
             field = self._value_field(name)
-            if key in rest and field.fits(rest[key]):
-                self.initial[name] = field.show(rest.pop(key))
-        if not self.rest_is_patch and ValueField.fits(rest):
-            self.initial["rest"] = self._value_field("rest").show(rest)
+            if key in rest and field.can_edit(rest[key]):
+                self.initial[name] = field.to_text(rest.pop(key))
+        if not self.rest_is_patch and ValueField.can_edit(rest):
+            self.initial["rest"] = self._value_field("rest").to_text(rest)
 
     def extra_fields(self) -> dict[str, Any]:
         extra: dict[str, Any] = {}
@@ -81,10 +89,10 @@ class AmendForm(DecisionForm):
         ]
         for key, label, field_class in candidates:
             value = self.brief.get(key, ABSENT)
-            if value is ABSENT or field_class.fits(value):
+            if value is ABSENT or field_class.can_edit(value):
                 self._add_key(key, key, field_class(value, label=label), "/brief")
-            elif ValueField.fits(value):
-                self._add_key(key, key, field_for(value, label=label), "/brief")
+            elif ValueField.can_edit(value):
+                self._add_key(key, key, build_field(value, label=label), "/brief")
         if "retry_budget" in self.fields:
             self.fields["retry_budget"].widget.attrs["placeholder"] = "3"
         self._add_rest(self.brief, "/brief", "The rest of the brief")
@@ -93,13 +101,15 @@ class AmendForm(DecisionForm):
     def _add_arguments(self) -> None:
         args = self.brief["call"].get("args", ABSENT)
         if isinstance(args, dict):
-            keys = [key for key, value in args.items() if ValueField.fits(value)] if ValueField.fits(args) else []
+            keys = (
+                [key for key, value in args.items() if ValueField.can_edit(value)] if ValueField.can_edit(args) else []
+            )
             for index, key in enumerate(keys[:_MAX_ARGUMENTS]):
-                field = field_for(args[key], label=storable(clip(key, 100)) or '""')
+                field = build_field(args[key], label=storable(clip(key, 100)) or '""')
                 self._add_key(key, f"arg-{index}", field, "/brief/call/args")
             self._add_rest(args, "/brief/call/args", "Other arguments")
-        elif args is not ABSENT and ValueField.fits(args):
-            self.add("args", field_for(args, label="Arguments"), "/brief/call/args")
+        elif args is not ABSENT and ValueField.can_edit(args):
+            self.add("args", build_field(args, label="Arguments"), "/brief/call/args")
 
     def _add_key(self, key: str, name: str, field: ValueField, parent: str) -> None:
         self.field_names[key] = name
@@ -107,7 +117,7 @@ class AmendForm(DecisionForm):
 
     def _add_rest(self, edited: dict[str, Any], pointer: str, label: str) -> None:
         rest = {key: value for key, value in edited.items() if key not in self.field_names and key not in self.locked}
-        self.rest_is_patch = not ValueField.fits(rest)
+        self.rest_is_patch = not ValueField.can_edit(rest)
         self.pointers[pointer] = "rest"
         if self.rest_is_patch:
             self.fields["rest"] = ValueField({}, label=f"{label}, as a patch", help_text=_PATCH_HELP)

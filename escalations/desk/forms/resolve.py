@@ -55,8 +55,8 @@ class ResolveForm(DecisionForm):
             field = self.fields.get(name)
             # Skip a masked value: nothing would restore the secret, so the agent would get the mask.
             is_usable = value is not None and MASK not in codec.dumps(value)
-            if isinstance(field, ValueField) and is_usable and field.fits(value):
-                self.initial[name] = field.show(value)
+            if isinstance(field, ValueField) and is_usable and field.can_edit(value):
+                self.initial[name] = field.to_text(value)
 
     def extra_fields(self) -> dict[str, Any]:
         if not self.properties:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 
 from escalations.accounts.access import Member
 from escalations.accounts.middleware import PageRequest
-from escalations.accounts.queries import operators_of
+from escalations.accounts.queries import get_operators
 from escalations.batches.queries import pending_batches, visible_batches
 from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed
 from escalations.desk.attempts.timeline import build_timeline
@@ -29,7 +29,7 @@ from escalations.models.advisor import Suggestion
 from escalations.models.incidents import BatchMember
 from escalations.models.retention import Erasure
 from escalations.oncall.queries.messages import who_was_paged
-from escalations.rules.queries import can_become_rule, rules_for_case
+from escalations.rules.queries import can_become_rule, rule_context
 from escalations.triage.reasons import explain_reason
 
 _BACKGROUND_FACTS = ("goal", "task", "tried", "salvaged")
@@ -100,7 +100,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "is_operator": is_operator,
         "may_act": may_act,
         "is_snoozed": is_snoozed(escalation),
-        "colleagues": operators_of(escalation.queue_id) if may_act else [],
+        "colleagues": get_operators(escalation.queue_id) if may_act else [],
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
         "history": queries.history(escalation),
@@ -159,7 +159,7 @@ def _suggestion_context(escalation: Escalation, may_act: bool) -> dict[str, Any]
 
 def _incident_context(member: Member, escalation: Escalation, is_operator: bool) -> dict[str, Any]:
     """Find the batches and rules that concern the case, and those that the member could make from it."""
-    context = rules_for_case(member, escalation)
+    context = rule_context(member, escalation)
     if escalation.is_open:
         context["batches"] = pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1]
         if is_operator and not escalation.waiting_on_id:

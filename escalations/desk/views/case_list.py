@@ -34,9 +34,9 @@ def case_list_live(request: PageRequest) -> HttpResponse:
     latest = latest_event_id()
     if not changed_since(request.member, seen):
         return HttpResponse(status=204, headers={"Agency-Seen": latest})
-    if throttle.refreshes.is_spent:
+    if throttle.refreshes.is_exhausted:
         return HttpResponse(status=204, headers={"Agency-Seen": seen})  # A later poll gets the changes.
-    with throttle.refreshes.spending():
+    with throttle.refreshes.measure():
         return _list(request)
 
 
@@ -96,7 +96,7 @@ def list_context(request: PageRequest) -> dict[str, Any]:
         "other_views": [_link(other, parameters, counts[other]) for other in others],
         "open_count": counts[View.OPEN],
         "rows": rows.items,
-        "operated_queues": request.member.queue_ids_as(Role.OPERATOR),
+        "operated_queues": request.member.queue_ids_with_role(Role.OPERATOR),
         "query": _query(view, parameters, cursor),
         "first_query": _query(view, parameters) if cursor else None,
         "next_query": _query(view, parameters, rows.next_cursor) if rows.next_cursor else None,

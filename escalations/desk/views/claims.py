@@ -11,7 +11,7 @@ from django_htmx.http import trigger_client_event
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.accounts.queries import operators_of
+from escalations.accounts.queries import get_operators
 from escalations.cases.actions import claims, comments
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.queries import get_case_or_404
@@ -56,7 +56,7 @@ def release(request: PageRequest, escalation: Escalation) -> None:
 @_case_action
 def assign(request: PageRequest, escalation: Escalation) -> None:
     name = request.POST.get("to", "")
-    colleague = next((user for user in operators_of(escalation.queue_id) if user.username == name), None)
+    colleague = next((user for user in get_operators(escalation.queue_id) if user.username == name), None)
     if name and not colleague:
         raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
     claims.assign(escalation, colleague, request.user)

@@ -21,7 +21,7 @@ from escalations.lib.json import codec
 from escalations.lib.json.patch import merge_patch, patch_between
 from escalations.lib.redaction import redact
 from escalations.models import Escalation, Role, State, Via
-from escalations.models.decisions import decided_as
+from escalations.models.decisions import decision_verb
 from escalations.transcripts.values import as_list
 
 FORMS: dict[str, type[DecisionForm]] = {form.action: form for form in (ResolveForm, AmendForm, AbortForm)}
@@ -51,7 +51,7 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
         return _render_bar(request, error.escalation, form, 409)
 
     messages.success(
-        request, f"{decided_as(action, escalation.kind)}: {escalation.task.name} of {escalation.agent.name}."
+        request, f"{decision_verb(action, escalation.kind)}: {escalation.task.name} of {escalation.agent.name}."
     )
     if not request.htmx:
         return redirect(escalation)

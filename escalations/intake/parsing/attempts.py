@@ -38,7 +38,7 @@ def _parse_error(error: Fields | None) -> dict[str, Any] | None:
         **texts,
         status_code=None if status is None else int(status),
         retry_after_seconds=None if wait is None else max(wait, 0),
-        phase=error.word("phase", get_args(schemas.Phase)),
+        phase=error.choice("phase", get_args(schemas.Phase)),
     )
 
 
@@ -54,7 +54,7 @@ def _parse_operation(operation: Fields | None) -> dict[str, Any] | None:
     return _redacted(
         operation,
         name=operation.text("name"),
-        effect=operation.word("effect", get_args(schemas.Effect)),
+        effect=operation.choice("effect", get_args(schemas.Effect)),
         idempotent=operation.boolean("idempotent"),
         has_alternative=operation.boolean("has_alternative"),
     )

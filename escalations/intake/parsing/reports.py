@@ -12,7 +12,7 @@ from escalations.intake.parsing.attempts import parse_attempt
 from escalations.intake.parsing.requests import DecisionRequest, parse_deadline, parse_request
 from escalations.lib.json.codec import as_text
 from escalations.lib.json.fields import Fields
-from escalations.lib.redaction import mask_echoes, redact, redact_id, redact_text, secrets_in
+from escalations.lib.redaction import find_secrets, mask_echoes, redact, redact_id, redact_text
 from escalations.lib.text import clip, storable
 from escalations.models import Severity
 from escalations.triage.types import AttemptInput
@@ -75,7 +75,7 @@ def _parse(fields: Fields, *, escalating: bool) -> Report:
         question=_parse_text(fields, "question", MAX_QUESTION, extra) if escalating else "",
         earlier_attempts=_parse_earlier_attempts(fields, brief.values) if escalating else [],
         transcript=redact(fields.get("transcript")),
-        severity=Severity[label.upper()] if (label := fields.word("severity", Severity.labels)) else None,
+        severity=Severity[label.upper()] if (label := fields.choice("severity", Severity.labels)) else None,
         labels=_parse_labels(fields),
         summary=_parse_text(fields, "summary", MAX_SUMMARY, extra),
         timeout_seconds=timeout_seconds,
@@ -84,7 +84,7 @@ def _parse(fields: Fields, *, escalating: bool) -> Report:
         warnings=fields.warnings,
     )
     fields.check()
-    known_secrets = secrets_in([fields.get(name) for name in ("brief", "operation", "result")])
+    known_secrets = find_secrets([fields.get(name) for name in ("brief", "operation", "result")])
     return _mask_repeats(report, known_secrets) if known_secrets else report
 
 

@@ -24,7 +24,7 @@ class DecisionRequest:
 
 
 def parse_request(fields: Fields, brief: Fields) -> DecisionRequest:
-    kind = fields.word("kind", Kind.values) or "failure"
+    kind = fields.choice("kind", Kind.values) or "failure"
     if kind == "approval":
         call = brief.get("call")
         if not (isinstance(call, dict) and isinstance(call.get("name"), str) and call["name"].strip()):
@@ -58,13 +58,13 @@ def _parse_allowed_actions(fields: Fields) -> tuple[str, ...]:
         fields.add_error("allowed_actions", f"has {len(listed):,} items, and the actions are: {', '.join(ACTIONS)}")
         return ACTIONS
     by_index = Fields({str(index): item for index, item in enumerate(listed)}, "/allowed_actions", fields)
-    allowed = {by_index.word(index, ACTIONS) for index in by_index.values} | {"abort"}
+    allowed = {by_index.choice(index, ACTIONS) for index in by_index.values} | {"abort"}
     return tuple(action for action in ACTIONS if action in allowed)
 
 
 def _parse_fallback(fields: Fields, request: DecisionRequest) -> DecisionInput:
     # Only a person approves, so an approval's deadline can only reject.
-    action = fields.word("action", ("abort",) if request.kind == "approval" else ("abort", "resolve")) or "abort"
+    action = fields.choice("action", ("abort",) if request.kind == "approval" else ("abort", "resolve")) or "abort"
     message = storable(fields.text("message") or "")
     if action == "abort":
         return DecisionInput(action, message if message.strip() else DEADLINE_MESSAGE)

@@ -92,7 +92,7 @@ class Fields:
             return as_text(value)
         return None
 
-    def word(self, name: str, choices: Sequence[Choice]) -> Choice | None:
+    def choice(self, name: str, choices: Sequence[Choice]) -> Choice | None:
         value = self.get(name)
         if value is None:
             return None

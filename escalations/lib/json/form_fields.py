@@ -31,14 +31,14 @@ class ValueField(forms.Field):
     def __init__(self, original: Any = ABSENT, **options: Any) -> None:
         self.original = original
         options.setdefault("widget", self.make_widget())
-        super().__init__(required=False, initial=self.show(original), **options)
+        super().__init__(required=False, initial=self.to_text(original), **options)
 
     @staticmethod
-    def fits(value: Any) -> bool:
+    def can_edit(value: Any) -> bool:
         return len(codec.dumps(value)) <= MAX_EDITABLE
 
     def make_widget(self) -> forms.Widget:
-        return textarea(min(self.show(self.original).count("\n") + 2, 14), spellcheck="false", **{"class": "mono"})
+        return textarea(min(self.to_text(self.original).count("\n") + 2, 14), spellcheck="false", **{"class": "mono"})
 
     def format(self, value: Any) -> str:
         return codec.dumps(value, indent=2)
@@ -46,24 +46,24 @@ class ValueField(forms.Field):
     def parse(self, text: str) -> Any:
         return _parse_json(text) if text.strip() else ABSENT
 
-    def show(self, value: Any) -> str:
+    def to_text(self, value: Any) -> str:
         return "" if value is ABSENT else normalize_newlines(self.format(value))
 
     def clean(self, value: str | None) -> Any:
         # A browser changes every line ending, even in an unedited field.
-        if value is None or (text := normalize_newlines(value)) == self.show(self.original):
+        if value is None or (text := normalize_newlines(value)) == self.to_text(self.original):
             return self.original
         return self.parse(text)
 
 
 class TextField(ValueField):
     @staticmethod
-    def fits(value: Any) -> bool:
+    def can_edit(value: Any) -> bool:
         # HTML can't carry NUL or a lone surrogate, so such a string is edited as JSON.
         return isinstance(value, str) and len(value) <= MAX_EDITABLE and storable(value) == value
 
     def make_widget(self) -> forms.Widget:
-        return textarea(min(sum(len(line) // 90 + 1 for line in self.show(self.original).split("\n")), 10))
+        return textarea(min(sum(len(line) // 90 + 1 for line in self.to_text(self.original).split("\n")), 10))
 
     def format(self, value: Any) -> str:
         return str(value)
@@ -74,15 +74,15 @@ class TextField(ValueField):
 
 class LinesField(TextField):
     @staticmethod
-    def fits(value: Any) -> bool:
+    def can_edit(value: Any) -> bool:
         return (
             isinstance(value, list)
             and all(isinstance(line, str) and line.strip() and "\n" not in line and "\r" not in line for line in value)
-            and TextField.fits("".join(value))
+            and TextField.can_edit("".join(value))
         )
 
     def make_widget(self) -> forms.Widget:
-        return textarea(min(self.show(self.original).count("\n") + 2, 8), placeholder="One to a line")
+        return textarea(min(self.to_text(self.original).count("\n") + 2, 8), placeholder="One to a line")
 
     def format(self, value: Any) -> str:
         return "\n".join(value)
@@ -93,7 +93,7 @@ class LinesField(TextField):
 
 class NumberField(ValueField):
     @staticmethod
-    def fits(value: Any) -> bool:
+    def can_edit(value: Any) -> bool:
         return isinstance(value, int | float) and not isinstance(value, bool)
 
     def make_widget(self) -> forms.Widget:
@@ -105,7 +105,7 @@ class NumberField(ValueField):
             number = super().parse(text)
         except forms.ValidationError:
             number = None
-        if number is ABSENT or self.fits(number):
+        if number is ABSENT or self.can_edit(number):
             return number
         raise forms.ValidationError("Enter a number such as 1250 or 19.90, without separators or units.")
 
@@ -146,19 +146,19 @@ class FreeField(ValueField):
         return textarea(3)
 
     def format(self, value: Any) -> str:
-        round_trips = TextField.fits(value) and not _looks_like_json(value)
+        round_trips = TextField.can_edit(value) and not _looks_like_json(value)
         return str(value) if round_trips else super().format(value)
 
     def parse(self, text: str) -> Any:
         return super().parse(text) if _looks_like_json(text) or not text.strip() else text
 
 
-def field_for(value: Any, **options: Any) -> ValueField:
+def build_field(value: Any, **options: Any) -> ValueField:
     """Build a field that preserves the value's type."""
     if isinstance(value, bool):
         return OptionField(value, among=[True, False], **options)
     for field_class in (TextField, NumberField):
-        if field_class.fits(value):
+        if field_class.can_edit(value):
             return field_class(value, **options)
     return ValueField(value, **options)
 

@@ -32,7 +32,7 @@ def backoff(attempts: int) -> timedelta:
     return min(MIN_BACKOFF * (1 << min(attempts - 1, 10)), MAX_BACKOFF)
 
 
-def read_retry_after(header: str, now: datetime) -> timedelta | None:
+def parse_retry_after(header: str, now: datetime) -> timedelta | None:
     """Parse seconds or an HTTP date. Capped, so that one response can't silence a channel for days."""
     try:
         if re.fullmatch(r"\d+(\.\d+)?", header.strip()):
@@ -45,10 +45,10 @@ def read_retry_after(header: str, now: datetime) -> timedelta | None:
     return timedelta(seconds=min(max(seconds, 0), MAX_RETRY_AFTER.total_seconds()))
 
 
-def without_secrets(reason: str, *secrets: str, shown: str = "") -> str:
-    """Mask each part of a channel's address that isn't in `shown`: error pages often quote the request."""
+def mask_secrets(reason: str, *secrets: str, visible: str = "") -> str:
+    """Mask each part of a channel's address that isn't in `visible`: error pages often quote the request."""
     pieces = {piece for secret in secrets for piece in re.split(r"[/:@?&=#]", secret)}
-    hidden = {form for piece in pieces for form in (piece, unquote(piece)) if len(form) >= 6 and form not in shown}
+    hidden = {form for piece in pieces for form in (piece, unquote(piece)) if len(form) >= 6 and form not in visible}
     for piece in sorted(hidden, key=len, reverse=True):
         reason = reason.replace(piece, "•••")
     return reason

@@ -59,7 +59,7 @@ def reject_private_literal(host: str) -> None:
 
 
 @contextmanager
-def watching_sockets() -> Iterator[list[PrivateAddress]]:
+def guard_sockets() -> Iterator[list[PrivateAddress]]:
     """Guard a library that opens its own sockets. Yields the errors, since the library may swallow them."""
     _install_audit_hook()
     blocked: list[PrivateAddress] = []

@@ -17,7 +17,7 @@ import httpcore
 import httpx
 
 from escalations.lib.outbound import guard
-from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, read_retry_after
+from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, parse_retry_after
 from escalations.lib.text import printable
 
 CONNECT_SECONDS = 5.0
@@ -57,7 +57,7 @@ def clean_url(text: str) -> str:
     return text
 
 
-def host_of(url: str) -> str:
+def get_host(url: str) -> str:
     return httpx.URL(url).netloc.decode()
 
 
@@ -71,7 +71,7 @@ def post(
 ) -> Response:
     """POST to the URL. Without `read_bytes`, only the start of an error response's body is read."""
     url = httpx.URL(target)
-    headers = {"Host": host_of(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
+    headers = {"Host": get_host(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
     if url.userinfo:
         headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
     core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
@@ -96,7 +96,7 @@ def _read(response: httpcore.Response, read_bytes: int) -> Response:
     chunks = iter(response.iter_stream())
     while len(body) < limit and (chunk := next(chunks, None)) is not None:
         body += chunk
-    retry_after = read_retry_after(httpx.Headers(response.headers).get("retry-after", ""), datetime.now(UTC))
+    retry_after = parse_retry_after(httpx.Headers(response.headers).get("retry-after", ""), datetime.now(UTC))
     return Response(response.status, body[:limit].decode(errors="replace"), retry_after)
 
 

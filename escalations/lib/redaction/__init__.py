@@ -1,6 +1,6 @@
 """Masks secrets in an agent's text and documents, and puts them back after an operator's edit."""
 
-from .echoes import mask_echoes, secrets_in
+from .echoes import find_secrets, mask_echoes
 from .restoring import UntraceableMask, restore_masked
 from .text import MASK, redact_id, redact_text
 from .values import redact, redact_schema
@@ -8,11 +8,11 @@ from .values import redact, redact_schema
 __all__ = [
     "MASK",
     "UntraceableMask",
+    "find_secrets",
     "mask_echoes",
     "redact",
     "redact_id",
     "redact_schema",
     "redact_text",
     "restore_masked",
-    "secrets_in",
 ]

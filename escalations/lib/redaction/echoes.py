@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from .text import MASK, hidden_parts
+from .text import MASK, masked_parts
 from .values import redact, rewrite
 
 _MAX_SECRETS = 20
@@ -16,7 +16,7 @@ _SECRET = re.compile(r"[!-~]{6,200}")
 _WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:[-_.][a-z]{1,15}){0,3}(?:-\d)?|\d{1,7}")
 
 
-def secrets_in(document: Any) -> list[str]:
+def find_secrets(document: Any) -> list[str]:
     """The first few values that `redact` masks, longest first. Reads only the start of a huge document."""
     start = _truncate(document, iter(range(_MAX_VALUES)))
     hidden = _masked_values(start, redact(start))
@@ -52,4 +52,4 @@ def _masked_values(value: Any, masked: Any) -> Iterator[str]:
         for pair in zip(value, masked, strict=True):
             yield from _masked_values(*pair)
     else:
-        yield from [str(value)] if masked == MASK else hidden_parts(value)
+        yield from [str(value)] if masked == MASK else masked_parts(value)

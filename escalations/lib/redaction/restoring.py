@@ -6,7 +6,7 @@ from typing import Any
 from escalations.lib.exceptions import pointer_to
 from escalations.lib.json.codec import canonical
 
-from .text import MASK, hidden_parts
+from .text import MASK, masked_parts
 from .tracing import item_clues, mask_clues, pair_by_clues
 from .values import redact
 
@@ -129,7 +129,7 @@ def _trace_items(edited: list[Any], masked: list[Any], original: list[Any]) -> d
 
 
 def _restore_text(edited: str, masked: str, original: Any, pointer: str) -> str:
-    secrets = [str(original)] if masked == MASK else hidden_parts(original)
+    secrets = [str(original)] if masked == MASK else masked_parts(original)
     around = edited.split(MASK)
     old = mask_clues(masked.split(MASK))
     new = mask_clues(around)

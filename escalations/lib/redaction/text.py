@@ -45,7 +45,7 @@ def redact_text(text: str) -> str:
     return MASK.join([text[start:end] for start, end in _gaps(text)])
 
 
-def hidden_parts(text: str) -> list[str]:
+def masked_parts(text: str) -> list[str]:
     """The text behind each mask in `redact_text(text)`. A literal mask in the text stands for itself."""
     parts: list[str] = []
     previous_end = None

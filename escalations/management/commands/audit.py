@@ -19,21 +19,21 @@ class Command(AgencyCommand):
         )
 
     def handle(self, *_: Any, head: str | None, since_new_key: bool, **__: Any) -> None:
-        kept = None if head is None else Head.read(head)
-        start = chain.before_this_key() if since_new_key else Head()
+        saved_head = None if head is None else Head.parse(head)
+        start = chain.head_before_current_key() if since_new_key else Head()
         if start.position:
-            if kept and kept.position <= start.position:
+            if saved_head and saved_head.position <= start.position:
                 raise CommandError("That head is from before the present secret key, so it can't be checked.")
             self.stdout.write(f"Not checked: the first {start.position:,} events, from before the present secret key.")
         with progress_bar(desc="Checked", unit=" events", initial=start.position) as progress:
-            for check in verification.steps(start, kept):
+            for check in verification.verify_in_steps(start, saved_head):
                 progress.total = check.total
                 progress.update(check.reached.position - progress.n)
         if check.problem:
-            self.stdout.write(f"The log fails the check. {check.problem.sentence}")
+            self.stdout.write(f"The log fails the check. {check.problem.message}")
             raise SystemExit(1)
         waiting = f", and {check.unsealed:,} signed but not sealed yet" if check.unsealed else ""
         self.stdout.write(f"The log is intact. Events: {check.total - start.position:,} sealed{waiting}.")
-        if kept:
+        if saved_head:
             self.stdout.write("It passes through the head that you kept.")
         self.stdout.write(f"Head: {check.reached}")

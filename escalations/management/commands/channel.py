@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandParser
 
-from escalations.management.base import AgencyCommand, queue_named
+from escalations.management.base import AgencyCommand, get_queue
 from escalations.models import Actor
 from escalations.oncall.actions.channels import add_channel
 from escalations.oncall.senders import SENDERS
@@ -24,7 +24,7 @@ class Command(AgencyCommand):
 
     def handle(self, *_: Any, kind: str, target: str, queue: str, name: str, every_event: bool, **__: Any) -> None:
         target = sys.stdin.readline() if target == "-" else target
-        channel = add_channel(queue_named(queue), kind, target, Actor.command(), name=name, every_event=every_event)
+        channel = add_channel(get_queue(queue), kind, target, Actor.command(), name=name, every_event=every_event)
         self.stderr.write(f"Added {channel} to the queue {queue}.", style_func=str)
         if kind == "email" and not settings.EMAIL_CONFIGURED:
             self.stderr.write("It can send nothing until AGENCY_EMAIL_URL is set.")

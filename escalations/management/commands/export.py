@@ -7,7 +7,7 @@ from django.core.management import CommandParser
 
 from escalations.audit import export
 from escalations.cases.filters import FilterForm
-from escalations.management.base import AgencyCommand, progress_bar, queue_named
+from escalations.management.base import AgencyCommand, get_queue, progress_bar
 
 
 class Command(AgencyCommand):
@@ -22,7 +22,7 @@ class Command(AgencyCommand):
     def handle(self, *_: Any, format: str, **options: Any) -> None:
         filters = FilterForm(options).parse()
         if "queue" in filters:
-            queue_named(filters["queue"])
+            get_queue(filters["queue"])
         escalations = export.start_export(None, filters, format)
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")  # Regardless of the locale.

@@ -5,7 +5,7 @@ from django.core.management import CommandError, CommandParser
 from escalations.accounts.actions.agents import create_agent_token
 from escalations.accounts.actions.tokens import create_token
 from escalations.accounts.queries import find_user
-from escalations.management.base import AgencyCommand, queue_named
+from escalations.management.base import AgencyCommand, get_queue
 from escalations.models import Actor, User
 
 
@@ -24,7 +24,7 @@ class Command(AgencyCommand):
         self, *_: Any, agent: str | None, user: str, supervisor: str | None, queue: str | None, **__: Any
     ) -> str:
         if agent is not None:
-            return create_agent_token(queue_named(queue or "default"), agent, Actor.command(), supervisor)[1]
+            return create_agent_token(get_queue(queue or "default"), agent, Actor.command(), supervisor)[1]
         if supervisor is not None:
             raise CommandError("--supervisor goes with --agent: a person has no supervisor.")
         return create_token(_get_user(user, queue), Actor.command())
@@ -34,6 +34,6 @@ def _get_user(name: str, queue: str | None) -> User:
     user = find_user(name)
     if user is None:
         raise CommandError(f"There is no user named {name!r}. Create one with `agency user create`.")
-    if queue and not user.memberships.filter(queue=queue_named(queue)).exists():
+    if queue and not user.memberships.filter(queue=get_queue(queue)).exists():
         raise CommandError(f"{user} is not a member of {queue}. Give them a role there with `agency user create`.")
     return user

@@ -11,7 +11,7 @@ from escalations.accounts.names import clean_user_name
 from escalations.accounts.queries import find_user
 from escalations.lib.links import absolute_url
 from escalations.lib.text import storable
-from escalations.management.base import AgencyCommand, queue_named
+from escalations.management.base import AgencyCommand, get_queue
 from escalations.models import Actor, Queue, Role, User
 
 
@@ -32,7 +32,7 @@ class Command(AgencyCommand):
 
     def handle(self, *_: Any, verb: str, name: str, **options: Any) -> str:
         if verb == "create":
-            return _create(name, queue_named(options["queue"]), options["role"], options["password_stdin"])
+            return _create(name, get_queue(options["queue"]), options["role"], options["password_stdin"])
         user = find_user(name)
         if user is None:
             raise CommandError(f"There is no user named {name!r}.")

@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 from escalations import clock
 from escalations.models import Queue, Task, User
 from escalations.models.oncall import Channel, Message, Notification, Paging
-from escalations.oncall.content import Purpose
+from escalations.oncall.message_types import Purpose
 from escalations.oncall.senders import SENDERS
 
 _ALERTING_KINDS = [kind for kind, sender in SENDERS.items() if sender.keeps_alerts]

@@ -12,7 +12,7 @@ from escalations.lib.outbound.errors import InvalidTarget
 from escalations.models import Actor, Queue, User
 from escalations.models.oncall import Channel, Message
 from escalations.models.oncall.messages import new_message_id
-from escalations.oncall.content import MessageContent, Purpose
+from escalations.oncall.message_types import MessageContent, Purpose
 from escalations.oncall.senders import SENDERS
 
 TEST_ALERT_DURATION = timedelta(minutes=1)

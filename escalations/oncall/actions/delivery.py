@@ -14,11 +14,11 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from escalations import clock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
-from escalations.lib.outbound.errors import DeliveryError, Gone, Rejected, backoff, without_secrets
+from escalations.lib.outbound.errors import DeliveryError, Gone, Rejected, backoff, mask_secrets
 from escalations.lib.text import one_line
 from escalations.models import Actor
 from escalations.models.oncall import Channel, Message, Notification, Paging
-from escalations.oncall.content import MessageContent, OutgoingMessage, Purpose
+from escalations.oncall.message_types import MessageContent, OutgoingMessage, Purpose
 from escalations.oncall.queries import message_content
 from escalations.oncall.queries.messages import sendable
 
@@ -149,7 +149,7 @@ def _record_failure(message: Message, channel: Channel, error: DeliveryError) ->
     now = clock.now()
     is_test = message.purpose == Purpose.TEST
     final = is_test or isinstance(error, Rejected) or now - message.created_at > GIVE_UP_AFTER
-    reason = without_secrets(str(error), channel.target, channel.secret, shown=f"{channel.hint} https")
+    reason = mask_secrets(str(error), channel.target, channel.secret, visible=f"{channel.hint} https")
     row = Message.objects.filter(pk=message.pk)
     row.update(
         error=one_line(reason, 300),

@@ -9,7 +9,7 @@ from escalations import clock
 from escalations.models import Queue, Severity
 from escalations.models.oncall import Channel, Message, Notification, Paging
 from escalations.models.oncall.messages import new_message_id
-from escalations.oncall.content import Purpose
+from escalations.oncall.message_types import Purpose
 from escalations.oncall.queries import message_content
 from escalations.oncall.queries.open_cases import OpenCases
 

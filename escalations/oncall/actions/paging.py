@@ -4,7 +4,7 @@ from escalations.events.types import EventType
 from escalations.lib.links import absolute_url
 from escalations.models import Escalation, Event, Queue, User, prepared_sql
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
-from escalations.oncall.content import MessageContent, Purpose
+from escalations.oncall.message_types import MessageContent, Purpose
 
 _CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
 _AFFECT_PAGING = {

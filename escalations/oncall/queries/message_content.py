@@ -8,7 +8,7 @@ from escalations.lib.redaction import redact
 from escalations.lib.text import clip, one_line
 from escalations.models import Decision, Escalation, Event, Queue, Severity
 from escalations.models.oncall import Paging
-from escalations.oncall.content import Item, MessageContent
+from escalations.oncall.message_types import Item, MessageContent
 from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
 
 MAX_DIGEST_ITEMS = 20

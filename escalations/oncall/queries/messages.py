@@ -39,14 +39,14 @@ def ready_channel_ids() -> list[int]:
 
 def editable_channels(member: Member) -> QuerySet[Channel]:
     """The member's own channels, and those of the queues that they administer."""
-    administered = member.queue_ids_as(Role.ADMIN)
+    administered = member.queue_ids_with_role(Role.ADMIN)
     channels = Channel.objects.filter(Q(user=member.user) | Q(queue__in=administered))
     return channels.exclude(state=Channel.State.REMOVED).select_related("queue").order_by("id")
 
 
 def failing_channels(member: Member) -> QuerySet[Channel]:
     """Channels with a failing message for the member, or for a queue that they administer."""
-    administered = member.queue_ids_as(Role.ADMIN)
+    administered = member.queue_ids_with_role(Role.ADMIN)
     failing = Message.objects.filter(Q(queue__in=administered) | Q(channel__user=member.user), is_failing=True)
     return Channel.objects.filter(pk__in=failing.values("channel")).select_related("user").defer("target", "secret")
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from django.conf import settings
 
 from escalations import clock
-from escalations.accounts.queries import operators_of
+from escalations.accounts.queries import get_operators
 from escalations.models import Queue, Severity
 from escalations.models.oncall import Channel, Policy, Schedule, Step
 from escalations.oncall.queries.schedules import get_rotation, with_rotations
@@ -100,7 +100,7 @@ class Recipients:
 
     @cached_property
     def _operator_ids(self) -> set[int]:
-        return set(operators_of(self.queue.pk).values_list("pk", flat=True))
+        return set(get_operators(self.queue.pk).values_list("pk", flat=True))
 
     @cached_property
     def _contacts(self) -> dict[int | None, list[Channel]]:

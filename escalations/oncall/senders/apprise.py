@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from escalations.lib.outbound import guard
 from escalations.lib.outbound.errors import DeliveryError, InvalidTarget
 from escalations.lib.text import clip, printable
-from escalations.oncall.content import OutgoingMessage
+from escalations.oncall.message_types import OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
 # Services that act on the server itself, and options that name files on it.
@@ -41,7 +41,7 @@ class AppriseSender(Sender):
         warnings: list[str] = []
         token = _warnings.set(warnings)
         try:
-            with guard.watching_sockets() as blocked:
+            with guard.guard_sockets() as blocked:
                 sent = _import_apprise().Apprise(service).notify(body, title, body_format="text")
         finally:
             _warnings.reset(token)

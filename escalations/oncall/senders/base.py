@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from escalations.lib.outbound import http
 from escalations.lib.outbound.errors import DeliveryError
-from escalations.oncall.content import OutgoingMessage
+from escalations.oncall.message_types import OutgoingMessage
 
 
 class Sender(ABC):
@@ -39,7 +39,7 @@ class HttpSender(Sender):
         return http.clean_url(target)
 
     def describe(self, target: str) -> str:
-        return http.host_of(target)
+        return http.get_host(target)
 
     def post(self, url: str, body: str, headers: dict[str, str] | None = None) -> None:
         response = http.post(url, body.encode(), headers)

@@ -10,7 +10,7 @@ from django.core.validators import validate_email
 
 from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
 from escalations.lib.text import clip, printable
-from escalations.oncall.content import OutgoingMessage
+from escalations.oncall.message_types import OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
 TIMEOUT_SECONDS = 10

@@ -8,7 +8,7 @@ from django.conf import settings
 
 from escalations.lib.outbound.errors import InvalidTarget, Rejected
 from escalations.lib.text import clip, printable
-from escalations.oncall.content import OutgoingMessage, Purpose
+from escalations.oncall.message_types import OutgoingMessage, Purpose
 from escalations.oncall.senders.base import HttpSender
 
 SUMMARY_LIMIT = 1024

@@ -6,7 +6,7 @@ from typing import Any
 
 from escalations.lib.outbound.errors import Gone, Rejected
 from escalations.lib.text import printable
-from escalations.oncall.content import MessageContent, OutgoingMessage
+from escalations.oncall.message_types import MessageContent, OutgoingMessage
 from escalations.oncall.senders.base import HttpSender
 
 HEADER_LIMIT = 150

@@ -7,7 +7,7 @@ from typing import Any
 from standardwebhooks.webhooks import Webhook
 
 from escalations.lib.outbound.errors import Gone
-from escalations.oncall.content import OutgoingMessage, Purpose
+from escalations.oncall.message_types import OutgoingMessage, Purpose
 from escalations.oncall.senders.base import HttpSender
 
 

@@ -31,8 +31,8 @@ def parse_wait(text: str) -> float | None:
     text = text.lower().replace("\n", " ")
     waits = [
         _seconds(found[1])
-        for cue, pattern in _PATTERNS.items()
-        for rest in text.split(cue)[1:]
+        for keyword, pattern in _PATTERNS.items()
+        for rest in text.split(keyword)[1:]
         if (found := pattern.match(rest))
     ]
     if "retry" in text or "reset" in text or "estimated_time" in text:

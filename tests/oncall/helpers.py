@@ -4,8 +4,6 @@ from datetime import timedelta
 from threading import Thread
 from unittest.mock import patch
 
-from django.db import connection
-
 from escalations import clock
 from escalations.models import Escalation, Severity, Task
 from escalations.models.oncall import Channel, Paging, Policy, Schedule, StalePaging
@@ -18,15 +16,11 @@ class _BlockingThread(Thread):
     """A sender thread that the caller waits for, so that messages go out in the same order on every run."""
 
     def start(self):
-        if connection.in_atomic_block:  # In a test without `transaction=True`, only this connection sees the rows.
-            with patch.object(connection, "close"):
-                self.run()
-        else:
-            super().start()
-            self.join()
+        super().start()
+        self.join()
 
 
-class StoryClock:
+class PagingClock:
     def __init__(self, traveller):
         self._traveller = traveller
 

@@ -6,7 +6,7 @@ from escalations.triage.types import Assessment, AttemptInput, ErrorClass, Failu
 
 
 @dataclass(frozen=True, slots=True)
-class Situation:
+class TriageState:
     """An attempt with its round and its queue's limits."""
 
     attempt: AttemptInput

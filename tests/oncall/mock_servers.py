@@ -52,7 +52,7 @@ class Request:
         return json.loads(self.body)
 
 
-class HttpStandIn(MockServer):
+class MockHttpServer(MockServer):
     """Accepts any JSON. Set `failing` to (status, body, headers) to fail, or clear `answering` to hang."""
 
     path = "/hook/s3cr3t-path"
@@ -113,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class WebhookStandIn(HttpStandIn):
+class MockWebhook(MockHttpServer):
     secret = None
 
     def check(self, request):
@@ -122,7 +122,7 @@ class WebhookStandIn(HttpStandIn):
         assert "." not in request.headers["webhook-id"]
 
 
-class MockSlack(HttpStandIn):
+class MockSlack(MockHttpServer):
     _last = float("-inf")
 
     def check(self, request):
@@ -142,7 +142,7 @@ class MockSlack(HttpStandIn):
                     assert not re.search("[<>]", text["text"]), "unescaped text"
 
 
-class MockPagerDuty(HttpStandIn):
+class MockPagerDuty(MockHttpServer):
     path = "/v2/enqueue"
     accepted = (202, '{"status": "success"}', {})
     key = "0123456789abcdef0123456789abcdef"
