@@ -47,18 +47,20 @@ def _measure_queues(gauge: partial[Gauge], now: datetime) -> None:
     found = {(row["queue"], row["severity"]): row for row in rows}
     for pk, name in Queue.objects.order_by("name").values_list("pk", "name"):
         ages = []
+        waiting_count = 0
         for severity in Severity:
             row = found.get((pk, severity))
             opened.labels(name, severity.label).set(row["count"] if row else 0)
-            waiting.labels(name).inc(row["waiting"] if row else 0)
+            waiting_count += row["waiting"] if row else 0
             ages.append(_age(now, row["oldest"] if row else None))
+        waiting.labels(name).set(waiting_count)
         oldest.labels(name).set(max(ages))
 
 
 def _measure_messages(gauge: partial[Gauge], now: datetime) -> None:
     pending = Message.objects.filter(state=Message.State.PENDING).aggregate(count=Count("pk"), oldest=Min("created_at"))
     failing = Message.objects.filter(is_failing=True).values("channel").distinct().count()
-    gauge("pending_messages", "Messages that are owed to channels.").set(pending["count"])
+    gauge("pending_messages", "Messages that are waiting to be sent.").set(pending["count"])
     gauge("oldest_pending_message_seconds", "The age of the oldest of them, or 0.").set(_age(now, pending["oldest"]))
     gauge("failing_channels", "Channels that messages don't reach.").set(failing)
 

@@ -50,7 +50,8 @@ class ApiMiddleware(MiddlewareMixin):
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if not is_api(request) or request.path_info == _API_DOCS:
             return None
-        match = request.resolver_match = resolve(request.path_info)
+        match = resolve(request.path_info)
+        request.resolver_match = match
         try:
             response: HttpResponse = match.func(request, **match.kwargs)
         except DATABASE_ERRORS as error:

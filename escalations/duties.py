@@ -44,6 +44,7 @@ class Duty:
             self._last_beat = time.monotonic()
 
 
+# The names are released: they appear in Celery schedules and metrics.
 DUTIES = {
     duty.name: duty
     for duty in (

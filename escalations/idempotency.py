@@ -42,7 +42,6 @@ def find_response(key: Key | None) -> SavedResponse | None:
     if key and (record := IdempotencyRecord.objects.filter(scope=key.scope).first()):
         return _replay(record, key)
     return None
-    return _replay(record, key) if record and key else None
 
 
 def run_once(key: Key | None, act: Callable[[], SavedResponse]) -> SavedResponse:
@@ -79,12 +78,11 @@ class Body:
 
 def read_body(request: ApiRequest, *, optional: bool = False, finite: bool = False) -> Body:
     """Parse the body as JSON, ignoring the content type: `curl -d` sends that of a form."""
-    if request.body.strip():
-        value, warnings = parsing.parse_bytes(request.body, finite=finite)
-    elif optional:
-        value, warnings = {}, []
-    else:
-        raise InvalidJSON("The body is empty. Send a JSON object.")
+    if not request.body.strip():
+        if not optional:
+            raise InvalidJSON("The body is empty. Send a JSON object.")
+        return Body({}, [], _parse_key(request, {}))
+    value, warnings = parsing.parse_bytes(request.body, finite=finite)
     return Body(value, warnings, _parse_key(request, value))
 
 

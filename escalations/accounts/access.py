@@ -12,7 +12,7 @@ _RANK = {role.value: rank for rank, role in enumerate(Role)}
 
 
 class Member:
-    """A user, with their role in membership queue."""
+    """A user, with their role in each queue."""
 
     def __init__(self, user: User) -> None:
         self.user = user

@@ -21,7 +21,7 @@ _PROBLEMS = {
     413: "The body is over 10 MiB.",
     422: "A value can't be used; `errors` names each one.",
     429: "The token is over a limit. Try again after `Retry-After` seconds.",
-    503: "The database is away. Try again after `Retry-After` seconds.",
+    503: "The database is unavailable. Try again after `Retry-After` seconds.",
 }
 
 

@@ -10,7 +10,7 @@ from escalations.audit import schemas
 from escalations.audit.forms import EventFilterForm
 from escalations.audit.queries import events
 from escalations.cases.actions import deadlines
-from escalations.cases.queries import find_for_poll
+from escalations.cases.queries import find_without_related
 from escalations.lib.api import json_response, page_size
 from escalations.models import Event
 
@@ -30,7 +30,7 @@ def list_events(
     member = require_member(request)
     filters = EventFilterForm(dict(query)).parse()
     if "escalation_id" in filters:
-        deadlines.enforce(find_for_poll(member, filters["escalation_id"]))
+        deadlines.enforce(find_without_related(member, filters["escalation_id"]))
     page = events.page(member, filters, cursor, page_size(limit))
     return json_response({"items": [_serialize(event) for event in page.items], "next_cursor": page.next_cursor})
 

@@ -114,7 +114,7 @@ def _decision(decision: Decision) -> dict[str, Any]:
 
 
 def _json_line(record: dict[str, Any]) -> str:
-    """Escapes three more characters that chunk readers treat as line ends."""
+    """Escapes three more characters that some readers treat as line ends."""
     line = codec.dumps(record)
     return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
 

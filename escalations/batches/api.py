@@ -14,7 +14,7 @@ from escalations.lib import links, openapi
 from escalations.lib.api import json_response, problem_response
 from escalations.lib.exceptions import InputError, Invalid
 from escalations.models import EscalationQuerySet, Role
-from escalations.models.incidents import Batch, BatchMember
+from escalations.models.batches import Batch, BatchMember
 
 router = Router(tags=["Incidents and batches"])
 _CONTROL: dict[str, Any] = {

@@ -1,5 +1,5 @@
 from escalations.batches.actions import progress
-from escalations.models.incidents import Batch
+from escalations.models.batches import Batch
 
 
 def advance_batches() -> None:

@@ -8,9 +8,10 @@ from escalations.cases.briefs import LOCKED_KEYS
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import DecisionInput, parse_decision
 from escalations.lib.exceptions import Invalid
-from escalations.lib.json.form_fields import ABSENT, CountField, FreeField, LinesField, ValueField, textarea
+from escalations.lib.json.diff import ABSENT
+from escalations.lib.json.form_fields import CountField, FreeField, LinesField, ValueField, textarea
 from escalations.models import Action
-from escalations.models.incidents import Batch
+from escalations.models.batches import Batch
 
 _ACTION_FIELDS = {Action.RESUBMIT: ("constraints", "retry_budget", "patch", "canary"), Action.RESOLVE: ("result",)}
 

@@ -8,7 +8,7 @@ from escalations.cases.actions.deciding import apply_template
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.incidents.queries import error_headlines
 from escalations.models import Decision, Escalation, EscalationQuerySet, Kind, Outcome, Role, State
-from escalations.models.incidents import Batch, BatchMember, BatchQuerySet, Skip
+from escalations.models.batches import Batch, BatchMember, BatchQuerySet, Skip
 
 
 def visible_batches(member: Member) -> BatchQuerySet:
@@ -33,7 +33,7 @@ def pending_batches(member: Member, escalations: EscalationQuerySet) -> BatchQue
 def batches_needing_attention(member: Member) -> BatchQuerySet:
     """The member's own batches that have failed or silent canaries, and open members."""
     still_open = BatchMember.objects.still_open().filter(batch=OuterRef("pk"))
-    return visible_batches(member).needing(member.user).filter(Exists(still_open)).order_by("-pk")
+    return visible_batches(member).awaiting_author(member.user).filter(Exists(still_open)).order_by("-pk")
 
 
 def member_counts(batches: list[Batch]) -> dict[int, dict[str, int]]:

@@ -20,7 +20,7 @@ from escalations.lib.forms import render_form
 from escalations.lib.json import codec
 from escalations.lib.pagination import page_or_404
 from escalations.models import Action, Escalation, EscalationQuerySet, Role
-from escalations.models.incidents import Batch, BatchMember, Skip
+from escalations.models.batches import Batch, BatchMember, Skip
 from escalations.rules.queries import best_rule_source
 
 _POLL_AFTER_END = timedelta(hours=1)

@@ -48,7 +48,7 @@ def list_attempts(request: ApiRequest, id: str, before: int | None = None) -> Ht
     """The 100 attempts before the one with this number, oldest first."""
     if before is not None and not 0 < before < 2**31:
         raise Invalid.at("/before", "`before` must be an attempt's number.")
-    escalation = deadlines.enforce(queries.find_for_poll(request.auth.caller, id))
+    escalation = deadlines.enforce(queries.find_without_related(request.auth.caller, id))
     attempts, earlier = _attempts(request, escalation, before)
     return json_response({"items": attempts, "earlier_attempts_url": earlier})
 
@@ -59,7 +59,7 @@ def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResp
     caller = request.auth.caller
     poll = Poll.from_request(request)
     seconds = poll.seconds_left(wait)
-    escalation = deadlines.enforce(queries.find_for_poll(caller, id))
+    escalation = deadlines.enforce(queries.find_without_related(caller, id))
     if isinstance(caller, Agent) and is_own(escalation, caller):
         if poll.hung_up:
             polling.record_disconnect(escalation)

@@ -1,7 +1,9 @@
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 from escalations.lib.exceptions import Invalid
+from escalations.lib.json import diff
 from escalations.lib.json.codec import as_text, canonical
 from escalations.lib.json.fields import Fields, parse_number
 from escalations.lib.json.patch import merge_patch
@@ -14,6 +16,13 @@ NEEDS_GOAL = "is required, or else a `goal`"
 def get_goal(brief: Mapping[str, Any]) -> str:
     goals = (as_text(brief[key]).strip() for key in ("task", "goal") if brief.get(key))
     return next(filter(None, goals), "")
+
+
+def masked_diff(old: dict[str, Any], new: dict[str, Any], limit: int) -> dict[str, Any]:
+    """The first changes between two briefs with their secrets masked, and whether the masks hide a change."""
+    masked = list(islice(diff.changes(redact(old), redact(new)), limit + 1))
+    unmasked = list(islice(diff.changes(old, new), limit + 1))
+    return {"changes": masked[:limit], "has_more": len(masked) > limit, "secret_changed": len(unmasked) > len(masked)}
 
 
 def amend(

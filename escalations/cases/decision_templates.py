@@ -22,6 +22,7 @@ class DecisionTemplate:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "DecisionTemplate":
+        # "choice" is the released name of the decision in stored templates.
         return cls(DecisionInput(**stored["choice"]), stored["additions"])
 
     def to_json(self) -> dict[str, Any]:

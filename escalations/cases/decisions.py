@@ -7,8 +7,9 @@ from typing import Any
 from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.fields import Fields
+from escalations.models import Action
 
-ACTIONS = ("resolve", "resubmit", "abort")
+ACTIONS = tuple(Action.values)
 MAX_MESSAGE = 20_000
 _ACTION_BY_FIELD = {"result": "resolve", "brief": "resubmit", "patch": "resubmit", "handoff": "resubmit"}
 _FIELDS = ("action", "message", "note", *_ACTION_BY_FIELD)

@@ -90,8 +90,6 @@ class FilterForm(BaseFilterForm):
 
 
 def apply_filters(escalations: EscalationQuerySet, filters: Filters, *, with_notes: bool) -> EscalationQuerySet:
-    if "incident" in filters:
-        filters = {"state": State.OPEN} | filters
     escalations = FilterForm.apply(escalations, filters)
     # Search comes last, because it chooses its method by the number of rows left.
     return filter_by_text(escalations, filters["q"], with_notes=with_notes) if "q" in filters else escalations
@@ -100,4 +98,6 @@ def apply_filters(escalations: EscalationQuerySet, filters: Filters, *, with_not
 def matching(caller: Caller | None, filters: Filters) -> EscalationQuerySet:
     """The caller's escalations that pass the filters. None is the command line, which sees every queue."""
     escalations = visible_escalations(caller) if caller else Escalation.objects.all()
+    if "incident" in filters:
+        filters = {"state": State.OPEN} | filters
     return apply_filters(escalations, filters, with_notes=not isinstance(caller, Agent))

@@ -9,6 +9,7 @@ from escalations.cases.filters import matching
 from escalations.lib.filters import Filters
 from escalations.lib.pagination import Page, decode_cursor, paginate
 from escalations.models import Escalation, EscalationQuerySet, State
+from escalations.models.escalations import INCIDENT_ID
 from escalations.search import queries as search
 
 
@@ -29,17 +30,18 @@ def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> Pa
 
 def _candidate_ids(filters: Filters) -> list[int] | None:
     """The ids that match one indexed filter, if there are so few that a scan by time would be slow to find them."""
+    incident = INCIDENT_ID.fullmatch(filters.get("incident", ""))
     conditions = [
         filters.get("task_id") and Q(task__name=filters["task_id"]),
         filters.get("fingerprint") and Q(fingerprint=filters["fingerprint"]),
-        filters.get("incident") and Q(fingerprint=filters["incident"].partition("-")[2]),
+        incident and Q(fingerprint=incident["fingerprint"]),
         filters.get("decided_by") and Q(decision__decided_by_name=filters["decided_by"]),
         filters.get("agent") and Q(agent__name=filters["agent"]),
         filters.get("state") == State.OPEN and Q(state=State.OPEN),
     ]
     for condition in filter(None, conditions):
-        ids = list(Escalation.objects.filter(condition).values_list("pk", flat=True)[: search.FEW + 1])
-        if len(ids) <= search.FEW:
+        ids = list(Escalation.objects.filter(condition).values_list("pk", flat=True)[: search.SCAN_LIMIT + 1])
+        if len(ids) <= search.SCAN_LIMIT:
             return ids
     return None
 
@@ -48,8 +50,7 @@ def _indexed_parts(caller: Caller) -> list[Q]:
     """Split what the caller may see into conditions that each have an index."""
     if isinstance(caller, Member):
         return [Q(queue=queue_id) for queue_id in caller.queue_ids]
-    waiting = Escalation.objects.open().filter(waiting_on=caller, waiting_on_until__isnull=False)
-    return [Q(agent=caller), Q(pk__in=waiting.values("pk"))]
+    return [Q(agent=caller), Q(pk__in=Escalation.objects.in_inbox(caller).values("pk"))]
 
 
 def _search(
@@ -62,14 +63,14 @@ def _search(
 ) -> list[int]:
     """Try the latest cases, then the index's latest matches, then all its matches, until the page is full."""
     query = filters["q"]
-    ids, has_more = _latest(parts, cursor, search.FEW)
+    ids, has_more = _latest(parts, cursor, search.SCAN_LIMIT)
     ids, _ = _latest([search.by_scan(Escalation.objects.filter(pk__in=ids), query, with_notes=with_notes)], None, count)
     if len(ids) == count or not has_more:
         return ids
     until = decode_cursor(cursor)[0] if cursor else filters.get("until")
     matches = search.latest_matches(query, with_notes=with_notes, until=until)
     ids, _ = _latest([search.restrict_to(matches, escalations)], cursor, count)
-    if len(ids) == count or len(matches) < search.FEW:
+    if len(ids) == count or len(matches) < search.SCAN_LIMIT:
         return ids
     return _latest([search.by_index(escalations, query, with_notes=with_notes)], cursor, count)[0]
 

@@ -29,7 +29,7 @@ def find_escalation(caller: Caller, public_id: str) -> Escalation:
     return visible_escalations(caller).select_related(*_RELATED).get(public_id=public_id)
 
 
-def find_for_poll(caller: Caller, public_id: str) -> Escalation:
+def find_without_related(caller: Caller, public_id: str) -> Escalation:
     """Like `find_escalation`, but without its related rows."""
     escalation = prepared_sql.find_escalation(public_id)
     if escalation and is_own(escalation, caller):
@@ -37,7 +37,7 @@ def find_for_poll(caller: Caller, public_id: str) -> Escalation:
     return visible_escalations(caller).get(public_id=public_id)
 
 
-def filter_closed(public_ids: list[str]) -> Iterator[str]:
+def closed_ids(public_ids: list[str]) -> Iterator[str]:
     closed = Escalation.objects.exclude(state=State.OPEN).values_list("public_id", flat=True)
     for start in range(0, len(public_ids), _IDS_PER_QUERY):
         yield from closed.filter(public_id__in=public_ids[start : start + _IDS_PER_QUERY])
@@ -51,7 +51,7 @@ def find_to_decide(caller: Caller, public_id: str) -> Escalation:
 
 
 def inbox(supervisor: Agent) -> EscalationQuerySet:
-    waiting = Escalation.objects.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False)
+    waiting = Escalation.objects.in_inbox(supervisor)
     return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")[:INBOX_SIZE]
 
 
@@ -85,7 +85,7 @@ def current_claim(escalation: Escalation) -> Claim | None:
 
 
 def is_snoozed(escalation: Escalation) -> bool:
-    """A snooze ends early when another failure joins the incident."""
+    """Whether it is snoozed. A snooze ends early when another failure joins the incident."""
     now = clock.now()
     if not (escalation.is_open and escalation.snoozed_until and escalation.snoozed_until > now):
         return False

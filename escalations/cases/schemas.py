@@ -120,7 +120,7 @@ class EscalationDetail(Escalation):
     earlier_attempts_url: str | None
 
 
-class Choice(Schema):
+class Choice(Schema):  # A `DecisionInput`. OpenAPI schemas keep their released names.
     model_config = {"json_schema_extra": {"examples": [{"action": "resubmit", "patch": {"task": "Try the mirror"}}]}}
 
     action: Action

@@ -21,7 +21,7 @@ from escalations.intake.parsing.reports import parse_attempt_report, parse_escal
 from escalations.models import Actor, Decision, Escalation, Outcome, Severity, User, Via
 from escalations.models.advisor import Suggestion
 from escalations.models.oncall import Message
-from escalations.oncall.actions import planning
+from escalations.oncall.actions import paging
 from escalations.oncall.message_types import Purpose
 from escalations.rules.actions import RuleOptions, create_rule
 
@@ -182,7 +182,7 @@ def _simulate_paging(escalation: Escalation) -> None:
     """Follow the demo's policy, and record each message as delivered."""
     if escalation.severity < Severity.HIGH:
         return
-    planning.plan(escalation.queue_id)
+    paging.plan(escalation.queue_id)
     pending = Message.objects.filter(state=Message.State.PENDING)
     for message in pending.filter(purpose=Purpose.PAGE).select_related("escalation", "channel__user"):
         data = {"channel": message.channel.public_name, "person": str(message.channel.user)}

@@ -15,7 +15,7 @@ def header_and_banners(request: HttpRequest) -> dict[str, Any]:
     return {
         "on_call_now": SimpleLazyObject(lambda: schedules.on_call_now(member)),
         "failing_channels": SimpleLazyObject(lambda: messages.failing_channels(member)),
-        "missing_worker": SimpleLazyObject(lambda: member.is_admin and messages.quiet_worker()),
+        "missing_worker": SimpleLazyObject(lambda: member.is_admin and messages.missing_worker()),
         "stalled_batches": SimpleLazyObject(
             lambda: batches_needing_attention(member).defer("content", "masked_content")[:3]
         ),

@@ -2,7 +2,7 @@ from urllib.parse import quote, unquote
 
 from django.urls import include, path, register_converter
 
-from escalations.desk.views import attempts, case, case_list, claims, decisions, tasks, transcripts
+from escalations.desk.views import attempts, case, case_actions, case_list, decisions, tasks, transcripts
 
 
 class RunIdConverter:
@@ -22,13 +22,13 @@ register_converter(RunIdConverter, "run_id")
 case_patterns = [
     path("", case.case, name="case"),
     path("live/", case.case_live, name="case-live"),
-    path("claim/", claims.claim, name="case-claim"),
-    path("release/", claims.release, name="case-release"),
-    path("assign/", claims.assign, name="case-assign"),
-    path("snooze/", claims.snooze, name="case-snooze"),
-    path("unsnooze/", claims.unsnooze, name="case-unsnooze"),
-    path("severity/", claims.change_severity, name="case-severity"),
-    path("comment/", claims.comment, name="case-comment"),
+    path("claim/", case_actions.claim, name="case-claim"),
+    path("release/", case_actions.release, name="case-release"),
+    path("assign/", case_actions.assign, name="case-assign"),
+    path("snooze/", case_actions.snooze, name="case-snooze"),
+    path("unsnooze/", case_actions.unsnooze, name="case-unsnooze"),
+    path("severity/", case_actions.change_severity, name="case-severity"),
+    path("comment/", case_actions.comment, name="case-comment"),
     path("decide/", decisions.decide, name="decide"),
     path("decide/preview/", decisions.preview, name="decide-preview"),
     path("brief.json", decisions.brief_as_json, name="brief-json"),

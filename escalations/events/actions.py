@@ -3,7 +3,7 @@ from typing import Any
 from escalations.events import signatures, wakeups
 from escalations.events.types import EventType
 from escalations.models import Actor, Escalation, Event, Queue, Task, User, prepared_sql
-from escalations.oncall.actions import paging
+from escalations.oncall.actions import hooks
 from escalations.search.actions import mark_stale
 
 
@@ -27,7 +27,7 @@ def record_event(
     if isinstance(subject, Escalation):
         wakeups.notify(type, subject.public_id)
         mark_stale(event)
-        paging.handle_event(event)
+        hooks.handle_event(event)
     return event
 
 
@@ -36,4 +36,4 @@ def record_copies(event: Event, subjects: list[tuple[int, int]]) -> None:
     names = ("type", "at", "queue_id", "actor_type", "actor_id", "actor_name", "data")
     shared = {name: getattr(event, name) for name in names}
     copies = (Event(**shared, escalation_id=pk, task_id=task_id) for pk, task_id in subjects)
-    paging.handle_event_copies(event, Event.objects.bulk_create(map(signatures.sign_event, copies)))
+    hooks.handle_event_copies(event, Event.objects.bulk_create(map(signatures.sign_event, copies)))

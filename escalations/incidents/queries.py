@@ -1,10 +1,9 @@
-import re
 from typing import Any
 
 from django.db.models import Count, Max, Min, OuterRef, Subquery
 
 from escalations.accounts.access import Member, visible_escalations
-from escalations.lib.exceptions import Invalid
+from escalations.lib.pagination import decode_id_cursor
 from escalations.models import Attempt, Escalation, EscalationQuerySet
 from escalations.models.escalations import incident_id
 
@@ -42,9 +41,7 @@ def incident_page(member: Member, cursor: str, limit: int) -> tuple[list[dict[st
         count=Count("pk"), first_pk=Min("pk"), first_at=Min("created_at"), last_at=Max("created_at")
     )
     if cursor:
-        if not re.fullmatch(r"[0-9]{1,18}", cursor):
-            raise Invalid.at("/cursor", "`cursor` must be a `next_cursor` from an earlier answer.")
-        groups = groups.filter(first_pk__lt=int(cursor))
+        groups = groups.filter(first_pk__lt=decode_id_cursor(cursor))
     rows = list(groups.order_by("-first_pk")[: limit + 1])
     summaries = error_headlines([row["first_pk"] for row in rows])
     names = {queue.pk: queue.name for queue in member.queues}

@@ -64,9 +64,9 @@ def claim(request: PageRequest, incident_id: str) -> HttpResponse:
         raise Http404
     request.member.require(Role.OPERATOR, latest.queue_id)
     act = claims.release if "release" in request.POST else claims.claim
-    if member := queries.open_members(request.member, incident_id).last():
+    if escalation := queries.open_members(request.member, incident_id).last():
         with suppress(NotOpen):  # The page will show the current state.
-            act(member, request.user)
+            act(escalation, request.user)
     return redirect("incident", incident_id)
 
 

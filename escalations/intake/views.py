@@ -40,7 +40,7 @@ def add_error_line(request: PageRequest, name: str) -> HttpResponse:
         with errors_on(form):
             line = form.cleaned_data
             triage_settings.add_error_line(queue, Actor.user(request.user), line["text"], line["classed_as"])
-            messages.success(request, "Line added. It holds from the next report on.")
+            messages.success(request, "Line added. It applies from the next report.")
             return redirect("queue-error-lines", name)
     return _render(request, queue, status=422, line_form=form)
 

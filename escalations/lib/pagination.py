@@ -1,5 +1,6 @@
 """Cursor pagination: unlike with offsets, new rows and equal timestamps cause no gaps or repeats."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -14,6 +15,7 @@ from escalations.lib.json.fields import parse_time
 Row = TypeVar("Row", bound=Model)
 
 PAGE_SIZE = 50
+_BAD_CURSOR = "`cursor` must be a `next_cursor` from an earlier answer."
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,13 @@ def decode_cursor(cursor: str) -> tuple[datetime, int]:
             return moment, int(pk)
     except ValueError:
         pass
-    raise Invalid.at("/cursor", "`cursor` must be a `next_cursor` from an earlier answer.")
+    raise Invalid.at("/cursor", _BAD_CURSOR)
+
+
+def decode_id_cursor(cursor: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", cursor):
+        raise Invalid.at("/cursor", _BAD_CURSOR)
+    return int(cursor)
 
 
 def page_or_404(request: HttpRequest, rows: QuerySet[Row]) -> Page[Row]:

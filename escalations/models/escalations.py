@@ -65,6 +65,7 @@ def new_public_id() -> str:
 
 
 _OPEN = Q(state=State.OPEN)
+INCIDENT_ID = re.compile(r"(?P<queue>\d{1,18})-(?P<fingerprint>[\w-]{1,64})", re.ASCII)
 
 
 def incident_id(queue_id: int, fingerprint: str) -> str:
@@ -75,10 +76,13 @@ class EscalationQuerySet(models.QuerySet["Escalation"]):
     def open(self) -> Self:
         return self.filter(_OPEN)
 
+    def in_inbox(self, supervisor: Agent) -> Self:
+        return self.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False)
+
     def in_incident(self, incident_id: str) -> Self:
         """The incident's members, open or closed. A malformed id matches nothing."""
-        parts = re.fullmatch(r"(\d{1,18})-([\w-]{1,64})", incident_id, re.ASCII)
-        return self.filter(queue_id=int(parts[1]), fingerprint=parts[2]) if parts else self.none()
+        parts = INCIDENT_ID.fullmatch(incident_id)
+        return self.filter(queue_id=int(parts["queue"]), fingerprint=parts["fingerprint"]) if parts else self.none()
 
     def for_list(self) -> Self:
         """Load what a list shows, and defer the columns that can be megabytes long."""

@@ -14,7 +14,7 @@ from django.db.models import Model
 
 from escalations import clock
 from escalations.models import Agent, Escalation, Queue, Task, Token
-from escalations.models.incidents import Rule
+from escalations.models.rules import Rule
 
 Row = TypeVar("Row", bound=Model)
 

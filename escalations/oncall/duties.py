@@ -3,7 +3,7 @@ from threading import Thread
 
 from django.db import connection
 
-from escalations.oncall.actions import delivery, notifications, planning
+from escalations.oncall.actions import delivery, digests, paging
 from escalations.oncall.queries.messages import ready_channel_ids
 
 logger = logging.getLogger("escalations.duties.oncall")  # Released name: log filters may match it.
@@ -16,15 +16,15 @@ def run_paging() -> None:
     errors: dict[int, Exception] = {}
     try:
         for _ in range(PASSES_PER_RUN):
-            if not (queue_ids := planning.queues_to_plan() - errors.keys()):
+            if not (queue_ids := paging.queues_to_plan() - errors.keys()):
                 break
             for queue_id in sorted(queue_ids):
                 try:
-                    planning.plan(queue_id)
+                    paging.plan(queue_id)
                 except Exception as error:  # One queue's error must not stop the others.
                     errors[queue_id] = error
             _start_senders()
-        notifications.create_due_digests()
+        digests.create_due_digests()
     finally:
         _start_senders()
     if errors:

@@ -14,9 +14,10 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, Task
 from escalations.models.advisor import Suggestion
+from escalations.models.batches import Batch, BatchMember
 from escalations.models.escalations import Comment
-from escalations.models.incidents import Batch, BatchMember, Rule
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure, Retention
+from escalations.models.rules import Rule
 from escalations.oncall.actions import cancellation
 from escalations.search.actions import remove_from_index
 

@@ -8,8 +8,8 @@ from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.redaction import redact_id
 from escalations.lib.text import storable
 from escalations.models import Actor, Role, State, Task
-from escalations.models.incidents import Rule
 from escalations.models.retention import Retention
+from escalations.models.rules import Rule
 from escalations.retention import actions
 from escalations.retention.forms import ErasureForm, RetentionForm
 

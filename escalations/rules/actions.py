@@ -4,7 +4,6 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.batches.actions import canaries
 from escalations.cases.actions import closing, deciding
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -12,8 +11,9 @@ from escalations.incidents.queries import error_headlines
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.models import Action, Actor, Agent, Escalation, Outcome, Queue, User, Via, prepared_sql
-from escalations.models.incidents import Rule, RuleHit, Skip, TriedDecision
-from escalations.oncall.actions import paging
+from escalations.models.batches import Skip
+from escalations.models.rules import Rule, RuleHit, TriedDecision
+from escalations.oncall.actions import hooks
 from escalations.rules import queries
 
 DEFAULT_DAYS = 30
@@ -130,11 +130,9 @@ def decide_by_rule(escalation: Escalation) -> bool:
 
 
 def handle_outcome(escalation: Escalation) -> None:
-    """Update batches, rules and suggestions once a decision's outcome is known."""
+    """Update rules and suggestions once a decision's outcome is known."""
     decision = escalation.decision
     worked = escalation.outcome == Outcome.WORKED
-    if decision.via == Via.BATCH:
-        canaries.handle_outcome(escalation)
     if decision.via == Via.RULE and decision.action == Action.RESUBMIT and not worked:
         _suspend_if_failing(decision.decided_by_id)
     if queries.can_become_rule(escalation):
@@ -174,4 +172,4 @@ def _suspend_if_failing(rule_id: int | None) -> None:
         record_event(EventType.RULE_SUSPENDED, Actor.system(), rule.queue, rule=rule.pk, reason="failing")
         if Rule.objects.filter(queries.author_may_decide(), pk=rule.pk).exists():
             subject = f"Your rule {rule.pk} suspended itself, as its resubmits keep failing"
-            paging.notify_user(rule.author, rule.queue, subject, rule.get_absolute_url())
+            hooks.notify_user(rule.author, rule.queue, subject, rule.get_absolute_url())

@@ -8,8 +8,8 @@ from typing import Any
 from escalations.cases.actions import deciding
 from escalations.lib.json.codec import canonical
 from escalations.models import Action, Decision, Escalation, Outcome, State
-from escalations.models.incidents import Rule
 from escalations.models.retention import ERASED
+from escalations.models.rules import Rule
 from escalations.rules import queries
 
 LOOK_BACK = 1_000

@@ -11,8 +11,9 @@ from escalations.cases.decision_templates import DecisionTemplate, template_from
 from escalations.cases.decisions import DecisionInput
 from escalations.incidents.queries import error_headlines
 from escalations.models import Attempt, Escalation, EscalationQuerySet, Kind, Membership, Outcome, Role
-from escalations.models.incidents import Rule, RuleQuerySet, TriedDecision
 from escalations.models.retention import ERASED
+from escalations.models.rules import Rule, RuleQuerySet, TriedDecision
+from escalations.triage.state import is_unsafe_write
 
 HOUR = timedelta(hours=1)
 SUGGEST_AFTER = 3
@@ -25,7 +26,7 @@ _SUCCEEDED = Q(failure_type__in=["", "success"], escalation=None)
 
 
 @dataclass(frozen=True, slots=True)
-class Suggestion:
+class SuggestedRule:
     escalation: Escalation  # The latest for which the decision worked.
     headline: str
     worked: int
@@ -92,7 +93,7 @@ def visible_rules(member: Member) -> RuleQuerySet:
     )
 
 
-def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Suggestion]:
+def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[SuggestedRule]:
     """For each error without a rule, the decision that has worked most often, if often enough."""
     rules = Rule.objects.unexpired().filter(queue=OuterRef("queue"), fingerprint=OuterRef("fingerprint"))
     tried = TriedDecision.objects.filter(~Exists(rules), queue_id__in=queue_ids, at__gt=clock.now() - _SUGGEST_WINDOW)
@@ -112,7 +113,7 @@ def suggestions(queue_ids: list[int], fingerprint: str | None = None) -> list[Su
     rows = Escalation.objects.select_related("decision").only("public_id", "queue", "decision__action")
     escalations = rows.in_bulk([pk for pk, *_ in top])
     headlines = error_headlines(list(escalations))
-    return [Suggestion(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in top]
+    return [SuggestedRule(escalations[pk], headlines[pk], wins, losses) for pk, wins, losses in top]
 
 
 def rule_context(member: Member, escalation: Escalation) -> dict[str, Any]:
@@ -142,9 +143,5 @@ def with_unsafe_write(escalation_ids: Collection[int]) -> set[int]:
     return {
         by_round[task_id, number]
         for task_id, number, operation in failed.values_list("task_id", "round", "operation")
-        if (task_id, number) in by_round and _is_unsafe(operation or {})
+        if (task_id, number) in by_round and is_unsafe_write(operation or {})
     }
-
-
-def _is_unsafe(operation: dict[str, Any]) -> bool:
-    return operation.get("effect") in ("write", "destructive") and not operation.get("idempotent")

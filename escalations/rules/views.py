@@ -10,7 +10,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import post_data, render_form
 from escalations.lib.pagination import page_or_404
 from escalations.models import Escalation, Role
-from escalations.models.incidents import Rule
+from escalations.models.rules import Rule
 from escalations.rules import actions, queries
 from escalations.rules.backtest import run_backtest
 from escalations.rules.forms import LimitsForm, RuleForm

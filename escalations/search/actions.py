@@ -38,7 +38,7 @@ def index_all() -> None:
 
 
 def remove_from_index(ids: Collection[int]) -> None:
-    """Call in the transaction that erases chunk of their text. The remaining text is indexed later."""
+    """Call in the transaction that erases some of their text. The remaining text is indexed later."""
     # Delete the marks first, so that an indexer that has already read the old text writes nothing.
     StaleDocument.objects.filter(escalation__in=ids).delete()
     SearchDocument.objects.filter(escalation__in=ids).delete()

@@ -11,9 +11,9 @@ from escalations.models import Escalation, EscalationQuerySet
 from escalations.search.words import Term, parse_query
 
 # Scanning this many documents is faster than listing all of the index's matches for a common word.
-FEW = 1_500
+SCAN_LIMIT = 1_500
 # So is scanning this many, if a tenth of a sample matches: the index would then list much of the history.
-_MANY = 30_000
+_COMMON_WORD_SCAN_LIMIT = 30_000
 _SAMPLE = 100
 
 
@@ -25,9 +25,9 @@ def filter_by_text(escalations: EscalationQuerySet, query: str, *, with_notes: b
 
 
 def _scan_is_faster(escalations: EscalationQuerySet, query: str, with_notes: bool) -> bool:
-    count = escalations[: _MANY + 1].count()
-    if count <= FEW or count > _MANY:
-        return count <= FEW
+    count = escalations[: _COMMON_WORD_SCAN_LIMIT + 1].count()
+    if count <= SCAN_LIMIT or count > _COMMON_WORD_SCAN_LIMIT:
+        return count <= SCAN_LIMIT
     sample = Escalation.objects.filter(pk__in=list(escalations.values_list("pk", flat=True)[:_SAMPLE]))
     return by_scan(sample, query, with_notes=with_notes).count() >= _SAMPLE / 10
 
@@ -47,7 +47,7 @@ def by_index(escalations: EscalationQuerySet, query: str, *, with_notes: bool) -
 
 
 def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> list[int]:
-    """The ids of the `FEW` newest matches, in any queue."""
+    """The ids of the `SCAN_LIMIT` newest matches, in any queue."""
     if not (terms := parse_query(query)):
         return []
     matches, parameters = _matches(terms, with_notes)
@@ -58,7 +58,7 @@ def latest_matches(query: str, *, with_notes: bool, until: datetime | None) -> l
         parameters.append(connection.ops.adapt_datetimefield_value(until))
     with connection.cursor() as cursor:
         newest_first = "ORDER BY opened_at DESC, escalation_id DESC"
-        cursor.execute(f"SELECT escalation_id FROM {matches} {newest_first} LIMIT {FEW}", parameters)
+        cursor.execute(f"SELECT escalation_id FROM {matches} {newest_first} LIMIT {SCAN_LIMIT}", parameters)
         return [pk for (pk,) in cursor.fetchall()]
 
 

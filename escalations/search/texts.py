@@ -95,7 +95,7 @@ def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
 
 
 def _load_attempts(ids: Collection[int], failures: set[int]) -> dict[int, list[_AttemptRow]]:
-    """The attempts that opened or joined row escalation and, for a failure, the rest of their round."""
+    """The attempts that opened or joined each escalation and, for a failure, the rest of their round."""
     tasks = Escalation.objects.filter(pk__in=ids).values("task")
     attempts = Attempt.objects.filter(task__in=tasks)
     rounds = attempts.filter(escalation__in=ids).values("round")
@@ -133,7 +133,7 @@ def _passages(place: str, value: Any, limit: int) -> list[Passage]:
 
 
 def _strings(value: Any, key: str = "", depth: int = 0) -> Iterator[str]:
-    """Yield row leaf with its key, except top-level keys such as `task`, which every brief has."""
+    """Yield each leaf with its key, except top-level keys such as `task`, which every brief has."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from _strings(item, f"{name}: " if depth else "", depth + 1)

@@ -99,8 +99,9 @@ class _WordCache(dict[str, str]):
     def __missing__(self, word: str) -> str:
         if len(self) > 50_000:
             self.clear()
-        self[word[:_MAX_WORD]] = answer = self._function(word[:_MAX_WORD])
-        return answer
+        result = self._function(word[:_MAX_WORD])
+        self[word[:_MAX_WORD]] = result
+        return result
 
 
 def _fold_word(word: str) -> str:

@@ -1,16 +1,14 @@
 """Tags and filters that format escalations, events, briefs and transcripts."""
 
 import re
-from itertools import islice
 from typing import Any
 
 from django import template
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
+from escalations.cases.briefs import masked_diff
 from escalations.events.sentences import event_sentence
-from escalations.lib.json import diff
-from escalations.lib.redaction import redact
 from escalations.models import Escalation, Kind, State
 from escalations.models.decisions import decision_verb
 from escalations.triage.reasons import REASONS
@@ -60,6 +58,4 @@ def emphasised(text: str) -> SafeString:
 
 @register.inclusion_tag("desk/decisions/_diff.html")
 def brief_diff(old: dict[str, Any], new: dict[str, Any], limit: int = 40) -> dict[str, Any]:
-    masked = list(islice(diff.changes(redact(old), redact(new)), limit + 1))
-    unmasked = list(islice(diff.changes(old, new), limit + 1))
-    return {"changes": masked[:limit], "has_more": len(masked) > limit, "secret_changed": len(unmasked) > len(masked)}
+    return masked_diff(old, new, limit)

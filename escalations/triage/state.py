@@ -1,8 +1,14 @@
 """The conditions that the verdict table tests."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from escalations.triage.types import Assessment, AttemptInput, ErrorClass, FailureType, Limits, Round
+
+
+def is_unsafe_write(operation: Mapping[str, Any]) -> bool:
+    return operation.get("effect") in ("write", "destructive") and not operation.get("idempotent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,9 +67,7 @@ class TriageState:
     @property
     def unsafe_write(self) -> bool:
         """Whether a non-idempotent write may have taken effect. Only a validation error rules that out."""
-        operation = self.attempt.operation or {}
-        writes = operation.get("effect") in ("write", "destructive")
-        return writes and not operation.get("idempotent") and self.error_class != "validation"
+        return is_unsafe_write(self.attempt.operation or {}) and self.error_class != "validation"
 
     @property
     def stated_wait(self) -> float:

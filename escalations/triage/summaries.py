@@ -47,8 +47,8 @@ def summarise(
         parts["call"] = _call(attempt.brief.get("call"))
         lead = f"Approve {one_line(parts['call'], 120)}"
         line = one_line(f"{lead}? {question or task}", LINE_LENGTH)
-        title = lead.partition("(")[0]
-        subtitle = line.removeprefix(f"{lead}? ")
+        title = lead.partition("(")[0]  # Without the call's arguments.
+        subtitle = line[len(lead) + 2 :]  # What the line had room for.
     elif kind == "question":
         line, title, subtitle = _line(task, question or "The agent has a question")
     else:
@@ -69,7 +69,9 @@ def summarise(
     # The case shows the reason's label just above this.
     label = REASONS.get(reason, reason)
     stopped_by = parts.get("stopped_by", "").removeprefix(f"{label}. ").removeprefix(f"{label}: ").removesuffix(".")
-    facts = parts | {"title": title, "subtitle": subtitle, "stopped_by": stopped_by, "question": "", "call": ""}
+    facts = parts | {"stopped_by": stopped_by, "question": "", "call": ""}
+    if title and subtitle:  # Otherwise the whole line is the title.
+        facts |= {"title": title, "subtitle": subtitle}
     return Summary(line, detail, {name: storable(text) for name, text in facts.items() if text})
 
 

@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from escalations.models import Decision
-from escalations.models.incidents import Batch
+from escalations.models.batches import Batch
 from tests.support.callers import case_path, html
 from tests.support.incidents import fail_again, save_rule, start, storm, succeed, text
 

@@ -2,7 +2,7 @@ import pytest
 
 from escalations.batches.actions import progress
 from escalations.models import Decision, Event, Membership
-from escalations.models.incidents import Batch
+from escalations.models.batches import Batch
 from tests.support.callers import at_once
 from tests.support.incidents import after_duty, ids, post_batch, start, storm
 

@@ -113,6 +113,14 @@ def test_the_case_list_ignores_spaces_around_a_name(agent, operator):
     assert len(operator.page("/", agent=" ledger-bot ", label=" ").css("#rows [data-case]")) == 1
 
 
+def test_the_decided_view_shows_an_incidents_closed_cases(agent, operator):
+    decided = agent.escalate()
+    operator.decide(decided)
+    agent.escalate()
+    page = operator.page("/", view="decided", incident=Escalation.objects.first().incident_id)
+    assert [row.attributes["data-case"] for row in page.css("#rows [data-case]")] == [decided["id"]]
+
+
 def test_the_case_lists_form_keeps_a_filter_that_only_the_url_set(operator):
     selected = operator.page("/", claimed="TRUE").css_first("#filters [name=claimed] [selected]")
     assert selected.attributes["value"] == "true"

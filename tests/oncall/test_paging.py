@@ -9,7 +9,7 @@ from django.db import connection
 from escalations.duties import DUTIES
 from escalations.models import Membership, Severity
 from escalations.models.oncall import Schedule
-from escalations.oncall.actions import paging
+from escalations.oncall.actions import hooks
 from tests.oncall.helpers import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
 
@@ -254,7 +254,7 @@ def test_paging_stops_on_a_decision_a_withdrawal_a_recovery_or_a_deadline(
 
 
 def test_one_person_can_be_notified_directly(clock, queue, make_responder, smtp):
-    paging.notify_user(make_responder("first").record, queue, "Your canary failed", "/batches/1/")
+    hooks.notify_user(make_responder("first").record, queue, "Your canary failed", "/batches/1/")
     clock.passes()
     mail = smtp.take()
     assert mail["Subject"] == "[default] Your canary failed"

@@ -19,6 +19,8 @@ REPORTS = {
     "long halves": {"brief": {"task": LONG, "goal_anchor": "Close the books"}, "error": LONG},
     "salvage": {"error": None, "result": {"status": "partial", "completed": ["January"]}},
     "the agent's own summary": {"summary": "Look at this — now"},
+    "a blank task": {"brief": {"task": " ", "goal": "Sync"}},
+    "a blank approval": {"kind": "approval", "error": None, "brief": CALL | {"task": " ", "goal": "Refund"}},
     "a question": {"kind": "question", "error": None, "question": "Which ledger?"},
     "an approval": {"kind": "approval", "error": None, "brief": CALL, "question": "May I? It is broken"},
 }

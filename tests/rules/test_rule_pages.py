@@ -1,5 +1,5 @@
 from escalations.models import Actor, Task
-from escalations.models.incidents import Rule
+from escalations.models.rules import Rule
 from escalations.retention.actions import erase_task
 from tests.support.callers import case_path, html
 from tests.support.incidents import fail_again, save_rule, storm, succeed, text

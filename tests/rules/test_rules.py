@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from escalations.models import Decision, Event, Membership
-from escalations.models.incidents import Rule
+from escalations.models.rules import Rule
 from tests.support.callers import FAILURE, at_once, case_path
 from tests.support.incidents import fail_again, save_rule, start, storm, succeed, text
 

@@ -151,7 +151,7 @@ def test_an_earlier_rounds_errors_belong_to_its_own_case(agent, operator):
 
 @pytest.mark.parametrize("few", [2, 5, 100])
 def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, monkeypatch, few):
-    monkeypatch.setattr(search_queries, "FEW", few)
+    monkeypatch.setattr(search_queries, "SCAN_LIMIT", few)
     monkeypatch.setattr("escalations.audit.views.history._PAGE_SIZE", 2)
     wanted = [0, 1, 2, 7, 10, 11, 12]
     for number in range(14):
@@ -167,7 +167,7 @@ def test_pages_of_results_hold_each_match_once_newest_first(agent, operator, mon
 
 @pytest.mark.parametrize("few", [2, 100])
 def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agent, operator, monkeypatch, few):
-    monkeypatch.setattr(search_queries, "FEW", few)
+    monkeypatch.setattr(search_queries, "SCAN_LIMIT", few)
     filed = [
         agent.escalate(task_id=f"t{number}", summary="A heron" if number < 6 else "A stork") for number in range(9)
     ]
@@ -179,7 +179,7 @@ def test_old_matches_are_found_behind_newer_ones_that_the_filters_leave_out(agen
 
 @pytest.mark.parametrize(("word", "count"), [("stork", 11), ("heron", 1), ("pelican", 0)])
 def test_a_long_case_list_can_be_searched_for_common_and_rare_words(agent, operator, monkeypatch, word, count):
-    monkeypatch.setattr(search_queries, "FEW", 2)
+    monkeypatch.setattr(search_queries, "SCAN_LIMIT", 2)
     for number in range(12):
         agent.escalate(task_id=f"t{number}", summary="A stork" if number else "A heron")
     assert len(operator.page("/", q=word).css(".case-row")) == count

@@ -10,7 +10,7 @@ from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments
 from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, User
 from escalations.models.oncall import Policy, Schedule
-from escalations.oncall.actions import channels, planning, policies, schedules
+from escalations.oncall.actions import channels, paging, policies, schedules
 from escalations.retention.actions import erase_task, set_retention
 from escalations.rules.actions import RuleOptions, create_rule
 from escalations.search.actions import index_all
@@ -30,7 +30,7 @@ def make_everything(advisor_url):
     _add_callers(made)
     _add_settings(made, advisor_url)
     _add_cases(made)
-    planning.plan(queue.pk)
+    paging.plan(queue.pk)
     index_all()
     seal_events()
     return made

@@ -4,8 +4,8 @@ import pytest
 
 from escalations import clock
 from escalations.batches.duties import advance_batches
-from escalations.models.incidents import Rule
 from escalations.models.oncall import Channel, Message
+from escalations.models.rules import Rule
 from tests.support.callers import FAILURE, case_path
 
 SUCCESS = {"result": {"status": "done"}}

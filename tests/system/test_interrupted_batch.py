@@ -14,7 +14,7 @@ with transaction.atomic():
 """
 PRINT_COUNTS = """
 from escalations.models import Decision, Event
-from escalations.models.incidents import BatchMember
+from escalations.models.batches import BatchMember
 
 decided = BatchMember.objects.filter(state="decided")
 print(Decision.objects.count(), Event.objects.filter(type="escalation.decided").count(), decided.count())

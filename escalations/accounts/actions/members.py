@@ -1,16 +1,15 @@
 """Queues, their members and roles."""
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q
 
 from escalations import clock
 from escalations.accounts.names import clean_queue_name
 from escalations.accounts.queries import pending_invitations
-from escalations.cases.actions import closing
+from escalations.cases.actions import claims
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.models import Actor, Escalation, Membership, Queue, Role, User
+from escalations.models import Actor, Membership, Queue, Role, User
 from escalations.models.queues import Invitation
 from escalations.oncall.actions import cancellation
 
@@ -64,20 +63,7 @@ def _step_down(membership: Membership, role: str | None, actor: Actor) -> None:
         for invitation in pending_invitations(queue).filter(created_by=user):
             revoke_invitation(invitation, actor)
     if role in (None, Role.AUDITOR):
-        held = Escalation.objects.open().filter(Q(claimed_by=user) | Q(assigned_to=user), queue=queue)
-        for escalation in held.order_by("task_id").only("task_id"):
-            _release_from(user, closing.lock(escalation), actor)
-
-
-def _release_from(user: User, escalation: Escalation, actor: Actor) -> None:
-    if escalation.is_open and escalation.claimed_by_id == user.pk:
-        escalation.claimed_by = escalation.claim_expires_at = None
-        escalation.save(update_fields=["claimed_by", "claim_expires_at"])
-        record_event(EventType.RELEASED, actor, escalation, holder=user.username)
-    if escalation.is_open and escalation.assigned_to_id == user.pk:
-        escalation.assigned_to = None
-        escalation.save(update_fields=["assigned_to"])
-        record_event(EventType.ASSIGNED, actor, escalation, to=None)
+        claims.release_all(user, queue, actor)
 
 
 @transaction.atomic

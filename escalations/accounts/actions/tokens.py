@@ -15,7 +15,8 @@ _LAST_USED_PRECISION = timedelta(minutes=1)
 def create_token(holder: Agent | User, actor: Actor) -> str:
     """Create a token and return its secret, which isn't stored."""
     secret = f"agy_{secrets.token_urlsafe(32)}"
-    agent, user = (holder, None) if isinstance(holder, Agent) else (None, holder)
+    agent = holder if isinstance(holder, Agent) else None
+    user = None if isinstance(holder, Agent) else holder
     token = Token.objects.create(agent=agent, user=user, digest=Token.hash_secret(secret), hint=secret[-4:])
     record_event(EventType.TOKEN_CREATED, actor, agent.queue if agent else user, token=token.pk, holder=str(holder))
     return secret

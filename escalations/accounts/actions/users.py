@@ -91,3 +91,10 @@ def unlock(user: User, actor: Actor, queue: Queue | None = None) -> bool:
     if deleted:
         record_event(EventType.USER_UNLOCKED, actor, queue or user, user=user.username, user_id=user.pk)
     return bool(deleted)
+
+
+@transaction.atomic
+def set_time_zone(user: User, time_zone: str) -> None:
+    user.time_zone = time_zone
+    user.save(update_fields=["time_zone"])
+    record_event(EventType.USER_TIME_ZONE_SET, Actor.user(user), user, time_zone=time_zone)

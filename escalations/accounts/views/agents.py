@@ -32,7 +32,8 @@ def hierarchy(request: PageRequest) -> HttpResponse:
 def queue_agents(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     form = AgentForm(post_data(request))
-    holder = secret = None
+    holder = None
+    secret = None
     if form.is_valid():
         with errors_on(form):
             holder, secret = agents.create_agent_token(queue, form.cleaned_data["name"], Actor.user(request.user))

@@ -1,14 +1,11 @@
 """The events that a member may read."""
 
-import re
-
 from django.db.models import Q, QuerySet
 
 from escalations.accounts.access import Member, visible_escalations
 from escalations.audit.forms import EventFilterForm
-from escalations.lib.exceptions import Invalid
 from escalations.lib.filters import Filters
-from escalations.lib.pagination import Page
+from escalations.lib.pagination import Page, decode_id_cursor
 from escalations.models import Event, Role, User
 
 
@@ -18,9 +15,7 @@ def page(member: Member, filters: Filters, cursor: str | None, limit: int) -> Pa
     order = "pk" if oldest_first else "-pk"
     events = _matching(filters).order_by(order)
     if cursor:
-        if not re.fullmatch(r"[0-9]{1,18}", cursor):
-            raise Invalid.at("/cursor", "`cursor` must be a `next_cursor` from an earlier answer.")
-        events = events.filter(**{"pk__gt" if oldest_first else "pk__lt": int(cursor)})
+        events = events.filter(**{"pk__gt" if oldest_first else "pk__lt": decode_id_cursor(cursor)})
     # One query for each part, so that each can use its own index and stop early.
     ids = [
         pk for part in _parts(member, filters) for pk in events.filter(part).values_list("pk", flat=True)[: limit + 1]

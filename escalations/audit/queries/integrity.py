@@ -19,12 +19,12 @@ _CHUNK_SIZE = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class Finding:
     event_id: int | None
     message: str
 
 
-def first_mismatch(events: list[StoredEvent]) -> Problem | None:
+def first_mismatch(events: list[StoredEvent]) -> Finding | None:
     """Find the first event that its record contradicts. The caller has checked the signatures."""
     relevant = [event for event in events if event.fields.type in _CHECKS]
     for start in range(0, len(relevant), _CHUNK_SIZE):
@@ -33,33 +33,33 @@ def first_mismatch(events: list[StoredEvent]) -> Problem | None:
     return None
 
 
-def first_without_event() -> Problem | None:
+def first_without_event() -> Finding | None:
     # `startswith` keeps SQLite off the index of types, which it would walk once for each escalation.
     def lacking(type: str) -> Q:
         return ~Q(Exists(Event.objects.filter(escalation=OuterRef("pk"), type__startswith=type)))
 
     if forged := Decision.objects.filter(lacking(EventType.DECIDED)).values_list("escalation__public_id").first():
-        return Problem(None, f"The decision on {forged[0]} has no event: it was inserted, or its event was removed.")
+        return Finding(None, f"The decision on {forged[0]} has no event: it was inserted, or its event was removed.")
     if forged := Escalation.objects.filter(lacking(EventType.OPENED)).values_list("public_id").first():
-        return Problem(None, f"The escalation {forged[0]} has no event: it was inserted, or its event was removed.")
+        return Finding(None, f"The escalation {forged[0]} has no event: it was inserted, or its event was removed.")
     return None
 
 
-def _check_chunk(events: list[StoredEvent]) -> Problem | None:
+def _check_chunk(events: list[StoredEvent]) -> Finding | None:
     escalations = Escalation.objects.select_related("brief", "decision__brief")
     escalations = escalations.defer("result_schema", "on_timeout", "extra", "labels", "allowed_actions")
     try:
         found = escalations.in_bulk([event.fields.escalation_id for event in events])
     except ValueError:
         if len(events) == 1:
-            return Problem(events[0].pk, f"The brief or the decision of event {events[0].pk} is no longer JSON.")
+            return Finding(events[0].pk, f"The brief or the decision of event {events[0].pk} is no longer JSON.")
         return next(filter(None, (_check_chunk([event]) for event in events)), None)
     for event in events:
         if not (escalation := found.get(event.fields.escalation_id)):
-            return Problem(event.pk, f"The escalation of event {event.pk}, or its brief, was removed.")
+            return Finding(event.pk, f"The escalation of event {event.pk}, or its brief, was removed.")
         for part, matches in _CHECKS[event.fields.type](escalation, event).items():
             if not matches:
-                return Problem(event.pk, f"The {part} of {escalation.public_id} no longer matches event {event.pk}.")
+                return Finding(event.pk, f"The {part} of {escalation.public_id} no longer matches event {event.pk}.")
     return None
 
 

@@ -7,7 +7,7 @@ from django.db.models import Count, Exists, Max, Min, OuterRef
 
 from escalations.audit.queries import chain
 from escalations.audit.queries.chain import Head, StoredEvent, load_events
-from escalations.audit.queries.integrity import Problem, first_mismatch, first_without_event
+from escalations.audit.queries.integrity import Finding, first_mismatch, first_without_event
 from escalations.events import signatures
 from escalations.models import Event
 from escalations.models.audit import ChainEnd, Seal
@@ -24,7 +24,7 @@ class Check:
     total: int
     unsealed: int = 0
     done: bool = False
-    problem: Problem | None = None
+    problem: Finding | None = None
 
 
 def verify_in_steps(start: Head, saved_head: Head | None) -> Iterator[Check]:
@@ -45,56 +45,56 @@ def verify_in_steps(start: Head, saved_head: Head | None) -> Iterator[Check]:
     yield Check(reached, saved_head, total, unsealed, done=True, problem=problem)
 
 
-def _check_seals(reached: Head, total: int, saved_head: Head | None) -> tuple[Head, Problem | None]:
+def _check_seals(reached: Head, total: int, saved_head: Head | None) -> tuple[Head, Finding | None]:
     following = Seal.objects.filter(position__gt=reached.position, position__lte=total).order_by("position")
     seals = list(following.values_list("position", "event", "digest")[:_STEP])
     events = {event.pk: event for event in load_events(Event.objects.filter(pk__in=[pk for _, pk, _ in seals]))}
     valid: list[StoredEvent] = []
-    problem = None if seals else Problem(None, f"The seals after position {reached.position} were removed.")
+    problem = None if seals else Finding(None, f"The seals after position {reached.position} were removed.")
     for position, pk, digest in seals:
         if problem := _check_link(reached, Head(position, digest), pk, events.get(pk)):
             break
         if saved_head and saved_head.position == position and saved_head.digest != digest:
-            problem = Problem(pk, f"The chain up to event {pk} differs from the head that you kept: it was rewritten.")
+            problem = Finding(pk, f"The chain up to event {pk} differs from the head that you kept: it was rewritten.")
             break
         valid.append(events[pk])
         reached = Head(position, digest)
     return reached, first_mismatch(valid) or problem
 
 
-def _check_link(previous: Head, seal: Head, pk: int, event: StoredEvent | None) -> Problem | None:
+def _check_link(previous: Head, seal: Head, pk: int, event: StoredEvent | None) -> Finding | None:
     if seal.position != previous.position + 1:
         return _describe_gap(previous, seal, pk)
     if event is None:
-        return Problem(pk, f"Event {pk} was removed.")
+        return Finding(pk, f"Event {pk} was removed.")
     if signatures.link(previous.digest, seal.position, *event) == seal.digest:
         return _check_signature(event)
     if signatures.is_signed(event.fields, event.signature):
-        return Problem(pk, f"Event {pk} is out of place: its seal was changed, or an event before it was removed.")
-    return _check_key(event) or Problem(pk, f"Event {pk} was changed.")
+        return Finding(pk, f"Event {pk} is out of place: its seal was changed, or an event before it was removed.")
+    return _check_key(event) or Finding(pk, f"Event {pk} was changed.")
 
 
-def _describe_gap(previous: Head, seal: Head, pk: int) -> Problem:
+def _describe_gap(previous: Head, seal: Head, pk: int) -> Finding:
     before = Seal.objects.filter(position=previous.position).values_list("event", flat=True).first() or 0
     count = seal.position - previous.position - 1
     if count == 1 and pk - before == 2:
         lost = "lost its seal" if Event.objects.filter(pk=pk - 1).exists() else "was removed, with its seal"
-        return Problem(pk - 1, f"Event {pk - 1} {lost}.")
+        return Finding(pk - 1, f"Event {pk - 1} {lost}.")
     after = f"after event {before} and " if before else ""
-    return Problem(pk, f"The chain lacks {count:,} of its events {after}before event {pk}: their seals were removed.")
+    return Finding(pk, f"The chain lacks {count:,} of its events {after}before event {pk}: their seals were removed.")
 
 
-def _check_signature(event: StoredEvent) -> Problem | None:
+def _check_signature(event: StoredEvent) -> Finding | None:
     if signatures.is_signed(event.fields, event.signature):
         return None
     unsigned = f"Event {event.pk} was inserted, or changed before it was sealed: Agency didn’t write it so."
-    return _check_key(event) or Problem(event.pk, unsigned)
+    return _check_key(event) or Finding(event.pk, unsigned)
 
 
-def _check_key(event: StoredEvent) -> Problem | None:
+def _check_key(event: StoredEvent) -> Finding | None:
     if not signatures.is_from_another_key(event.signature):
         return None
-    return Problem(
+    return Finding(
         event.pk,
         f"Event {event.pk} was signed with another secret key, so it can’t be checked. "
         "Use the AGENCY_SECRET_KEY, or the secret-key file, that the server had then. "
@@ -102,7 +102,7 @@ def _check_key(event: StoredEvent) -> Problem | None:
     )
 
 
-def _check_unsealed(total: int) -> tuple[int, Problem | None]:
+def _check_unsealed(total: int) -> tuple[int, Finding | None]:
     """Check and count the events that had no seal when the verification began."""
     sealed = Seal.objects.filter(event=OuterRef("pk"), position__lte=total)
     unsealed = Event.objects.filter(~Exists(sealed)).order_by("pk")
@@ -116,30 +116,30 @@ def _check_unsealed(total: int) -> tuple[int, Problem | None]:
     return count, None
 
 
-def _check_saved_head(saved_head: Head | None, reached: Head) -> Problem | None:
+def _check_saved_head(saved_head: Head | None, reached: Head) -> Finding | None:
     if saved_head is None or saved_head.position <= reached.position:
         return None
-    return Problem(
+    return Finding(
         None,
         f"The chain ends at position {reached.position}, and the head that you kept is at {saved_head.position}: "
         "the events at its end were removed.",
     )
 
 
-def _check_end(total: int) -> Problem | None:
+def _check_end(total: int) -> Finding | None:
     """Detect truncation. The marker may have advanced since the verification began."""
     if not (end := ChainEnd.objects.first()):
-        return Problem(None, "The mark of the chain’s end was removed, perhaps with events.") if total else None
+        return Finding(None, "The mark of the chain’s end was removed, perhaps with events.") if total else None
     last = Seal.objects.filter(position=end.position).values_list("digest", flat=True).first() or ""
     if end.position >= total and end.signature == signatures.end(end.position, last):
         return None
     if not Event.objects.filter(pk=end.event_id).exists():
-        return Problem(end.event_id, f"Event {end.event_id} was removed, with its seal, from the end of the chain.")
-    return Problem(end.event_id, f"The chain once ended at event {end.event_id}, and was cut or rewritten there.")
+        return Finding(end.event_id, f"Event {end.event_id} was removed, with its seal, from the end of the chain.")
+    return Finding(end.event_id, f"The chain once ended at event {end.event_id}, and was cut or rewritten there.")
 
 
-def _find_copy() -> Problem | None:
+def _find_copy() -> Finding | None:
     groups = Event.objects.values("signature").annotate(count=Count("pk"), original=Min("pk"), copy=Max("pk"))
     for original, copy in groups.filter(count__gt=1).order_by("copy").values_list("original", "copy")[:1]:
-        return Problem(copy, f"Event {copy} was inserted: it is a copy of event {original}.")
+        return Finding(copy, f"Event {copy} was inserted: it is a copy of event {original}.")
     return None

@@ -9,8 +9,8 @@ from escalations import clock
 from escalations.batches.actions import control
 from escalations.events.types import EventType
 from escalations.models import Actor, Escalation, Outcome
+from escalations.models.batches import Batch
 from escalations.models.escalations import WAITING_GRACE
-from escalations.models.incidents import Batch
 
 SILENCE_LIMIT = timedelta(minutes=10)
 

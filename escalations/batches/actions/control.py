@@ -15,8 +15,8 @@ from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip
 from escalations.models import Action, Actor, Agent, EscalationQuerySet, Kind, Outcome, State, User
-from escalations.models.incidents import Batch, BatchMember, BatchQuerySet, Skip
-from escalations.oncall.actions import paging
+from escalations.models.batches import Batch, BatchMember, BatchQuerySet, Skip
+from escalations.oncall.actions import hooks
 
 
 class BatchEnded(Exception):
@@ -83,7 +83,7 @@ def stop(batch: Batch, user: User) -> Batch:
 
 def dismiss(batches: BatchQuerySet, user: User) -> None:
     """Hide the user's banners about these batches."""
-    batches.needing(user).update(needs_author=False)
+    batches.awaiting_author(user).update(needs_author=False)
 
 
 def lock(batch: Batch) -> Batch:
@@ -115,7 +115,7 @@ def finish(batch: Batch) -> None:
 def notify_author(batch: Batch, subject: str) -> None:
     batch.needs_author = True
     batch.save(update_fields=["needs_author"])
-    paging.notify_user(batch.author, batch.queues.earliest("name"), subject, batch.get_absolute_url())
+    hooks.notify_user(batch.author, batch.queues.earliest("name"), subject, batch.get_absolute_url())
 
 
 def record(event_type: EventType, actor: Actor, batch: Batch, **data: object) -> None:

@@ -11,7 +11,7 @@ from escalations.accounts.access import Member
 from escalations.batches.actions import canaries, control
 from escalations.cases.actions import closing, deciding
 from escalations.models import Actor, Decision, Escalation, Role, State, Task, Via
-from escalations.models.incidents import Batch, BatchMember, Skip
+from escalations.models.batches import Batch, BatchMember, Skip
 
 STEP_SIZE = 25
 MAX_INLINE_SIZE = 500

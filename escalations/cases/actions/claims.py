@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from escalations import clock
 from escalations.cases import queries
@@ -13,7 +14,7 @@ from escalations.cases.actions import closing
 from escalations.events.actions import record_copies, record_event
 from escalations.events.types import EventType
 from escalations.lib.json import codec
-from escalations.models import Actor, Escalation, EscalationQuerySet, Severity, Task, User
+from escalations.models import Actor, Escalation, EscalationQuerySet, Queue, Severity, Task, User
 
 _UNCLAIMED = {"claimed_by": None, "claim_expires_at": None}
 
@@ -51,6 +52,15 @@ def unsnooze(escalation: Escalation, user: User) -> None:
     with _open_incident(escalation) as members:
         snoozed = members.exclude(snoozed_until=None)
         _update(snoozed, {"snoozed_until": None}, EventType.UNSNOOZED, Actor.operator(user))
+
+
+def release_all(user: User, queue: Queue, actor: Actor) -> None:
+    """Remove the user's claims and assignments in the queue. Call this inside a transaction."""
+    held = Escalation.objects.open().filter(Q(claimed_by=user) | Q(assigned_to=user), queue=queue)
+    for escalation in held.order_by("task_id").only("task_id"):
+        still_open = Escalation.objects.open().filter(pk=closing.lock(escalation).pk)
+        _update(still_open.filter(claimed_by=user), _UNCLAIMED, EventType.RELEASED, actor, holder=user.username)
+        _update(still_open.filter(assigned_to=user), {"assigned_to": None}, EventType.ASSIGNED, actor, to=None)
 
 
 def change_severity(escalation: Escalation, severity: Severity, user: User) -> None:

@@ -16,7 +16,7 @@ def enforce(escalation: Escalation) -> Escalation:
 
 
 def enforce_all() -> None:
-    """Cover all queues: given one, SQLite would scan its open rows instead of the deadline index."""
+    """Apply every expired deadline, in all queues: given one, SQLite would skip the deadline index."""
     overdue = Escalation.objects.open().filter(deadline_at__lte=clock.now())
     for escalation in overdue.only("task_id", "state", "deadline_at"):
         enforce(escalation)

@@ -8,7 +8,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip, storable
 from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, Kind, State
-from escalations.models.incidents import Skip
+from escalations.models.batches import Skip
 
 _SKIP_BY_FIELD = {"action": Skip.ACTION, "result": Skip.RESULT, "handoff": Skip.HANDOFF}
 

@@ -29,7 +29,7 @@ def _save_poll(escalation: Escalation, until: datetime) -> None:
 
 
 def record_fetch(escalation: Escalation, agent: Agent) -> None:
-    """Call this whenever a response to an agent includes the decision."""
+    """Record the first fetch of the decision. Call this whenever a response to an agent includes it."""
     if escalation.state != State.DECIDED or escalation.fetched_at or escalation.agent_id != agent.pk:
         return
     escalation.fetched_at = clock.now()

@@ -49,9 +49,11 @@ def _without_bookkeeping(brief: dict[str, Any]) -> dict[str, Any]:
 
 def _summarise(path: str, before: Any, after: Any) -> Change:
     """Fit a difference on one line. Of two lists, show only the items that were removed and added."""
-    old, new = ("" if value is diff.ABSENT else codec.dumps(value) for value in (before, after))
+    old = "" if before is diff.ABSENT else codec.dumps(before)
+    new = "" if after is diff.ABSENT else codec.dumps(after)
     if isinstance(before, list) and isinstance(after, list):
-        old_items, new_items = (dict.fromkeys(map(codec.dumps, items)) for items in (before, after))
+        old_items = dict.fromkeys(map(codec.dumps, before))
+        new_items = dict.fromkeys(map(codec.dumps, after))
         if old_items != new_items:
             old = ", ".join(item for item in old_items if item not in new_items)
             new = ", ".join(item for item in new_items if item not in old_items)

@@ -10,9 +10,9 @@ from escalations.desk.forms.decision import DecisionForm, Prefill
 from escalations.desk.queries import case
 from escalations.lib.exceptions import pointer_to
 from escalations.lib.json.codec import canonical
+from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.fields import parse_number
 from escalations.lib.json.form_fields import (
-    ABSENT,
     CountField,
     FreeField,
     LinesField,

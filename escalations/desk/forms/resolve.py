@@ -5,8 +5,8 @@ from typing import Any
 from escalations.desk.forms.decision import DecisionForm, Prefill
 from escalations.lib.exceptions import pointer_to
 from escalations.lib.json import codec
+from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import (
-    ABSENT,
     FreeField,
     LinesField,
     NumberField,

@@ -26,7 +26,7 @@ from escalations.incidents.queries import count_members
 from escalations.lib.redaction import redact
 from escalations.models import Action, Escalation, Role, Severity, State, Via
 from escalations.models.advisor import Suggestion
-from escalations.models.incidents import BatchMember
+from escalations.models.batches import BatchMember
 from escalations.models.retention import Erasure
 from escalations.oncall.queries.messages import who_was_paged
 from escalations.rules.queries import can_become_rule, rule_context

@@ -1,8 +1,9 @@
 from escalations import clock
+from escalations.batches.actions import canaries
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
-from escalations.models import Action, Actor, Outcome, Task
-from escalations.rules.actions import handle_outcome
+from escalations.models import Action, Actor, Outcome, Task, Via
+from escalations.rules import actions as rules
 
 
 def record_outcome(task: Task, outcome: Outcome) -> None:
@@ -19,4 +20,6 @@ def record_outcome(task: Task, outcome: Outcome) -> None:
         if automatic and decision.action == Action.RESUBMIT and outcome == Outcome.FAILED:
             task.needs_person = True
         record_event(EventType.DECISION_OUTCOME, Actor.agent(task.agent), escalation, outcome=outcome.value)
-        handle_outcome(escalation)
+        if decision.via == Via.BATCH:
+            canaries.handle_outcome(escalation)
+        rules.handle_outcome(escalation)

@@ -41,7 +41,8 @@ def _move_up(escalation: Escalation, below: Agent, actor: Actor) -> None:
     above = None if escalation.task.needs_person else below.supervisor
     if above and above.pk == escalation.agent_id:  # The hierarchy was reversed in the meantime.
         above = None
-    escalation.waiting_on = escalation.waiting_on_until = None
+    escalation.waiting_on = None
+    escalation.waiting_on_until = None
     escalation.save(update_fields=["waiting_on", "waiting_on_until"])
     names = {"from": below.name, "to": above.name if above else "people"}
     record_event(EventType.PASSED, actor, escalation, **names, timed_out=actor.type == "system")

@@ -79,7 +79,8 @@ def _diff_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
     if (skip := len(commonprefix([old, new])) - _CONTEXT) > 0:  # noqa: RUF071 (text, not paths)
         old = f"…{old[skip:]}"
         new = f"…{new[skip:]}"
-    before, after = (_WORD.findall(storable(clip(text, _MAX_TEXT))) for text in (old, new))
+    before = _WORD.findall(storable(clip(old, _MAX_TEXT)))
+    after = _WORD.findall(storable(clip(new, _MAX_TEXT)))
     opcodes = _opcodes(before, after)
     return (
         [Piece("".join(before[start:end]), tag != "equal") for tag, start, end, _, _ in opcodes],

@@ -7,11 +7,11 @@ from django.utils.text import normalize_newlines
 
 from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
+from escalations.lib.json.diff import ABSENT
 from escalations.lib.redaction import redact
 from escalations.lib.text import storable
 
 MAX_EDITABLE = 100_000
-ABSENT = object()
 
 
 def textarea(rows: int = 2, **attrs: Any) -> forms.Textarea:

@@ -124,7 +124,8 @@ class _Masker:
         copy: dict[str, Any] = {}
         seen: Counter[str] | None = None
         for key, item in value.items():
-            name = masked = self.masked.get(key, key)
+            masked = self.masked.get(key, key)
+            name = masked
             while name != key and (name in copy or name in value):
                 seen = seen or Counter()
                 seen[masked] += 1

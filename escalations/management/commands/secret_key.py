@@ -7,7 +7,7 @@ from escalations.management.base import AgencyCommand
 
 _CONSEQUENCES = (
     "Channels and advisors must be set up again, everyone must log in again, and `agency audit verify` can no longer "
-    "vouch for the log. Escalations, decisions, passwords and tokens are unharmed."
+    "verify the log. Escalations, decisions, passwords and tokens are unharmed."
 )
 
 

@@ -1,71 +1,116 @@
-"""On-call's entry points for other features. They run in the caller's transaction and only insert rows."""
+"""Advances each paging from the current state of its escalations, so a late or repeated StalePaging is harmless."""
 
-from escalations.events.types import EventType
-from escalations.lib.links import absolute_url
-from escalations.models import Escalation, Event, Queue, User, prepared_sql
-from escalations.models.oncall import Channel, Message, Paging, StalePaging
-from escalations.oncall.message_types import MessageContent, Purpose
+from datetime import timedelta
 
-_CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
-_AFFECT_PAGING = {
-    EventType.OPENED,
-    EventType.PASSED,
-    EventType.CLAIMED,
-    EventType.RELEASED,
-    EventType.CLAIM_LAPSED,
-    EventType.SNOOZED,
-    EventType.UNSNOOZED,
-    EventType.SEVERITY_CHANGED,
-}
+from django.db import transaction
 
+from escalations import clock
+from escalations.models import Queue
+from escalations.models.oncall import Paging, StalePaging
+from escalations.oncall.actions.cancellation import cancel_pagings
+from escalations.oncall.actions.digests import Outbox
+from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
+from escalations.oncall.queries.recipients import Recipients, RouteStep
 
-def handle_event(event: Event) -> None:
-    """Send the event to webhooks that take every event, and mark the escalation's paging as stale."""
-    escalation = event.escalation
-    if escalation is None or not (listeners := prepared_sql.channels_and_policies(escalation.queue_id)):
-        return
-    for channel_id, every_event in listeners:
-        if every_event:
-            prepared_sql.insert(_event_message(event, escalation, channel_id))
-    if event.type in _CLOSING or event.type in _AFFECT_PAGING:
-        stale = StalePaging(
-            queue_id=escalation.queue_id,
-            key=Paging.get_key(escalation),
-            severity=escalation.severity,
-            decided_by_person=event.type in _CLOSING and event.actor_type == "operator",
-        )
-        prepared_sql.insert(stale)
+HOLD_AFTER_DECISION = timedelta(minutes=10)
+# Keep each pass short: on SQLite it blocks reports.
+STALE_ROWS_PER_PASS = 900
+PAGINGS_PER_PASS = 100
 
 
-def handle_event_copies(first: Event, others: list[Event]) -> None:
-    """Send webhooks the same event for the rest of an incident. `handle_event(first)` has dealt with paging."""
-    if first.escalation and others:
-        webhooks = Channel.objects.filter(queue=first.queue_id, state=Channel.State.ON, every_event=True)
-        for channel_id in webhooks.values_list("pk", flat=True):
-            escalations = Escalation.objects.only("public_id").in_bulk([event.escalation_id for event in others])
-            Message.objects.bulk_create(
-                _event_message(event, escalations[event.escalation_id], channel_id) for event in others
-            )
+def queues_to_plan() -> set[int]:
+    stale = StalePaging.objects.values_list("queue_id", flat=True).distinct()
+    due = Paging.objects.filter(wake_at__lte=clock.now()).values_list("queue_id", flat=True).distinct()
+    return {*stale, *due}
 
 
-def notify_user(user: User, queue: Queue, subject: str, url_path: str) -> None:
-    """Message each of the user's contact channels immediately, regardless of policies."""
-    content = MessageContent(f"[{queue.name}] {subject}", absolute_url(url_path), queue.name).to_json()
-    channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
-    Message.objects.bulk_create(
-        Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)
-        for channel_id in channel_ids
-    )
+@transaction.atomic
+def plan(queue_id: int) -> None:
+    """Make one pass over a queue's stale and due pagings, most severe first."""
+    queue = Queue.objects.lock(queue_id)
+    due = Paging.objects.filter(queue=queue, wake_at__lte=clock.now()).order_by("-severity", "wake_at")
+    stale, decided = _take_stale(queue)
+    keys = list(dict.fromkeys([*stale, *due.values_list("key", flat=True)[:PAGINGS_PER_PASS]]))
+    pagings = {paging.key: paging for paging in Paging.objects.filter(queue=queue, ended_at=None, key__in=keys)}
+    current = open_cases_by_key(queue.pk, keys)
+    planner = _Planner(queue)
+    for key in keys:
+        planner.review(key, pagings.get(key), current.get(key), decided=key in decided)
+    cancel_pagings(planner.stopped)
+    planner.outbox.save()
 
 
-def _event_message(event: Event, escalation: Escalation, channel_id: int) -> Message:
-    return Message(
-        channel_id=channel_id,
-        queue_id=event.queue_id,
-        escalation=escalation,
-        event=event,
-        purpose=Purpose.EVENT,
-        thread=escalation.public_id,
-        priority=Message.Priority.EVENT,
-        created_at=event.at,
-    )
+def _take_stale(queue: Queue) -> tuple[list[str], set[str]]:
+    by_urgency = StalePaging.objects.filter(queue=queue).order_by("-severity", "id")
+    rows = list(by_urgency.values_list("id", "key", "decided_by_person", named=True)[:STALE_ROWS_PER_PASS])
+    keys = list(dict.fromkeys(row.key for row in rows))[:PAGINGS_PER_PASS]
+    taken = [row for row in rows if row.key in keys]
+    StalePaging.objects.filter(pk__in=[row.id for row in taken]).delete()
+    return keys, {row.key for row in taken if row.decided_by_person}
+
+
+class _Planner:
+    def __init__(self, queue: Queue) -> None:
+        self.queue = queue
+        self.now = clock.now()
+        self.recipients = Recipients(queue)
+        self.outbox = Outbox(queue)
+        self.stopped: list[Paging] = []
+
+    def review(self, key: str, paging: Paging | None, cases: OpenCases | None, *, decided: bool) -> None:
+        # Once all the escalations it knew of have closed, any open ones start a new paging.
+        if paging and (cases is None or cases.oldest_id > paging.newest_id):
+            paging.state = Paging.State.ENDED
+            paging.ended_at = self.now
+            paging.wake_at = None
+            paging.save()
+            self.stopped.append(paging)
+            paging = None
+        if cases is None:
+            return
+        if paging is None:
+            thread = f"agency-{self.queue.pk}-{cases.oldest_id}-{key[:20]}"
+            paging = Paging(queue=self.queue, key=key, thread=thread, severity=0)
+        elif decided:
+            paging.held_until = self.now + HOLD_AFTER_DECISION
+        self._advance(paging, cases)
+        paging.open_count = cases.count
+        paging.newest_id = max(cases.newest_id, paging.newest_id)
+        paging.save()
+
+    def _advance(self, paging: Paging, cases: OpenCases) -> None:
+        if is_worse := cases.top_severity > paging.severity:
+            paging.steps_taken = 0
+            paging.held_until = None
+        paging.severity = cases.top_severity
+        route = self.recipients.route(paging.severity)
+        paused_until = max(filter(None, [cases.paused_until, paging.held_until, self.now]))
+        if paused_until > self.now:
+            if paging.pk and paging.state == Paging.State.ACTIVE:
+                self.stopped.append(paging)
+            paging.state = Paging.State.PAUSED
+            paging.wake_at = paused_until
+        elif is_worse or paging.state == Paging.State.PAUSED:
+            paging.state = Paging.State.ACTIVE
+            paging.steps_taken = _current_step(route, paging)
+            self._take_step(paging, cases, route, new_alert=True)
+        elif paging.wake_at and paging.wake_at <= self.now:
+            self._take_step(paging, cases, route, new_alert=False)
+        elif route and (cases.newest_id > paging.newest_id or cases.count > paging.open_count):
+            self.outbox.mention_growth(paging, route[_current_step(route, paging)].channels)
+
+    def _take_step(self, paging: Paging, cases: OpenCases, route: list[RouteStep], *, new_alert: bool) -> None:
+        """Page the next step that reaches someone."""
+        # If the route has shrunk during the wait, even to just the queue's channels, take its last step.
+        start = min(paging.steps_taken, len(route) - 1)
+        ahead = [index for index, step in enumerate(route) if index >= start and step.channels]
+        # Wake for a later step even if it is empty now: someone may be on call by then.
+        paging.wake_at = self.now + route[ahead[0]].wait if ahead and ahead[0] + 1 < len(route) else None
+        if ahead:
+            paging.steps_taken = ahead[0] + 1
+            self.outbox.page(paging, cases, route[ahead[0]].channels, new_alert=new_alert)
+
+
+def _current_step(route: list[RouteStep], paging: Paging) -> int:
+    """The last step taken that still reaches someone, or else the first."""
+    return max((index for index, step in enumerate(route[: paging.steps_taken]) if step.channels), default=0)

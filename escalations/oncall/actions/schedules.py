@@ -51,13 +51,6 @@ def revoke_feeds(schedule: Schedule, actor: Actor) -> None:
     _record(EventType.SCHEDULE_FEEDS_REVOKED, schedule, actor)
 
 
-@transaction.atomic
-def set_time_zone(user: User, time_zone: str) -> None:
-    user.time_zone = time_zone
-    user.save(update_fields=["time_zone"])
-    record_event(EventType.USER_TIME_ZONE_SET, Actor.user(user), user, time_zone=time_zone)
-
-
 def _record_override(event_type: EventType, override: Override, actor: Actor) -> None:
     times = {"start": override.start.isoformat(), "end": override.end.isoformat()}
     _record(event_type, override.schedule, actor, person=override.user.username, **times)

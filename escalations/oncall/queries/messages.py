@@ -51,7 +51,7 @@ def failing_channels(member: Member) -> QuerySet[Channel]:
     return Channel.objects.filter(pk__in=failing.values("channel")).select_related("user").defer("target", "secret")
 
 
-def quiet_worker() -> MissingWorker | None:
+def missing_worker() -> MissingWorker | None:
     last = Heartbeat.objects.filter(duty=PAGING_DUTY).values_list("at", flat=True).first()
     has_broker = bool(settings.BROKER_URL)
     # Without a broker the duty starts with the server, so having no heartbeat yet is normal.

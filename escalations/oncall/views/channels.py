@@ -9,12 +9,12 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from escalations.accounts.actions.users import set_time_zone
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.models import Actor, Queue, Role, User
 from escalations.models.oncall import Channel, Message
 from escalations.oncall.actions import channels
-from escalations.oncall.actions.schedules import set_time_zone
 from escalations.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm
 from escalations.oncall.queries.messages import editable_channels
 

@@ -5,9 +5,9 @@ from django.urls import reverse
 
 from escalations import clock
 from escalations.models.agents import Agent
+from escalations.models.decision_templates import DecisionTemplateMixin
 from escalations.models.escalations import Escalation
 from escalations.models.fields import PlainTextField
-from escalations.models.incidents.decision_templates import DecisionTemplateMixin
 from escalations.models.queues import Queue
 
 

@@ -1,0 +1,71 @@
+"""On-call's entry points for other features. They run in the caller's transaction and only insert rows."""
+
+from escalations.events.types import EventType
+from escalations.lib.links import absolute_url
+from escalations.models import Escalation, Event, Queue, User, prepared_sql
+from escalations.models.oncall import Channel, Message, Paging, StalePaging
+from escalations.oncall.message_types import MessageContent, Purpose
+
+_CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
+_AFFECT_PAGING = {
+    EventType.OPENED,
+    EventType.PASSED,
+    EventType.CLAIMED,
+    EventType.RELEASED,
+    EventType.CLAIM_LAPSED,
+    EventType.SNOOZED,
+    EventType.UNSNOOZED,
+    EventType.SEVERITY_CHANGED,
+}
+
+
+def handle_event(event: Event) -> None:
+    """Send the event to webhooks that take every event, and mark the escalation's paging as stale."""
+    escalation = event.escalation
+    if escalation is None or not (listeners := prepared_sql.channels_and_policies(escalation.queue_id)):
+        return
+    for channel_id, every_event in listeners:
+        if every_event:
+            prepared_sql.insert(_event_message(event, escalation, channel_id))
+    if event.type in _CLOSING or event.type in _AFFECT_PAGING:
+        stale = StalePaging(
+            queue_id=escalation.queue_id,
+            key=Paging.get_key(escalation),
+            severity=escalation.severity,
+            decided_by_person=event.type in _CLOSING and event.actor_type == "operator",
+        )
+        prepared_sql.insert(stale)
+
+
+def handle_event_copies(first: Event, others: list[Event]) -> None:
+    """Send webhooks the same event for the rest of an incident. `handle_event(first)` has dealt with paging."""
+    if first.escalation and others:
+        webhooks = Channel.objects.filter(queue=first.queue_id, state=Channel.State.ON, every_event=True)
+        for channel_id in webhooks.values_list("pk", flat=True):
+            escalations = Escalation.objects.only("public_id").in_bulk([event.escalation_id for event in others])
+            Message.objects.bulk_create(
+                _event_message(event, escalations[event.escalation_id], channel_id) for event in others
+            )
+
+
+def notify_user(user: User, queue: Queue, subject: str, url_path: str) -> None:
+    """Message each of the user's contact channels immediately, regardless of policies."""
+    content = MessageContent(f"[{queue.name}] {subject}", absolute_url(url_path), queue.name).to_json()
+    channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
+    Message.objects.bulk_create(
+        Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)
+        for channel_id in channel_ids
+    )
+
+
+def _event_message(event: Event, escalation: Escalation, channel_id: int) -> Message:
+    return Message(
+        channel_id=channel_id,
+        queue_id=event.queue_id,
+        escalation=escalation,
+        event=event,
+        purpose=Purpose.EVENT,
+        thread=escalation.public_id,
+        priority=Message.Priority.EVENT,
+        created_at=event.at,
+    )
