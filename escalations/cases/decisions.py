@@ -7,7 +7,7 @@ from typing import Any
 from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.fields import Fields
-from escalations.models import Action
+from escalations.models.decisions import Action
 
 ACTIONS = tuple(Action.values)
 MAX_MESSAGE = 20_000
