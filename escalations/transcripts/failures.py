@@ -7,7 +7,6 @@ from escalations.transcripts.text import block_text
 from escalations.transcripts.values import first, maybe_json
 
 _EDGE = 1500
-_HINT = re.compile("err|exception|fail|fatal|panic|traceback|not found")  # Lets most text skip the slower patterns.
 _EXIT_CODE = re.compile(
     r"(?:^|[(\[<]|(?:command|process) (?:failed|finished|exited|completed) )(?:with )?"
     r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?<=exited with )code)[>:= ]{1,3}(-?\d{1,4})\b",
@@ -58,6 +57,4 @@ def _text_failed(text: str) -> bool:
     lower = text.lower()
     if ("exit" in lower or "return" in lower) and (code := _EXIT_CODE.search(text)):
         return int(code[1]) != 0
-    if not _HINT.search(lower):
-        return False
     return bool(_ERROR_PREFIX.match(text) or _ERROR_LINE.search(text))

@@ -29,8 +29,6 @@ class _PendingCalls:
 
     def match(self, result: Result) -> Call | None:
         self.turn_is_over = True
-        if len(self.turn) == 1 and self.turn[0].call_id == result.call_id:  # Fast path for the usual case.
-            return self.turn.pop()
         while self.turn:
             latest = self.turn.pop()
             for key in (("id", latest.call_id), ("name", latest.name), ("any", "")):

@@ -76,4 +76,4 @@ def _serve(listener: socket.socket, workers: int) -> None:
         return
     if pool := getattr(connection, "pool", None):
         pool.close()  # This process only supervises the workers.
-    serving.Workers(config, listener).run()
+    serving.Workers(config, [listener]).run()

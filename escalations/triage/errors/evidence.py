@@ -21,7 +21,7 @@ _ERROR_KEYS = frozenset(
     {"message", "msg", "error", "errors", "detail", "details", "description", "title", "raw", "body", "errormessage"}
     | {"type", "code", "status", "reason", "errorcode", "errortype", "codename", "statustext"}
 )
-_REVERSED_KEY = re.compile(r""" ?[:=]["']?([a-z]+)(?![a-z]| fo )""")
+_TRAILING_KEY = re.compile(r"""(?<![a-z])(?<! of )([a-z]+)["']?[:=] ?\[?\Z""")
 _TOKEN = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _AMOUNT = re.compile(r"[\d.,]+[a-z]{0,2}")
 _ID = re.compile(r"[a-z]+_[A-Za-z]*\d[A-Za-z]*\d[^\W_]*")
@@ -78,9 +78,8 @@ def _strip_names(text: str) -> tuple[str, list[str]]:
         if quoted[2]:
             return ", "
         before = text[max(0, quoted.start() - 24) : quoted.start()].lower()
-        # Matching backwards from the quote is much faster than searching for the key's start.
-        key = _REVERSED_KEY.match(before.removesuffix("[")[::-1])
-        if key and key[1][::-1] in _ERROR_KEYS and quoted[0][0] in "'\"":
+        key = _TRAILING_KEY.search(before)
+        if key and key[1] in _ERROR_KEYS and quoted[0][0] in "'\"":
             if _TOKEN.fullmatch(quoted[1]):
                 quoted_codes.append(quoted[1])
         elif " " not in quoted[1] or not before.endswith(("error(", "exception(", ", ", "error ")):
