@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import cache
 
 from django import template
 from django.urls import reverse
@@ -22,7 +21,6 @@ _BLANK = "–"
 
 
 @register.simple_tag
-@cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>', ICONS[name])
 
