@@ -5,8 +5,10 @@ import resource
 import socket
 import sys
 from contextlib import suppress
+from typing import Any
 
 from django.core.management import CommandError
+from uvicorn import Config
 from uvicorn.supervisors import Multiprocess
 
 BACKLOG = 8192
@@ -30,6 +32,9 @@ def raise_open_file_limit() -> None:
 
 
 class Workers(Multiprocess):
+    def __init__(self, config: Config, listener: socket.socket) -> None:
+        super().__init__(config, _Listeners([listener]))
+
     def init_processes(self) -> None:
         super().init_processes()
         self._pin_to_cores()
@@ -45,3 +50,36 @@ class Workers(Multiprocess):
                 if process.pid:
                     with suppress(OSError):
                         os.sched_setaffinity(process.pid, {core})
+
+
+class _Listeners(list[socket.socket]):
+    """The shared listener. Unpickling this list in a worker adds that worker's own listener on the same port.
+
+    With only a shared one, the first worker to wake accepts a whole burst of connections while the others idle. Linux
+    spreads connections evenly over separate listeners, which takes 10% to 15% more reports a second. The shared one
+    queues connections until a worker is up.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _with_own_listener, tuple(self)
+
+
+def _with_own_listener(shared: socket.socket) -> list[socket.socket]:
+    if sys.platform == "linux":
+        with suppress(OSError):
+            # Set only after binding, so that a second server still finds the port taken.
+            shared.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            return [shared, _bind_beside(shared)]
+    return [shared]
+
+
+def _bind_beside(shared: socket.socket) -> socket.socket:
+    """Bind without listening. uvicorn listens once the worker is ready, so no connection waits for its startup."""
+    own = socket.socket(shared.family)
+    own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    own.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    own.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if shared.family == socket.AF_INET6:
+        own.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)  # As `create_server` made the shared one.
+    own.bind(shared.getsockname())
+    return own

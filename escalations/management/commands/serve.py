@@ -30,8 +30,7 @@ class Command(AgencyCommand):
         with serving.listen(host, port) as listener:
             address = _address(host, listener.getsockname()[1])
             if not settings.BASE_URL_IS_SET:
-                settings.BASE_URL = address
-                os.environ["_AGENCY_OWN_URL"] = address  # Workers reload the settings.
+                settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers reload the settings.
             adopt_secret_key_if_first()
             self.stdout.write(f"Agency is at {address}, with its data in {_data_location()}")
             if link := make_setup_link():
@@ -76,4 +75,4 @@ def _serve(listener: socket.socket, workers: int) -> None:
         return
     if pool := getattr(connection, "pool", None):
         pool.close()  # This process only supervises the workers.
-    serving.Workers(config, [listener]).run()
+    serving.Workers(config, listener).run()
