@@ -30,7 +30,8 @@ class Command(AgencyCommand):
         with serving.listen(host, port) as listener:
             address = _address(host, listener.getsockname()[1])
             if not settings.BASE_URL_IS_SET:
-                settings.BASE_URL = os.environ["_AGENCY_OWN_URL"] = address  # Workers reload the settings.
+                settings.BASE_URL = address
+                os.environ["_AGENCY_OWN_URL"] = address  # Workers reload the settings.
             adopt_secret_key_if_first()
             self.stdout.write(f"Agency is at {address}, with its data in {_data_location()}")
             if link := make_setup_link():
