@@ -7,7 +7,7 @@ from typing import Any
 from escalations.lib.exceptions import InputError, Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.fields import Fields
-from escalations.models.decisions import Action
+from escalations.models.decisions import Action  # Not from the package, which imports this module.
 
 ACTIONS = tuple(Action.values)
 MAX_MESSAGE = 20_000

@@ -1,6 +1,6 @@
 """Limit the share of a process's time that automatic refreshes take, so that open tabs can't slow agents down.
 
-Beside ten tabs, the server takes 10% more reports a second. Without the limit, each further tab would cost more.
+Beside ten tabs, the server handles 10% more reports a second. Without the limit, each further tab would cost more.
 """
 
 import time

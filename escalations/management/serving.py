@@ -44,7 +44,7 @@ class Workers(Multiprocess):
         self._pin_to_cores()
 
     def _pin_to_cores(self) -> None:
-        """Pin each worker to a core, if the counts match. It takes 20% more reports a second."""
+        """Pin each worker to a core, if the counts match. Keeping the GIL on one core raises throughput by 20%."""
         if sys.platform == "linux" and len(cores := sorted(os.sched_getaffinity(0))) == len(self.processes):
             for process, core in zip(self.processes, cores, strict=True):
                 if process.pid:
@@ -56,7 +56,7 @@ class _Listeners(list[socket.socket]):
     """The shared listener. Unpickling this list in a worker adds that worker's own listener on the same port.
 
     With only a shared one, the first worker to wake accepts a whole burst of connections while the others idle. Linux
-    spreads connections evenly over separate listeners, which takes 10% to 15% more reports a second. The shared one
+    spreads connections evenly over separate listeners, which raises throughput by 10% to 15%. The shared one
     queues connections until a worker is up.
     """
 

@@ -1,7 +1,7 @@
 """Prepared SQL for the statements that every report and every poll runs. Use the ORM for everything else.
 
 The ORM compiles each query anew. Here the SQL is cached and PostgreSQL keeps its plan, while columns and conversions
-still come from the models. That takes 1.8 times as many reports a second, on either database.
+still come from the models. The server handles 1.8 times as many reports a second, on either database.
 """
 
 from collections.abc import Iterator, Sequence

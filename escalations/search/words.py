@@ -85,7 +85,7 @@ def _spans(term: Term, found: list[re.Match[str]], folded: list[str]) -> Iterato
 
 
 def _split(text: str) -> list[str]:
-    if text.isascii():  # Gives the same words, and indexes a report 3 times as fast.
+    if text.isascii():  # Gives the same words, and makes `index_text` 3 times as fast.
         return text.encode().translate(_ONLY_LETTERS_AND_DIGITS).decode().split()
     return _pattern().findall(text)
 
