@@ -15,6 +15,7 @@ from escalations.cases.actions.closing import NotOpen
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.cases.queries import get_case_or_404
 from escalations.desk.forms.amend import AmendForm
+from escalations.desk.forms.approve import ApproveForm
 from escalations.desk.forms.decision import AbortForm, DecisionForm, Prefill
 from escalations.desk.forms.resolve import ResolveForm
 from escalations.lib.json import codec
@@ -24,7 +25,12 @@ from escalations.models import Escalation, Role, State, Via
 from escalations.models.decisions import decision_verb
 from escalations.transcripts.values import as_list
 
-FORMS: dict[str, type[DecisionForm]] = {form.action: form for form in (ResolveForm, AmendForm, AbortForm)}
+
+def form_classes(escalation: Escalation) -> dict[str, type[DecisionForm]]:
+    """The form for each action, in the bar's order."""
+    if escalation.kind == "approval":
+        return {"resubmit": ApproveForm, "resolve": ResolveForm, "abort": AbortForm}
+    return {"resolve": ResolveForm, "resubmit": AmendForm, "abort": AbortForm}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -35,9 +41,9 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
             return redirect(escalation)
         return _render_bar(request, escalation, _prefilled_form(request, escalation))
 
-    if (action := request.POST.get("action", "")) not in FORMS:
+    if (action := request.POST.get("action", "")) not in form_classes(escalation):
         raise BadRequest("The form names no action.")
-    form = FORMS[action](escalation, request.POST)
+    form = form_classes(escalation)[action](escalation, request.POST)
     form.full_clean()
     if not escalation.is_open:
         return _render_bar(request, escalation, form, 409)
@@ -63,7 +69,8 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
 @require_POST
 def preview(request: PageRequest, public_id: str) -> HttpResponse:
     """Show what the amend form would send, without changing anything."""
-    form = AmendForm(get_case_or_404(request, public_id, Role.OPERATOR), request.POST)
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
+    form = form_classes(escalation)["resubmit"](escalation, request.POST)
     form.full_clean()
     return render(request, "desk/decisions/_preview.html", {"form": form, "live": True})
 
@@ -78,8 +85,8 @@ def bar_context(escalation: Escalation, started: DecisionForm | None = None) -> 
     """Build the forms. A closed escalation gets only the one that was sent too late, so its draft isn't lost."""
     forms = [started] if started else []
     if escalation.is_open:
-        order = ("resubmit", "resolve", "abort") if escalation.kind == "approval" else FORMS
-        forms = [started if started and started.action == action else FORMS[action](escalation) for action in order]
+        order = form_classes(escalation)
+        forms = [started if started and started.action == action else order[action](escalation) for action in order]
     return {"escalation": escalation, "forms": forms}
 
 
@@ -92,7 +99,7 @@ def _prefilled_form(request: PageRequest, escalation: Escalation) -> DecisionFor
         prefill = _prefill_from_decision(escalation, earlier)
     if not escalation.is_open or prefill.action not in escalation.allowed_actions:
         return None
-    return FORMS[prefill.action](escalation, prefill=prefill)
+    return form_classes(escalation)[prefill.action](escalation, prefill=prefill)
 
 
 def _prefill_from_decision(escalation: Escalation, earlier: Escalation) -> Prefill:

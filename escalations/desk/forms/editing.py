@@ -1,0 +1,65 @@
+"""The base class of the forms that edit a JSON object: a brief, or a call's arguments."""
+
+from typing import Any
+
+from django import forms
+
+from escalations.desk.forms.decision import DecisionForm
+from escalations.lib.exceptions import pointer_to
+from escalations.lib.json.codec import canonical
+from escalations.lib.json.diff import ABSENT
+from escalations.lib.json.form_fields import ValueField
+from escalations.lib.json.patch import merge_patch
+from escalations.lib.redaction import redact
+
+_PATCH_HELP = "It is too large to show here. Write a JSON merge patch: the keys to change, null to remove one."
+
+
+class EditingForm(DecisionForm):
+    """Some keys get their own field, and the rest is edited as JSON. The action restores masked secrets."""
+
+    action = "resubmit"
+    shortcut = "e"
+    icon = "edit"
+    labels = ("Amend and resubmit", "Approve")
+
+    def add_fields(self) -> None:
+        self.brief: dict[str, Any] = redact(self.escalation.brief.content)
+        self.locked: dict[str, Any] = {}
+        self.field_names: dict[str, str] = {}
+
+    def _add_key(self, key: str, name: str, field: ValueField, parent: str) -> None:
+        self.field_names[key] = name
+        self.add(name, field, pointer_to(parent, key))
+
+    def _add_rest(self, edited: dict[str, Any], pointer: str, label: str) -> None:
+        rest = {key: value for key, value in edited.items() if key not in self.field_names and key not in self.locked}
+        self.rest_is_patch = not ValueField.can_edit(rest)
+        self.pointers[pointer] = "rest"
+        if self.rest_is_patch:
+            self.fields["rest"] = ValueField({}, label=f"{label}, as a patch", help_text=_PATCH_HELP)
+        else:
+            self.fields["rest"] = ValueField(rest, label=f"{label}, as JSON")
+
+    def _edit(self, original: dict[str, Any]) -> dict[str, Any]:
+        """Apply the form's values. Existing keys keep their order, and new ones go last."""
+        rest = {} if self.cleaned_data["rest"] is ABSENT else self.cleaned_data["rest"]
+        if not isinstance(rest, dict):
+            raise forms.ValidationError({"rest": 'This must be a JSON object, such as {"key": "value"}.'})
+        if self.rest_is_patch:
+            values = merge_patch(original, rest)
+        else:
+            values = {key: original[key] for key in (*self.field_names, *self.locked) if key in original} | rest
+        for key, name in self.field_names.items():
+            entered = self.cleaned_data[name]
+            if entered is self._value_field(name).original:
+                continue
+            if key in rest and (entered is ABSENT or canonical(rest[key]) != canonical(entered)):
+                raise forms.ValidationError({"rest": f"{key} is changed both here and in its own field. Keep one."})
+            values[key] = entered
+        return {key: values[key] for key in original | values if values.get(key, ABSENT) is not ABSENT}
+
+    def _value_field(self, name: str) -> ValueField:
+        field = self.fields[name]
+        assert isinstance(field, ValueField)
+        return field
