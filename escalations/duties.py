@@ -12,7 +12,7 @@ from escalations import clock
 from escalations.advisor.duties import advise_all
 from escalations.audit.actions import seal_events, seal_stragglers
 from escalations.batches.duties import advance_batches
-from escalations.cases.actions import claims, deadlines
+from escalations.cases.actions import claims, deadlines, holds
 from escalations.insights import rollups
 from escalations.intake.actions import routing
 from escalations.models import Heartbeat
@@ -49,6 +49,7 @@ DUTIES = {
     duty.name: duty
     for duty in (
         Duty("deadlines", deadlines.enforce_all, every_seconds=1),
+        Duty("drafts", holds.delete_old_drafts, every_seconds=3600),
         Duty("supervisor-timeouts", routing.pass_up_unanswered, every_seconds=1),
         Duty("claims", claims.expire_claims, every_seconds=2),
         Duty("snoozes", claims.end_snoozes, every_seconds=2),

@@ -12,7 +12,7 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Max
 
 from agency_site.front.parked import ParkedPolls
-from escalations.cases.queries import closed_ids
+from escalations.cases.queries import closed_or_held_ids
 from escalations.events import wakeups
 from escalations.models import Event
 
@@ -92,5 +92,5 @@ class Listener:
             self._recheck()
 
     def _recheck(self) -> None:
-        self._wake(*closed_ids(self.parked.topics()), wakeups.INBOX)
+        self._wake(*closed_or_held_ids(self.parked.topics()), wakeups.INBOX)
         close_old_connections()

@@ -1,5 +1,6 @@
 """Turn exceptions into RFC 9457 problem responses."""
 
+import math
 from dataclasses import asdict
 from typing import Any
 
@@ -8,10 +9,11 @@ from django.core.exceptions import ObjectDoesNotExist, PermissionDenied, Request
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja.errors import AuthenticationError, ValidationError
 
+from escalations import clock
 from escalations.accounts.authentication import TooManyRequests
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
-from escalations.cases.actions.closing import NotOpen
+from escalations.cases.actions.closing import Held, NotOpen
 from escalations.lib.api import problem_response
 from escalations.lib.exceptions import InputError, Invalid, InvalidJSON
 from escalations.models import Escalation
@@ -36,7 +38,7 @@ def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
             return problem_response(403, str(error))
         case Http404() | ObjectDoesNotExist():
             return problem_response(404, "There is nothing here that this token may see.")
-        case NotOpen():
+        case NotOpen() | Held():
             return _conflict(request, error.escalation)
         case Invalid():
             return problem_response(422, str(error), errors=[asdict(item) for item in error.errors])
@@ -53,6 +55,9 @@ def _conflict(request: Any, stale: Escalation) -> HttpResponse:
     # Reload: a decision made by the deadline may have been rolled back with the request.
     escalation = deadlines.enforce(Escalation.objects.get(pk=stale.pk))
     state = serializers.state_and_decision(escalation, request.auth.caller)
+    if escalation.is_open:
+        seconds = ((escalation.held_until or clock.now()) - clock.now()).total_seconds()
+        return problem_response(409, str(Held(escalation)), retry_after=max(math.ceil(seconds), 1), **state)
     detail = "The agent has withdrawn this escalation."
     if decision := state["decision"]:
         detail = f"This escalation is already decided: {decision['action']}, by {decision['decided_by']['name']}."

@@ -69,8 +69,8 @@ def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResp
             polling.record_poll(escalation, seconds)
     if escalation.is_open:
         poll.park_seconds = seconds
-        if escalation.deadline_at:
-            poll.park_seconds = min(seconds, max((escalation.deadline_at - clock.now()).total_seconds(), 0.01))
+        if escalation.closes_at:
+            poll.park_seconds = min(seconds, max((escalation.closes_at - clock.now()).total_seconds(), 0.01))
         poll.is_final = poll.park_seconds == seconds
     return json_response(serializers.state_and_decision(escalation, caller))
 

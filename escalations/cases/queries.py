@@ -18,7 +18,7 @@ _RELATED = ("queue", "agent", "task", "brief", "decision__brief")
 
 
 def get_case_or_404(request: PageRequest, public_id: str, role: Role = Role.AUDITOR) -> Escalation:
-    """Load an escalation with its related rows, check the role, and apply its deadline."""
+    """Load an escalation with its related rows, check the role, and apply its hold or deadline if due."""
     escalation = get_object_or_404(visible_escalations(request.member).select_related(*_RELATED), public_id=public_id)
     request.member.require(role, escalation.queue_id)
     return deadlines.enforce(escalation)
@@ -37,8 +37,8 @@ def find_without_related(caller: Caller, public_id: str) -> Escalation:
     return visible_escalations(caller).get(public_id=public_id)
 
 
-def closed_ids(public_ids: list[str]) -> Iterator[str]:
-    closed = Escalation.objects.exclude(state=State.OPEN).values_list("public_id", flat=True)
+def closed_or_held_ids(public_ids: list[str]) -> Iterator[str]:
+    closed = Escalation.objects.exclude(state=State.OPEN, held_until=None).values_list("public_id", flat=True)
     for start in range(0, len(public_ids), _IDS_PER_QUERY):
         yield from closed.filter(public_id__in=public_ids[start : start + _IDS_PER_QUERY])
 

@@ -2,7 +2,7 @@ from urllib.parse import quote, unquote
 
 from django.urls import include, path, register_converter
 
-from escalations.desk.views import attempts, case, case_actions, case_list, decisions, tasks, transcripts
+from escalations.desk.views import attempts, case, case_actions, case_list, decisions, holds, tasks, transcripts
 
 
 class RunIdConverter:
@@ -31,6 +31,9 @@ case_patterns = [
     path("comment/", case_actions.comment, name="case-comment"),
     path("decide/", decisions.decide, name="decide"),
     path("decide/preview/", decisions.preview, name="decide-preview"),
+    path("decide/undo/", holds.undo, name="decide-undo"),
+    path("decide/dismiss/", holds.dismiss, name="decide-dismiss"),
+    path("decide/discard/", holds.discard_draft, name="decide-discard"),
     path("brief.json", decisions.brief_as_json, name="brief-json"),
     path("as-decided/", case.as_decided, name="as-decided"),
 ]
@@ -38,6 +41,7 @@ case_patterns = [
 urlpatterns = [
     path("", case_list.case_list, name="desk"),
     path("desk/live/", case_list.case_list_live, name="desk-live"),
+    path("desk/holds/", holds.notices, name="desk-holds"),
     path("escalations/<str:public_id>/", include(case_patterns)),
     path("tasks/", tasks.task_list, name="tasks"),
     path("tasks/<int:pk>/", tasks.task_detail, name="task"),

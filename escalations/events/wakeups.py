@@ -8,7 +8,8 @@ from escalations.events.types import EventType
 
 CHANNEL = "agency_wakeups"
 INBOX = "inbox"
-WAKING_EVENTS = (EventType.DECIDED, EventType.WITHDRAWN, EventType.SENT_TO_SUPERVISOR)
+# A hold wakes a poll so that it waits only until the hold is due, and then applies it.
+WAKING_EVENTS = (EventType.DECISION_HELD, EventType.DECIDED, EventType.WITHDRAWN, EventType.SENT_TO_SUPERVISOR)
 
 # This process's ASGI front, which is woken directly.
 listeners: list[Callable[[str], None]] = []

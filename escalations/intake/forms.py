@@ -70,9 +70,21 @@ class LimitsForm(forms.Form):
         max_value=24 * 60,
         help_text="Then the claim lapses, and paging resumes.",
     )
+    undo_seconds = forms.IntegerField(
+        label="Time to undo, in seconds",
+        required=False,
+        min_value=0,
+        max_value=60,
+        help_text="A decision made on a case’s page reaches the agent after this long. 0 turns undo off.",
+    )
     supervisor_timeout_seconds = forms.IntegerField(
         label="Supervisor timeout, in seconds",
         min_value=1,
         max_value=24 * 3600,
         help_text="An escalation that a supervisor hasn't decided by then goes one level up.",
     )
+
+    def clean_undo_seconds(self) -> int:
+        """Keep the setting if it isn't given: a form from an earlier release lacks the field."""
+        seconds: int | None = self.cleaned_data["undo_seconds"]
+        return self.initial["undo_seconds"] if seconds is None else seconds

@@ -5,9 +5,10 @@
 from escalations.models import advisor, audit, batches, insights, oncall, retention, rules, search
 from escalations.models.agents import Agent, Token
 from escalations.models.decisions import Action, Decision, Via
-from escalations.models.escalations import Escalation, EscalationQuerySet, Kind, Outcome, Severity, State
+from escalations.models.escalations import Escalation, EscalationQuerySet, FollowUp, Kind, Outcome, Severity, State
 from escalations.models.events import Actor, Event
 from escalations.models.heartbeats import Heartbeat
+from escalations.models.holds import Hold
 from escalations.models.idempotency import IdempotencyRecord
 from escalations.models.queues import Membership, Queue, Role, User
 from escalations.models.tasks import Attempt, BriefRevision, Task, TaskState, Transcript

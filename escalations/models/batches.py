@@ -20,6 +20,7 @@ class Skip(models.TextChoices):
     APPROVAL = "approval", "An approval is always decided by itself"
     DECIDED = "decided", "Decided meanwhile"
     WITHDRAWN = "withdrawn", "Withdrawn meanwhile"
+    HELD = "being_decided", "Someone was deciding it on its page"
     ACTION = "action_not_allowed", "Its agent doesn’t allow this decision"
     NOT_EDITABLE = "not_editable", "Its agent forbids amending the brief"
     PATCH = "patch_unfit", "The amendment doesn’t fit its brief"

@@ -3,7 +3,7 @@ from django.db.models import Q
 
 from escalations import clock
 from escalations.lib.json import codec
-from escalations.models.escalations import Escalation, Kind
+from escalations.models.escalations import Escalation, FollowUp, Kind
 from escalations.models.fields import DocumentField, PlainTextField
 from escalations.models.tasks import BriefRevision
 
@@ -52,6 +52,8 @@ class Decision(models.Model):
     decided_by_name = PlainTextField()  # At the time of the decision.
     via = models.CharField(max_length=10, choices=Via)
     last_attempt_seen = models.PositiveIntegerField()
+    # The follow-up that its page showed. Null if it answers the escalation's own brief and question.
+    follow_up = models.ForeignKey(FollowUp, models.PROTECT, null=True, related_name="+", db_index=False)
     decided_at = models.DateTimeField(default=clock.now)
 
     class Meta:
@@ -61,6 +63,11 @@ class Decision(models.Model):
             ),
         ]
         indexes = [models.Index(fields=["decided_by_name"], name="decision_by_name")]
+
+    @property
+    def base_brief(self) -> BriefRevision:
+        """The brief that the decider saw, and that `brief` amends."""
+        return (self.follow_up or self.escalation).brief
 
     def content_digest(self) -> str:
         """A digest for the event, so that the log can verify the content without storing it."""

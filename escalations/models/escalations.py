@@ -1,7 +1,7 @@
 import base64
 import re
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 
 from django.db import models
@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from escalations import clock
+from escalations.lib.json import codec
 from escalations.models.agents import Agent
 from escalations.models.fields import UNCHECKED, DocumentField, PlainTextField
 from escalations.models.queues import Queue, User
@@ -77,7 +78,7 @@ class EscalationQuerySet(models.QuerySet["Escalation"]):
         return self.filter(_OPEN)
 
     def in_inbox(self, supervisor: Agent) -> Self:
-        return self.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False)
+        return self.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False, held_until=None)
 
     def in_incident(self, incident_id: str) -> Self:
         """The incident's members, open or closed. A malformed id matches nothing."""
@@ -122,6 +123,7 @@ class Escalation(models.Model):
 
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     closed_at = models.DateTimeField(null=True)
+    held_until = models.DateTimeField(null=True)  # When its held decision becomes final. Never after the deadline.
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     outcome_at = models.DateTimeField(null=True)
 
@@ -162,7 +164,7 @@ class Escalation(models.Model):
             models.Index(fields=["queue", "closed_at"], condition=Q(closed_at__isnull=False), name="escalation_closed"),
             *(
                 models.Index(fields=[timer], condition=_OPEN & Q(**{f"{timer}__isnull": False}), name=f"due_{timer}")
-                for timer in ("deadline_at", "waiting_on_until", "claim_expires_at", "snoozed_until")
+                for timer in ("deadline_at", "held_until", "waiting_on_until", "claim_expires_at", "snoozed_until")
             ),
         ]
 
@@ -186,8 +188,13 @@ class Escalation(models.Model):
         return self.state == State.OPEN
 
     @property
+    def closes_at(self) -> datetime | None:
+        """When its held decision, or else its deadline, will close it."""
+        return self.held_until or self.deadline_at
+
+    @property
     def is_overdue(self) -> bool:
-        return self.is_open and self.deadline_at is not None and self.deadline_at <= clock.now()
+        return self.is_open and self.closes_at is not None and self.closes_at <= clock.now()
 
     @property
     def is_claimed(self) -> bool:
@@ -196,6 +203,18 @@ class Escalation(models.Model):
     @property
     def agent_is_waiting(self) -> bool:
         return self.is_open and self.waiting_until is not None and self.waiting_until + WAITING_GRACE > clock.now()
+
+
+class FollowUp(models.Model):
+    """What a failure asks after a later report changed its brief or question. Pages show and amend the latest."""
+
+    escalation = models.ForeignKey(Escalation, models.PROTECT, related_name="follow_ups")
+    brief = models.ForeignKey(BriefRevision, models.PROTECT, related_name="+", db_index=False)
+    question = PlainTextField(blank=True)  # Carried over if the report had none.
+    created_at = models.DateTimeField(default=clock.now)
+
+    def digest(self) -> str:
+        return codec.digest([self.brief.content, self.question])
 
 
 class Comment(models.Model):

@@ -29,6 +29,7 @@ class Queue(models.Model):
     attempt_cap = models.PositiveIntegerField(default=_DEFAULTS.attempt_cap)
     spend_cap_usd = models.FloatField(null=True, blank=True)
     claim_minutes = models.PositiveIntegerField(default=30)
+    undo_seconds = models.PositiveIntegerField(default=5)
     supervisor_timeout_seconds = models.PositiveIntegerField(default=300)
     # [text, error class] pairs. Every report reads them, so they are stored on the queue.
     error_lines = DocumentField(default=list)

@@ -12,7 +12,7 @@ from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
-from escalations.models import Actor, Decision, Event, IdempotencyRecord, Queue, Task
+from escalations.models import Actor, Decision, Event, FollowUp, Hold, IdempotencyRecord, Queue, Task
 from escalations.models.advisor import Suggestion
 from escalations.models.batches import Batch, BatchMember
 from escalations.models.escalations import Comment
@@ -54,6 +54,8 @@ def _erase_escalations(task: Task) -> None:
         summary=ERASED, explanation="", facts=None, labels={}, extra=None, result_schema=None, on_timeout=None
     )
     Decision.objects.filter(escalation__in=escalations).update(message=ERASED, note="", result=None, handoff=None)
+    FollowUp.objects.filter(escalation__in=escalations).exclude(question="").update(question=ERASED)
+    Hold.objects.filter(escalation__in=escalations).delete()
     Comment.objects.filter(escalation__in=escalations).update(text=ERASED)
     Suggestion.objects.filter(escalation__in=escalations).delete()
     remove_from_index(list(escalations.values_list("pk", flat=True)))

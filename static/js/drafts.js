@@ -1,54 +1,36 @@
-// Saves drafts of the decision forms in this tab's sessionStorage. Values are stored as the strings that were typed,
-// because parsing a brief here would round its large numbers.
+// Saves each case's unsent decisions and comment in this tab's sessionStorage, for the user who typed them.
+// Values are stored as the strings that were typed, because parsing a brief here would round its large numbers.
 
-const storageKey = (bar) => `agency:draft:${bar.dataset.escalation}`;
-const formFields = (form) => [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
-const fieldValue = (field) => (field.type === "checkbox" ? field.checked : field.value);
+const PREFIX = "agency:draft:";
+const OWNER_KEY = "agency:drafts-of";
 
-export function read(bar) {
-  try {
-    return JSON.parse(sessionStorage.getItem(storageKey(bar))) ?? { forms: {} };
-  } catch {
-    return { forms: {} };
-  }
-}
+export const caseIds = () => Object.keys(sessionStorage).filter((key) => key.startsWith(PREFIX)).map((key) => key.slice(PREFIX.length));
 
-export function update(bar, edit) {
-  const draft = read(bar);
+/** A draft has `forms` by action, and may have `open` (an action), `comment` and `unconfirmed` (the title of a case being sent). */
+export const read = (id) => JSON.parse(sessionStorage.getItem(PREFIX + id)) ?? { forms: {} };
+
+export function update(id, edit) {
+  const draft = read(id);
   edit(draft);
   try {
-    if (Object.keys(draft.forms).length) sessionStorage.setItem(storageKey(bar), JSON.stringify(draft));
-    else sessionStorage.removeItem(storageKey(bar));
+    if (Object.keys(draft.forms).length || draft.comment) sessionStorage.setItem(PREFIX + id, JSON.stringify(draft));
+    else sessionStorage.removeItem(PREFIX + id);
   } catch {
-    // Storage is full or disabled. The form still works without drafts.
+    // Storage is full. An older version must not come back in place of what is typed.
+    sessionStorage.removeItem(PREFIX + id);
   }
 }
 
-export function remove(escalation) {
-  sessionStorage.removeItem(`agency:draft:${escalation}`);
+export const removeForms = (id) => update(id, (draft) => Object.assign(draft, { forms: {}, open: null, unconfirmed: null }));
+
+function removeAll() {
+  for (const id of caseIds()) sessionStorage.removeItem(PREFIX + id);
 }
 
-export function capture(form) {
-  return Object.fromEntries(formFields(form).map((field) => [fieldName(field), fieldValue(field)]));
+// A login that expires keeps the drafts, as long as the same user comes back.
+const user = document.querySelector("[data-user]")?.dataset.user;
+if (user && user !== sessionStorage.getItem(OWNER_KEY)) {
+  removeAll();
+  sessionStorage.setItem(OWNER_KEY, user);
 }
-
-export function restore(form, values) {
-  for (const field of formFields(form)) {
-    const value = values[fieldName(field)];
-    if (value === undefined || value === fieldValue(field)) continue;
-    field[field.type === "checkbox" ? "checked" : "value"] = value;
-    field.closest("details.fold")?.setAttribute("open", "");
-  }
-}
-
-export function asText(draft) {
-  return Object.values(draft.forms)
-    .flatMap(Object.entries)
-    .filter(([, value]) => typeof value === "string" && value.trim() && value !== "{}")
-    .map(([name, value]) => `${name}: ${value}`)
-    .join("\n");
-}
-
-function fieldName(field) {
-  return field.type === "checkbox" ? `${field.name}=${field.value}` : field.name;
-}
+document.addEventListener("submit", ({ target }) => target.matches("[data-logout]") && removeAll());

@@ -7,11 +7,24 @@ function scheduleDismissal(toast) {
   if (toast.matches?.(".toast:not(.error, .warning)")) setTimeout(() => toast.remove(), AUTO_DISMISS_MS);
 }
 
-function showProblem(text) {
+/** Shows an error until it is dismissed, with a link to the case that it concerns, if any. */
+export function showProblem(text, caseId) {
   if (!region || region.textContent.includes(text)) return;
   const toast = document.getElementById("problem-toast").content.firstElementChild.cloneNode(true);
   toast.querySelector(".grow").textContent = text;
+  if (caseId) {
+    const link = Object.assign(document.createElement("a"), { href: `/escalations/${caseId}/`, textContent: "Open the case" });
+    toast.querySelector(".grow").append(" ", link);
+  }
   region.append(toast);
+}
+
+export function describeStatus(status) {
+  const reasons = {
+    403: "That was refused: your role doesn’t allow it, or your login has expired.",
+    404: "That is no longer there.",
+  };
+  return reasons[status] ?? `The server answered with an error (${status}). Try again.`;
 }
 
 // Background requests (data-quiet) report their own errors.
@@ -21,18 +34,12 @@ if (region) {
   [...region.children].forEach(scheduleDismissal);
   new MutationObserver((changes) => changes.forEach((change) => change.addedNodes.forEach(scheduleDismissal)))
     .observe(region, { childList: true });
-  region.addEventListener("click", ({ target }) => target.closest("button")?.closest(".toast").remove());
+  region.addEventListener("click", ({ target }) => target.closest("button[type=button]")?.closest(".toast").remove());
 }
 
 document.addEventListener("htmx:sendError", (event) => {
   if (isUserRequest(event)) showProblem("The server can’t be reached. What you typed is still here: try again.");
 });
 document.addEventListener("htmx:responseError", (event) => {
-  const { status } = event.detail.xhr;
-  const reasons = {
-    403: "That was refused: your role doesn’t allow it, or your login has expired.",
-    404: "That is no longer there.",
-  };
-  if (isUserRequest(event)) showProblem(reasons[status] ?? `The server answered with an error (${status}). Try again.`);
+  if (isUserRequest(event)) showProblem(describeStatus(event.detail.xhr.status));
 });
-document.addEventListener("agency:problem", ({ detail }) => showProblem(detail));

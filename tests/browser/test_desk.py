@@ -65,7 +65,11 @@ def test_every_case_can_be_decided_without_the_mouse(desk, server, cases):
         press(desk, "Control+Enter")
     expect(desk.get_by_text("Nothing needs you")).to_be_visible()
     expect(desk).to_have_title("Cases · Agency")
-    assert [server.agent.poll(case)["decision"]["action"] for case in cases] == ["resolve", "resubmit", "abort"]
+    assert [server.agent.poll(case, wait=20)["decision"]["action"] for case in cases] == [
+        "resolve",
+        "resubmit",
+        "abort",
+    ]
 
 
 def test_c_claims_and_releases(desk):
@@ -118,7 +122,7 @@ def test_what_is_typed_while_a_case_loads_goes_to_that_case_but_is_not_sent(desk
     desk.keyboard.type(" twice")
     press(desk, "Control+Enter")
     expect_case(desk, "Third")
-    assert server.agent.poll(cases[1])["decision"]["message"] == "just checking twice"
+    assert server.agent.poll(cases[1], wait=20)["decision"]["message"] == "just checking twice"
     assert server.agent.poll(cases[0])["state"] == "open"
 
 

@@ -1,7 +1,9 @@
-from escalations.cases.actions import deciding
-from escalations.cases.decisions import DecisionInput
-from escalations.models import Actor, Escalation, Membership, User, Via
+from datetime import timedelta
+
+from escalations import clock
+from escalations.models import Escalation, Membership, User
 from tests.support.callers import case_path
+from tests.support.decision_forms import decided, open_form
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
 
@@ -17,10 +19,12 @@ def facts(page):
 
 def test_as_decided_shows_what_the_operator_saw_and_nothing_later(agent, operator, auditor):
     escalation = agent.escalate(task_id="one", error="The heron is down")
-    agent.escalate(task_id="one", error="The stork is down", brief={"task": "A later brief"})
-    record = Escalation.objects.get()
-    decision = deciding.build_decision(record, DecisionInput("resubmit", patch={"task": "Sync the copy"}))
-    deciding.decide(record, decision, Actor.operator(operator.record), Via.PAGE, last_attempt_seen=1)
+    values = open_form(operator, escalation, "resubmit") | {"task": "Sync the copy"}
+    agent.escalate(task_id="one", error="The stork is down")
+    operator.pages.post(f"{case_path(escalation)}decide/", values)
+    decided(agent, escalation)
+    with clock.set_to(clock.now() + timedelta(minutes=1)):
+        agent.escalate(task_id="one", brief={"task": "A later brief"})
     page = as_decided(auditor, escalation)
     assert "heron" in page.css_first("#attempts").text()
     assert ("stork" in page.text(), "A later brief" in page.text()) == (False, False)

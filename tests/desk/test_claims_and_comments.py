@@ -189,3 +189,18 @@ def test_only_the_queues_operators_may_act(agent, operator, auditor, outsider):
     case = agent.escalate()
     for verb, fields in (ACTS | {"comment": {"text": "Hello"}}).items():
         assert [act(member, case, verb, **fields).status_code for member in (auditor, outsider)] == [403, 404]
+
+
+def test_a_claim_made_from_a_page_that_showed_none_does_not_take_over(agent, operator, admin):
+    case = agent.escalate()
+    act(admin, case, "claim", holder="")
+    response = act(operator, case, "claim", htmx=True, holder="")
+    assert (response.status_code, "admin has just claimed this" in response.text) == (422, True)
+    assert "Claimed by admin" in status(operator, case)
+
+
+def test_taking_over_a_claim_says_whose_it_was(agent, operator, admin):
+    case = agent.escalate()
+    act(admin, case, "claim")
+    assert "You took over the claim from admin" in act(operator, case, "claim", htmx=True, holder="admin").text
+    assert "operator took over the claim of admin" in admin.page(case_path(case)).css_first("#history").text()

@@ -1,45 +1,16 @@
 import json
-import re
 
 import pytest
 
 from escalations.models import Decision
 from tests.support.callers import case_path, html
+from tests.support.decision_forms import decided, form_on, open_form, send, values_of
 from tests.support.documents import DELICATE_BRIEF, SECRET, report_with
 
 APPROVAL = {
     "kind": "approval",
     "brief": {"task": "Refund", "call": {"name": "refund", "args": {"amount": 20, "order": "007", "notify": False}}},
 }
-
-
-def form_on(page, action):
-    return page.css_first(f".decision[data-action={action}] form")
-
-
-def values_of(form):
-    """What a browser would send if nothing were touched."""
-    values = {
-        field.attributes["name"]: field.attributes.get("value") or ""
-        for field in form.css("input:not([type=checkbox])")
-    }
-    values |= {field.attributes["name"]: re.sub(r"\r?\n", "\r\n", field.text()) for field in form.css("textarea")}
-    for field in form.css("select"):
-        chosen = field.css_first("option[selected]") or field.css_first("option")
-        values[field.attributes["name"]] = chosen.attributes["value"] or ""
-    return values
-
-
-def open_form(operator, escalation, action, /, **query):
-    return values_of(form_on(operator.page(f"{case_path(escalation)}decide/", **query), action))
-
-
-def send(operator, escalation, action, **typed):
-    return operator.pages.post(f"{case_path(escalation)}decide/", open_form(operator, escalation, action) | typed)
-
-
-def decided(agent, escalation):
-    return agent.poll(escalation)["decision"]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +33,7 @@ def test_editing_the_task_leaves_every_other_value_exactly_as_it_was(agent, oper
     escalation = agent.post("/escalations", report_with(DELICATE_BRIEF)).json()
     assert SECRET not in str(open_form(operator, escalation, "resubmit"))
     send(operator, escalation, "resubmit", task="Pay half")
+    decided(agent, escalation)
     assert (
         DELICATE_BRIEF.replace("Pay the invoices", "Pay half")
         in agent.get(f"/escalations/{escalation['id']}/decision").text
@@ -72,6 +44,7 @@ def test_editing_the_json_leaves_every_other_value_exactly_as_it_was(agent, oper
     escalation = agent.post("/escalations", report_with(DELICATE_BRIEF)).json()
     rest = open_form(operator, escalation, "resubmit")["rest"]
     send(operator, escalation, "resubmit", rest=rest.replace('"alpha": 2', '"alpha": 3'))
+    decided(agent, escalation)
     assert (
         DELICATE_BRIEF.replace('"alpha":2', '"alpha":3') in agent.get(f"/escalations/{escalation['id']}/decision").text
     )
@@ -247,6 +220,7 @@ def test_a_decision_records_the_last_attempt_that_the_operator_was_shown(agent, 
     values = open_form(operator, escalation, "resubmit")
     agent.escalate(task_id="t")
     operator.pages.post(f"{case_path(escalation)}decide/", values)
+    decided(agent, escalation)
     assert (Decision.objects.get().last_attempt_seen, Decision.objects.get().via) == (1, "page")
 
 

@@ -10,7 +10,7 @@ from escalations.audit.queries.chain import StoredEvent, load_events
 from escalations.events.signatures import is_signed
 from escalations.events.types import EventType
 from escalations.lib.json import codec
-from escalations.models import BriefRevision, Decision, Escalation, Event, State
+from escalations.models import BriefRevision, Decision, Escalation, Event, FollowUp, State
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure
 
 # A record and its event read the clock one after the other.
@@ -46,7 +46,7 @@ def first_without_event() -> Finding | None:
 
 
 def _check_chunk(events: list[StoredEvent]) -> Finding | None:
-    escalations = Escalation.objects.select_related("brief", "decision__brief")
+    escalations = Escalation.objects.select_related("brief", "decision__brief", "decision__follow_up__brief")
     escalations = escalations.defer("result_schema", "on_timeout", "extra", "labels", "allowed_actions")
     try:
         found = escalations.in_bulk([event.fields.escalation_id for event in events])
@@ -100,7 +100,15 @@ def _check_decided(escalation: Escalation, event: StoredEvent) -> dict[str, bool
         "time of the decision": abs(decision.decided_at - fields.at) < _TIME_TOLERANCE,
         "decision’s content": decision.content_digest() == data["content_digest"] or (blank and _erased_after(event)),
         "decision’s brief": _brief_matches(decision.brief, data["brief_digest"], event),
+        "follow-up": _follow_up_matches(decision.follow_up, data.get("follow_up_digest"), event),
     }
+
+
+def _follow_up_matches(follow_up: FollowUp | None, digest: str | None, event: StoredEvent) -> bool:
+    if follow_up is None:
+        return digest is None
+    blank = follow_up.brief.content == ERASED_BRIEF and follow_up.question in ("", ERASED)
+    return follow_up.digest() == digest or (blank and _erased_after(event))
 
 
 def _brief_matches(revision: BriefRevision | None, digest: str | None, event: StoredEvent) -> bool:

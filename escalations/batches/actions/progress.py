@@ -112,8 +112,10 @@ def _decide(batch: Batch, decisions: _Decisions) -> None:
     skipped = defaultdict(list)
     for member in members:
         escalation = escalations[member.escalation_id]
-        closing.apply_deadline(escalation)
+        closing.apply_due(escalation)
         decision = decisions[member] if escalation.is_open else Skip(escalation.state)
+        if escalation.held_until:
+            decision = Skip.HELD
         if isinstance(decision, Skip):
             skipped[decision].append(member.pk)
         elif len(decided) < quota:

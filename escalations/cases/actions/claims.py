@@ -13,20 +13,32 @@ from escalations.cases import queries
 from escalations.cases.actions import closing
 from escalations.events.actions import record_copies, record_event
 from escalations.events.types import EventType
+from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.models import Actor, Escalation, EscalationQuerySet, Queue, Severity, Task, User
 
 _UNCLAIMED = {"claimed_by": None, "claim_expires_at": None}
 
 
-def claim(escalation: Escalation, user: User) -> None:
-    """Claim the incident, renewing or taking over any existing claim."""
+def claim(escalation: Escalation, user: User, shown_holder: str | None = None) -> User | None:
+    """Claim the incident or renew the claim, and return the colleague from whom it was taken over, if any.
+
+    `shown_holder` is the name that the user's page showed, or "". A claim by anyone else is then left alone.
+    """
     now = clock.now()
     until = now + timedelta(minutes=escalation.queue.claim_minutes)
+    data: dict[str, Any] = {"until": codec.rfc3339(until)}
     with _open_incident(escalation) as members:
+        current = queries.current_claim(escalation)
+        colleague = current.user if current and current.user != user else None
+        if colleague and shown_holder not in (None, colleague.username):
+            raise Invalid.at("", f"{colleague.username} has just claimed this. To claim it anyway, choose Take over.")
+        if colleague:
+            data |= {"taken_over": True, "from": colleague.username, "notify": colleague.pk}
         members.filter(first_claimed_at=None).update(first_claimed_at=now)
         changes = {"claimed_by": user, "claim_expires_at": until}
-        _update(members, changes, EventType.CLAIMED, Actor.operator(user), until=codec.rfc3339(until))
+        _update(members, changes, EventType.CLAIMED, Actor.operator(user), **data)
+    return colleague
 
 
 def release(escalation: Escalation, user: User) -> None:

@@ -15,6 +15,7 @@ from escalations.models import (
     BriefRevision,
     Decision,
     Escalation,
+    Hold,
     Kind,
     Outcome,
     State,
@@ -34,15 +35,23 @@ class NotOpen(Exception):
         self.escalation = escalation
 
 
+class Held(Exception):
+    """Someone's decision on the escalation is held, and will close it unless they undo it."""
+
+    def __init__(self, escalation: Escalation) -> None:
+        super().__init__("An operator is deciding this escalation. It closes in a few seconds, unless they undo that.")
+        self.escalation = escalation
+
+
 def lock(escalation: Escalation) -> Escalation:
-    """Lock the task until the transaction ends, reload the escalation, and apply its deadline."""
+    """Lock the task until the transaction ends, reload the escalation, and apply its hold or deadline if due."""
     task = Task.objects.select_for_update(no_key=True).get(pk=escalation.task_id)
     current = Escalation.objects.get(pk=escalation.pk)
     current.task = task
     for name in ("queue", "agent", "brief"):  # These never change, so reuse them.
         if getattr(Escalation, name).is_cached(escalation):
             setattr(current, name, getattr(escalation, name))
-    apply_deadline(current)
+    apply_due(current)
     return current
 
 
@@ -54,13 +63,58 @@ def lock_open(escalation: Escalation) -> Iterator[Escalation]:
         if escalation.is_open:
             yield escalation
             return
-    # Outside the transaction, so that a deadline applied by `lock` isn't rolled back.
+    # Outside the transaction, so that a decision applied by `lock` isn't rolled back.
     raise NotOpen(escalation)
 
 
-def apply_deadline(escalation: Escalation) -> None:
-    if escalation.is_overdue:
+@contextmanager
+def lock_to_decide(escalation: Escalation) -> Iterator[Escalation]:
+    """Like `lock_open`, but raise `Held` if a held decision came first."""
+    with lock_open(escalation) as escalation:
+        if escalation.held_until:
+            raise Held(escalation)
+        yield escalation
+
+
+def apply_due(escalation: Escalation) -> None:
+    """Apply a hold that is due, or else an expired deadline."""
+    if not escalation.is_overdue:
+        return
+    if escalation.held_until:
+        hold = _get_hold(escalation)
+        record_decision(escalation, hold.to_decision(), Actor.operator(hold.author), Via.PAGE, hold.last_attempt_seen)
+        hold.delete()
+    else:
         record_decision(escalation, Decision(**escalation.on_timeout), Actor.deadline(), Via.DEADLINE)
+
+
+def cancel_hold(escalation: Escalation, reason: Hold.Reason) -> None:
+    """Cancel any held decision, because the agent no longer asks what it answers."""
+    if not escalation.held_until:
+        return
+    hold = _get_hold(escalation)
+    hold.state = Hold.State.CANCELLED
+    hold.cancel_reason = reason
+    hold.save(update_fields=["state", "cancel_reason"])
+    end_hold(escalation)
+    author = hold.author
+    record_event(
+        EventType.DECISION_CANCELLED,
+        Actor.system(),
+        escalation,
+        author=author.username,
+        notify=author.pk,
+        reason=reason.value,
+    )
+
+
+def end_hold(escalation: Escalation) -> None:
+    escalation.held_until = None
+    escalation.save(update_fields=["held_until"])
+
+
+def _get_hold(escalation: Escalation) -> Hold:
+    return escalation.holds.select_related("author").get(state=Hold.State.HELD)
 
 
 def record_decision(
@@ -93,6 +147,7 @@ def record_decision(
         last_attempt_seen=decision.last_attempt_seen,
         content_digest=decision.content_digest(),
         brief_digest=decision.brief.digest if decision.brief else None,
+        **({"follow_up_digest": decision.follow_up.digest()} if decision.follow_up else {}),
     )
     if decision.handoff:
         handoff = {"from": escalation.agent.name, "to": decision.handoff["agent"]}
@@ -100,6 +155,7 @@ def record_decision(
 
 
 def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> None:
+    cancel_hold(escalation, Hold.Reason.WITHDRAWN)
     _close(escalation, State.WITHDRAWN, TaskState.RUNNING)
     record_event(EventType.WITHDRAWN, Actor.agent(escalation.agent), escalation, recovered=recovered)
 
@@ -107,7 +163,8 @@ def record_withdrawal(escalation: Escalation, *, recovered: bool = False) -> Non
 def _close(escalation: Escalation, state: str, task_state: str) -> None:
     escalation.state = state
     escalation.closed_at = clock.now()
-    escalation.save(update_fields=["state", "closed_at", "outcome"])
+    escalation.held_until = None
+    escalation.save(update_fields=["state", "closed_at", "held_until", "outcome"])
     task = escalation.task
     if escalation.kind == Kind.FAILURE:
         task.state = task_state

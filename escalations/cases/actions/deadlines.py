@@ -1,4 +1,4 @@
-"""Requests apply expired deadlines too, so a deadline never waits for its duty."""
+"""Requests apply expired deadlines and due holds too, so neither waits for its duty."""
 
 from django.db import transaction
 
@@ -8,7 +8,7 @@ from escalations.models import Escalation
 
 
 def enforce(escalation: Escalation) -> Escalation:
-    """Apply the deadline if it has expired, and return the escalation."""
+    """Apply its hold or deadline if that is due, and return the escalation."""
     if not escalation.is_overdue:
         return escalation
     with transaction.atomic():
@@ -16,7 +16,8 @@ def enforce(escalation: Escalation) -> Escalation:
 
 
 def enforce_all() -> None:
-    """Apply every expired deadline, in all queues: given one, SQLite would skip the deadline index."""
-    overdue = Escalation.objects.open().filter(deadline_at__lte=clock.now())
-    for escalation in overdue.only("task_id", "state", "deadline_at"):
+    """Apply all that are due, in every queue: given one, SQLite would skip the timer's index."""
+    timers = Escalation.objects.open().only("task_id", "state", "deadline_at", "held_until")
+    now = clock.now()
+    for escalation in timers.filter(held_until__lte=now).union(timers.filter(deadline_at__lte=now)):
         enforce(escalation)

@@ -1,21 +1,22 @@
 from django.db import transaction
 
-from escalations.cases.actions.closing import NotOpen, lock, lock_open, record_decision, record_withdrawal
+from escalations.cases.actions.closing import NotOpen, lock, lock_to_decide, record_decision, record_withdrawal
 from escalations.cases.briefs import amend
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import DecisionInput, check_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip, storable
-from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, Kind, State
+from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, FollowUp, Kind, State
 from escalations.models.batches import Skip
 
 _SKIP_BY_FIELD = {"action": Skip.ACTION, "result": Skip.RESULT, "handoff": Skip.HANDOFF}
 
 
-def build_decision(escalation: Escalation, given: DecisionInput) -> Decision:
+def build_decision(escalation: Escalation, given: DecisionInput, follow_up: FollowUp | None = None) -> Decision:
     """Validate a decision against its escalation, and return it unsaved.
 
+    A page passes the follow-up that it showed, whose brief is then the one amended.
     This can be slow, but needs no lock: what an escalation asks never changes.
     """
     check_decision(given, escalation.allowed_actions, escalation.result_schema)
@@ -25,10 +26,11 @@ def build_decision(escalation: Escalation, given: DecisionInput) -> Decision:
         note=storable(redact_text(given.note)),
         result=given.result,
         handoff=given.handoff,
+        follow_up=follow_up,
     )
     if given.action == Action.RESUBMIT:
         amended = amend(
-            escalation.brief.content,
+            (follow_up or escalation).brief.content,
             brief=given.brief,
             patch=given.patch,
             editable=escalation.editable,
@@ -54,16 +56,14 @@ def apply_template(escalation: Escalation, template: DecisionTemplate, masked: D
     return decision
 
 
-def decide(
-    escalation: Escalation, decision: Decision, actor: Actor, via: str, *, last_attempt_seen: int | None = None
-) -> Escalation:
+def decide(escalation: Escalation, decision: Decision, actor: Actor, via: str) -> Escalation:
     """Save a decision from `build_decision`, and return the escalation, now closed."""
-    with lock_open(escalation) as escalation:
+    with lock_to_decide(escalation) as escalation:
         if escalation.kind == Kind.APPROVAL and actor.type != "operator":
             raise Invalid.at("/action", "Only a person decides an approval.")
         if actor.type == "supervisor" and escalation.waiting_on_id != actor.id:
             raise Escalation.DoesNotExist  # It has moved up, so this supervisor can't see it.
-        record_decision(escalation, decision, actor, via, last_attempt_seen)
+        record_decision(escalation, decision, actor, via)
     return escalation
 
 

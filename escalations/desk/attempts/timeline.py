@@ -7,6 +7,7 @@ from operator import itemgetter
 from os.path import commonprefix
 from typing import Any
 
+from escalations.cases.bookkeeping import without_bookkeeping
 from escalations.desk.attempts.details import COLLAPSED, EXPANDED, Details
 from escalations.desk.queries import tasks
 from escalations.lib.json import codec, diff
@@ -28,23 +29,13 @@ Change = tuple[str, str, str]
 
 
 def _changes(earlier: Attempt, later: Attempt) -> Iterator[Change]:
-    before = {"brief": _without_bookkeeping(earlier.brief.content), "operation": earlier.operation}
-    after = {"brief": _without_bookkeeping(later.brief.content), "operation": later.operation}
+    before = {"brief": without_bookkeeping(earlier.brief.content), "operation": earlier.operation}
+    after = {"brief": without_bookkeeping(later.brief.content), "operation": later.operation}
     if earlier.brief_id == later.brief_id or before["brief"] == after["brief"]:
         del before["brief"], after["brief"]
     if None in (earlier.operation, later.operation):  # An agent seldom names the operation of a successful attempt.
         del before["operation"], after["operation"]
     return starmap(_summarise, diff.differences(redact(before), redact(after), serialise=codec.dumps))
-
-
-def _without_bookkeeping(brief: dict[str, Any]) -> dict[str, Any]:
-    """Drop the keys that triage changes on every retry."""
-    brief = {key: value for key, value in brief.items() if key != "retry_count"}
-    context = brief.get("context")
-    if isinstance(context, dict):
-        context = {key: value for key, value in context.items() if key != "_previous_failure"}
-        context = context["_original"] if context.keys() == {"_original"} else context
-    return brief | {"context": context or {}}
 
 
 def _summarise(path: str, before: Any, after: Any) -> Change:

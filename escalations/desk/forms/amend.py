@@ -1,8 +1,10 @@
 """The amend form. It edits the masked brief, and the action restores the secrets."""
 
-from typing import Any
+from typing import Any, Self
+from urllib.parse import urlencode
 
 from django import forms
+from django.http import QueryDict
 
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.desk.forms import salvage
@@ -10,6 +12,7 @@ from escalations.desk.forms.decision import Prefill
 from escalations.desk.forms.editing import EditingForm
 from escalations.desk.queries import case
 from escalations.lib.json.diff import ABSENT
+from escalations.lib.json.edits import find_edits
 from escalations.lib.json.fields import parse_number
 from escalations.lib.json.form_fields import (
     CountField,
@@ -19,6 +22,7 @@ from escalations.lib.json.form_fields import (
     ValueField,
     build_field,
 )
+from escalations.lib.json.patch import patch_between
 from escalations.models import Agent
 
 
@@ -35,15 +39,40 @@ class AmendForm(EditingForm):
 
     def apply_prefill(self, prefill: Prefill) -> None:
         super().apply_prefill(prefill)
-        if prefill.brief is None or not self.escalation.editable:
+        if prefill.handoff and "handoff" in self.fields:
+            self.initial["handoff"] = prefill.handoff["agent"]
+            if prefill.handoff.get("payload") is not None:
+                self.initial["payload"] = self._value_field("payload").to_text(prefill.handoff["payload"])
+        if not self.escalation.editable:
             return
-        rest = {key: value for key, value in prefill.brief.items() if key not in self.locked}
-        for key, name in self.field_names.items():
-            field = self._value_field(name)
-            if key in rest and field.can_edit(rest[key]):
-                self.initial[name] = field.to_text(rest.pop(key))
-        if not self.rest_is_patch and ValueField.can_edit(rest):
-            self.initial["rest"] = self._value_field("rest").to_text(rest)
+        texts = self._to_texts(prefill.brief or self.brief)
+        self.initial.update(texts)
+        # Read the fields back, so that the diff shows what they would send.
+        filled = AmendForm(self.escalation, self.shown_follow_up, QueryDict(urlencode(texts, errors="replace")))
+        filled.full_clean()
+        self.edited_brief = filled.edited_brief
+
+    def rebase_values(self, fresh: Self) -> dict[str, str]:
+        if not self.is_allowed or not self.escalation.editable:
+            return {}
+        self.full_clean()
+        unreadable = {name for name in (*self.field_names.values(), "rest") if not self._is_readable(name)}
+        try:
+            edited = self._edit(self.brief)
+        except forms.ValidationError:
+            unreadable.add("rest")
+            self.cleaned_data.pop("rest", None)
+            edited = self._edit(self.brief)
+        brief = fresh.brief
+        for edit in find_edits(self.brief, edited):
+            brief = edit.apply(brief)
+        return {name: text for name, text in fresh._to_texts(brief).items() if name not in unreadable}
+
+    def build_brief(self) -> dict[str, Any] | None:
+        if not self.escalation.editable:
+            return None
+        pieces = [self.salvageable[name] for name in self.cleaned_data.get("salvage", [])]
+        return salvage.add_to_brief(self._edit(self.brief), pieces)
 
     def extra_fields(self) -> dict[str, Any]:
         extra: dict[str, Any] = {}
@@ -52,10 +81,29 @@ class AmendForm(EditingForm):
             extra["handoff"] = {"agent": name, "payload": None if payload is ABSENT else payload}
         elif self.cleaned_data.get("payload", ABSENT) is not ABSENT:
             raise forms.ValidationError({"handoff": "Choose the agent that gets this payload, or clear the payload."})
-        if not self.escalation.editable:
-            return extra
-        pieces = [self.salvageable[name] for name in self.cleaned_data.get("salvage", [])]
-        return extra | {"brief": salvage.add_to_brief(self._edit(self.brief), pieces)}
+        return extra | {"brief": self.build_brief()} if self.escalation.editable else extra
+
+    def _is_readable(self, name: str) -> bool:
+        """Parse the field again: an error from the action also removes a value from `cleaned_data`."""
+        try:
+            self.cleaned_data[name] = self.fields[name].clean(self[name].data)
+        except forms.ValidationError:
+            return False
+        return True
+
+    def _to_texts(self, brief: dict[str, Any]) -> dict[str, str]:
+        """Return the text of each field that makes the form send this brief."""
+        rest = {key: value for key, value in brief.items() if key not in self.locked}
+        texts = {}
+        for key, name in self.field_names.items():
+            field = self._value_field(name)
+            value = rest.get(key, ABSENT)
+            fits = value is ABSENT or field.can_edit(value)
+            texts[name] = field.to_text(rest.pop(key, ABSENT) if fits else field.original)
+        if self.rest_is_patch:
+            shown = {key: value for key, value in self.brief.items() if key not in (*self.field_names, *self.locked)}
+            rest = patch_between(shown, rest)
+        return texts | {"rest": self._value_field("rest").to_text(rest)}
 
     def _add_brief(self) -> None:
         goal = "task" if self.brief.get("task") else "goal"

@@ -1,7 +1,7 @@
 """The base class of the three decision forms, and the abort form."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from django import forms
 from django.http import QueryDict
@@ -10,7 +10,17 @@ from escalations.cases.actions.deciding import build_decision
 from escalations.cases.decisions import parse_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.form_fields import ValueField, textarea
-from escalations.models import Decision, Escalation, Kind
+from escalations.models import Decision, Escalation, FollowUp, Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    """A part of an earlier decision that wasn't copied. Following `pick_query` copies it, unless that is empty."""
+
+    name: str
+    value: Any
+    reason: str
+    pick_query: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +31,8 @@ class Prefill:
     message: str = ""
     result: Any = None
     brief: dict[str, Any] | None = None
+    handoff: dict[str, Any] | None = None
+    withheld: tuple[Withheld, ...] = ()
 
 
 class DecisionForm(forms.Form):
@@ -37,14 +49,26 @@ class DecisionForm(forms.Form):
     )
     # The number of the last attempt that the page showed.
     seen = forms.IntegerField(required=False, min_value=0, max_value=2**31 - 1, widget=forms.HiddenInput)
+    # The id of the follow-up that the page showed, if any.
+    follow_up = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
-    def __init__(self, escalation: Escalation, data: QueryDict | None = None, prefill: Prefill | None = None) -> None:
-        super().__init__(data, auto_id=f"{self.action}-%s", initial={"seen": escalation.task.attempt_count})
+    def __init__(
+        self,
+        escalation: Escalation,
+        follow_up: FollowUp | None,
+        data: QueryDict | None = None,
+        prefill: Prefill | None = None,
+    ) -> None:
+        shown = {"seen": escalation.task.attempt_count, "follow_up": follow_up.pk if follow_up else ""}
+        super().__init__(data, auto_id=f"{self.action}-%s", initial=shown)
         self.escalation = escalation
+        self.shown_follow_up = follow_up
+        self.base_brief = (follow_up or escalation).brief
+        self.prefill = prefill
+        self.is_rebased = False
         self.is_approval = escalation.kind == Kind.APPROVAL
         self.name = self.labels[self.is_approval]
         self.is_allowed = self.action in escalation.allowed_actions
-        self.is_started = data is not None or prefill is not None
         self.decision: Decision | None = None
         self.pointers = {"/message": "message", "/note": "note"}
         self.main_fields: list[forms.BoundField] = []
@@ -69,6 +93,21 @@ class DecisionForm(forms.Form):
     def apply_prefill(self, prefill: Prefill) -> None:
         self.initial["message"] = prefill.message
 
+    def rebase(self, follow_up: FollowUp | None) -> Self:
+        """Return a bound form with the same edits, for a page that shows a later follow-up."""
+        fresh = type(self)(self.escalation, follow_up)
+        data = QueryDict(mutable=True)
+        data.update(self.data)
+        for name, value in {**fresh.initial, **self.rebase_values(fresh)}.items():
+            data[name] = str(value)
+        rebased = type(self)(self.escalation, follow_up, data)
+        rebased.is_rebased = True
+        return rebased
+
+    def rebase_values(self, fresh: Self) -> dict[str, str]:
+        """Return the text of each field that depends on the brief, for the brief that `fresh` amends."""
+        return {}
+
     def extra_fields(self) -> dict[str, Any]:
         """Return the decision's fields other than its action, message and note."""
         return {}
@@ -81,7 +120,7 @@ class DecisionForm(forms.Form):
         if self.is_allowed:
             body |= self.extra_fields()
         try:
-            self.decision = build_decision(self.escalation, parse_decision(body))
+            self.decision = build_decision(self.escalation, parse_decision(body), self.shown_follow_up)
         except Invalid as invalid:
             for error in invalid.errors:
                 parents = (pointer for pointer in self.pointers if f"{error.pointer}/".startswith(f"{pointer}/"))

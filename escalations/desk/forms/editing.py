@@ -1,5 +1,6 @@
 """The base class of the forms that edit a JSON object: a brief, or a call's arguments."""
 
+from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -22,11 +23,22 @@ class EditingForm(DecisionForm):
     shortcut = "e"
     icon = "edit"
     labels = ("Amend and resubmit", "Approve")
+    # The masked brief with the edits that could be read, so that an invalid form still shows its diff.
+    edited_brief: dict[str, Any] | None = None
 
     def add_fields(self) -> None:
-        self.brief: dict[str, Any] = redact(self.escalation.brief.content)
+        self.brief: dict[str, Any] = redact(self.base_brief.content)
         self.locked: dict[str, Any] = {}
         self.field_names: dict[str, str] = {}
+
+    def clean(self) -> None:
+        if self.is_allowed:
+            with suppress(forms.ValidationError):
+                self.edited_brief = self.build_brief()
+        super().clean()
+
+    def build_brief(self) -> dict[str, Any] | None:
+        return self.extra_fields().get("brief")
 
     def _add_key(self, key: str, name: str, field: ValueField, parent: str) -> None:
         self.field_names[key] = name
@@ -43,7 +55,8 @@ class EditingForm(DecisionForm):
 
     def _edit(self, original: dict[str, Any]) -> dict[str, Any]:
         """Apply the form's values. Existing keys keep their order, and new ones go last."""
-        rest = {} if self.cleaned_data["rest"] is ABSENT else self.cleaned_data["rest"]
+        rest = self._entered("rest")
+        rest = {} if rest is ABSENT else rest
         if not isinstance(rest, dict):
             raise forms.ValidationError({"rest": 'This must be a JSON object, such as {"key": "value"}.'})
         if self.rest_is_patch:
@@ -51,13 +64,17 @@ class EditingForm(DecisionForm):
         else:
             values = {key: original[key] for key in (*self.field_names, *self.locked) if key in original} | rest
         for key, name in self.field_names.items():
-            entered = self.cleaned_data[name]
+            entered = self._entered(name)
             if entered is self._value_field(name).original:
                 continue
             if key in rest and (entered is ABSENT or canonical(rest[key]) != canonical(entered)):
                 raise forms.ValidationError({"rest": f"{key} is changed both here and in its own field. Keep one."})
             values[key] = entered
         return {key: values[key] for key in original | values if values.get(key, ABSENT) is not ABSENT}
+
+    def _entered(self, name: str) -> Any:
+        """The field's value. One that failed to parse counts as unedited."""
+        return self.cleaned_data.get(name, self._value_field(name).original)
 
     def _value_field(self, name: str) -> ValueField:
         field = self.fields[name]

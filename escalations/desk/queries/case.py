@@ -8,30 +8,13 @@ from django.db.models import Q
 from django.db.models.functions import Length
 
 from escalations.events.types import EventType
-from escalations.lib.redaction import redact_text
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, Outcome, State, Transcript, User
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, Transcript, User
 from escalations.models.escalations import Comment
 
 _MAX_HISTORY = 100
 _MAX_EVENTS = 300
-_PRECEDENTS_SCANNED = 50
-_MAX_PRECEDENTS = 4
 _LOOKBACK = 10  # Revisions or attempts.
 _MAX_JSON_LENGTH = 200_000
-
-
-@dataclass(slots=True)
-class Precedent:
-    """An earlier decision, with how often it was made and its outcomes."""
-
-    latest: Escalation
-    times: int = 0
-    worked: int = 0
-    failed: int = 0
-
-    @property
-    def message(self) -> str:
-        return redact_text(self.latest.decision.message)
 
 
 @dataclass(slots=True)
@@ -42,25 +25,6 @@ class HistoryItem:
     event: Event | None = None
     comment: Comment | None = None
     times: int = 1
-
-
-def precedents(escalation: Escalation) -> list[Precedent]:
-    """Return the latest decisions for the same fingerprint, grouped by action and message."""
-    if not escalation.fingerprint:
-        return []
-    decided = Escalation.objects.filter(
-        queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, state=State.DECIDED
-    ).exclude(pk=escalation.pk)
-    fields = ("action", "message", "decided_by_name", "decided_at")
-    rows = decided.select_related("decision").only("public_id", "outcome", *(f"decision__{name}" for name in fields))
-    found: dict[tuple[str, ...], Precedent] = {}
-    for earlier in rows.order_by("-pk")[:_PRECEDENTS_SCANNED]:
-        decision = earlier.decision
-        precedent = found.setdefault((decision.action, decision.message), Precedent(earlier))
-        precedent.times += 1
-        precedent.worked += earlier.outcome == Outcome.WORKED
-        precedent.failed += earlier.outcome == Outcome.FAILED
-    return list(found.values())[:_MAX_PRECEDENTS]
 
 
 def history(escalation: Escalation) -> list[HistoryItem]:
@@ -77,10 +41,21 @@ def history(escalation: Escalation) -> list[HistoryItem]:
     return sorted(items, key=lambda item: item.at, reverse=True)[::-1]
 
 
-def latest_revisions(escalation: Escalation) -> list[BriefRevision]:
-    """Oldest first, up to the decision's brief or else the escalation's. Huge revisions are skipped."""
+def latest_follow_up(escalation: Escalation) -> FollowUp | None:
+    return escalation.follow_ups.select_related("brief").last()
+
+
+def later_questions(escalation: Escalation) -> list[str]:
+    """The last few questions that joining reports asked, newest first."""
+    recent = escalation.follow_ups.exclude(question="").order_by("-pk").values_list("question", flat=True)[:_LOOKBACK]
+    questions = list(dict.fromkeys(recent))
+    return questions[:-1] if questions[-1:] == [escalation.question] else questions
+
+
+def latest_revisions(escalation: Escalation, shown: BriefRevision) -> list[BriefRevision]:
+    """Oldest first, up to the decision's brief or else the one shown. Huge revisions are skipped."""
     decision = getattr(escalation, "decision", None)
-    last = decision.brief if decision and decision.brief else escalation.brief
+    last = decision.brief if decision and decision.brief else shown
     revisions = BriefRevision.objects.filter(
         task_id=escalation.task_id, number__range=(last.number - _LOOKBACK, last.number)
     )

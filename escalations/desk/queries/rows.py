@@ -21,7 +21,7 @@ _TICK = timedelta(microseconds=1)
 _COLUMNS = (
     *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "facts"),
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
-    *("queue__name", "agent__name", "task__name", "task__attempt_count"),
+    *("queue__name", "agent__name", "task__name", "task__attempt_count", "held_until"),
 )
 
 

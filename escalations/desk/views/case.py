@@ -13,18 +13,22 @@ from escalations.accounts.access import Member
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.queries import get_operators
 from escalations.batches.queries import pending_batches, visible_batches
+from escalations.cases.bookkeeping import is_same_brief, without_bookkeeping
 from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed
 from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.conversation import CASE_PAGE_SIZE, Conversation
+from escalations.desk.forms.bar import build_forms, restore_draft
 from escalations.desk.forms.case import SNOOZES, CommentForm
+from escalations.desk.forms.decision import DecisionForm
 from escalations.desk.queries import case as queries
+from escalations.desk.queries import holds
+from escalations.desk.queries.precedents import precedents
 from escalations.desk.views.attempts import attempts_context
 from escalations.desk.views.case_list import frame_context, query_number
-from escalations.desk.views.decisions import bar_context
 from escalations.events.types import EventType
 from escalations.incidents.queries import count_members
 from escalations.lib.redaction import redact
-from escalations.models import Action, Escalation, Role, Severity, State, Via
+from escalations.models import Action, Escalation, FollowUp, Role, Severity, State, Via
 from escalations.models.advisor import Suggestion
 from escalations.models.batches import BatchMember
 from escalations.models.retention import Erasure
@@ -37,11 +41,8 @@ _BACKGROUND_FACTS = ("goal", "task", "tried", "salvaged")
 
 @require_safe
 def case(request: PageRequest, public_id: str) -> HttpResponse:
-    context = case_context(request.member, get_case_or_404(request, public_id))
-    if request.htmx.target == "case":
-        return render(request, "desk/_case.html", context)
-    # The page fetches the case list afterwards, so that someone who was paged to this case needn't wait for it.
-    return render(request, "desk/desk.html", frame_context(request) | context)
+    escalation = get_case_or_404(request, public_id)
+    return _render(request, case_context(request.member, escalation), as_fragment=request.htmx.target == "case")
 
 
 @require_safe
@@ -50,6 +51,8 @@ def case_live(request: PageRequest, public_id: str) -> HttpResponse:
     context = _live_context(request.member, escalation)
     seen = query_number(request, "attempts")
     context["new_attempts"] = 0 if seen is None else escalation.task.attempt_count - seen
+    shown = query_number(request, "follow_up")
+    context["is_outdated"] = shown is not None and escalation.follow_ups.filter(pk__gt=shown).exists()
     return render(request, "desk/_case_live.html", context)
 
 
@@ -61,31 +64,52 @@ def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
         return redirect(escalation)
     is_decided = escalation.state == State.DECIDED
     last = escalation.decision.last_attempt_seen if is_decided else queries.last_attempt_before_closing(escalation)
+    follow_up = escalation.decision.follow_up if is_decided else queries.latest_follow_up(escalation)
     context = {
         "escalation": escalation,
         "task": escalation.task,
-        "brief": redact(escalation.brief.content),
+        "follow_up": follow_up,
+        "brief": redact((follow_up or escalation).brief.content),
         "timeline": build_timeline(escalation.task, last, expand=last),
         "events": queries.latest_events(escalation),
     }
     return render(request, "desk/as_decided.html", context | _closing_context(escalation))
 
 
-def case_context(member: Member, escalation: Escalation) -> dict[str, Any]:
+def render_case(
+    request: PageRequest, escalation: Escalation, started: DecisionForm | None = None, status: int = 200
+) -> HttpResponse:
+    """Render the whole case around a form, so that the form never answers something that the page doesn't show."""
+    context = case_context(request.member, escalation, started) | {"is_refused": status == 409}
+    return _render(request, context, as_fragment=bool(request.htmx), status=status)
+
+
+def _render(request: PageRequest, context: dict[str, Any], *, as_fragment: bool, status: int = 200) -> HttpResponse:
+    if as_fragment:
+        return render(request, "desk/_case.html", context, status=status)
+    # The page fetches the case list afterwards, so that someone who was paged to this case needn't wait for it.
+    return render(request, "desk/desk.html", frame_context(request) | context, status=status)
+
+
+def case_context(member: Member, escalation: Escalation, started: DecisionForm | None = None) -> dict[str, Any]:
+    follow_up = queries.latest_follow_up(escalation)
     context = _live_context(member, escalation)
     context |= _facts_context(escalation)
     context |= _suggestion_context(escalation, context["may_act"])
     context |= _incident_context(member, escalation, context["is_operator"])
     context |= attempts_context(escalation.task, escalation)
-    context |= _brief_context(escalation)
+    context |= _brief_context(escalation, follow_up)
     if transcript := queries.latest_transcript(escalation):
         conversation = Conversation(transcript.content)
         if conversation.parts:
             context.update(transcript=transcript, conversation=conversation, page=conversation.page(CASE_PAGE_SIZE))
     if context["is_operator"]:
-        context |= bar_context(escalation)
+        hold = holds.own_draft(escalation, member.user)
+        draft = restore_draft(escalation, hold) if hold else None
+        context["forms"] = build_forms(escalation, follow_up, draft, started)
+        context["started_action"] = started.action if started else ""
     return context | {
-        "precedents": queries.precedents(escalation),
+        "precedents": precedents(escalation),
         "paged": who_was_paged(escalation),
         "comment_form": CommentForm(),
     }
@@ -104,6 +128,8 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
         "history": queries.history(escalation),
+        "hold": holds.current_hold(escalation),
+        "own_decision": holds.own_decision(escalation, member.user),
     }
     if not escalation.is_open:
         return context | _closing_context(escalation)
@@ -171,8 +197,9 @@ def _incident_context(member: Member, escalation: Escalation, is_operator: bool)
     return context | {"can_become_rule": is_operator and can_become_rule(escalation)}
 
 
-def _brief_context(escalation: Escalation) -> dict[str, Any]:
-    brief = redact(escalation.brief.content)
+def _brief_context(escalation: Escalation, follow_up: FollowUp | None) -> dict[str, Any]:
+    latest = (follow_up or escalation).brief
+    brief = redact(latest.content)
     previous_failure = None
     # Triage writes the previous failure into each retry's brief. The attempts say the same, so it is folded away.
     if isinstance(brief.get("context"), dict) and brief["context"].get("_previous_failure"):
@@ -180,8 +207,14 @@ def _brief_context(escalation: Escalation) -> dict[str, Any]:
         previous_failure = brief["context"].pop("_previous_failure")
         if not brief["context"]:
             del brief["context"]
-    return {
+    context = {
         "brief": brief,
         "previous_failure": previous_failure,
-        "revisions": list(pairwise(queries.latest_revisions(escalation)))[::-1],
+        "revisions": list(pairwise(queries.latest_revisions(escalation, latest)))[::-1],
     }
+    if follow_up:
+        context |= {"follow_up": follow_up, "later_questions": queries.later_questions(escalation)}
+        if not is_same_brief(escalation.brief.content, latest.content):
+            context["first_brief"] = redact(escalation.brief.content)
+            context["compared_briefs"] = [without_bookkeeping(each.content) for each in (escalation.brief, latest)]
+    return context

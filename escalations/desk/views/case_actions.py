@@ -45,7 +45,8 @@ def _case_action(change: Callable[[PageRequest, Escalation], None]) -> Callable[
 
 @_case_action
 def claim(request: PageRequest, escalation: Escalation) -> None:
-    claims.claim(escalation, request.user)
+    if colleague := claims.claim(escalation, request.user, request.POST.get("holder")):
+        messages.success(request, f"You took over the claim from {colleague.username}.")
 
 
 @_case_action

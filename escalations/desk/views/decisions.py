@@ -1,36 +1,28 @@
-"""The decision bar: its three forms, their initial values, and submitting one."""
+"""Showing, previewing and sending the decision bar's forms."""
 
-from typing import Any
+from contextlib import suppress
 
 from django.contrib import messages
-from django.core.exceptions import BadRequest
 from django.http import Http404, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
-from escalations.accounts.middleware import PageRequest, operator
-from escalations.cases.actions import deciding
-from escalations.cases.actions.closing import NotOpen
-from escalations.cases.briefs import LOCKED_KEYS
+from escalations.accounts.middleware import PageRequest
+from escalations.cases.actions import holds
+from escalations.cases.actions.closing import Held, NotOpen
 from escalations.cases.queries import get_case_or_404
-from escalations.desk.forms.amend import AmendForm
-from escalations.desk.forms.approve import ApproveForm
-from escalations.desk.forms.decision import AbortForm, DecisionForm, Prefill
-from escalations.desk.forms.resolve import ResolveForm
+from escalations.desk.forms import prefill
+from escalations.desk.forms.bar import bind_form, form_classes, restore_draft
+from escalations.desk.forms.decision import DecisionForm
+from escalations.desk.queries.case import latest_follow_up
+from escalations.desk.queries.holds import own_decision, own_draft
+from escalations.desk.views.case import render_case
+from escalations.desk.views.case_list import query_number
 from escalations.lib.json import codec
-from escalations.lib.json.patch import merge_patch, patch_between
-from escalations.lib.redaction import redact
-from escalations.models import Escalation, Role, State, Via
+from escalations.lib.redaction import redact, redact_text
+from escalations.models import Decision, Escalation, Role, State
 from escalations.models.decisions import decision_verb
-from escalations.transcripts.values import as_list
-
-
-def form_classes(escalation: Escalation) -> dict[str, type[DecisionForm]]:
-    """The form for each action, in the bar's order."""
-    if escalation.kind == "approval":
-        return {"resubmit": ApproveForm, "resolve": ResolveForm, "abort": AbortForm}
-    return {"resolve": ResolveForm, "resubmit": AmendForm, "abort": AbortForm}
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -39,90 +31,80 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
     if request.method != "POST":
         if not escalation.is_open and not request.htmx:
             return redirect(escalation)
-        return _render_bar(request, escalation, _prefilled_form(request, escalation))
+        return render_case(request, escalation, _prefilled_form(request, escalation))
 
-    if (action := request.POST.get("action", "")) not in form_classes(escalation):
-        raise BadRequest("The form names no action.")
-    form = form_classes(escalation)[action](escalation, request.POST)
-    form.full_clean()
+    form = bind_form(escalation, request.POST)
+    if form.decision and "preview" not in request.POST:
+        with suppress(NotOpen, Held, holds.Outdated):
+            seen = form.cleaned_data["seen"]
+            holds.submit(
+                escalation, form.decision, request.user, last_attempt_seen=seen, form_data=_draft(request.POST)
+            )
+            return _sent(request, escalation, form.action)
+        escalation = get_case_or_404(request, public_id)
+        if _is_same(form.decision, own_decision(escalation, request.user)):  # A retry after a lost response.
+            return _sent(request, escalation, form.action, is_repeat=True)
+        return render_case(request, escalation, form, 409)
     if not escalation.is_open:
-        return _render_bar(request, escalation, form, 409)
-    if form.decision is None or "preview" in request.POST:
-        return _render_bar(request, escalation, form, 200 if form.decision else 422)
-    try:
-        escalation = deciding.decide(
-            escalation, form.decision, operator(request), Via.PAGE, last_attempt_seen=form.cleaned_data["seen"]
-        )
-    except NotOpen as error:
-        return _render_bar(request, error.escalation, form, 409)
-
-    messages.success(
-        request, f"{decision_verb(action, escalation.kind)}: {escalation.task.name} of {escalation.agent.name}."
-    )
-    if not request.htmx:
-        return redirect(escalation)
-    return trigger_client_event(
-        _render_bar(request, escalation), "agency:decided", {"id": escalation.public_id}, after="swap"
-    )
+        return render_case(request, escalation, form, 409)
+    return render_case(request, escalation, form, 200 if form.decision else 422)
 
 
 @require_POST
 def preview(request: PageRequest, public_id: str) -> HttpResponse:
     """Show what the amend form would send, without changing anything."""
-    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
-    form = form_classes(escalation)["resubmit"](escalation, request.POST)
-    form.full_clean()
+    data = request.POST.copy()
+    data["action"] = "resubmit"
+    form = bind_form(get_case_or_404(request, public_id, Role.OPERATOR), data)
     return render(request, "desk/decisions/_preview.html", {"form": form, "live": True})
 
 
 @require_safe
 def brief_as_json(request: PageRequest, public_id: str) -> HttpResponse:
-    brief = redact(get_case_or_404(request, public_id).brief.content)
+    """Return the escalation's own brief, or that of the follow-up in the query."""
+    escalation = get_case_or_404(request, public_id)
+    source = escalation.follow_ups.filter(pk=query_number(request, "follow_up") or 0).first() or escalation
+    brief = redact(source.brief.content)
     return HttpResponse(codec.dumps(brief, indent=2), content_type="text/plain; charset=utf-8")
 
 
-def bar_context(escalation: Escalation, started: DecisionForm | None = None) -> dict[str, Any]:
-    """Build the forms. A closed escalation gets only the one that was sent too late, so its draft isn't lost."""
-    forms = [started] if started else []
-    if escalation.is_open:
-        order = form_classes(escalation)
-        forms = [started if started and started.action == action else order[action](escalation) for action in order]
-    return {"escalation": escalation, "forms": forms}
+def _sent(request: PageRequest, escalation: Escalation, action: str, *, is_repeat: bool = False) -> HttpResponse:
+    summary = f"{decision_verb(action, escalation.kind)}: {escalation.task.name} of {escalation.agent.name}."
+    if is_repeat:
+        messages.success(request, f"{summary} It had already been sent, and counts once.")
+    elif not escalation.queue.undo_seconds:  # A held decision has its own notice.
+        messages.success(request, summary)
+    if not request.htmx:
+        return redirect(escalation)
+    response = render(request, "desk/holds/_response.html")
+    return trigger_client_event(response, "agency:decided", {"id": escalation.public_id})
+
+
+def _draft(data: QueryDict) -> dict[str, list[str]]:
+    draft = {name: values for name, values in data.lists() if name != "csrfmiddlewaretoken"}
+    return draft | {"note": [redact_text(data.get("note", ""))]}
+
+
+def _is_same(decision: Decision, other: Decision | None) -> bool:
+    def content(each: Decision) -> str:
+        return codec.canonical([each.action, each.content_digest(), each.brief and each.brief.content])
+
+    return other is not None and content(decision) == content(other)
 
 
 def _prefilled_form(request: PageRequest, escalation: Escalation) -> DecisionForm | None:
-    prefill = _prefill_from_suggestion(escalation, request.GET)
+    """Fill a form as the query asks, or else from the user's undone decision."""
+    if not request.GET and (draft := own_draft(escalation, request.user)):
+        return restore_draft(escalation, draft)
+    follow_up = latest_follow_up(escalation)
+    brief = (follow_up or escalation).brief.content
     if earlier_id := request.GET.get("from"):
         earlier = get_case_or_404(request, earlier_id)
         if earlier.state != State.DECIDED or earlier.queue_id != escalation.queue_id:
             raise Http404
-        prefill = _prefill_from_decision(escalation, earlier)
-    if not escalation.is_open or prefill.action not in escalation.allowed_actions:
+        values = prefill.from_decision(brief, earlier, request.GET.getlist("pick"))
+    else:
+        values = prefill.from_suggestion(brief, request.GET)
+    if not escalation.is_open or values.action not in escalation.allowed_actions:
         return None
-    return form_classes(escalation)[prefill.action](escalation, prefill=prefill)
-
-
-def _prefill_from_decision(escalation: Escalation, earlier: Escalation) -> Prefill:
-    """Copy an earlier decision, applying its amendment to this task's own brief."""
-    decision = earlier.decision
-    brief = None
-    if decision.brief:
-        patch = patch_between(redact(earlier.brief.content), redact(decision.brief.content))
-        patch = {key: value for key, value in patch.items() if key not in (*LOCKED_KEYS, "retry_count")}
-        brief = merge_patch(redact(escalation.brief.content), patch)
-    return Prefill(decision.action, redact(decision.message), redact(decision.result), brief)
-
-
-def _prefill_from_suggestion(escalation: Escalation, query: QueryDict) -> Prefill:
-    brief = None
-    if constraint := " ".join(query.get("constraint", "").split()):
-        brief = redact(escalation.brief.content)
-        brief = brief | {"constraints": [*as_list(brief.get("constraints") or []), constraint]}
-    return Prefill(query.get("action", ""), query.get("message", ""), brief=brief)
-
-
-def _render_bar(
-    request: PageRequest, escalation: Escalation, form: DecisionForm | None = None, status: int = 200
-) -> HttpResponse:
-    template = "desk/decisions/_response.html" if request.htmx else "desk/decisions/decide.html"
-    return render(request, template, bar_context(escalation, form), status=status)
+    return form_classes(escalation)[values.action](escalation, follow_up, prefill=values)

@@ -8,6 +8,7 @@ from django.db import transaction
 from escalations import clock, triage
 from escalations.cases.actions.claims import record_severity
 from escalations.cases.actions.closing import record_withdrawal
+from escalations.cases.actions.follow_ups import record_follow_up
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.intake.actions import routing
@@ -103,6 +104,7 @@ def _join(recorder: TaskRecorder, escalation: Escalation) -> Escalation:
     recorder.save(escalation)
     actor = Actor.agent(escalation.agent)
     record_event(EventType.JOINED, actor, escalation, attempt=recorder.task.attempt_count)
+    record_follow_up(escalation, recorder.brief, recorder.report.question)
     severity = recorder.report.severity
     if severity and severity > escalation.severity:
         record_severity(escalation, severity, actor)

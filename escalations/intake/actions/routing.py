@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock
-from escalations.cases.actions.closing import lock, lock_open
+from escalations.cases.actions.closing import lock, lock_to_decide
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.models import Actor, Agent, Escalation, Kind
@@ -21,7 +21,7 @@ def route(escalation: Escalation) -> None:
 
 
 def pass_up(escalation: Escalation, supervisor: Agent) -> Escalation:
-    with lock_open(escalation) as escalation:
+    with lock_to_decide(escalation) as escalation:
         if escalation.waiting_on_id != supervisor.pk:
             raise Escalation.DoesNotExist  # It has moved up, so this supervisor can't see it.
         _move_up(escalation, supervisor, Actor.supervisor(supervisor))
@@ -29,11 +29,12 @@ def pass_up(escalation: Escalation, supervisor: Agent) -> Escalation:
 
 
 def pass_up_unanswered() -> None:
-    for due in Escalation.objects.open().filter(waiting_on_until__lte=clock.now()).only("task_id"):
+    for due in Escalation.objects.open().filter(waiting_on_until__lte=clock.now(), held_until=None).only("task_id"):
         with transaction.atomic():
             escalation = lock(due)
             until = escalation.waiting_on_until
-            if escalation.is_open and escalation.waiting_on and until and until <= clock.now():
+            is_due = escalation.is_open and not escalation.held_until and until and until <= clock.now()
+            if is_due and escalation.waiting_on:
                 _move_up(escalation, escalation.waiting_on, Actor.system())
 
 

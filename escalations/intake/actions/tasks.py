@@ -1,7 +1,7 @@
 from datetime import datetime
 
 from escalations import clock
-from escalations.cases.actions.closing import apply_deadline
+from escalations.cases.actions.closing import apply_due
 from escalations.cases.actions.revisions import save_revision
 from escalations.cases.briefs import get_goal
 from escalations.intake.parsing.reports import Report
@@ -95,7 +95,7 @@ class TaskRecorder:
             escalation.task = task
             escalation.agent = task.agent
             escalation.queue = task.queue
-            apply_deadline(escalation)
+            apply_due(escalation)
             if escalation.is_open and escalation.kind == Kind.FAILURE:
                 self.open_failure = escalation
         # Any number of attempts can join an open failure, and their verdicts don't depend on earlier ones.

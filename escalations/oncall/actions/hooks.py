@@ -16,13 +16,25 @@ _AFFECT_PAGING = {
     EventType.SNOOZED,
     EventType.UNSNOOZED,
     EventType.SEVERITY_CHANGED,
+    EventType.DECISION_UNDONE,
+    EventType.DECISION_CANCELLED,
+}
+# For the user whose id is in the event's `notify`.
+_PERSONAL_SUBJECTS: dict[str, str] = {
+    EventType.DECISION_CANCELLED: "Your decision was cancelled, as the agent withdrew or changed what it asks",
+    EventType.CLAIMED: "{actor} took over your claim",
 }
 
 
 def handle_event(event: Event) -> None:
-    """Send the event to webhooks that take every event, and mark the escalation's paging as stale."""
+    """Send the event to the person it concerns and to webhooks that take every event, and mark paging as stale."""
     escalation = event.escalation
-    if escalation is None or not (listeners := prepared_sql.channels_and_policies(escalation.queue_id)):
+    if escalation is None:
+        return
+    if user_id := event.data.get("notify"):
+        subject = _PERSONAL_SUBJECTS[event.type].format(actor=event.actor_name)
+        notify_user(User.objects.get(pk=user_id), escalation.queue, subject, escalation.get_absolute_url())
+    if not (listeners := prepared_sql.channels_and_policies(escalation.queue_id)):
         return
     for channel_id, every_event in listeners:
         if every_event:

@@ -13,6 +13,7 @@ from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
 from escalations.oncall.queries.recipients import Recipients, RouteStep
 
 HOLD_AFTER_DECISION = timedelta(minutes=10)
+_RECHECK_HELD = timedelta(seconds=1)
 # Keep each pass short: on SQLite it blocks reports.
 STALE_ROWS_PER_PASS = 900
 PAGINGS_PER_PASS = 100
@@ -67,6 +68,11 @@ class _Planner:
             self.stopped.append(paging)
             paging = None
         if cases is None:
+            return
+        if cases.held_count == cases.count:  # Page nobody for now. The end of a hold brings another review.
+            if paging and paging.wake_at and paging.wake_at <= self.now:
+                paging.wake_at = self.now + _RECHECK_HELD
+                paging.save()
             return
         if paging is None:
             thread = f"agency-{self.queue.pk}-{cases.oldest_id}-{key[:20]}"

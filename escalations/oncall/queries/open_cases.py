@@ -17,6 +17,7 @@ class OpenCases:
     claimed_until: datetime | None  # A claim on one escalation covers its whole incident.
     snoozed_count: int
     first_snooze_ends: datetime | None
+    held_count: int
 
     @property
     def paused_until(self) -> datetime | None:
@@ -35,6 +36,7 @@ def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCas
         "claimed_until": Max("claim_expires_at", filter=Q(claim_expires_at__gt=now)),
         "snoozed_count": Count("id", filter=Q(snoozed_until__gt=now)),
         "first_snooze_ends": Min("snoozed_until"),
+        "held_count": Count("held_until"),
     }
     before_deadline = Q(deadline_at=None) | Q(deadline_at__gt=now)
     waiting = Escalation.objects.filter(before_deadline, state=State.OPEN, waiting_on=None)

@@ -1,7 +1,8 @@
 // The case list. Rows don't move while someone is using it: new rows are appended, and closed ones stay, struck out.
 // The list is sorted again once it is idle.
 
-import { get, containsSelection, parse, recordServerHtml, update, updateParts } from "./fragments.js";
+import { get, parse } from "../requests.js";
+import { containsSelection, recordServerHtml, update, updateParts } from "./fragments.js";
 
 const POINTER_IDLE_MS = 8000;
 // Claims expire and PostgreSQL may commit events out of order, so reload periodically even without new events.
@@ -103,7 +104,7 @@ export function removeRow(row) {
   updateCheckedCount();
 }
 
-function updateCheckedCount() {
+export function updateCheckedCount() {
   const checked = rows().filter((row) => checkboxOf(row)?.checked);
   const cases = checked.reduce((sum, row) => sum + Number(row.dataset.count), 0);
   document.getElementById("ticked-count").textContent = cases ? `${cases.toLocaleString("en")} ticked` : "";

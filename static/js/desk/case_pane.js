@@ -1,16 +1,16 @@
 // The case pane: opens a case and keeps its `data-live` parts up to date. A refresh never touches its forms.
 
-import { get, parse, recordServerHtml, updateParts } from "./fragments.js";
+import { get, parse } from "../requests.js";
+import { showProblem } from "../toasts.js";
+import { recordServerHtml, updateParts } from "./fragments.js";
 
 const desk = document.getElementById("desk");
 const pane = document.getElementById("case");
-const commentDrafts = new Map();
 
 let opening = null;
 let latestRequestId = 0;
 
 const head = () => document.getElementById("case-head")?.dataset;
-const commentBox = () => document.getElementById("comment_text");
 
 /** Returns the id of the case that is loading, or else of the one that is shown. */
 export const current = () => opening?.id ?? head()?.case;
@@ -19,12 +19,24 @@ export const title = () => head()?.title;
 export const focus = () => pane.focus({ preventScroll: true });
 
 function show(html) {
-  if (commentBox()) commentDrafts.set(head().case, commentBox().value);
   htmx.swap(pane, html, { swapStyle: "innerHTML", swapDelay: 0, settleDelay: 0 });
   recordServerHtml(pane.querySelectorAll("[data-live]"));
-  if (commentBox()) commentBox().value = commentDrafts.get(head().case) ?? "";
   desk.classList.toggle("shows-case", Boolean(head()));
   pane.scrollTop = 0;
+  pane.dispatchEvent(new Event("agency:shown", { bubbles: true }));
+}
+
+/** Shows a new version of the open case. If only its forms differ, the rest keeps its scroll position and open folds. */
+export function showAgain(html) {
+  const content = parse(html);
+  const fresh = content.getElementById("case-head").dataset;
+  if (fresh.url !== head().url || fresh.state !== head().state) return show(html);
+  const bar = content.getElementById("decision-bar");
+  document.getElementById("decision-bar").replaceWith(bar);
+  htmx.process(bar);
+  recordServerHtml(bar.querySelectorAll("[data-live]"));
+  updateParts(content);
+  bar.dispatchEvent(new Event("agency:shown", { bubbles: true }));
 }
 
 async function load(id, signal) {
@@ -33,7 +45,7 @@ async function load(id, signal) {
     show(await response.text());
     return true;
   } catch {
-    if (!signal.aborted) document.dispatchEvent(new CustomEvent("agency:problem", { detail: "That case couldn’t be opened. Try again." }));
+    if (!signal.aborted) showProblem("That case couldn’t be opened. Try again.");
     return false;
   } finally {
     if (!signal.aborted) stopOpening();

@@ -1,21 +1,6 @@
-// Fetches page fragments and swaps them in without disturbing the user's focus, selection or open menus.
+// Swaps in page fragments without disturbing the user's focus, selection or open menus.
 
-const TIMEOUT_MS = 15_000;
 const serverHtml = new WeakMap();
-
-/** Fetches a fragment and throws on an error. If the session has expired, reloads the page to show the login form. */
-export async function get(url, { target = "", signal = AbortSignal.timeout(TIMEOUT_MS) } = {}) {
-  const response = await fetch(url, { signal, headers: { "HX-Request": "true", "HX-Target": target } });
-  if (response.headers.has("HX-Refresh")) location.reload();
-  if (!response.ok || response.headers.has("HX-Refresh")) throw new Error(`The server answered ${response.status}.`);
-  return response;
-}
-
-export function parse(html) {
-  const template = document.createElement("template");
-  template.innerHTML = html;
-  return template.content;
-}
 
 // Strip CSRF tokens and relative times, which differ between responses even when nothing has changed.
 const comparableHtml = (element) => element.outerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"|data-relative="">[^<]*/g, "");

@@ -1,9 +1,13 @@
 // The desk's entry point: connects the case list and the case pane to clicks, filters, decisions and polling.
 
+import "./comments.js";
 import "./keys.js";
+import "./sending.js";
+import "./ticks.js";
 import * as list from "./case_list.js";
 import * as navigation from "./navigation.js";
 import * as pane from "./case_pane.js";
+import { reopenNextDraft } from "./decision_bar.js";
 
 const POLL_MS = 4000;
 const HIDDEN_POLL_MS = 30_000;
@@ -33,7 +37,7 @@ async function applyFilters() {
   clearTimeout(filterTimer);
   const chosen = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
   await refresh({ search: chosen.size ? `?${chosen}` : "" });
-  history.replaceState(null, "", location.pathname + list.query());
+  history.replaceState(history.state, "", location.pathname + list.query());
 }
 
 filters.addEventListener("input", () => {
@@ -54,9 +58,14 @@ document.addEventListener("click", (event) => {
   const link = event.target.closest("[data-count='1'] > a, #back, [data-reload]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
-  if (link.id === "back") navigation.close();
-  else if (link.matches("[data-reload]")) navigation.open(pane.current());
-  else navigation.select(link.parentElement.dataset.case);
+  if (link.id === "back") {
+    navigation.close();
+  } else if (link.matches("[data-reload]")) {
+    reopenNextDraft();
+    navigation.open(pane.current());
+  } else {
+    navigation.select(link.parentElement.dataset.case);
+  }
 });
 
 document.addEventListener("htmx:beforeRequest", ({ target }) => {
@@ -65,9 +74,6 @@ document.addEventListener("htmx:beforeRequest", ({ target }) => {
   menu?.querySelector("summary").focus();
 });
 document.addEventListener("agency:changed", () => refresh({ force: true }));
-document.addEventListener("agency:decided", ({ detail }) => {
-  navigation.advanceFrom(detail.id).finally(() => refresh({ force: true }));
-});
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 addEventListener("online", () => refresh());
 addEventListener("offline", () => refresh());

@@ -2,19 +2,13 @@
 
 import * as list from "./case_list.js";
 import * as pane from "./case_pane.js";
+import { isWaiting, keepKeysDuring } from "./typeahead.js";
 
 const sideBySide = matchMedia("(width >= 56rem)");
 // The last index of the open case's row, so that navigation continues from there after the row is removed.
 let lastIndex = 0;
-let pendingLoad = null;
 
-/** While a case is loading, returns a promise of whether it loaded. Otherwise returns null. */
-export const loadingCase = () => pendingLoad;
-
-function track(promise) {
-  pendingLoad = promise;
-  return promise.finally(() => pendingLoad === promise && (pendingLoad = null));
-}
+const isUndecided = (row) => !row.matches("[data-held]");
 
 export function currentRow() {
   const rows = list.rows();
@@ -30,7 +24,7 @@ export function markCurrent() {
 }
 
 function pushUrl(path) {
-  if (location.pathname !== path) history.pushState(null, "", path + list.query());
+  if (location.pathname !== path) history.pushState(history.state, "", path + list.query());
 }
 
 async function show(id, quietly) {
@@ -50,8 +44,8 @@ function enter(id) {
 }
 
 /** Opens a case. With `quietly`, the URL and the focus don't change. */
-export const open = (id, { quietly = false } = {}) => track(show(id, quietly));
-export const select = (id) => (id === pane.current() && !pendingLoad ? enter(id) : open(id));
+export const open = (id, { quietly = false } = {}) => keepKeysDuring(show(id, quietly));
+export const select = (id) => (id === pane.current() && !isWaiting() ? enter(id) : open(id));
 
 export function close() {
   pane.close();
@@ -61,39 +55,38 @@ export function close() {
 
 /** Opens the most urgent case if none is open and the screen is wide enough for both panes. */
 export function fillEmptyPane() {
-  const [first] = list.liveRows();
+  const first = list.liveRows().find(isUndecided);
   if (first && sideBySide.matches && !pane.current()) open(first.dataset.case, { quietly: true });
 }
 
-function neighbour(step) {
+function neighbour(step, accepts = () => true) {
   const rows = list.rows();
   const at = rows.indexOf(currentRow());
   const ahead = step > 0 ? rows.slice(at < 0 ? lastIndex : at + 1) : rows.slice(0, at < 0 ? lastIndex : at).reverse();
-  return ahead.find((row) => !row.matches(".gone"));
+  return ahead.find((row) => !row.matches(".gone") && accepts(row));
 }
 
 export function move(step) {
-  if (list.loading()) return track(list.loading().then(() => move(step)));
+  if (list.loading()) return keepKeysDuring(list.loading().then(() => move(step) ?? true));
   const row = neighbour(step);
   if (row) return open(row.dataset.case);
   if (step > 0) document.querySelector("#list [rel=next]")?.click();
 }
 
-export const advanceFrom = async (id) => pane.current() === id && track(showNextAfter(id));
-
-async function showNextAfter(id) {
+/** Moves on from a case that was just decided, and resolves to whether the pane shows what comes next. */
+export async function advanceFrom(id) {
   await list.loading();
   const row = currentRow();
   // Keep an incident's row while it has other members, and open the next of them.
   const incidentKey = row?.dataset.count > 1 ? row.dataset.row : null;
   if (incidentKey) await list.refresh({ force: true }).catch(() => {});
   if (pane.current() !== id) return false;
-  const nextMember = list.liveRows().find((other) => other.dataset.row === incidentKey && other.dataset.case !== id);
-  const next = nextMember ?? neighbour(1) ?? neighbour(-1);
+  const nextMember = list.liveRows().find((other) => other.dataset.row === incidentKey && other.dataset.case !== id && isUndecided(other));
+  const next = nextMember ?? neighbour(1, isUndecided) ?? neighbour(-1, isUndecided);
   if (row && !nextMember) list.removeRow(row);
   if (next) return show(next.dataset.case, false);
   close();
-  return false;
+  return true;
 }
 
 /** Shows the case that the URL names, after the browser's Back or Forward. */
@@ -107,4 +100,9 @@ export function followUrl() {
     open(id, { quietly: true });
   }
   markCurrent();
+}
+
+// A form's URL shows the whole desk. Back and reload should show the case, not fill or send the form again.
+if (pane.current() && location.pathname.includes("/decide/")) {
+  history.replaceState(history.state, "", `/escalations/${pane.current()}/`);
 }

@@ -1,0 +1,50 @@
+"""Undoing a held decision, and the notices and drafts that holds leave."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from escalations.accounts.middleware import PageRequest
+from escalations.cases.actions import deadlines, holds
+from escalations.cases.actions.closing import NotOpen
+from escalations.cases.queries import get_case_or_404
+from escalations.desk.views.case import render_case
+from escalations.models import Role, State
+
+
+@require_safe
+def notices(request: PageRequest) -> HttpResponse:
+    deadlines.enforce_all()
+    return render(request, "desk/holds/_notices.html")
+
+
+@require_POST
+def undo(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
+    status = 200
+    try:
+        holds.undo(escalation, request.user)
+    except NotOpen as error:
+        status = 409
+        if error.escalation.state == State.DECIDED:
+            messages.error(request, f"Too late to undo: the decision on {escalation.task.name} is final.")
+        else:
+            messages.error(request, f"There is nothing to undo: the agent has withdrawn {escalation.task.name}.")
+    if request.htmx:
+        return render(request, "desk/holds/_response.html", status=status)
+    return redirect("decide", public_id)
+
+
+@require_POST
+def dismiss(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
+    holds.dismiss_notice(escalation, request.user)
+    return render(request, "desk/holds/_response.html") if request.htmx else redirect(escalation)
+
+
+@require_POST
+def discard_draft(request: PageRequest, public_id: str) -> HttpResponse:
+    escalation = get_case_or_404(request, public_id, Role.OPERATOR)
+    holds.discard_draft(escalation, request.user, request.POST.get("action", ""))
+    return render_case(request, escalation) if request.htmx else redirect(escalation)

@@ -1,0 +1,58 @@
+// Saves the decision forms as drafts, and restores them.
+
+import * as drafts from "../drafts.js";
+
+const caseOf = (element) => element.closest("#decision-bar").dataset.escalation;
+const formOf = (decision) => decision.querySelector("form");
+const HIDDEN_NAMES = ["action", "seen", "follow_up"];
+
+export const draftOf = (decision) => drafts.read(caseOf(decision)).forms[decision.dataset.action];
+
+/** Saves the form as it stands. `isEdited` tells the operator's own work from values that the server filled in. */
+export function save(decision, isEdited = true) {
+  const entries = [...new FormData(formOf(decision))].filter(([name]) => name !== "csrfmiddlewaretoken");
+  drafts.update(caseOf(decision), (draft) => {
+    draft.forms[decision.dataset.action] = { entries, isEdited };
+    draft.open = decision.dataset.action;
+  });
+  mark(decision);
+}
+
+export function forget(decision) {
+  drafts.update(caseOf(decision), (draft) => {
+    delete draft.forms[decision.dataset.action];
+    delete draft.open;
+  });
+}
+
+export function mark(decision) {
+  decision.classList.add("has-draft");
+  decision.querySelector("[data-discard]")?.removeAttribute("hidden");
+}
+
+/** Whether the draft was made for an older brief or question. The server must then apply it to the latest. */
+export function isOutdated(decision) {
+  const draft = draftOf(decision);
+  return Boolean(draft) && new URLSearchParams(draft.entries).get("follow_up") !== formOf(decision).elements.follow_up.value;
+}
+
+export function restore(decision) {
+  const saved = new URLSearchParams(draftOf(decision).entries);
+  for (const field of formOf(decision).querySelectorAll("textarea, select, input:not([type=hidden])")) {
+    const isBox = field.matches("[type=checkbox], [type=radio]");
+    const property = isBox ? "checked" : "value";
+    const value = isBox ? saved.getAll(field.name).includes(field.value) : saved.get(field.name);
+    if (value === null || value === field[property]) continue;
+    field[property] = value;
+    field.closest("details.fold")?.setAttribute("open", "");
+    field.dispatchEvent(new Event("change", { bubbles: true }));
+  }
+}
+
+export function asText(draft) {
+  return Object.values(draft.forms)
+    .flatMap((form) => form.entries)
+    .filter(([name, value]) => !HIDDEN_NAMES.includes(name) && value.trim() && value !== "{}")
+    .map(([name, value]) => `${name}: ${value}`)
+    .join("\n");
+}

@@ -1,0 +1,93 @@
+// Sends a decision or undoes one, and says what came of it, even if the operator has moved on by then.
+
+import * as drafts from "../drafts.js";
+import { refreshNotices, showNotices, undoAfter } from "../holds.js";
+import { parse, post } from "../requests.js";
+import { describeStatus, showProblem } from "../toasts.js";
+import * as pane from "./case_pane.js";
+import * as bar from "./decision_bar.js";
+import * as forms from "./form_drafts.js";
+import * as navigation from "./navigation.js";
+import { isWaiting, keepKeysDuring } from "./typeahead.js";
+
+const announceChange = () => document.dispatchEvent(new Event("agency:changed"));
+
+function setSending(form, isSending) {
+  const button = form.querySelector(".decision-send .primary");
+  const label = button.firstElementChild;
+  label.dataset.idle ??= label.textContent;
+  label.textContent = isSending ? "Sending…" : label.dataset.idle;
+  button.disabled = isSending;
+  form.ariaBusy = isSending ? "true" : null;
+  form.querySelector(".decision-fields").inert = isSending;
+}
+
+/** Resolves to whether the decision was accepted. */
+async function send(form, id) {
+  const decision = form.parentElement;
+  const title = pane.title();
+  const isShown = () => form.isConnected && pane.current() === id;
+  forms.save(decision);
+  drafts.update(id, (draft) => (draft.unconfirmed = title));
+  setSending(form, true);
+  try {
+    const response = await post(form.getAttribute("action"), new FormData(form));
+    const html = await response.text();
+    if (response.ok) {
+      showNotices(html);
+      drafts.removeForms(id);
+      return true;
+    }
+    drafts.update(id, (draft) => delete draft.unconfirmed);
+    // After a conflict the case has changed, so a second Ctrl+Enter mustn't send before the operator has read it.
+    if (isShown()) bar.showFilled(html, decision, { arms: response.status === 422 });
+    else showProblem(`Your decision on “${title}” was not sent. ${describeRefusal(html)}`, id);
+  } catch ({ cause: status }) {
+    const unknown = `The server didn’t confirm your decision on “${title}”, so it may or may not have arrived. Send it again: it can’t count twice.`;
+    showProblem(status < 500 ? `Your decision on “${title}” was not sent. ${describeStatus(status)}` : unknown, isShown() ? null : id);
+    setSending(form, false);
+    if (isShown()) bar.focus(decision);
+    refreshNotices();
+  }
+  return false;
+}
+
+function describeRefusal(html) {
+  const reason = parse(html).querySelector("[data-started] [role=alert]");
+  return (reason?.querySelector("[data-reason]") ?? reason)?.textContent.trim() ?? "";
+}
+
+async function sendAndMoveOn(form) {
+  const id = form.closest("#decision-bar").dataset.escalation;
+  const sent = send(form, id);
+  undoAfter(sent);
+  if (!(await sent)) return false;
+  try {
+    if (pane.current() !== id) return true;
+    // A form that is gone means that the operator left and came back, so show what became of the case.
+    return await (form.isConnected ? navigation.advanceFrom(id) : navigation.open(id));
+  } finally {
+    announceChange();
+  }
+}
+
+async function undo(form) {
+  try {
+    const response = await post(form.action, new FormData(form));
+    showNotices(await response.text());
+    if (!response.ok) return false;
+  } catch {
+    showProblem("The server didn’t confirm the undo, so the decision may still be sent.", form.dataset.undo);
+    return false;
+  }
+  bar.reopenNextDraft();
+  return navigation.open(form.dataset.undo).finally(announceChange);
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches(".decision-form, [data-undo]")) return;
+  event.preventDefault();
+  if (form.matches("[data-undo]")) keepKeysDuring(undo(form));
+  else if (!isWaiting()) keepKeysDuring(sendAndMoveOn(form));
+});

@@ -1,0 +1,89 @@
+// The notices about the user's own decisions, on every page: one that can be undone, cancelled ones, and unconfirmed ones.
+
+import * as drafts from "./drafts.js";
+import { get, parse, post } from "./requests.js";
+import { showProblem } from "./toasts.js";
+
+const POLL_MS = 1000;
+// A send that the last page started may still be on its way.
+const CONFIRM_AFTER_MS = 2000;
+const region = document.getElementById("holds");
+
+let pollTimer;
+let version = 0;
+let pendingSend = null;
+
+/** Shows the notices and messages in a response. A notice that is already there stays, so a click on it isn't lost. */
+export function showNotices(html) {
+  const content = parse(html);
+  const fresh = [...content.getElementById("holds").children];
+  for (const old of [...region.children]) if (!content.getElementById(old.id)) old.remove();
+  for (const notice of fresh) {
+    const old = document.getElementById(notice.id);
+    if (old) old.querySelector("[data-countdown]")?.replaceWith(notice.querySelector("[data-countdown]"));
+    else region.append(notice);
+  }
+  region.before(...content.querySelectorAll("[hx-swap-oob] .toast"));
+  version += 1;
+  watch();
+}
+
+export async function refreshNotices() {
+  const asked = version;
+  try {
+    const html = await (await get(region.dataset.url)).text();
+    if (asked === version) showNotices(html);
+  } catch {
+    watch();
+  }
+}
+
+function watch() {
+  clearTimeout(pollTimer);
+  if (region.querySelector("[data-undo]")) pollTimer = setTimeout(refreshNotices, POLL_MS);
+}
+
+/** Makes `u` wait for this send, or it would undo the decision before. The promise resolves to whether it was accepted. */
+export function undoAfter(send) {
+  pendingSend = send;
+  send.finally(() => pendingSend === send && (pendingSend = null));
+}
+
+const undo = () => region.querySelector("[data-undo]")?.requestSubmit();
+
+async function confirmSent(id) {
+  const title = drafts.read(id).unconfirmed;
+  const page = parse(await (await get(`/escalations/${id}/`, { target: "case" })).text());
+  if (page.querySelector("[data-mine]")) {
+    drafts.removeForms(id);
+    refreshNotices();
+  } else if (title) {
+    drafts.update(id, (draft) => delete draft.unconfirmed);
+    showProblem(`Your decision on “${title}” was not sent. Your draft is kept.`, id);
+  }
+}
+
+document.addEventListener("keydown", (event) => {
+  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+  if (event.key !== "u" || isTyping || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+  event.preventDefault();
+  if (pendingSend) pendingSend.then((accepted) => accepted && undo());
+  else undo();
+});
+
+region.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.matches("[data-dismiss]")) return;
+  event.preventDefault();
+  try {
+    showNotices(await (await post(form.action, new FormData(form))).text());
+  } catch {
+    form.remove();
+  }
+});
+
+for (const id of drafts.caseIds().filter((each) => drafts.read(each).unconfirmed)) {
+  // If this fails too, the next page asks again.
+  setTimeout(() => confirmSent(id).catch(() => {}), CONFIRM_AFTER_MS);
+}
+watch();

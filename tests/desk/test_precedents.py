@@ -1,0 +1,110 @@
+"""“Seen before”, and starting from an earlier decision."""
+
+import pytest
+
+from tests.support.callers import case_path, html
+from tests.support.decision_forms import decided, form_on, send, values_of
+from tests.support.desk import act, words
+from tests.support.documents import SECRET
+
+
+def brief_for(account, **more):
+    return {"task": "Refund", "context": {"account": account, "host": "a"}, **more}
+
+
+def start_from(operator, case, earlier, action="resubmit"):
+    return form_on(operator.page(f"{case_path(case)}decide/", **{"from": earlier["id"]}), action)
+
+
+def precedents(operator, case):
+    return [words(each) for each in operator.page(case_path(case)).css(".precedents > li")]
+
+
+@pytest.mark.parametrize(
+    ("action", "field", "values"),
+    [
+        ("resolve", "result", [{"ledger": "north"}, {"ledger": "south"}]),
+        ("resubmit", "patch", [{"ledger": "north"}, {"ledger": "south"}]),
+        ("resubmit", "handoff", [{"agent": "other", "payload": side} for side in ("north", "south")]),
+    ],
+)
+def test_decisions_that_differ_in_anything_sent_are_listed_apart(agent, make_agent, operator, action, field, values):
+    make_agent("other")
+    for value in values:
+        operator.decide(agent.escalate(), action, message="Same words", **{field: value})
+    newer, older = precedents(operator, agent.escalate())
+    assert ("south" in newer, "north" in older, "times" in newer + older) == (True, True, False)
+
+
+def test_the_same_amendment_of_different_briefs_is_grouped(agent, operator):
+    for account in ("4411", "9000"):
+        earlier = agent.escalate(brief=brief_for(account, constraints=[f"Only {account}"]))
+        operator.decide(earlier, patch={"constraints": [f"Only {account}", "Go slowly"]})
+    (precedent,) = precedents(operator, agent.escalate())
+    assert ("2 times" in precedent, "Go slowly" in precedent) == (True, True)
+
+
+def test_a_value_that_differed_between_the_tasks_is_copied_only_when_picked(agent, operator):
+    earlier = agent.escalate(brief=brief_for("4411"))
+    operator.decide(earlier, patch={"context": {"account": "4412", "host": "b"}})
+    case = agent.escalate(brief=brief_for("9000"))
+    form = start_from(operator, case, earlier)
+    assert "4412" not in values_of(form)["rest"]
+    assert [each.text() for each in form.css(".decision-preview .diff-path")] == ["context.host"]
+    assert "That task had “4411” here, and this one has “9000”" in words(form.css_first(".withheld"))
+    picked = form_on(operator.page(form.css_first(".withheld a").attributes["href"]), "resubmit")
+    assert "4412" in picked.css_first(".decision-preview").text()
+    act(operator, case, "decide", **values_of(picked))
+    assert decided(agent, case)["brief"]["context"] == {"account": "4412", "host": "b"}
+
+
+@pytest.mark.parametrize(
+    ("action", "decision"),
+    [
+        ("resubmit", {"patch": {"refund_to": "ACC-4411"}}),
+        ("resubmit", {"patch": {"constraints": ["Pay ACC-4411 only"]}}),
+        ("resubmit", {"patch": {"context": {"_salvaged": {"completed": ["step 4411"]}}}}),
+        ("resolve", {"result": {"refunded": "ACC-4411"}}),
+        ("abort", {"message": "ACC-4411 is closed."}),
+    ],
+)
+def test_what_belongs_to_the_earlier_task_is_listed_instead_of_copied(agent, operator, action, decision):
+    earlier = agent.escalate(brief=brief_for("ACC-4411"))
+    operator.decide(earlier, action, **decision)
+    form = start_from(operator, agent.escalate(brief=brief_for("ACC-9000")), earlier, action)
+    assert "4411" not in str([value for name, value in values_of(form).items() if name != "csrfmiddlewaretoken"])
+    assert "4411" in form.css_first(".withheld").text()
+
+
+def test_an_added_constraint_joins_this_tasks_own(agent, operator):
+    earlier = agent.escalate(brief=brief_for("4411", constraints=["Only 4411"]))
+    operator.decide(earlier, patch={"constraints": ["Only 4411", "Go slowly"]})
+    case = agent.escalate(brief=brief_for("9000", constraints=["Only 9000"]))
+    act(operator, case, "decide", **values_of(start_from(operator, case, earlier)))
+    assert decided(agent, case)["brief"]["constraints"] == ["Only 9000", "Go slowly"]
+
+
+def test_a_changed_secret_is_named_but_neither_shown_nor_copied(agent, operator):
+    earlier = agent.escalate(brief={"task": "Refund", "api_key": SECRET})
+    operator.decide(earlier, patch={"api_key": f"{SECRET}new"})
+    form = start_from(operator, agent.escalate(brief={"task": "Refund", "api_key": SECRET}), earlier)
+    assert ("api_key" in form.css_first(".withheld").text(), form.css(".withheld a")) == (True, [])
+    assert SECRET not in form.html
+
+
+def test_a_handoff_is_copied_and_in_view(agent, make_agent, operator):
+    make_agent("other")
+    earlier = agent.escalate()
+    operator.decide(earlier, handoff={"agent": "other", "payload": {"mode": "slow"}})
+    case = agent.escalate()
+    form = start_from(operator, case, earlier)
+    assert form.css("details[open] [name=handoff]")
+    act(operator, case, "decide", **values_of(form))
+    assert decided(agent, case)["handoff"] == {"agent": "other", "payload": {"mode": "slow"}}
+
+
+@pytest.mark.parametrize("mistake", [{"retry_budget": "many"}, {"task": " "}, {"payload": "for nobody"}])
+def test_an_invalid_form_still_shows_its_other_changes(agent, make_agent, operator, mistake):
+    make_agent("other")
+    response = send(operator, agent.escalate(), "resubmit", rest='{"account": "4411"}', **mistake)
+    assert (response.status_code, "4411" in html(response).css_first(".decision-preview").text()) == (422, True)
