@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browsers import visit
 from tests.support.callers import case_path
 from tests.support.desk import escalate_alone, refresh, withdraw_all
+from tests.support.driving import delay_request, expect_case, expect_rows, press
 from tests.support.servers import eventually
 
 HOSTILE = '<img src=x onerror="document.title=1"> <b hx-get="/logout/" hx-trigger="load">=1+1</b> <!channel>'
@@ -17,31 +18,6 @@ HOSTILE = '<img src=x onerror="document.title=1"> <b hx-get="/logout/" hx-trigge
 def server(shared_server):
     withdraw_all(shared_server)
     return shared_server
-
-
-@pytest.fixture
-def cases(server):
-    return [escalate_alone(server.agent, task) for task in ("First", "Second", "Third")]
-
-
-@pytest.fixture
-def desk(page, server, cases):
-    visit(page, server)
-    expect_case(page, "First")
-    return page
-
-
-def expect_case(page, title):
-    expect(page.locator(".case-title")).to_have_text(title)
-
-
-def expect_rows(page, *titles):
-    expect(page.locator(".case-row b")).to_have_text(list(titles))
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def test_j_and_k_move_between_cases_and_update_the_url(desk, server, cases):
@@ -78,14 +54,6 @@ def test_c_claims_and_releases(desk):
     expect(desk.locator("#case-status")).to_contain_text("Claimed by you")
     press(desk, "c")
     expect(desk.locator(".claimed")).to_have_count(0)
-
-
-def delay_request(page, server, case):
-    """Keep a request pending until the returned function is called."""
-    held = []
-    page.route(server.url + case_path(case), lambda route: held.append(route))
-    # Playwright dispatches events only during one of its own calls.
-    return lambda: eventually(lambda: page.title() and held)[0].continue_()
 
 
 def test_a_case_shows_before_the_case_list_and_a_key_pressed_meanwhile_is_kept(page, server, cases):

@@ -146,10 +146,8 @@ def test_the_deadline_still_applies_after_an_undo(agent, operator, wait):
 
 def test_a_batch_skips_a_held_case(agent, operator, admin, held):
     other = agent.escalate()
-    batch = admin.post(
-        "/batches", {"escalations": [held["id"], other["id"]], "decision": {"action": "resubmit"}}
-    ).json()
-    assert [(each["id"], each["reason"]) for each in batch["skipped"]] == [(held["id"], "being_decided")]
+    body = {"escalation_ids": [held["id"], other["id"]], "decision": {"action": "resubmit"}}
+    assert admin.post("/batches", body).json()["skip_reasons"] == {held["id"]: "being_decided"}
     assert [decided(agent, each)["action"] for each in (held, other)] == ["abort", "resubmit"]
 
 
@@ -218,7 +216,7 @@ def test_the_database_allows_one_held_decision_a_case(admin, held):
         copy.save()
 
 
-@pytest.mark.django_db(transaction=True, serialized_rollback=True)
+@pytest.mark.django_db(transaction=True)
 def test_of_two_operators_who_send_at_once_one_is_held_and_one_refused(agent, operator, admin):
     escalation = escalate_alone(agent, "Race")
     forms = {member: open_form(member, escalation, "resolve") for member in (operator, admin)}

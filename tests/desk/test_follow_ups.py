@@ -47,7 +47,7 @@ def test_the_api_keeps_amending_the_first_brief(agent, operator, case):
     operator.decide(case, patch={"tier": 2})
     assert decided(agent, case)["brief"] == FIRST | {"tier": 2}
     assert "The decision answered the first report" in words(operator.page(case_path(case)).css_first("#follow-up"))
-    assert "Sync April" not in operator.page(f"{case_path(case)}as-decided/").text()
+    assert "Sync March" in operator.page(f"{case_path(case)}as-decided/").css_first("#brief").text()
 
 
 def test_as_decided_and_its_diff_use_the_brief_that_the_page_showed(agent, operator, case):
