@@ -52,9 +52,9 @@ def decided(agent, escalation):
         ("NaN", "NaN"),
     ],
 )
-def test_a_result_is_json_if_it_parses_and_otherwise_text(agent, operator, typed, result):
+def test_without_a_choice_a_result_is_json_if_it_parses_and_otherwise_text(agent, operator, typed, result):
     escalation = agent.escalate()
-    assert send(operator, escalation, "resolve", result=typed).url == case_path(escalation)
+    assert send(operator, escalation, "resolve", result=typed, **{"result-as": []}).url == case_path(escalation)
     assert decided(agent, escalation)["result"] == result
 
 
@@ -131,7 +131,7 @@ def test_a_huge_brief_is_amended_by_a_patch(agent, operator):
     ("action", "typed", "words"),
     [
         ("abort", {"note": "kept"}, "needs a message"),
-        ("resolve", {"result": '{"rows":\n 3,}', "note": "kept"}, "line 2"),
+        ("resolve", {"result": '{"rows":\n 3,}', "result-as": "json", "note": "kept"}, "line 2"),
         ("resubmit", {"rest": '{\n\n"a": }', "task": "kept"}, "line 3"),
         ("resubmit", {"rest": "[]", "task": "kept"}, "JSON object"),
         ("resubmit", {"rest": '{"goal_anchor": "other"}', "task": "kept"}, "goal_anchor can't be changed"),
@@ -192,7 +192,7 @@ def test_the_form_offers_the_other_agents_for_a_handoff(agent, make_agent, opera
     escalation = agent.escalate()
     options = operator.page(case_path(escalation)).css("select[name=handoff] option")
     assert [each.attributes["value"] or "" for each in options] == ["", "billing-bot"]
-    send(operator, escalation, "resubmit", handoff="billing-bot", payload='{"invoice": 7}')
+    send(operator, escalation, "resubmit", handoff="billing-bot", payload='{"invoice": 7}', **{"payload-as": "json"})
     assert decided(agent, escalation)["handoff"] == {"agent": "billing-bot", "payload": {"invoice": 7}}
 
 
@@ -225,7 +225,7 @@ def test_a_schema_of_simple_fields_becomes_a_form(agent, operator):
     schema = {"$defs": {"Ledger": {"enum": ["EU", "US"]}}, "properties": properties, "required": ["ledger", "rows"]}
     escalation = agent.escalate(kind="question", result_schema=schema)
     typed = {"result-0": '"EU"', "result-1": "0", "result-2": "007", "result-3": "false"}
-    assert "minimum" in html(send(operator, escalation, "resolve", **typed)).css_first("#resolve-result-1_error").text()
+    assert "least 1" in html(send(operator, escalation, "resolve", **typed)).css_first("#resolve-result-1_error").text()
     send(operator, escalation, "resolve", **typed | {"result-1": "3"})
     assert decided(agent, escalation)["result"] == {"ledger": "EU", "rows": 3, "code": "007", "final": False}
 

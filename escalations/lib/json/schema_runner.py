@@ -1,13 +1,15 @@
-"""Runs jsonschema. It is also the child process's script, so it imports nothing of Agency's."""
+"""Runs jsonschema. It also runs as a child process, so it imports nothing else of Agency's, to start quickly."""
 
 import json
 import resource
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
@@ -15,17 +17,18 @@ from referencing.jsonschema import DRAFT202012
 
 # Each is a path in the result and a message. An error of the schema itself has no path.
 Errors = list[tuple[list[str | int] | None, str]]
+Runner = Callable[[str, str | None], Errors]
 
 _CPU_SECONDS = 2
 _MEMORY_BYTES = 1 << 30
 
 
-def run(schema_text: str, result_text: str | None) -> Errors:
+def run(schema_text: str, result_text: str | None, check: Callable[[Any, Any], Errors] | None = None) -> Errors:
     """Validate the result against the schema or, given no result, the schema itself."""
     schema = json.loads(schema_text)
     try:
         if result_text is not None:
-            return _result_errors(schema, json.loads(result_text))
+            return (check or _result_errors)(schema, json.loads(result_text))
         problem = _schema_error(schema)
     except RecursionError:
         problem = "refers to itself without end"
@@ -36,9 +39,22 @@ def run(schema_text: str, result_text: str | None) -> Errors:
     return [(None, problem)] if problem else []
 
 
-def _result_errors(schema: Any, result: Any) -> Errors:
+def serve(runner: Runner) -> None:
+    """Answer one request as a child process, within the resource limits."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
+    with suppress(ValueError):  # macOS has no limit on memory.
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    json.dump(runner(*json.load(sys.stdin)), sys.stdout)
+
+
+def build_validator(schema: Any, formats: FormatChecker | None = None) -> Validator:
     # An empty registry, or jsonschema would fetch a remote reference.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    return validator_for(schema, Draft202012Validator)(schema, registry=Registry(), format_checker=formats)
+
+
+def _result_errors(schema: Any, result: Any) -> Errors:
+    validator = build_validator(schema)
     return [(list(error.absolute_path), error.message[:300]) for error in islice(validator.iter_errors(result), 20)]
 
 
@@ -66,8 +82,4 @@ def _unresolvable_ref(part: Resource[Any], resolver: Any) -> str:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
-    with suppress(ValueError):  # macOS has no limit on memory.
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
-    json.dump(run(*json.load(sys.stdin)), sys.stdout)
+    serve(run)
