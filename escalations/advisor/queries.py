@@ -4,6 +4,7 @@ from escalations import triage
 from escalations.cases.briefs import parse_count
 from escalations.lib.json.fields import Fields
 from escalations.models import Escalation, Kind, Queue, State
+from escalations.models.advisor import Suggestion
 from escalations.triage.state import TriageState
 from escalations.triage.types import AttemptInput, EarlierFailure, Round
 
@@ -18,6 +19,12 @@ def next_to_advise(queue: Queue) -> Escalation | None:
     unadvised = failures.exclude(suggestion__final=True).exclude(fingerprint__in=covered)
     # Retries come last, so that a case that the model fails on doesn't delay the others.
     return unadvised.order_by(F("suggestion__tries").asc(nulls_first=True), "-severity", "created_at").first()
+
+
+def is_overruled(escalation: Escalation, change: str) -> bool:
+    """Whether the change belongs to a retry that was overruled, and so must not fill a form."""
+    suggestion = Suggestion.objects.filter(escalation=escalation).exclude(overruled="").first()
+    return suggestion is not None and suggestion.change == change
 
 
 def build_state(escalation: Escalation) -> TriageState:

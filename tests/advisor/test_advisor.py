@@ -99,6 +99,16 @@ def test_a_retry_beyond_the_hard_limits_is_overruled(agent, admin, model, report
 
     assert objection in suggestion_box(admin, escalation).text()
     assert "Resubmit unchanged" not in suggestion_box(admin, escalation).text()
+    assert not suggestion_box(admin, escalation).css("a[data-prefill]")
+
+
+def test_a_case_expects_no_suggestion_once_the_advisor_is_off(agent, admin, model):
+    model.accepted = (503, "Busy", {})
+    escalation = agent.escalate()
+    advise()
+    assert "small-model yet." in suggestion_box(admin, escalation).text()
+    Advisor.objects.update(enabled=False)
+    assert "small-model." in suggestion_box(admin, escalation).text()
 
 
 def test_only_open_failures_get_advice_most_severe_first_and_three_per_incident(agent, admin, model):
