@@ -1,3 +1,4 @@
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -57,26 +58,35 @@ def build_rule(escalation: Escalation, user: User, options: RuleOptions) -> Rule
     )
 
 
-def create_rule(escalation: Escalation, user: User, options: RuleOptions) -> Rule:
+def create_rule(
+    escalation: Escalation, user: User, options: RuleOptions, *, replaces: Container[int] | None = None
+) -> Rule:
+    """Save a rule, and end those with the same scope. If `replaces` is given, it must have all their ids."""
     rule = build_rule(escalation, user, options)
     with transaction.atomic():
-        _end_replaced(rule, user)
+        _end_replaced(rule, user, replaces)
         rule.save()
         _record(EventType.RULE_CREATED, rule, user, content_digest=codec.digest(rule.content))
     return rule
 
 
 @transaction.atomic
-def renew(rule: Rule, user: User, *, days: int, hourly_limit: int) -> None:
-    """Put the rule in force from any state, and make the user its author."""
-    _end_replaced(rule, user)
+def renew(rule: Rule, user: User, *, days: int | None, hourly_limit: int, replaces: Container[int] = ()) -> None:
+    """Put the rule in force from any state, and make the user its author. Without `days`, it keeps its expiry.
+
+    `replaces` has the ids of the rules that the user agreed to end.
+    """
+    _end_replaced(rule, user, replaces)
     rule = Rule.objects.select_for_update(no_key=True).get(pk=rule.pk)
+    if rule.has_expired and days is None:
+        raise Invalid.at("/days", "The rule has expired or was ended. Enter a number of days to renew it.")
     if rule.suspension or rule.has_expired:
         rule.suspension = ""
         rule.running_since = clock.now()
     rule.author = user
     rule.hourly_limit = hourly_limit
-    rule.expires_at = clock.now() + timedelta(days=days)
+    if days is not None:
+        rule.expires_at = clock.now() + timedelta(days=days)
     rule.save(update_fields=["suspension", "running_since", "author", "hourly_limit", "expires_at"])
     _record(EventType.RULE_RENEWED, rule, user)
 
@@ -94,10 +104,21 @@ def end(rule: Rule, user: User) -> None:
         record_event(EventType.RULE_ENDED, Actor.user(user), rule.queue, rule=rule.pk)
 
 
-def _end_replaced(rule: Rule, user: User) -> None:
+def _end_replaced(rule: Rule, user: User, agreed: Container[int] | None) -> None:
     Queue.objects.lock(rule.queue_id)
     for old in queries.replaced_by(rule):
+        if agreed is not None and old.pk not in agreed:
+            raise Invalid.at(
+                "", f"Nothing was saved, because this would end {old.name}. To end it, send the form again."
+            )
         end(old, user)
+        if old.author != user:
+            _notify_author(old, f"{user.username} replaced your rule {old.pk} with another for the same error")
+
+
+def _notify_author(rule: Rule, subject: str) -> None:
+    if Rule.objects.filter(queries.author_may_decide(), pk=rule.pk).exists():
+        hooks.notify_user(rule.author, rule.queue, subject, rule.get_absolute_url())
 
 
 def _record(event_type: EventType, rule: Rule, user: User, **data: str) -> None:
@@ -170,6 +191,4 @@ def _suspend_if_failing(rule_id: int | None) -> None:
         rule.suspension = Rule.Suspension.FAILING
         rule.save(update_fields=["suspension"])
         record_event(EventType.RULE_SUSPENDED, Actor.system(), rule.queue, rule=rule.pk, reason="failing")
-        if Rule.objects.filter(queries.author_may_decide(), pk=rule.pk).exists():
-            subject = f"Your rule {rule.pk} suspended itself, as its resubmits keep failing"
-            hooks.notify_user(rule.author, rule.queue, subject, rule.get_absolute_url())
+        _notify_author(rule, f"Your rule {rule.pk} suspended itself, as its resubmits keep failing")

@@ -97,6 +97,8 @@ def _count(backtest: Backtest, rule: Rule, escalation: Escalation, *, eligible: 
 
 def _is_same(rule: Rule, escalation: Escalation, brief: dict[str, Any] | None) -> bool:
     decision = escalation.decision
+    if decision.action != rule.action:
+        return False
     if decision.brief and rule.action == Action.RESUBMIT:
         expected = [brief, rule.template.decision.handoff]
         return canonical([decision.brief.content, decision.handoff]) == canonical(expected)

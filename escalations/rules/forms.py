@@ -4,6 +4,7 @@ from django import forms
 
 from escalations.lib.text import clip
 from escalations.models import Agent, Escalation
+from escalations.models.rules import Rule
 from escalations.rules.actions import DEFAULT_DAYS, DEFAULT_HOURLY_LIMIT, RuleOptions
 
 
@@ -16,6 +17,22 @@ class LimitsForm(forms.Form):
         max_value=100_000,
         help_text="Any more go to people.",
     )
+    # The ids of the rules that the page said would end. The page renders it, beside that warning.
+    replaces = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    @property
+    def replaced_ids(self) -> list[int]:
+        return [int(word) for word in self.cleaned_data["replaces"].split() if word.isdecimal() and len(word) < 19]
+
+
+class RenewForm(LimitsForm):
+    def __init__(self, rule: Rule, data: Any = None) -> None:
+        days = DEFAULT_DAYS if rule.has_expired else None
+        super().__init__(data, initial={"days": days, "hourly_limit": rule.hourly_limit})
+        # `renew` requires it of an expired rule, under the rule's lock.
+        self.fields["days"].required = False
+        if not rule.has_expired:
+            self.fields["days"].help_text = "From now. Leave it empty to keep the expiry."
 
 
 class RuleForm(LimitsForm):

@@ -1,18 +1,19 @@
 from collections.abc import Collection, Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Case, Count, Exists, Max, OuterRef, Q, When
+from django.db.models import Case, Count, Exists, Func, IntegerField, Max, OuterRef, Q, Subquery, When
 
 from escalations import clock
 from escalations.accounts.access import Member
 from escalations.cases.decision_templates import DecisionTemplate, template_from_amendment
 from escalations.cases.decisions import DecisionInput
 from escalations.incidents.queries import error_headlines
-from escalations.models import Attempt, Escalation, EscalationQuerySet, Kind, Membership, Outcome, Role
+from escalations.models import Action, Attempt, Escalation, EscalationQuerySet, Kind, Membership, Outcome, Role, Via
+from escalations.models.batches import Batch
 from escalations.models.retention import ERASED
-from escalations.models.rules import Rule, RuleQuerySet, TriedDecision
+from escalations.models.rules import Rule, RuleHit, RuleQuerySet, TriedDecision
 from escalations.triage.state import is_unsafe_write
 
 HOUR = timedelta(hours=1)
@@ -58,6 +59,11 @@ def best_rule_source(decided: EscalationQuerySet) -> Escalation | None:
 def build_template(escalation: Escalation) -> DecisionTemplate:
     """Turn its decision into a template for other tasks."""
     decision = escalation.decision
+    if decision.via == Via.BATCH and decision.action == Action.RESUBMIT:
+        # A member's diff lacks whatever its brief already had.
+        batches = Batch.objects.filter(pk__in=escalation.batch_members.decided().values("batch_id"))
+        if batch := batches.only("content").first():
+            return replace(batch.template, decision=replace(batch.template.decision, note=""))
     base = DecisionInput(
         decision.action,
         decision.message,
@@ -78,14 +84,20 @@ def author_may_decide() -> Exists:
 def replaced_by(rule: Rule) -> RuleQuerySet:
     """The other rules with the same error, agent and label."""
     scope = ("queue_id", "fingerprint", "agent_id", "label_name", "label_value")
-    return Rule.objects.unexpired().filter(**{name: getattr(rule, name) for name in scope}).exclude(pk=rule.pk)
+    others = Rule.objects.unexpired().exclude(pk=rule.pk).select_related("author")
+    return others.filter(**{name: getattr(rule, name) for name in scope})
+
+
+def _hits_this_hour() -> Subquery:
+    recent = RuleHit.objects.filter(rule=OuterRef("pk"), at__gt=clock.now() - HOUR)
+    return Subquery(recent.annotate(count=Func("pk", function="COUNT")).values("count"), IntegerField())
 
 
 def visible_rules(member: Member) -> RuleQuerySet:
     rules = Rule.objects.filter(queue_id__in=member.queue_ids).select_related("author", "agent", "queue")
     return rules.defer("content", "queue__error_lines").annotate(
         hit_count=Count("hits"),
-        hits_this_hour=Count("hits", filter=Q(hits__at__gt=clock.now() - HOUR)),
+        hits_this_hour=_hits_this_hour(),
         worked=Count("hits", filter=Q(hits__escalation__outcome=Outcome.WORKED)),
         failed=Count("hits", filter=Q(hits__escalation__outcome=Outcome.FAILED)),
         last_hit_at=Max("hits__at"),
@@ -122,7 +134,8 @@ def rule_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         return {}
     rules = Rule.objects.unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
     rules = rules.select_related("author", "agent").defer("content", "masked_content")
-    if latest := list(rules.annotate(has_author=author_may_decide()).order_by("-pk")[:5]):
+    rules = rules.annotate(has_author=author_may_decide(), hits_this_hour=_hits_this_hour())
+    if latest := list(rules.order_by("-pk")[:5]):
         return {"rules": latest}
     may_act = member.has(Role.OPERATOR, escalation.queue_id)
     suggested = suggestions([escalation.queue_id], escalation.fingerprint) if may_act else []

@@ -7,13 +7,13 @@ from escalations import clock
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.queries import get_case_or_404
 from escalations.lib.exceptions import Invalid
-from escalations.lib.forms import post_data, render_form
+from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.pagination import page_or_404
 from escalations.models import Escalation, Role
 from escalations.models.rules import Rule
 from escalations.rules import actions, queries
 from escalations.rules.backtest import run_backtest
-from escalations.rules.forms import LimitsForm, RuleForm
+from escalations.rules.forms import RenewForm, RuleForm
 
 
 @require_safe
@@ -36,14 +36,17 @@ def new(request: PageRequest, public_id: str) -> HttpResponse:
         messages.error(request, str(invalid))
         return redirect(escalation)
     if form.is_valid() and "preview" not in request.POST:
-        rule = actions.create_rule(escalation, request.user, form.options)
-        messages.success(request, f"Rule {rule.pk} is in force.")
-        return redirect(rule)
+        replaces = form.replaced_ids if "replaces" in request.POST else None
+        with errors_on(form):
+            rule = actions.create_rule(escalation, request.user, form.options, replaces=replaces)
+            messages.success(request, f"Rule {rule.pk} is in force.")
+            return redirect(rule)
+    backtest = None if any(field.errors for field in form) else run_backtest(draft)
     context = {
         "rule": draft,
         "escalation": escalation,
-        "backtest": None if form.errors else run_backtest(draft),
-        "replaced": queries.replaced_by(draft).select_related("author"),
+        "backtest": backtest,
+        "replaced": queries.replaced_by(draft) if backtest else (),
     }
     template = "rules/_backtest.html" if request.htmx else "rules/new.html"
     return render_form(request, template, form, **context)
@@ -53,13 +56,16 @@ def new(request: PageRequest, public_id: str) -> HttpResponse:
 def show(request: PageRequest, pk: int) -> HttpResponse:
     """Show a rule, or renew it on POST."""
     rule = _get_rule(request, pk, Role.OPERATOR if request.method == "POST" else Role.AUDITOR)
-    form = LimitsForm(post_data(request), initial={"hourly_limit": rule.hourly_limit})
+    form = RenewForm(rule, post_data(request))
     if form.is_valid():
-        actions.renew(rule, request.user, **form.cleaned_data)
-        messages.success(request, f"Rule {rule.pk} is in force, in your name.")
-        return redirect(rule)
+        with errors_on(form):
+            limits = {name: form.cleaned_data[name] for name in ("days", "hourly_limit")}
+            actions.renew(rule, request.user, replaces=form.replaced_ids, **limits)
+            messages.success(request, f"Rule {rule.pk} is in force, in your name.")
+            return redirect(rule)
     context = {
         "rule": rule,
+        "replaced": queries.replaced_by(rule),
         "source_id": Escalation.objects.filter(pk=rule.source_id or 0).values_list("public_id", flat=True).first(),
         "page": page_or_404(request, Escalation.objects.filter(rule_hit__rule=rule).for_list()),
         "may_act": request.member.has(Role.OPERATOR, rule.queue_id),

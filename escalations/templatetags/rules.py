@@ -1,0 +1,24 @@
+"""Filters for the pages of incidents, batches and rules: `{% load rules %}`."""
+
+from django import template
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from escalations.lib.text import clip
+from escalations.rules.patterns import WILDCARD, error_pattern
+
+register = template.Library()
+
+_MAX_LENGTH = 300
+
+
+@register.filter
+def pattern(headline: str) -> SafeString:
+    """An error's headline, with a marked wildcard for each part that its fingerprint ignores."""
+    text = escape(error_pattern(clip(headline, _MAX_LENGTH)))
+    return mark_safe(text.replace(WILDCARD, format_html("<mark>{}</mark>", WILDCARD)))
+
+
+@register.filter
+def has_wildcard(headline: str) -> bool:
+    return WILDCARD in error_pattern(clip(headline, _MAX_LENGTH))

@@ -1,0 +1,34 @@
+// For the forms of batches and rules (data-send-once): Ctrl+Enter presses the main button, and a form that is being
+// sent says so and ignores further submissions.
+
+function setSending(form, sending) {
+  form.classList.toggle("sending", sending);
+  const status = form.querySelector(".send-status");
+  status.textContent = sending ? "Sending…" : "";
+  if (sending) status.scrollIntoView({ block: "nearest" });
+}
+
+function resetAll() {
+  for (const form of document.querySelectorAll("form[data-send-once]")) setSending(form, false);
+}
+
+document.addEventListener("keydown", (event) => {
+  const form = event.target.closest("form[data-send-once]");
+  if (!form || event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.isComposing) return;
+  if (event.target.closest("a")) return; // On a link, it opens a new tab.
+  event.preventDefault();
+  // The buttons of the other actions are hidden.
+  if (!event.repeat) [...form.querySelectorAll("[data-send]")].find((button) => button.offsetParent)?.click();
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-send-once]") || event.submitter?.formMethod === "dialog") return;
+  // The buttons stay enabled, because a disabled one would not send its value.
+  if (form.matches(".sending")) event.preventDefault();
+  else setSending(form, true);
+});
+
+// The page is back from the back/forward cache, or the operator stopped it from loading.
+addEventListener("pageshow", ({ persisted }) => persisted && resetAll());
+window.navigation?.addEventListener("navigateerror", resetAll);
