@@ -1,19 +1,25 @@
 import secrets
+from dataclasses import replace
 from typing import Any
 
 from django import forms
 
 from escalations.batches.parsing import DEFAULT_CANARIES, MAX_CANARIES, check_batch_decision
+from escalations.batches.reuse import restore_patch, restore_value
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import DecisionInput, parse_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import CountField, FreeField, LinesField, ValueField, textarea
+from escalations.lib.redaction import UntraceableMask
 from escalations.models import Action
 from escalations.models.batches import Batch
 
-_ACTION_FIELDS = {Action.RESUBMIT: ("constraints", "retry_budget", "patch", "canary"), Action.RESOLVE: ("result",)}
+_ACTION_FIELDS = {
+    Action.RESUBMIT: ("constraints", "retry_budget", "patch", "canary", "handoff"),
+    Action.RESOLVE: ("result",),
+}
 
 
 class BatchForm(forms.Form):
@@ -33,37 +39,40 @@ class BatchForm(forms.Form):
         label="Other changes, as a JSON merge patch",
         help_text='For example {"context": {"region": "eu"}}. Keys that it leaves out stay, and null removes one.',
     )
-    canary = forms.IntegerField(
-        label="Canaries", initial=DEFAULT_CANARIES, min_value=1, max_value=MAX_CANARIES, required=False
-    )
+    canary = forms.IntegerField(label="Canaries", min_value=1, max_value=MAX_CANARIES, required=False)
     note = forms.CharField(label="Note for people", required=False, widget=textarea(), help_text="No agent sees it.")
     # An idempotency key, against double clicks.
     key = forms.CharField(initial=secrets.token_urlsafe, required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: Any, earlier: Batch | None) -> None:
-        """Start from an earlier batch's decision, unless it has a secret or a handoff, which the form can't hold."""
-        if earlier and earlier.content == earlier.masked_content and not earlier.template.decision.handoff:
-            self.template = earlier.masked_template
-        else:
-            self.template = DecisionTemplate(DecisionInput(Action.RESUBMIT))
-        decision = self.template.decision
+        """Start from an earlier batch's decision, if there is one."""
+        self.earlier = earlier
+        blank = DecisionTemplate(DecisionInput(Action.RESUBMIT))
+        # The same decision twice: as it is sent, and as the form shows it, with the earlier batch's secrets masked.
+        self.template = earlier.template if earlier else blank
+        self.shown_template = earlier.masked_template if earlier else blank
+        decision = self.shown_template.decision
         initial = {
             "action": decision.action,
             "message": decision.message,
             "note": decision.note,
             "result": FreeField().to_text(decision.result if decision.has_result else ABSENT),
-            "constraints": "\n".join(self.template.additions.get("constraints", [])),
+            "constraints": "\n".join(self.shown_template.additions.get("constraints", [])),
             "patch": ValueField().to_text(decision.patch or ABSENT),
+            "canary": (earlier and earlier.canary_count) or DEFAULT_CANARIES,
         }
         super().__init__(data, initial=initial)
+        if decision.handoff:
+            label = f"Hand off to {decision.handoff['agent']}, as the earlier batch did"
+            self.fields["handoff"] = forms.BooleanField(label=label, initial=True, required=False)
 
     @property
     def canary_count(self) -> int:
-        count = getattr(self, "cleaned_data", {}).get("canary")
+        count = getattr(self, "cleaned_data", self.initial).get("canary")
         return count if isinstance(count, int) else DEFAULT_CANARIES
 
     def clean(self) -> None:
-        """Update `template`. The page hides the fields of other actions, so they are ignored."""
+        """Update the templates. The page hides the fields of other actions, so they are ignored."""
         for action, names in _ACTION_FIELDS.items():
             if action != self.cleaned_data.get("action"):
                 for name in names:
@@ -74,6 +83,8 @@ class BatchForm(forms.Form):
         data = {name: value for name, value in self.cleaned_data.items() if value is not ABSENT}
         body = {name: data[name].replace("\r\n", "\n") for name in ("action", "message", "note")}
         body["patch"] = self._build_patch(data) or None
+        if data.get("handoff") and self.earlier:
+            body["handoff"] = self.earlier.masked_template.decision.handoff
         if "result" in data:
             body["result"] = data["result"]
         try:
@@ -84,7 +95,21 @@ class BatchForm(forms.Form):
                 self.add_error(error.pointer.split("/")[1], error.detail.replace("`", ""))
         else:
             additions = {"constraints": data["constraints"]} if data.get("constraints") else {}
-            self.template = DecisionTemplate(decision, additions)
+            self.shown_template = DecisionTemplate(decision, additions)
+            self.template = self._restore_secrets(self.earlier) if self.earlier else self.shown_template
+
+    def _restore_secrets(self, earlier: Batch) -> DecisionTemplate:
+        versions = (self.shown_template, earlier.masked_template, earlier.template)
+        restored = {}
+        for name in ("message", "result", "patch", "handoff", "constraints"):
+            restore = restore_patch if name == "patch" else restore_value
+            values = (each.additions if name == "constraints" else getattr(each.decision, name) for each in versions)
+            try:
+                restored[name] = restore(*values)
+            except UntraceableMask as error:
+                self.add_error(name, str(error))
+        additions = restored.pop("constraints", {})
+        return DecisionTemplate(replace(self.shown_template.decision, **restored), additions)
 
     def _build_patch(self, data: dict[str, Any]) -> dict[str, Any]:
         patch = data.get("patch", {})

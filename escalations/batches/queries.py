@@ -1,12 +1,13 @@
 from collections import Counter
 
-from django.db.models import Count, Exists, Min, OuterRef, Q
+from django.db.models import Count, Exists, Min, OuterRef, Q, Window
+from django.db.models.functions import RowNumber
 from django.shortcuts import get_object_or_404
 
 from escalations.accounts.access import Member
 from escalations.cases.actions.deciding import apply_template
 from escalations.cases.decision_templates import DecisionTemplate
-from escalations.incidents.queries import error_headlines
+from escalations.incidents.queries import error_headline, error_headlines
 from escalations.models import Decision, Escalation, EscalationQuerySet, Kind, Outcome, Role, State
 from escalations.models.batches import Batch, BatchMember, BatchQuerySet, Skip
 
@@ -36,6 +37,13 @@ def batches_needing_attention(member: Member) -> BatchQuerySet:
     return visible_batches(member).awaiting_author(member.user).filter(Exists(still_open)).order_by("-pk")
 
 
+def failed_again(batch: Batch) -> EscalationQuerySet:
+    """The open failures of tasks that failed again after the batch had decided them."""
+    failed = batch.members.decided().filter(escalation__outcome=Outcome.FAILED)
+    failures = Escalation.objects.open().filter(kind=Kind.FAILURE, waiting_on=None)
+    return failures.filter(task__in=failed.values("escalation__task"))
+
+
 def member_counts(batches: list[Batch]) -> dict[int, dict[str, int]]:
     """For each batch id, how many are `decided`, `skipped`, `remaining`, `still_open`, `worked` and `failed`."""
     decided = Q(state=BatchMember.State.DECIDED)
@@ -63,15 +71,21 @@ def top_errors(escalations: EscalationQuerySet, limit: int) -> list[tuple[str, i
     return [(headlines[first], count) for *_, first, count in rows]
 
 
+def list_selection(escalations: EscalationQuerySet, limit: int) -> EscalationQuerySet:
+    """The rows for a confirmation, oldest first. Over the limit, each error gets a share, so that none is hidden."""
+    turn = Window(RowNumber(), partition_by="fingerprint", order_by="pk")
+    ids = list(escalations.annotate(turn=turn).order_by("turn", "pk").values_list("pk", flat=True)[:limit])
+    return Escalation.objects.filter(pk__in=ids).for_list().annotate(error=error_headline()).order_by("pk")
+
+
 def mask_template(escalations: EscalationQuerySet, template: DecisionTemplate) -> DecisionTemplate:
     briefs = escalations.exclude(kind=Kind.APPROVAL).order_by("pk").values_list("brief__content", flat=True)
     return template.masked((briefs.first() if template.decision.patch else None) or {})
 
 
 def preview_amendments(
-    escalations: EscalationQuerySet, template: DecisionTemplate, limit: int
+    escalations: EscalationQuerySet, template: DecisionTemplate, masked: DecisionTemplate, limit: int
 ) -> list[tuple[Escalation, Decision | Skip]]:
-    masked = mask_template(escalations, template)
     amendable = escalations.open().filter(editable=True).exclude(kind=Kind.APPROVAL)
     examples = amendable.select_related("brief", "task").order_by("pk")[:limit]
     return [(example, apply_template(example, template, masked)) for example in examples]

@@ -16,14 +16,17 @@ from escalations.batches.forms import BatchForm
 from escalations.batches.parsing import MAX_SIZE
 from escalations.idempotency import Key, SavedResponse, run_once
 from escalations.incidents.queries import open_members
-from escalations.lib.forms import render_form
+from escalations.lib.exceptions import Invalid
+from escalations.lib.forms import errors_on, render_form
 from escalations.lib.json import codec
+from escalations.lib.json.fields import parse_number
 from escalations.lib.pagination import page_or_404
 from escalations.models import Action, Escalation, EscalationQuerySet, Role
 from escalations.models.batches import Batch, BatchMember, Skip
 from escalations.rules.queries import best_rule_source
 
-_POLL_AFTER_END = timedelta(hours=1)
+_RECENTLY_ENDED = timedelta(hours=1)
+_MAX_LISTED = 500
 
 
 @require_safe
@@ -39,9 +42,10 @@ def index(request: PageRequest) -> HttpResponse:
 def show(request: PageRequest, public_id: str) -> HttpResponse:
     batch = queries.get_batch_or_404(request.member, public_id)
     counts = queries.member_counts([batch])[batch.pk]
-    fetched = batch.members.canaries().filter(escalation__fetched_at__isnull=False).count()
+    fetched = batch.members.decided().filter(escalation__fetched_at__isnull=False).count()
+    failed_again = queries.failed_again(batch).count() if batch.state == Batch.State.STOPPED else 0
     # The page polls with this version, and gets a 204 until it changes.
-    version = "-".join(map(str, [batch.state, batch.silence_told, *counts.values(), fetched]))
+    version = "-".join(map(str, [batch.state, batch.silence_told, *counts.values(), fetched, failed_again]))
     if request.htmx and request.GET.get("seen") == version:
         return HttpResponse(status=204)
 
@@ -51,11 +55,14 @@ def show(request: PageRequest, public_id: str) -> HttpResponse:
     on_page = {member.escalation_id: member for member in members.filter(escalation__in=page.items)}
     skips = batch.members.exclude(skip_reason="").values_list("skip_reason").annotate(count=Count("pk"))
     awaits_outcomes = batch.action != Action.ABORT and counts["worked"] + counts["failed"] < counts["decided"]
+    may_change = batch.state != Batch.State.DONE or awaits_outcomes or fetched < counts["decided"]
     context = {
         "batch": batch,
         "counts": counts,
         "version": version,
-        "is_live": not batch.ended_at or (awaits_outcomes and batch.ended_at + _POLL_AFTER_END > clock.now()),
+        "poll_seconds": _poll_seconds(batch) if may_change else None,
+        "failed_again": failed_again,
+        "left": counts["still_open"] + failed_again,
         "summary": queries.summaries([batch]).get(batch.pk, ""),
         "may_act": all(request.member.has(Role.OPERATOR, queue.pk) for queue in batch.queues.all()),
         "tab": tab,
@@ -108,13 +115,16 @@ def new(request: PageRequest) -> HttpResponse:
     selected = Escalation.objects.filter(pk__in=ids)
     form = BatchForm(request.POST if "ids" in request.POST else None, earlier)
     if form.is_valid() and request.POST.get("send"):
-        return redirect(_start(request, selected, form))
+        with errors_on(form):
+            _check_button(request.POST, form, len(ids))
+            return redirect(_start(request, selected, form))
 
     context: dict[str, Any] = {"count": len(ids)}
     if not form.errors:
         context["skips"] = queries.predict_skips(selected, form.template)
+        context["masked"] = queries.mask_template(selected, form.shown_template)
         if form.template.amends:
-            context["examples"] = queries.preview_amendments(selected, form.template, limit=3)
+            context["examples"] = queries.preview_amendments(selected, form.template, context["masked"], limit=3)
     if request.htmx and form.is_bound:
         # Replace the buttons only if their labels change, or one could vanish during a click.
         context["buttons_changed"] = request.POST.get("offered") != str(form.canary_count)
@@ -123,27 +133,52 @@ def new(request: PageRequest) -> HttpResponse:
         "ids": " ".join(ids.values()),
         "is_full": len(ids) == MAX_SIZE,
         "top_errors": queries.top_errors(selected, limit=5),
-        "listed": selected.for_list().order_by("pk")[:100],
+        "listed": queries.list_selection(selected, _MAX_LISTED),
+        "failed_again": set(queries.failed_again(earlier).values_list("pk", flat=True)) if earlier else (),
         "batches": queries.pending_batches(request.member, selected)[:3],
     }
     return render_form(request, "batches/new.html", form, **context)
 
 
+def _poll_seconds(batch: Batch) -> int:
+    if not batch.ended_at:
+        return 1
+    return 3 if batch.ended_at + _RECENTLY_ENDED > clock.now() else 30
+
+
 def _selected_ids(member: Member, params: QueryDict, earlier: Batch | None) -> dict[int, str]:
     """Map the selected escalations' primary keys to public ids, oldest first."""
-    public_ids = [*params.get("ids", "").split(), *params.getlist("escalation")][:MAX_SIZE]
-    parts = [visible_escalations(member).filter(public_id__in=public_ids)]
+    if "ids" in params:  # The confirmation page's own list, to which nothing may be added.
+        parts = [visible_escalations(member).filter(public_id__in=params.get("ids", "").split()[:MAX_SIZE])]
+    else:
+        parts = _chosen(member, params, earlier)
+    if earlier:  # Its secrets may go only to the tasks that they were meant for.
+        parts = [part.filter(task__in=earlier.members.values("escalation__task")) for part in parts]
+    rows = {row for part in parts for row in part.order_by("pk").values_list("pk", "public_id", "queue_id")[:MAX_SIZE]}
+    for queue_id in {queue_id for *_, queue_id in rows}:
+        member.require(Role.OPERATOR, queue_id)
+    return {pk: public_id for pk, public_id, _ in sorted(rows)[:MAX_SIZE]}
+
+
+def _chosen(member: Member, params: QueryDict, earlier: Batch | None) -> list[EscalationQuerySet]:
+    """The ticked rows, the ticked incidents, and what is left of an earlier batch."""
+    parts = [visible_escalations(member).filter(public_id__in=params.getlist("escalation")[:MAX_SIZE])]
     for value in params.getlist("incident"):
         # The format is `<incident id>:<highest primary key on the page>`.
         incident_id, _, digits = value.partition(":")
         last_pk = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
         parts.append(open_members(member, incident_id).filter(pk__lte=last_pk))
     if earlier:
-        parts.append(earlier.members.still_open().escalations())
-    rows = {row for part in parts for row in part.order_by("pk").values_list("pk", "public_id", "queue_id")[:MAX_SIZE]}
-    for queue_id in {queue_id for *_, queue_id in rows}:
-        member.require(Role.OPERATOR, queue_id)
-    return {pk: public_id for pk, public_id, _ in sorted(rows)[:MAX_SIZE]}
+        parts += [earlier.members.still_open().escalations(), queries.failed_again(earlier)]
+    return parts
+
+
+def _check_button(data: QueryDict, form: BatchForm, count: int) -> None:
+    """The buttons lag behind the number of canaries, so Ctrl+Enter can press "all" just after it was lowered."""
+    offered = parse_number(data.get("offered"))
+    sends_all = data["send"] == "all" and form.template.decision.action == Action.RESUBMIT
+    if sends_all and offered and form.canary_count < count <= offered:
+        raise Invalid.at("", "You changed the number of canaries. Choose between trying them first and sending all.")
 
 
 def _start(request: PageRequest, selected: EscalationQuerySet, form: BatchForm) -> Batch:
@@ -151,7 +186,7 @@ def _start(request: PageRequest, selected: EscalationQuerySet, form: BatchForm) 
     canary = form.canary_count if use_canaries else 0
 
     def create() -> SavedResponse:
-        batch = control.create_batch(selected, form.template, request.user, canary=canary)
+        batch = control.create_batch(selected, form.template, request.user, canary=canary, shown=form.shown_template)
         return SavedResponse(201, {"batch": batch.public_id})
 
     key = Key.for_request(codec.digest(request.POST.dict()), f"user {request.user.pk}", request.path, None)

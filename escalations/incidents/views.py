@@ -1,6 +1,7 @@
 from contextlib import suppress
 from datetime import datetime
 
+from django.contrib import messages
 from django.db.models import Count, Max, Min, Q
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
@@ -65,8 +66,14 @@ def claim(request: PageRequest, incident_id: str) -> HttpResponse:
     request.member.require(Role.OPERATOR, latest.queue_id)
     act = claims.release if "release" in request.POST else claims.claim
     if escalation := queries.open_members(request.member, incident_id).last():
-        with suppress(NotOpen):  # The page will show the current state.
-            act(escalation, request.user)
+        held = current_claim(escalation)
+        holder = held.user.username if held and held.user != request.user else None
+        # The claim button sends the holder that its page showed.
+        if holder and request.POST.get("holder", holder) != holder:
+            messages.warning(request, f"{holder} has just claimed this incident. You can still take over.")
+        else:
+            with suppress(NotOpen):  # The page will show the current state.
+                act(escalation, request.user)
     return redirect("incident", incident_id)
 
 

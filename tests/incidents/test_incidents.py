@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.callers import at_once, case_path
+from tests.support.callers import at_once, case_path, html
 from tests.support.incidents import ids, storm, text
 
 
@@ -67,6 +67,22 @@ def test_an_incident_is_claimed_and_released_as_one(agent, operator, admin):
     assert "Claimed by operator" in text(admin.page(path))
     operator.pages.post(f"{path}claim/", {"release": ""})
     assert "Claimed by" not in text(admin.page(path))
+
+
+def test_a_page_from_before_a_colleagues_claim_does_not_take_it_over(agent, operator, admin):
+    storm(agent, 2)
+    path = incident_path(operator)
+
+    def press_claim(page):
+        holder = page.css_first("button[name=holder]").attributes["value"] or ""
+        return html(operator.pages.post(f"{path}claim/", {"holder": holder}, follow=True))
+
+    stale = operator.page(path)
+    admin.pages.post(f"{path}claim/")
+    page = press_claim(stale)
+    assert "admin has just claimed this incident" in text(page)
+    assert "Claimed by admin" in text(page)
+    assert "Claimed by operator" in text(press_claim(page))
 
 
 def test_the_page_of_an_incident_that_is_over_says_so(agent, operator):

@@ -27,8 +27,18 @@ class BatchEnded(Exception):
         self.batch = batch
 
 
-def create_batch(escalations: EscalationQuerySet, template: DecisionTemplate, user: User, *, canary: int = 0) -> Batch:
-    """Save a batch and its members, for `progress.advance` to decide. The caller checks the user's role."""
+def create_batch(
+    escalations: EscalationQuerySet,
+    template: DecisionTemplate,
+    user: User,
+    *,
+    canary: int = 0,
+    shown: DecisionTemplate | None = None,
+) -> Batch:
+    """Save a batch and its members, for `progress.advance` to decide. The caller checks the user's role.
+
+    `shown` is the template as the user saw it. What was masked there stays masked, whatever these briefs hold.
+    """
     if canary and template.decision.action != Action.RESUBMIT:
         raise Invalid.at("/canary", "Only a resubmit can be tried on canaries first.")
     rows = list(escalations.order_by("pk").values_list("pk", "queue_id", "kind", "state", "task__attempt_count"))
@@ -42,7 +52,7 @@ def create_batch(escalations: EscalationQuerySet, template: DecisionTemplate, us
         author=user,
         action=template.decision.action,
         content=template.to_json(),
-        masked_content=mask_template(escalations, template).to_json(),
+        masked_content=mask_template(escalations, shown or template).to_json(),
         size=len(rows),
         canary_count=canary,
         state=Batch.State.TRYING if canary else Batch.State.RELEASING,
