@@ -94,10 +94,12 @@ def preview_amendments(
 def predict_skips(escalations: EscalationQuerySet, template: DecisionTemplate) -> list[tuple[str, int]]:
     """Count the skips that can be predicted without reading the briefs, by reason."""
     skips: Counter[Skip] = Counter()
-    groups = escalations.values_list("kind", "state", "allowed_actions", "editable").annotate(Count("pk"))
-    for kind, state, allowed_actions, editable, count in groups.order_by():
+    groups = escalations.values_list("kind", "state", "allowed_actions", "editable", "held_until").annotate(Count("pk"))
+    for kind, state, allowed_actions, editable, held_until, count in groups.order_by():
         if state != State.OPEN:
             skips[Skip(state)] += count
+        elif held_until:
+            skips[Skip.HELD] += count
         elif kind == Kind.APPROVAL:
             skips[Skip.APPROVAL] += count
         elif template.decision.action not in allowed_actions:

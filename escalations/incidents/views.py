@@ -1,4 +1,3 @@
-from contextlib import suppress
 from datetime import datetime
 
 from django.contrib import messages
@@ -64,16 +63,14 @@ def claim(request: PageRequest, incident_id: str) -> HttpResponse:
     if latest is None:
         raise Http404
     request.member.require(Role.OPERATOR, latest.queue_id)
-    act = claims.release if "release" in request.POST else claims.claim
     if escalation := queries.open_members(request.member, incident_id).last():
-        held = current_claim(escalation)
-        holder = held.user.username if held and held.user != request.user else None
-        # The claim button sends the holder that its page showed.
-        if holder and request.POST.get("holder", holder) != holder:
-            messages.warning(request, f"{holder} has just claimed this incident. You can still take over.")
-        else:
-            with suppress(NotOpen):  # The page will show the current state.
-                act(escalation, request.user)
+        try:
+            if "release" in request.POST:
+                claims.release(escalation, request.user)
+            elif colleague := claims.claim(escalation, request.user, request.POST.get("holder")):
+                messages.success(request, f"You took over the claim from {colleague.username}.")
+        except (Invalid, NotOpen) as error:
+            messages.warning(request, str(error))
     return redirect("incident", incident_id)
 
 

@@ -73,7 +73,7 @@ def build_template(escalation: Escalation) -> DecisionTemplate:
     )
     if decision.brief_id in (None, escalation.brief_id) or decision.brief is None:
         return DecisionTemplate(base)
-    return template_from_amendment(base, escalation.brief.content, decision.brief.content)
+    return template_from_amendment(base, decision.base_brief.content, decision.brief.content)
 
 
 def author_may_decide() -> Exists:

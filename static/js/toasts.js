@@ -13,10 +13,15 @@ export function showProblem(text, caseId) {
   const toast = document.getElementById("problem-toast").content.firstElementChild.cloneNode(true);
   toast.querySelector(".grow").textContent = text;
   if (caseId) {
+    toast.dataset.case = caseId;
     const link = Object.assign(document.createElement("a"), { href: `/escalations/${caseId}/`, textContent: "Open the case" });
     toast.querySelector(".grow").append(" ", link);
   }
   region.append(toast);
+}
+
+export function removeProblems(caseId) {
+  for (const toast of region.querySelectorAll(`[data-case="${caseId}"]`)) toast.remove();
 }
 
 export function describeStatus(status) {

@@ -75,7 +75,7 @@ def test_the_notice_of_a_decision_covers_none_of_the_next_cases_buttons(make_pag
 def test_a_rows_lines_do_not_overlap_with_large_text(desk):
     # As a browser's minimum font size does: the text grows, and lengths in rem don't.
     desk.evaluate(
-        "for (const size of ['md', 'sm']) document.documentElement.style.setProperty(`--text-${size}`, '26px')"
+        "for (const name of ['md', 'sm']) document.documentElement.style.setProperty(`--text-${name}`, '26px')"
     )
     row = desk.locator(".case-row").first
     lines = [each.bounding_box() for each in row.locator(".case-row-text > *, .case-row-meta").all()]

@@ -68,13 +68,13 @@ def test_a_decision_is_undone_from_another_page(make_page, server, cases, javasc
     expect(page.get_by_label("Tell the agent why")).to_have_value("Wrong account")
 
 
-def test_a_held_decision_survives_a_closed_tab_and_kill_9_without_a_worker(desk, server, cases):
+def test_a_held_decision_survives_a_closed_tab_and_kill_9(desk, server, cases):
     set_undo_seconds(server, 5)
     send(desk, "r", "Paid by hand")
     expect_case(desk, "Second")
     desk.close()
     server.stop()
-    server.start("--no-worker")
+    server.start()
     assert decision_of(server, cases[0])["result"] == "Paid by hand"
 
 

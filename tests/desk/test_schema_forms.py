@@ -9,8 +9,8 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field, SecretStr
 
-from tests.desk.test_decision_forms import form_on, open_form, send
 from tests.support.callers import case_path, html
+from tests.support.decision_forms import form_on, open_form, send
 from tests.support.desk import words
 from tests.support.documents import SECRET
 from tests.support.servers import eventually

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.desk.test_decision_forms import form_on, open_form, send, values_of
 from tests.support.callers import case_path, html
+from tests.support.decision_forms import form_on, open_form, send, values_of
 from tests.support.servers import eventually
 
 

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import trigger_client_event
 
 from escalations.accounts.middleware import PageRequest
+from escalations.advisor.queries import is_overruled
 from escalations.cases.actions import holds
 from escalations.cases.actions.closing import Held, NotOpen
 from escalations.cases.queries import get_case_or_404
@@ -103,6 +104,8 @@ def _prefilled_form(request: PageRequest, escalation: Escalation) -> DecisionFor
         if earlier.state != State.DECIDED or earlier.queue_id != escalation.queue_id:
             raise Http404
         values = prefill.from_decision(brief, earlier, request.GET.getlist("pick"))
+    elif is_overruled(escalation, request.GET.get("message", "")):
+        return None
     else:
         values = prefill.from_suggestion(brief, request.GET)
     if not escalation.is_open or values.action not in escalation.allowed_actions:

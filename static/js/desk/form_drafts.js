@@ -4,7 +4,7 @@ import * as drafts from "../drafts.js";
 
 const caseOf = (element) => element.closest("#decision-bar").dataset.escalation;
 const formOf = (decision) => decision.querySelector("form");
-const HIDDEN_NAMES = ["action", "seen", "follow_up"];
+const NOT_TYPED = /^(action|seen|follow_up|.*-as)$/;
 
 export const draftOf = (decision) => drafts.read(caseOf(decision)).forms[decision.dataset.action];
 
@@ -52,7 +52,7 @@ export function restore(decision) {
 export function asText(draft) {
   return Object.values(draft.forms)
     .flatMap((form) => form.entries)
-    .filter(([name, value]) => !HIDDEN_NAMES.includes(name) && value.trim() && value !== "{}")
+    .filter(([name, value]) => !NOT_TYPED.test(name) && value.trim() && value !== "{}")
     .map(([name, value]) => `${name}: ${value}`)
     .join("\n");
 }

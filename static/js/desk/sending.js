@@ -3,7 +3,7 @@
 import * as drafts from "../drafts.js";
 import { refreshNotices, showNotices, undoAfter } from "../holds.js";
 import { parse, post } from "../requests.js";
-import { describeStatus, showProblem } from "../toasts.js";
+import { describeStatus, removeProblems, showProblem } from "../toasts.js";
 import * as pane from "./case_pane.js";
 import * as bar from "./decision_bar.js";
 import * as forms from "./form_drafts.js";
@@ -30,6 +30,7 @@ async function send(form, id) {
   forms.save(decision);
   drafts.update(id, (draft) => (draft.unconfirmed = title));
   setSending(form, true);
+  removeProblems(id);
   try {
     const response = await post(form.getAttribute("action"), new FormData(form));
     const html = await response.text();
@@ -44,7 +45,7 @@ async function send(form, id) {
     else showProblem(`Your decision on “${title}” was not sent. ${describeRefusal(html)}`, id);
   } catch ({ cause: status }) {
     const unknown = `The server didn’t confirm your decision on “${title}”, so it may or may not have arrived. Send it again: it can’t count twice.`;
-    showProblem(status < 500 ? `Your decision on “${title}” was not sent. ${describeStatus(status)}` : unknown, isShown() ? null : id);
+    showProblem(status < 500 ? `Your decision on “${title}” was not sent. ${describeStatus(status)}` : unknown, id);
     setSending(form, false);
     if (isShown()) bar.focus(decision);
     refreshNotices();
@@ -88,6 +89,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.matches(".decision-form, [data-undo]")) return;
   event.preventDefault();
+  if (event.submitter?.formMethod === "dialog") return;
   if (form.matches("[data-undo]")) keepKeysDuring(undo(form));
   else if (!isWaiting()) keepKeysDuring(sendAndMoveOn(form));
 });

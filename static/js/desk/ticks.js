@@ -6,12 +6,12 @@ const incidentOf = (value) => value.slice(0, value.lastIndexOf(":"));
 
 function save() {
   const ticked = list.rows().filter((row) => list.checkboxOf(row)?.checked);
-  const ticks = ticked.map((row) => ({ value: list.checkboxOf(row).value, count: Number(row.dataset.count) }));
-  history.replaceState({ ...history.state, ticks }, "");
+  const rowTicks = ticked.map((row) => ({ value: list.checkboxOf(row).value, count: Number(row.dataset.count) }));
+  history.replaceState({ ...history.state, rowTicks }, "");
 }
 
 function restore() {
-  const ticks = history.state?.ticks ?? [];
+  const ticks = history.state?.rowTicks ?? [];
   for (const row of list.rows()) {
     const box = list.checkboxOf(row);
     const isSame = ({ value }) => (box.name === "incident" ? incidentOf(value) === row.dataset.row : value === box.value);
