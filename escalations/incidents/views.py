@@ -13,6 +13,7 @@ from escalations.cases.actions import claims, deadlines
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.queries import current_claim
 from escalations.incidents import queries
+from escalations.lib.exceptions import Invalid
 from escalations.lib.pagination import page_or_404
 from escalations.models import EscalationQuerySet, Role, Severity
 from escalations.models.escalations import WAITING_GRACE

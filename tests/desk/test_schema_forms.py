@@ -10,10 +10,9 @@ import pytest
 from pydantic import BaseModel, Field, SecretStr
 
 from tests.support.callers import case_path, html
-from tests.support.decision_forms import form_on, open_form, send
+from tests.support.decision_forms import decided, form_on, open_form, send
 from tests.support.desk import words
 from tests.support.documents import SECRET
-from tests.support.servers import eventually
 
 
 class Ledger(enum.StrEnum):
@@ -98,7 +97,7 @@ def answer(agent, operator):
     def answer(escalation, typed):
         response = send(operator, escalation, "resolve", **typed)
         assert response.status_code == 302, errors_in(response)
-        return eventually(lambda: agent.poll(escalation, wait=1)["decision"])["result"]
+        return decided(agent, escalation)["result"]
 
     return answer
 
@@ -163,7 +162,7 @@ def test_a_released_page_that_showed_the_schema_as_json_can_still_be_sent(agent,
     escalation = ask(ZOD_3)
     result = {"due": "2026-03-31", "again": "2026-04-01"}
     operator.pages.post(f"{case_path(escalation)}decide/", {"action": "resolve", "result": json.dumps(result)})
-    assert eventually(lambda: agent.poll(escalation, wait=1)["decision"])["result"] == result
+    assert decided(agent, escalation)["result"] == result
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,12 @@
 import pytest
 
 from tests.support.callers import case_path, html
-from tests.support.decision_forms import form_on, open_form, send, values_of
-from tests.support.servers import eventually
+from tests.support.decision_forms import decided, form_on, open_form, send, values_of
 
 
 def received(agent, escalation):
     """The decision's source text, in which numbers are as they were sent."""
-    eventually(lambda: agent.poll(escalation, wait=1)["decision"])
+    decided(agent, escalation)
     return agent.get(f"/escalations/{escalation['id']}/decision").text
 
 
