@@ -100,6 +100,8 @@ def test_a_retry_beyond_the_hard_limits_is_overruled(agent, admin, model, report
     assert objection in suggestion_box(admin, escalation).text()
     assert "Resubmit unchanged" not in suggestion_box(admin, escalation).text()
     assert not suggestion_box(admin, escalation).css("a[data-prefill]")
+    old_link = {"action": "resubmit", "message": Suggestion.objects.get().change}
+    assert not admin.page(f"{case_path(escalation)}decide/", **old_link).css(".decision[open]")
 
 
 def test_a_case_expects_no_suggestion_once_the_advisor_is_off(agent, admin, model):
