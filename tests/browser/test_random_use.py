@@ -45,8 +45,9 @@ function noteWhatIsShown() {
     version: document.querySelector("#brief").innerText.match(/version-\\d+/)[0],
   });
 }
-addEventListener("keydown", (event) => event.isTrusted && event.key === "Enter" && event.ctrlKey && noteWhatIsShown(), true);
-addEventListener("click", (event) => event.isTrusted && event.target.closest("button.primary, [data-send]") && noteWhatIsShown(), true);
+const watch = (type, isSend) => addEventListener(type, (event) => isSend(event) && noteWhatIsShown(), true);
+watch("keydown", (event) => event.isTrusted && event.key === "Enter" && event.ctrlKey);
+watch("click", (event) => event.isTrusted && event.target.closest("button.primary, [data-send]"));
 """
 STORED = """
 import json
