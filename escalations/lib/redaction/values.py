@@ -38,8 +38,27 @@ def redact(value: Any) -> Any:
 
 
 def redact_schema(schema: Any) -> Any:
-    """Mask a JSON Schema by its text alone: its keys name secrets without holding them."""
-    return rewrite(schema, redact_text)
+    """Mask a JSON Schema's text, and any values that it gives for a secret. Its keys only name secrets."""
+
+    def mask_values(part: Any, is_secret: bool) -> Any:
+        if isinstance(part, list):
+            return [mask_values(item, is_secret) for item in part]
+        if not isinstance(part, dict):
+            return part
+        is_secret = is_secret or part.get("format") == "password"
+        copy = {}
+        for keyword, item in part.items():
+            if keyword in ("default", "const", "example", "examples"):
+                copy[keyword] = redact({"secret": item})["secret"] if is_secret else redact(item)
+            elif keyword in ("properties", "$defs", "definitions") and isinstance(item, dict):
+                copy[keyword] = {
+                    name: mask_values(each, is_secret or _is_secret_name(name)) for name, each in item.items()
+                }
+            else:
+                copy[keyword] = mask_values(item, is_secret)
+        return copy
+
+    return rewrite(mask_values(schema, is_secret=False), redact_text)
 
 
 def rewrite(value: Any, mask: Callable[[str], str]) -> Any:
