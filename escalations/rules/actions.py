@@ -71,13 +71,29 @@ def create_rule(
 
 
 @transaction.atomic
-def renew(rule: Rule, user: User, *, days: int | None, hourly_limit: int, replaces: Container[int] = ()) -> None:
+def renew(
+    rule: Rule,
+    user: User,
+    *,
+    days: int | None,
+    hourly_limit: int,
+    replaces: Container[int] = (),
+    seen_stop: str | None = None,
+) -> None:
     """Put the rule in force from any state, and make the user its author. Without `days`, it keeps its expiry.
 
-    `replaces` has the ids of the rules that the user agreed to end.
+    `replaces` has the ids of the rules that the user agreed to end. `seen_stop` is the `stop_marker` of the rule as
+    they saw it: if given, a later suspension or expiry is refused.
     """
     _end_replaced(rule, user, replaces)
     rule = Rule.objects.select_for_update(no_key=True).get(pk=rule.pk)
+    if seen_stop is not None and queries.stop_marker(rule) not in ("", seen_stop):
+        change, verb = ("expired or was ended", "renew") if rule.has_expired else ("was suspended", "resume")
+        raise Invalid.at(
+            "",
+            f"Nothing was saved, because the rule {change} after you opened this page. "
+            f"To {verb} it, send the form again.",
+        )
     if rule.has_expired and days is None:
         raise Invalid.at("/days", "The rule has expired or was ended. Enter a number of days to renew it.")
     if rule.suspension or rule.has_expired:

@@ -81,6 +81,12 @@ def author_may_decide() -> Exists:
     return Exists(operators.filter(user=OuterRef("author"), queue=OuterRef("queue")))
 
 
+def stop_marker(rule: Rule) -> str:
+    """Identify the rule's current suspension or expiry, so that a form can tell a later one. Empty if it has none."""
+    reason = "expired" if rule.has_expired else rule.suspension
+    return reason and f"{reason} {rule.running_since.timestamp()}"
+
+
 def replaced_by(rule: Rule) -> RuleQuerySet:
     """The other rules with the same error, agent and label."""
     scope = ("queue_id", "fingerprint", "agent_id", "label_name", "label_value")

@@ -60,11 +60,13 @@ def show(request: PageRequest, pk: int) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             limits = {name: form.cleaned_data[name] for name in ("days", "hourly_limit")}
-            actions.renew(rule, request.user, replaces=form.replaced_ids, **limits)
+            actions.renew(rule, request.user, replaces=form.replaced_ids, seen_stop=request.POST.get("stop"), **limits)
             messages.success(request, f"Rule {rule.pk} is in force, in your name.")
             return redirect(rule)
+        rule = _get_rule(request, pk, Role.OPERATOR)  # Show the state that refused it, which may be newer.
     context = {
         "rule": rule,
+        "stop_marker": queries.stop_marker(rule),
         "replaced": queries.replaced_by(rule),
         "source_id": Escalation.objects.filter(pk=rule.source_id or 0).values_list("public_id", flat=True).first(),
         "page": page_or_404(request, Escalation.objects.filter(rule_hit__rule=rule).for_list()),
