@@ -5,17 +5,21 @@ from typing import Any
 from django import forms
 
 from escalations.batches.parsing import DEFAULT_CANARIES, MAX_CANARIES, check_batch_decision
+from escalations.batches.queries import schemas_with_formats
 from escalations.batches.reuse import restore_patch, restore_value
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.cases.decisions import DecisionInput, parse_decision
 from escalations.lib.exceptions import Invalid
+from escalations.lib.json import result_schemas
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import CountField, FreeField, LinesField, ValueField, textarea
-from escalations.lib.redaction import UntraceableMask
-from escalations.models import Action
+from escalations.lib.redaction import UntraceableMask, redact_text
+from escalations.lib.text import clip, storable
+from escalations.models import Action, EscalationQuerySet
 from escalations.models.batches import Batch
 
+_MAX_SCHEMAS = 10  # Checking one can take a child process.
 _ACTION_FIELDS = {
     Action.RESUBMIT: ("constraints", "retry_budget", "patch", "canary", "handoff"),
     Action.RESOLVE: ("result",),
@@ -44,8 +48,9 @@ class BatchForm(forms.Form):
     # An idempotency key, against double clicks.
     key = forms.CharField(initial=secrets.token_urlsafe, required=False, widget=forms.HiddenInput)
 
-    def __init__(self, data: Any, earlier: Batch | None) -> None:
+    def __init__(self, data: Any, selected: EscalationQuerySet, earlier: Batch | None) -> None:
         """Start from an earlier batch's decision, if there is one."""
+        self.selected = selected
         self.earlier = earlier
         blank = DecisionTemplate(DecisionInput(Action.RESUBMIT))
         # The same decision twice: as it is sent, and as the form shows it, with the earlier batch's secrets masked.
@@ -97,6 +102,20 @@ class BatchForm(forms.Form):
             additions = {"constraints": data["constraints"]} if data.get("constraints") else {}
             self.shown_template = DecisionTemplate(decision, additions)
             self.template = self._restore_secrets(self.earlier) if self.earlier else self.shown_template
+            # A page from version 1.0 has no Text/JSON select, and promised no check of formats.
+            if decision.has_result and "result-as" in self.data and not self.errors:
+                self._check_formats(self.template.decision.result)
+
+    def _check_formats(self, result: Any) -> None:
+        """Refuse a result that only `format` rules out. The batch skips a case for any other mismatch."""
+        for schema in schemas_with_formats(self.selected, _MAX_SCHEMAS):
+            errors = result_schemas.page_errors(result, schema)
+            if errors and not result_schemas.result_errors(result, schema):
+                for path, message in errors:
+                    steps = (f"[{step}]" if isinstance(step, int) else f".{redact_text(step)}" for step in path)
+                    place = storable(clip("".join(steps).removeprefix("."), 200))
+                    self.add_error("result", f"{place}: {message}" if place else message)
+                return
 
     def _restore_secrets(self, earlier: Batch) -> DecisionTemplate:
         versions = (self.shown_template, earlier.masked_template, earlier.template)

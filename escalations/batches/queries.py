@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import Any
 
 from django.db.models import Count, Exists, Min, OuterRef, Q, Window
 from django.db.models.functions import RowNumber
@@ -8,7 +9,7 @@ from escalations.accounts.access import Member
 from escalations.cases.actions.deciding import apply_template
 from escalations.cases.decision_templates import DecisionTemplate
 from escalations.incidents.queries import error_headline, error_headlines
-from escalations.models import Decision, Escalation, EscalationQuerySet, Kind, Outcome, Role, State
+from escalations.models import Action, Decision, Escalation, EscalationQuerySet, FollowUp, Kind, Outcome, Role, State
 from escalations.models.batches import Batch, BatchMember, BatchQuerySet, Skip
 
 
@@ -76,6 +77,20 @@ def list_selection(escalations: EscalationQuerySet, limit: int) -> EscalationQue
     turn = Window(RowNumber(), partition_by="fingerprint", order_by="pk")
     ids = list(escalations.annotate(turn=turn).order_by("turn", "pk").values_list("pk", flat=True)[:limit])
     return Escalation.objects.filter(pk__in=ids).for_list().annotate(error=error_headline()).order_by("pk")
+
+
+def changed_ids(escalations: EscalationQuerySet) -> set[int]:
+    """The ids of those whose brief or question a later report changed."""
+    return set(FollowUp.objects.filter(escalation__in=escalations).values_list("escalation_id", flat=True))
+
+
+def schemas_with_formats(escalations: EscalationQuerySet, limit: int) -> list[Any]:
+    """The distinct result schemas that mention `format`, of those that a batch could resolve. Commonest first."""
+    candidates = escalations.open().filter(held_until=None).exclude(kind=Kind.APPROVAL)
+    # Both columns hold JSON as text.
+    candidates = candidates.filter(allowed_actions__contains=Action.RESOLVE, result_schema__contains='"format"')
+    groups = candidates.values_list("result_schema").annotate(count=Count("pk"), first=Min("pk"))
+    return [schema for schema, *_ in groups.order_by("-count", "first")[:limit]]
 
 
 def mask_template(escalations: EscalationQuerySet, template: DecisionTemplate) -> DecisionTemplate:

@@ -113,7 +113,7 @@ def new(request: PageRequest) -> HttpResponse:
         messages.info(request, "Nothing to decide: tick open escalations, or open an incident.")
         return redirect("desk")
     selected = Escalation.objects.filter(pk__in=ids)
-    form = BatchForm(request.POST if "ids" in request.POST else None, earlier)
+    form = BatchForm(request.POST if "ids" in request.POST else None, selected, earlier)
     if form.is_valid() and request.POST.get("send"):
         with errors_on(form):
             _check_button(request.POST, form, len(ids))
@@ -134,6 +134,7 @@ def new(request: PageRequest) -> HttpResponse:
         "is_full": len(ids) == MAX_SIZE,
         "top_errors": queries.top_errors(selected, limit=5),
         "listed": queries.list_selection(selected, _MAX_LISTED),
+        "changed": queries.changed_ids(selected),
         "failed_again": set(queries.failed_again(earlier).values_list("pk", flat=True)) if earlier else (),
         "batches": queries.pending_batches(request.member, selected)[:3],
     }

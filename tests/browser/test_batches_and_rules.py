@@ -235,6 +235,52 @@ def test_renewing_asks_before_it_ends_a_rule_that_a_colleague_made_meanwhile(mak
     assert fail(1, "after")[0]["decision"]["decided_by"]["name"].startswith("operator")
 
 
+def test_renewing_asks_before_it_resumes_a_rule_that_a_colleague_suspended_meanwhile(make_page, shared_server, fail):
+    page = make_page()
+    colleague = make_page()
+    [failure] = fail(1)
+    shared_server.operator.decide(failure)
+    url = save_rule(page, shared_server, failure)
+    visit(colleague, shared_server, url.removeprefix(shared_server.url), "colleague")
+    colleague.get_by_role("button", name="Suspend").click()
+    expect(colleague.locator("#state")).to_have_text("Suspended")
+
+    page.get_by_role("button", name="Renew").click()
+    expect(page.locator("form [role=alert]")).to_contain_text("was suspended after you opened this page")
+    assert fail(1, "before")[0]["state"] == "open"
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#state")).to_have_text("In force")
+
+
+def test_a_batch_sends_its_result_as_the_select_and_the_preview_show(page, shared_server, fail):
+    failures = fail(2)
+    open_batch_form(page, shared_server, failures)
+    page.get_by_role("radio", name="Resolve").check()
+    page.get_by_label("Result for each task").fill("1.10")
+    expect(page.locator("#result")).to_have_text('"1.10"')
+    page.get_by_label("Send as").select_option("json")
+    expect(page.locator("#result")).to_have_text("1.10")
+    page.get_by_label("Send as").select_option("text")
+    expect(page.locator("#result")).to_have_text('"1.10"')
+    page.get_by_role("button", name="Resolve all 2").click()
+    page.wait_for_url("**/batches/bat_*/")
+    assert [shared_server.agent.poll(failure)["decision"]["result"] for failure in failures] == ["1.10"] * 2
+
+
+def test_a_batch_marks_a_changed_case_and_refuses_a_result_in_the_wrong_format(page, shared_server, fail):
+    schema = {"type": "string", "format": "date"}
+    failures = fail(2, result_schema=schema)
+    fail(1, result_schema=schema, question="Which month?")
+    open_batch_form(page, shared_server, failures)
+    expect(page.locator("#members tr", has_text="Changed by a later report")).to_contain_text(failures[0]["task_id"])
+    page.get_by_role("radio", name="Resolve").check()
+    page.get_by_label("Result for each task").fill("next tuesday")
+    expect(page.locator("#preview")).to_contain_text("Must be a date")
+    page.get_by_role("button", name="Resolve all 2").click()
+    expect(page.locator("#id_result_error")).to_contain_text("Must be a date")
+    assert [shared_server.agent.poll(failure)["state"] for failure in failures] == ["open"] * 2
+
+
 def test_the_advisor_offers_to_fill_the_form_only_for_a_retry_that_it_allows(page, installations, seeded):
     server = installations.make(seeded, {"AGENCY_OUTBOUND_ALLOW": "127.0.0.1"}).start()
     charge = {"name": "charge", "effect": "write"}
