@@ -103,7 +103,7 @@ def test_colleagues_see_who_is_deciding_and_the_author_moves_on(operator, admin,
     assert "being decided by operator" in status(admin, held)
     assert "Being decided" in words(admin.page("/").css_first(".case-row"))
     assert titles(operator) == []
-    assert notices(operator) == ["Aborted: t of ledger-bot. The agent gets it in 5 s. Undo u"]
+    assert notices(operator) == ["Aborted: “Sync the ledger”. The agent gets it in 5 s. Undo u"]
     assert notices(admin) == []
 
 

@@ -98,7 +98,7 @@ def test_a_handoff_is_copied_and_in_view(agent, make_agent, operator):
     operator.decide(earlier, handoff={"agent": "other", "payload": {"mode": "slow"}})
     case = agent.escalate()
     form = start_from(operator, case, earlier)
-    assert form.css("details[open] [name=handoff]")
+    assert "other" in form.css_first(".decision-preview").text()
     act(operator, case, "decide", **values_of(form))
     assert decided(agent, case)["handoff"] == {"agent": "other", "payload": {"mode": "slow"}}
 

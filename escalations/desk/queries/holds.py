@@ -31,5 +31,5 @@ def own_draft(escalation: Escalation, user: User) -> Hold | None:
 def notices(member: Member) -> list[Hold]:
     """The member's cancelled decisions, and then the latest one that can still be undone."""
     holds = member.user.holds.filter(escalation__queue__in=member.queue_ids_with_role(Role.OPERATOR))
-    holds = holds.select_related("escalation__agent", "escalation__task").defer("content", "form_data").order_by("-pk")
+    holds = holds.select_related("escalation").defer("content", "form_data").order_by("-pk")
     return [*holds.filter(state=Hold.State.CANCELLED)[:_MAX_NOTICES], *holds.filter(state=Hold.State.HELD)[:1]]

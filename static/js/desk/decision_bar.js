@@ -32,7 +32,7 @@ function prepare() {
   keepCaseInView();
   for (const decision of bar.querySelectorAll(".decision")) {
     formSizes.observe(decision.querySelector("form"));
-    if (forms.draftOf(decision) || decision.matches("[data-restored]")) forms.mark(decision);
+    if (forms.draftOf(decision) || decision.matches("[data-restored], [data-started]")) forms.mark(decision);
     if (forms.draftOf(decision) && !forms.isOutdated(decision)) forms.restore(decision);
   }
   const left = bar.querySelector("[data-restored]") ?? bar.querySelector(`.decision[data-action="${draft.open}"]`);
@@ -72,7 +72,7 @@ function keepCaseInView() {
   const form = openDecision()?.querySelector("form");
   const scroller = document.getElementById("case");
   scroller.style.setProperty("--form-height", `${form?.offsetHeight ?? 0}px`);
-  const parts = [...scroller.querySelectorAll(".case-lead:not(.case-advice), .case-call, .case-error")];
+  const parts = [...scroller.querySelectorAll("#follow-up, .case-lead:not(.case-advice), .case-call, .case-error")];
   if (!form || !parts.length) return;
   const covered = parts.at(-1).getBoundingClientRect().bottom + GAP - form.getBoundingClientRect().top;
   const room = parts[0].getBoundingClientRect().top - GAP - document.getElementById("case-head").getBoundingClientRect().bottom;
@@ -113,7 +113,7 @@ function rebase(decision, arms) {
 
 function prefill(link) {
   const decision = currentBar().querySelector(`.decision[data-action="${link.dataset.prefill}"]`);
-  const hasOwnWork = forms.draftOf(decision)?.isEdited ?? decision.matches("[data-restored]");
+  const hasOwnWork = forms.draftOf(decision)?.isEdited ?? decision.matches(".has-draft");
   if (!hasOwnWork || confirm("Replace your draft with this?")) refill(decision, get(link.href), { isEdited: false });
 }
 
@@ -159,7 +159,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-document.addEventListener("focusin", ({ target }) => target.closest(".decision-form")?.parentElement.classList.add("armed"));
+document.addEventListener("focusin", ({ target }) => target.closest(".decision-fields")?.closest(".decision").classList.add("armed"));
 document.addEventListener("input", ({ target }) => {
   const decision = target.closest(".decision");
   if (!decision) return;
