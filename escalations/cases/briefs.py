@@ -4,13 +4,14 @@ from typing import Any
 
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import diff
-from escalations.lib.json.codec import as_text, canonical
+from escalations.lib.json.codec import as_text, canonical, dumps
 from escalations.lib.json.fields import Fields, parse_number
 from escalations.lib.json.patch import merge_patch
-from escalations.lib.redaction import UntraceableMask, redact, restore_masked
+from escalations.lib.redaction import CommandView, UntraceableMask, redact, restore_masked
 
 LOCKED_KEYS = ("goal_anchor", "brief_id")
 NEEDS_GOAL = "is required, or else a `goal`"
+_MAX_CHANGES = 1_000
 
 
 def get_goal(brief: Mapping[str, Any]) -> str:
@@ -18,11 +19,29 @@ def get_goal(brief: Mapping[str, Any]) -> str:
     return next(filter(None, goals), "")
 
 
+def get_call(brief: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return the tool call that the brief describes, if any. An erased approval has none."""
+    call = brief.get("call")
+    return call if isinstance(call, dict) and isinstance(call.get("name"), str) else None
+
+
+def mask_for_page(brief: dict[str, Any]) -> dict[str, Any]:
+    """Mask a brief, but show the commands in its call's masked values."""
+    masked: dict[str, Any] = redact(brief)
+    call = get_call(brief)
+    return masked | {"call": CommandView(call).shown} if call else masked
+
+
 def masked_diff(old: dict[str, Any], new: dict[str, Any], limit: int) -> dict[str, Any]:
-    """The first changes between two briefs with their secrets masked, and whether the masks hide a change."""
-    masked = list(islice(diff.changes(redact(old), redact(new)), limit + 1))
-    unmasked = list(islice(diff.changes(old, new), limit + 1))
-    return {"changes": masked[:limit], "has_more": len(masked) > limit, "secret_changed": len(unmasked) > len(masked)}
+    """The changes between two masked briefs, split after `limit`, and whether the masks hide a change."""
+    before = mask_for_page(old)
+    after = mask_for_page(new)
+    masked = list(islice(diff.changes(before, after), _MAX_CHANGES + 1))
+    unmasked = list(islice(diff.changes(old, new), _MAX_CHANGES + 1))
+    secret_changed = len(unmasked) > len(masked)
+    if len(masked) > _MAX_CHANGES:  # Too many to list, so compare the briefs as two texts.
+        masked = list(diff.changes(dumps(before), dumps(after)))
+    return {"changes": masked[:limit], "more_changes": masked[limit:], "secret_changed": secret_changed}
 
 
 def amend(

@@ -6,6 +6,7 @@ from django.db.models import Func, Q, TextField, Value
 from django.utils.text import capfirst
 
 from escalations.accounts.access import Caller, visible_escalations
+from escalations.cases.wording import either_verb
 from escalations.lib.filters import BaseFilterForm, BooleanFilter, ChoiceFilter, CodeFilter, Filter, Filters, TimeFilter
 from escalations.lib.redaction import redact_id
 from escalations.models import Action, Agent, Escalation, EscalationQuerySet, Kind, Outcome, Queue, Severity, State, Via
@@ -60,7 +61,7 @@ class FilterForm(BaseFilterForm):
     queue = Filter("Queue", _by_queue)
     state = ChoiceFilter("State", "state", State.values)
     kind = ChoiceFilter("Kind", "kind", Kind.values)
-    action = ChoiceFilter("Decision", "decision__action", Action.values)
+    action = ChoiceFilter("Decision", "decision__action", {action: either_verb(action) for action in Action.values})
     decided_by = Filter("Decided by", "decision__decided_by_name", "A name.")
     since = TimeFilter("From (UTC)", "created_at__gte")
     until = TimeFilter("To (UTC)", "created_at__lte", end_of_day=True)

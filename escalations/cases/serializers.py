@@ -4,10 +4,12 @@ from typing import Any
 
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
+from escalations.cases.briefs import get_call
+from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
-from escalations.lib.redaction import redact, redact_schema
+from escalations.lib.redaction import CommandView, redact, redact_schema
 from escalations.lib.text import clip
-from escalations.models import Attempt, Decision, Escalation, State
+from escalations.models import Attempt, Decision, Escalation, Kind, State
 
 _MAX_LIST_TEXT = 500
 
@@ -21,7 +23,7 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "result_schema": record.result_schema if own else redact_schema(record.result_schema),
         "extra": record.extra or {},
         "decision": state_and_decision(record, caller)["decision"],
-        "warnings": warnings or [],
+        "warnings": warnings or _masked_commands(record, caller),
     }
 
 
@@ -100,6 +102,15 @@ def _base_fields(request: ApiRequest, record: Escalation) -> dict[str, Any]:
         "fetched_at": record.fetched_at,
         "outcome": record.outcome or None,
     }
+
+
+def _masked_commands(record: Escalation, caller: Caller) -> list[str]:
+    """Warn a person of the commands that an approval's masks hide. The brief keeps plain masks, to be sent back."""
+    call = get_call(record.brief.content)
+    if record.kind != Kind.APPROVAL or not isinstance(caller, Member) or not call:
+        return []
+    commands = dict.fromkeys(CommandView(call).commands)
+    return [f"A masked value in the call holds a command: {mark(command)}" for command in commands]
 
 
 def _decision_fields(decision: Decision) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 
+from escalations.lib.invisible import MARKER, mark
 from escalations.lib.json import codec
-from escalations.lib.text import storable
 
 MAX_DEPTH = 6
 MAX_KEY = 120
@@ -13,11 +13,17 @@ FOLD_AFTER = 600
 MAX_TEXT = 8_000
 
 # Text that could be taken for another type, or for no value, is shown in quotes.
-_AMBIGUOUS = re.compile(r"\s*|true|false|null|-?\d[\d.eE+-]*")
+AMBIGUOUS = re.compile(r"\s*|true|false|null|-?\d[\d.eE+-]*")
+_MARKERS = re.compile(f"(?:{MARKER.pattern})+")
 
 
-def _span(kind: str, text: str) -> str:
-    return f'<span class="{kind}">{escape(storable(text))}</span>'
+def marked_html(marked: str) -> str:
+    """Escape text that `mark` returned, and highlight its markers."""
+    return _MARKERS.sub(r'<span class="invisible-character">\g<0></span>', escape(marked))
+
+
+def span(kind: str, text: str) -> str:
+    return f'<span class="{kind}">{marked_html(mark(text))}</span>'
 
 
 class Renderer:
@@ -30,9 +36,9 @@ class Renderer:
         if isinstance(value, str):
             return self._spend(self._text(value))
         if not isinstance(value, Mapping | list | tuple) or not value:
-            return self._spend(_span("value-literal", codec.dumps(value)))
+            return self._spend(span("value-literal", codec.dumps(value)))
         if depth >= MAX_DEPTH:
-            return self._spend(_span("muted", f"{len(value):,} more, nested too deeply to show"))
+            return self._spend(span("muted", f"{len(value):,} more, nested too deeply to show"))
         if isinstance(value, Mapping):
             pairs = (self._pair(key, item, depth) for key, item in value.items())
             rows = self._within_budget(pairs, len(value), '<dt>…</dt><dd class="muted">{:,} more</dd>')
@@ -44,7 +50,10 @@ class Renderer:
     def _pair(self, key: object, value: object, depth: int) -> str:
         name = str(key)
         name = name[:MAX_KEY] + "…" if len(name) > MAX_KEY else name or '""'
-        return self._spend(f"<dt>{escape(storable(name))}</dt>") + f"<dd>{self.render(value, depth + 1)}</dd>"
+        return (
+            self._spend(f"<dt>{marked_html(mark(name, one_line=True))}</dt>")
+            + f"<dd>{self.render(value, depth + 1)}</dd>"
+        )
 
     def _within_budget(self, rows: Iterable[str], total: int, rest: str) -> Iterator[str]:
         self.budget -= len(rest)
@@ -56,14 +65,14 @@ class Renderer:
 
     def _text(self, text: str) -> str:
         if len(text) <= FOLD_AFTER:
-            return _span("value-text", f'"{text}"' if _AMBIGUOUS.fullmatch(text) else text)
+            return span("value-text", f'"{text}"' if AMBIGUOUS.fullmatch(text) else text)
         end = max(FOLD_AFTER, min(MAX_TEXT, self.budget))
-        html = _span("value-text", text[:FOLD_AFTER])
+        html = span("value-text", text[:FOLD_AFTER])
         if rest := text[FOLD_AFTER:end]:
-            more = f"<summary>{len(rest):,} more characters</summary>{_span('value-text', rest)}"
+            more = f"<summary>{len(rest):,} more characters</summary>{span('value-text', rest)}"
             html += f'<details class="value-rest">{more}</details>'
         if len(text) > end:
-            html += _span("muted small", f" … {len(text) - end:,} characters not shown")
+            html += span("muted small", f" … {len(text) - end:,} characters not shown")
         return html
 
     def _spend(self, html: str) -> str:

@@ -8,6 +8,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import masked_diff
+from escalations.cases.wording import either_verb
 from escalations.events.sentences import event_sentence
 from escalations.models import Escalation, Kind, State
 from escalations.models.decisions import decision_verb
@@ -15,6 +16,7 @@ from escalations.triage.reasons import REASONS
 
 register = template.Library()
 register.filter(decision_verb)
+register.filter(either_verb)
 register.filter(event_sentence)
 
 _BAR_STEP = 4

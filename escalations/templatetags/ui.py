@@ -9,10 +9,11 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from escalations.lib.invisible import mark
 from escalations.lib.json import codec
 from escalations.lib.text import storable
 from escalations.templatetags._icons import ICONS
-from escalations.templatetags._readable import Renderer
+from escalations.templatetags._readable import Renderer, marked_html
 
 register = template.Library()
 
@@ -115,6 +116,17 @@ def clip(value: object, limit: int = 200) -> str:
     """Truncate, and replace unencodable characters. Unlike `truncatechars`, it never scans the rest."""
     text = "" if value is None else str(value)
     return storable(text if len(text) <= limit else text[: limit - 1].rstrip() + "…")
+
+
+@register.filter
+def visible(value: object) -> str:
+    """Replace each invisible character with a marker. The result is plain text, so it also suits an attribute."""
+    return mark("" if value is None else str(value))
+
+
+@register.filter
+def highlight_markers(marked: str) -> SafeString:
+    return mark_safe(marked_html(marked))
 
 
 @register.filter

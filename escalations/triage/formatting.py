@@ -1,12 +1,14 @@
 """Formats an agent's data as short, masked text."""
 
 import json
+import re
 from typing import Any
 
 from escalations.lib.redaction import redact, redact_text
-from escalations.lib.text import one_line
+from escalations.lib.text import clip, one_line
 
 MAX_ITEMS = 3
+_SPACES = re.compile(r"[ \t\n]+")
 
 
 def quote(value: Any, length: int) -> str:
@@ -15,6 +17,14 @@ def quote(value: Any, length: int) -> str:
         return one_line(_mask(value), length)
     more = f" (and {len(value) - MAX_ITEMS:,} more)" if len(value) > MAX_ITEMS else ""
     return one_line("; ".join(_mask(item) for item in value[:MAX_ITEMS]), length - len(more)) + more
+
+
+def quote_masked(value: Any, length: int) -> str:
+    """Format a value that is already masked. Unusual spaces are kept, so that pages can mark them."""
+    items = value if isinstance(value, list) else [value]
+    more = f" (and {len(items) - MAX_ITEMS:,} more)" if len(items) > MAX_ITEMS else ""
+    texts = (item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items[:MAX_ITEMS])
+    return clip(_SPACES.sub(" ", "; ".join(texts)).strip(" "), length - len(more)) + more
 
 
 def sentence(text: str) -> str:

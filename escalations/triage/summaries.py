@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from escalations.lib.text import one_line, storable
-from escalations.triage.formatting import quote, sentence
+from escalations.lib.redaction import CommandView
+from escalations.lib.text import clip, one_line, storable
+from escalations.triage.formatting import quote, quote_masked, sentence
 from escalations.triage.reasons import REASONS, default_advice
 from escalations.triage.results import SALVAGEABLE
 from escalations.triage.state import TriageState
@@ -45,8 +46,8 @@ def summarise(
     parts = {"goal": goal, "task": "" if task == goal else task, "question": question}
     if kind == "approval":
         parts["call"] = _call(attempt.brief.get("call"))
-        lead = f"Approve {one_line(parts['call'], 120)}"
-        line = one_line(f"{lead}? {question or task}", LINE_LENGTH)
+        lead = f"Approve {clip(parts['call'], 120)}"
+        line = clip(f"{lead}? {question or task}".rstrip(), LINE_LENGTH)
         title = lead.partition("(")[0]  # Without the call's arguments.
         subtitle = line[len(lead) + 2 :]  # What the line had room for.
     elif kind == "question":
@@ -87,8 +88,9 @@ def _line(task: str, problem: str, attempts: int = 0) -> tuple[str, str, str]:
 def _call(call: Any) -> str:
     if not isinstance(call, Mapping):
         return quote(call, 400)
-    args = call.get("args")
-    return f"{quote(call.get('name'), 80)}({quote(args, 400) if args else ''})"
+    shown = CommandView(dict(call)).shown
+    args = shown.get("args")
+    return f"{quote_masked(shown.get('name'), 80)}({quote_masked(args, 400) if args else ''})"
 
 
 def _stopped_by(attempt: AttemptInput, assessment: Assessment, failures: list[EarlierFailure], reason: str) -> str:

@@ -114,7 +114,7 @@ def test_a_task_links_to_its_escalations_with_their_outcomes(agent, operator):
     [row] = operator.page(task_path("task")).css("#escalations tbody tr")
 
     assert row.css_first("a").attributes["href"] == case_path(escalation)
-    assert [cell.text() for cell in row.css("td")[1:3]] == ["Resubmit by operator", "Worked"]
+    assert [cell.text() for cell in row.css("td")[1:3]] == ["Resubmitted by operator", "Worked"]
 
 
 def test_a_task_with_many_escalations_links_to_the_rest(agent, operator, monkeypatch):

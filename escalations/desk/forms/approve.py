@@ -1,37 +1,61 @@
 from typing import Any
 
+from django import forms
+
 from escalations.desk.forms.editing import EditingForm
+from escalations.lib.invisible import mark_json, unmark_json
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import ValueField, build_field
-from escalations.lib.text import clip, storable
+from escalations.lib.redaction import MASK, CommandView, UntraceableMask, restore_masked, shows_every_command
 
-_MAX_ARGUMENTS = 30
+MAX_ARGUMENTS = 30
+_COMMAND_EDITED = (
+    f"A command next to {MASK} is part of that masked value, so it can’t be changed or removed by itself. "
+    f"Put it back as it was, or replace the whole value, including its {MASK}."
+)
 
 
 class ApproveForm(EditingForm):
-    """Approve a call, after editing its arguments if the agent allows that."""
+    """Approve a call, after editing its arguments if the agent allows that.
+
+    The fields hold the arguments as the page shows them, with markers for invisible characters and with the
+    commands in masked values. Both are converted back before the action restores the secrets.
+    """
 
     def add_fields(self) -> None:
         super().add_fields()
-        if self.escalation.editable:
+        self.original_args = self.escalation.brief.content.get("call", {}).get("args", ABSENT)
+        if self.escalation.editable and self.original_args is not ABSENT:
+            self.view = CommandView(self.original_args)
+            self.args = mark_json(self.view.shown)
             self._add_arguments()
 
     def extra_fields(self) -> dict[str, Any]:
-        if not self.escalation.editable:
+        if "rest" in self.fields:
+            edited = unmark_json(self._edit(self.args))
+        else:
+            edited = unmark_json(self.cleaned_data.get("args", ABSENT))
+        if edited is ABSENT:
             return {}
-        call = self.brief["call"]
-        args = self._edit(call["args"]) if "rest" in self.fields else self.cleaned_data.get("args", ABSENT)
-        return {} if args is ABSENT else {"brief": self.brief | {"call": call | {"args": args}}}
+        args = self.view.collapse(edited)
+        self._check_commands(edited, args)
+        return {"brief": self.brief | {"call": self.brief["call"] | {"args": args}}}
 
     def _add_arguments(self) -> None:
-        args = self.brief["call"].get("args", ABSENT)
+        args = self.args
         if isinstance(args, dict):
-            keys = (
-                [key for key, value in args.items() if ValueField.can_edit(value)] if ValueField.can_edit(args) else []
-            )
-            for index, key in enumerate(keys[:_MAX_ARGUMENTS]):
-                field = build_field(args[key], label=storable(clip(key, 100)) or '""')
-                self._add_key(key, f"arg-{index}", field, "/brief/call/args")
+            keys = list(args) if ValueField.can_edit(args) else []
+            for index, key in enumerate(keys[:MAX_ARGUMENTS]):
+                self._add_key(key, f"arg-{index}", build_field(args[key], label=key or '""'), "/brief/call/args")
             self._add_rest(args, "/brief/call/args", "Other arguments")
-        elif args is not ABSENT and ValueField.can_edit(args):
+        elif ValueField.can_edit(args):
             self.add("args", build_field(args, label="Arguments"), "/brief/call/args")
+
+    def _check_commands(self, edited: Any, args: Any) -> None:
+        """Refuse an edit after which a mask would bring back a command that the fields no longer show."""
+        try:
+            restored = restore_masked(args, self.original_args)
+        except UntraceableMask:
+            return  # The action reports this, at its field.
+        if not shows_every_command(edited, restored):
+            raise forms.ValidationError(_COMMAND_EDITED)

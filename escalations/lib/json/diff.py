@@ -1,20 +1,22 @@
-"""Compare two JSON documents, for display."""
+"""Compare two JSON documents, for display. Only unchanged text is ever left out."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from os.path import commonprefix
+from itertools import accumulate
 from typing import Any
 
+from escalations.lib.invisible import MARKER, mark
 from escalations.lib.json.codec import canonical, dumps
-from escalations.lib.text import clip, storable
+from escalations.lib.text import clip
 
 ABSENT = object()
-_MAX_TEXT = 1_500
+_MAX_PARENT_PATH = 200  # Or a long key above many changes would cost their product.
 _CONTEXT = 200
 _MAX_MATCHED = 300  # Matching is quadratic.
-_WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+_WORD = re.compile(rf"{MARKER.pattern}|\w{{1,80}}|\s+|.", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +27,7 @@ class Piece:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """An added value has no `old`, and a removed one no `new`."""
+    """An added value has no `old`, and a removed one no `new`. Invisible characters are marked."""
 
     path: str
     old: list[Piece]
@@ -38,7 +40,7 @@ def differences(
     """Yield the path, old value and new value of each difference. Objects are compared by key, and lists whole."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            key_path = storable(clip(f"{path}.{key}" if path else key, 200))
+            key_path = f"{clip(path, _MAX_PARENT_PATH)}.{key}" if path else key
             yield from differences(old.get(key, ABSENT), new.get(key, ABSENT), key_path, serialise)
     elif old is ABSENT or new is ABSENT or serialise(old) != serialise(new):
         yield path, old, new
@@ -47,15 +49,16 @@ def differences(
 def changes(old: Any, new: Any, root: str = "") -> Iterator[Change]:
     """Yield the differences for display: lists item by item, and text word by word."""
     for path, before, after in differences(old, new, root):
+        label = mark(path, one_line=True)
         if before is ABSENT or after is ABSENT:
-            yield Change(path, _as_pieces(before), _as_pieces(after))
+            yield Change(label, _as_pieces(before), _as_pieces(after))
         elif isinstance(before, list) and isinstance(after, list):
-            yield from _list_changes(before, after, path)
+            yield from _list_changes(before, after, clip(path, _MAX_PARENT_PATH))
         elif isinstance(before, str) and isinstance(after, str):
-            yield Change(path, *_diff_words(before, after))
+            yield Change(label, *_diff_words(before, after))
         else:
             # As JSON, so that 3 and "3" look different.
-            yield Change(path, _as_pieces(dumps(before)), _as_pieces(dumps(after)))
+            yield Change(label, _as_pieces(dumps(before)), _as_pieces(dumps(after)))
 
 
 def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]:
@@ -68,27 +71,48 @@ def _list_changes(old: list[Any], new: list[Any], path: str) -> Iterator[Change]
             yield from changes(before, after, f"{path}[{(old_start if after is ABSENT else new_start) + offset}]")
 
 
-def _opcodes(old: list[str], new: list[str]) -> list[Any]:
-    if max(len(old), len(new)) > _MAX_MATCHED:
-        return [("replace", 0, len(old), 0, len(new))]
-    return SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+def _opcodes(old: list[str], new: list[str]) -> list[tuple[str, int, int, int, int]]:
+    """Like `SequenceMatcher.get_opcodes`, but a long stretch between the first and last change is one change."""
+    head = _shared_length(old, new)
+    tail = _shared_length(old[head:][::-1], new[head:][::-1])
+    old_end = len(old) - tail
+    new_end = len(new) - tail
+    middle = [("replace", head, old_end, head, new_end)]
+    if max(old_end, new_end) - head <= _MAX_MATCHED:
+        matcher = SequenceMatcher(None, old[head:old_end], new[head:new_end], autojunk=False)
+        middle = [(tag, head + a, head + b, head + c, head + d) for tag, a, b, c, d in matcher.get_opcodes()]
+    return [("equal", 0, head, 0, head), *middle, ("equal", old_end, len(old), new_end, len(new))]
+
+
+def _shared_length(old: list[str], new: list[str]) -> int:
+    unequal = (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(unequal, min(len(old), len(new)))
 
 
 def _diff_words(old: str, new: str) -> tuple[list[Piece], list[Piece]]:
-    # A change at the end of a long text must not be clipped out of sight.
-    if (skip := len(commonprefix([old, new])) - _CONTEXT) > 0:  # noqa: RUF071 (text, not paths)
-        old = f"…{old[skip:]}"
-        new = f"…{new[skip:]}"
-    before = _WORD.findall(storable(clip(old, _MAX_TEXT)))
-    after = _WORD.findall(storable(clip(new, _MAX_TEXT)))
+    before = [word[0] for word in _WORD.finditer(mark(old))]
+    after = [word[0] for word in _WORD.finditer(mark(new))]
     opcodes = _opcodes(before, after)
     return (
-        [Piece("".join(before[start:end]), tag != "equal") for tag, start, end, _, _ in opcodes],
-        [Piece("".join(after[start:end]), tag != "equal") for tag, _, _, start, end in opcodes],
+        [_piece(before[start:end], changed=tag != "equal") for tag, start, end, _, _ in opcodes],
+        [_piece(after[start:end], changed=tag != "equal") for tag, _, _, start, end in opcodes],
     )
+
+
+def _piece(words: list[str], *, changed: bool) -> Piece:
+    """Join the words. Of a long unchanged run, keep the two ends."""
+    if changed or sum(map(len, words)) <= 3 * _CONTEXT:
+        return Piece("".join(words), changed)
+    head = _first_words(words)
+    tail = _first_words(words[::-1])[::-1]
+    return Piece("".join([*head, " … ", *tail]))
+
+
+def _first_words(words: list[str]) -> list[str]:
+    return words[: bisect(list(accumulate(map(len, words[:_CONTEXT]))), _CONTEXT)]
 
 
 def _as_pieces(value: Any) -> list[Piece]:
     if value is ABSENT:
         return []
-    return [Piece(storable(clip(value if isinstance(value, str) and value else dumps(value), _MAX_TEXT)))]
+    return [Piece(mark(value if isinstance(value, str) and value else dumps(value)))]

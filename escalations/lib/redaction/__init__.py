@@ -1,5 +1,6 @@
 """Masks secrets in an agent's text and documents, and puts them back after an operator's edit."""
 
+from .commands import CommandView, shows_every_command
 from .echoes import find_secrets, mask_echoes
 from .restoring import UntraceableMask, restore_masked
 from .text import MASK, redact_id, redact_text
@@ -7,6 +8,7 @@ from .values import redact, redact_schema
 
 __all__ = [
     "MASK",
+    "CommandView",
     "UntraceableMask",
     "find_secrets",
     "mask_echoes",
@@ -15,4 +17,5 @@ __all__ = [
     "redact_schema",
     "redact_text",
     "restore_masked",
+    "shows_every_command",
 ]

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterator
-from itertools import chain, compress, islice
+from itertools import chain, compress, islice, pairwise
 from operator import lt
 
 import re2
@@ -43,6 +43,11 @@ def _gaps(text: str) -> Iterator[tuple[int, int]]:
 
 def redact_text(text: str) -> str:
     return MASK.join([text[start:end] for start, end in _gaps(text)])
+
+
+def secret_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each part that `redact_text` masks."""
+    return [(before[1], after[0]) for before, after in pairwise(_gaps(text))]
 
 
 def masked_parts(text: str) -> list[str]:

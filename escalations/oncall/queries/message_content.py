@@ -3,10 +3,11 @@ from typing import Any
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, one_line
-from escalations.models import Decision, Escalation, Event, Queue, Severity
+from escalations.models import Decision, Escalation, Event, Kind, Queue, Severity
 from escalations.models.oncall import Paging
 from escalations.oncall.message_types import Item, MessageContent
 from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
@@ -63,10 +64,11 @@ def _items(groups: list[OpenCases]) -> tuple[Item, ...]:
 
 
 def _item(escalation: Escalation, group: OpenCases) -> Item:
+    summary = mark(escalation.summary) if escalation.kind == Kind.APPROVAL else escalation.summary
     return Item(
         id=escalation.public_id,
         url=absolute_url(escalation.get_absolute_url()),
-        summary=clip(escalation.summary, 2000),
+        summary=clip(summary, 2000),
         severity=Severity(group.top_severity).label,
         kind=escalation.kind,
         agent=escalation.agent.name,

@@ -1,0 +1,86 @@
+"""Filters that show an approval's tool call: `{% load approvals %}`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from escalations.cases.briefs import get_call
+from escalations.events.types import EventType
+from escalations.lib.invisible import mark, mark_json
+from escalations.lib.json.codec import canonical
+from escalations.lib.redaction import CommandView
+from escalations.models import Action, Escalation, Event, Kind
+from escalations.models.decisions import decision_verb
+from escalations.templatetags._whole import WholeRenderer
+
+register = template.Library()
+
+
+@dataclass(frozen=True, slots=True)
+class CallView:
+    name: str  # With its invisible characters marked.
+    args: SafeString
+    other_fields: SafeString
+    mask_count: int
+    command_count: int
+    has_shell_characters: bool
+    has_markers: bool
+    fold_count: int
+
+
+@register.filter
+def call_view(brief: dict[str, Any]) -> CallView | None:
+    """Render the call in an unmasked brief, whole, and count what an approver should be told about it."""
+    if not (call := get_call(brief)):
+        return None
+    view = CommandView(call)
+    renderer = WholeRenderer()
+    args = view.shown.get("args")
+    others = {key: value for key, value in view.shown.items() if key not in ("name", "args")}
+    return CallView(
+        name=mark(view.shown["name"], one_line=True),
+        args=mark_safe("" if args in (None, {}) else renderer.render(args)),
+        other_fields=mark_safe(renderer.render(others) if others else ""),
+        mask_count=view.mask_count,
+        command_count=len(view.commands),
+        has_shell_characters=view.has_shell_characters,
+        has_markers=mark_json(view.shown) != view.shown,
+        fold_count=renderer.fold_count,
+    )
+
+
+@register.filter
+def without_call(brief: dict[str, Any], escalation: Escalation | None) -> dict[str, Any]:
+    """Drop an approval's call from its brief, for a page that shows the call separately."""
+    if not (escalation and escalation.kind == Kind.APPROVAL and get_call(brief)):
+        return brief
+    return {key: value for key, value in brief.items() if key != "call"}
+
+
+@register.filter
+def visible_in(text: str, escalation: Escalation) -> str:
+    """Mark the invisible characters in an approval's title, summary or other text."""
+    return mark(text) if escalation.kind == Kind.APPROVAL else text
+
+
+@register.filter
+def was_edited(approval: Escalation) -> bool:
+    """Whether an approved call differs from the one that the agent asked for."""
+    return canonical(get_call(approval.brief.content)) != canonical(get_call(approval.decision.brief.content))
+
+
+@register.filter
+def first_approval(escalations: Iterable[Escalation]) -> Escalation | None:
+    return next((escalation for escalation in escalations if escalation.kind == Kind.APPROVAL), None)
+
+
+@register.filter
+def event_data(event: Event) -> Any:
+    """An event's data, with the action of an approval's decision named as on every other page."""
+    is_approval = event.escalation is not None and event.escalation.kind == Kind.APPROVAL
+    if is_approval and event.type == EventType.DECIDED and event.data.get("action") in Action.values:
+        return event.data | {"action": decision_verb(event.data["action"], Kind.APPROVAL)}
+    return event.data

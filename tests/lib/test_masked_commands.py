@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from escalations.lib.redaction import MASK, CommandView, redact, shows_every_command
+from escalations.lib.shell import count_openings
+
+
+@pytest.mark.parametrize(
+    ("secret", "shown"),
+    [
+        ("hunter2", "█"),
+        ("$(id)", "█$(id)"),
+        ("aa$(id)bb$(ls)cc", "█$(id)█$(ls)█"),
+        ("aa`id`bb`ls`cc", "█`id`█`ls`█"),
+        ("aa`echo 'x'`bb", "█`echo 'x'`█"),
+        ('aa$(echo "$(id) $HOME" `ls` (x))bb', '█$(echo "$(id) $HOME" `ls` (x))█'),
+        ("aa$(rm -r /", "█$(rm -r /"),
+        ("aa`rm -r /", "█`rm -r /"),
+        ("aa$\\\n(id)bb", "█$\\\n(id)█"),
+        # A parenthesis or backtick that doesn't close the span mustn't hide what follows.
+        ('aa$(echo ")"; reboot)bb', '█$(echo ")"; reboot)█'),
+        ("aa$(echo ')' \\); reboot)bb", "█$(echo ')' \\); reboot)█"),
+        ("aa$(case x in x) reboot;; esac)", "█$(case x in x) reboot;; esac)"),
+        ("aa$(echo # )\nreboot)", "█$(echo # )\nreboot)"),
+        ("aa$(echo ${x:-)}; reboot)", "█$(echo ${x:-)}; reboot)"),
+        ("aa$(cat <<E\n)\nE\nreboot)", "█$(cat <<E\n)\nE\nreboot)"),
+        ("aa'$(echo '$(echo ')'; reboot)", "█$(echo '$(echo ')'; reboot)"),
+        ("aa'`'`reboot`'`'", "█`'`reboot`'`'"),
+        ("aa\\``reboot`", "█``reboot`"),
+    ],
+)
+def test_a_command_in_a_masked_value_is_shown_and_the_rest_is_not(secret, shown):
+    assert CommandView({"password": secret}).shown == {"password": shown.replace("█", MASK)}
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ('DB_PASSWORD="x9$(rm -r /srv)z" run', 'DB_PASSWORD="█$(rm -r /srv)█" run'),
+        ("DB_PASSWORD=x9$(rm -r /srv) run", "DB_PASSWORD=█$(rm -r /srv) run"),
+        ("psql postgres://app:x9`id`z@db", "psql postgres://app:█`id`█@db"),
+        ('echo `date`; password="x9`id`z"', 'echo `date`; password="█`id`█"'),
+        ("echo $(login --password hunter2x)", "echo $(login --password █)"),
+        (["--password", "x9$(id)"], ["--password", "█$(id)"]),
+        ({'password="x9$(id)"': 1}, {'password="█$(id)"': 1}),
+    ],
+)
+def test_a_command_is_shown_wherever_its_mask_is(value, shown):
+    assert repr(CommandView(value).shown) == repr(shown).replace("█", MASK)
+
+
+@pytest.mark.parametrize(
+    ("secret", "expected"),
+    [("a;b", True), ("a --force", True), ("a<(b)", True), ("a$(b; c)d", False), ("Bearer a.b-c=", False)],
+)
+def test_shell_characters_count_only_in_the_part_that_stays_masked(secret, expected):
+    assert CommandView({"authorization": secret}).has_shell_characters is expected
+
+
+PARTS = ["password=", "--token ", "Bearer abc123", "://u:", "@h", "x9", MASK, "$(", *"`()$\"'\\ \n#;"]
+TEXT = st.lists(st.sampled_from(PARTS), max_size=14).map("".join)
+
+
+@given(TEXT, TEXT, TEXT)
+def test_no_mask_hides_the_start_of_a_command_and_an_unedited_view_converts_back(text, secret, key):
+    original = {"command": text, "password": secret, key: [text]}
+    view = CommandView(original)
+    assert count_openings(view.shown["command"]) == count_openings(text)
+    assert shows_every_command(view.shown, original)
+    assert view.collapse(view.shown) == redact(original)
