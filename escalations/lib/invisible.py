@@ -32,12 +32,13 @@ _VIRAMA = 9  # A canonical combining class.
 def mark(text: str, *, one_line: bool = False) -> str:
     """Make every character visible. Line feeds and tabs are kept, unless the text is shown on `one_line`."""
     kept = "" if one_line else "\n\t"
-    if text.isprintable() and not _OTHERS.search(text):
+    invisible = {char for char in set(text) if char not in kept and char != " " and _is_invisible(char)}
+    if not invisible:
         return text
 
     def replace(match: re.Match[str]) -> str:
         char = match[0]
-        if char in kept or not _is_invisible(char) or _shapes_neighbours(text, match.start()):
+        if char not in invisible or _shapes_neighbours(text, match.start()):
             return char
         return f"⟦U+{ord(char):04X}⟧"
 

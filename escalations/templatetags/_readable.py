@@ -15,11 +15,12 @@ MAX_TEXT = 8_000
 # Text that could be taken for another type, or for no value, is shown in quotes.
 AMBIGUOUS = re.compile(r"\s*|true|false|null|-?\d[\d.eE+-]*")
 _MARKERS = re.compile(f"(?:{MARKER.pattern})+")
+_MAX_HIGHLIGHTS = 1_000  # Later markers are plain text, which keeps the page small.
 
 
 def marked_html(marked: str) -> str:
     """Escape text that `mark` returned, and highlight its markers."""
-    return _MARKERS.sub(r'<span class="invisible-character">\g<0></span>', escape(marked))
+    return _MARKERS.sub(r'<span class="invisible-character">\g<0></span>', escape(marked), count=_MAX_HIGHLIGHTS)
 
 
 def span(kind: str, text: str) -> str:

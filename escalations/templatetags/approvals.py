@@ -69,7 +69,8 @@ def visible_in(text: str, escalation: Escalation) -> str:
 @register.filter
 def was_edited(approval: Escalation) -> bool:
     """Whether an approved call differs from the one that the agent asked for."""
-    return canonical(get_call(approval.brief.content)) != canonical(get_call(approval.decision.brief.content))
+    approved = approval.decision.brief or approval.brief
+    return canonical(get_call(approved.content)) != canonical(get_call(approval.brief.content))
 
 
 @register.filter

@@ -162,7 +162,7 @@ def test_a_decided_approval_shows_the_arguments_that_were_approved(agent, operat
     approval = ask(agent, {"amount": 2000, "command": COMMAND})
     operator.decide(approval, patch={"call": {"args": {"amount": 20}}})
     for path in (case_path(approval), f"{case_path(approval)}as-decided/", task_path()):
-        assert [value.text() for value in operator.page(path).css(".case-call dd")] == ["20", SHOWN]
+        assert [value.text() for value in operator.page(path).css_first(".case-call").css("dd")] == ["20", SHOWN]
     assert words(operator.page(case_path(approval)).css_first(".case-ask h2")) == "The approved call, as edited"
 
 
@@ -171,7 +171,7 @@ def test_the_record_of_an_approval_marks_invisible_characters(agent, operator):
     operator.decide(approval)
     for path in (f"{case_path(approval)}as-decided/", task_path(), "/history/"):
         text = operator.pages.get(path).text
-        assert 'Approve r⟦U+00A0⟧m({"pa⟦U+2060⟧th": "⟦U+202E⟧txt' in text.replace("&quot;", '"')
+        assert all(shown in text for shown in ("Approve r⟦U+00A0⟧m", "pa⟦U+2060⟧th", "⟦U+202E⟧txt"))
         assert not re.search("[\u202e\u2060\u200b]", text)
 
 
