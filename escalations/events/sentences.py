@@ -3,7 +3,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from escalations.events.types import EventType
+from escalations.events.types import WITH_ACTION, EventType
 from escalations.lib.json.codec import as_text
 from escalations.lib.json.fields import parse_time
 from escalations.lib.text import clip, storable
@@ -14,6 +14,7 @@ _SENTENCES = dict(EventType.choices)
 _VARIANTS = {
     (EventType.WITHDRAWN, "recovered", True): "succeeded after all, which withdrew it",
     (EventType.PASSED, "timed_out", True): "passed it to {to}, as {from} didn’t answer in time",
+    (EventType.CLAIMED, "taken_over", True): "took over the claim of {from}",
     (EventType.ASSIGNED, "to", None): "took the assignment away",
     (EventType.OPENED, "kind", "failure"): "escalated a failure",
     (EventType.OPENED, "kind", "question"): "asked a question",
@@ -50,7 +51,7 @@ def _predicate(event: Event) -> str:
         if type == event.type and name in data and data[name] == value
     )
     values = {name: _format(name, value) for name, value in data.items()}
-    if event.type == EventType.DECIDED and "action" in values and _is_approval(event):
+    if event.type in WITH_ACTION and "action" in values and _is_approval(event):
         values["action"] = _APPROVAL_VERBS.get(values["action"], "answer in the tool’s place")
     if sentence := next(variants, _SENTENCES.get(event.type)):
         with suppress(KeyError):

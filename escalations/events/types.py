@@ -87,3 +87,7 @@ class EventType(TextChoices):
     SCHEDULE_FEEDS_REVOKED = "schedule.feeds_revoked", "revoked the calendar feeds of the schedule {schedule}"
     OVERRIDE_ADDED = "override.added", "put {person} on call in {schedule} from {start} to {end}"
     OVERRIDE_REMOVED = "override.removed", "removed the override of {person} in {schedule} from {start} to {end}"
+
+
+# The events of one escalation whose `action` is worded differently for an approval.
+WITH_ACTION = (EventType.DECIDED, EventType.DECISION_HELD)

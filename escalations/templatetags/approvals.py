@@ -8,7 +8,7 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import get_call
-from escalations.events.types import EventType
+from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import mark, mark_json
 from escalations.lib.json.codec import canonical
 from escalations.lib.redaction import CommandView
@@ -82,6 +82,6 @@ def first_approval(escalations: Iterable[Escalation]) -> Escalation | None:
 def event_data(event: Event) -> Any:
     """An event's data, with the action of an approval's decision named as on every other page."""
     is_approval = event.escalation is not None and event.escalation.kind == Kind.APPROVAL
-    if is_approval and event.type == EventType.DECIDED and event.data.get("action") in Action.values:
+    if is_approval and event.type in WITH_ACTION and event.data.get("action") in Action.values:
         return event.data | {"action": decision_verb(event.data["action"], Kind.APPROVAL)}
     return event.data

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from escalations.models import Event, Task
-from tests.desk.test_decision_forms import form_on, open_form, send
 from tests.support.callers import case_path, html
+from tests.support.decision_forms import form_on, open_form, send
 from tests.support.desk import words
 
 COMMAND = 'DB_PASSWORD="x9hunter$(rm -r /srv/ledger)tail77" ./migrate'
@@ -208,3 +208,19 @@ def test_the_filter_and_the_figures_that_include_approvals_name_them(agent, oper
     options = [option.text() for option in operator.page("/history/").css("[name=action] option")]
     assert options == ["Any", "Resolved or answered", "Resubmitted or approved", "Aborted or rejected"]
     assert "1 aborted or rejected" in operator.page("/insights/").css_first("#outcomes").text()
+
+
+@pytest.mark.parametrize("report", [{}, {"summary": "Delete \u202etxt.bd_evil"}])
+def test_the_title_the_row_and_the_brief_mark_invisible_characters(agent, operator, report):
+    approval = ask(agent, {"command": COMMAND, "path": "\u202etxt"}, name="r\u202em", task_id="t\u202e1", **report)
+    assert "⟦U+202E⟧" in operator.page("/").css_first(".case-row b").text()
+    page = operator.page(case_path(approval))
+    as_json = page.css_first("#brief a").attributes["href"]
+    for path in (case_path(approval), f"{case_path(approval)}decide/", as_json):
+        text = operator.pages.get(path).text
+        assert "\u202e" not in text
+        assert text.count("[REDACTED]$(rm -r /srv/ledger)") == text.count("DB_PASSWORD") > 0
+
+
+def test_a_rejection_without_a_message_is_not_called_an_abort(agent, operator):
+    assert "A rejection needs a message" in send(operator, ask(agent, {}), "abort").text

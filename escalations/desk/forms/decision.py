@@ -135,3 +135,6 @@ class AbortForm(DecisionForm):
 
     def add_fields(self) -> None:
         self.fields["message"].label = "Tell the agent why"
+        if self.is_approval:
+            self.fields["message"].required = True
+            self.fields["message"].error_messages["required"] = "A rejection needs a message that tells the agent why."

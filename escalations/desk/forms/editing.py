@@ -11,7 +11,7 @@ from escalations.lib.json.codec import canonical
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import ValueField
 from escalations.lib.json.patch import merge_patch
-from escalations.lib.redaction import redact
+from escalations.lib.redaction import UntraceableMask, redact, restore_masked
 
 _PATCH_HELP = "It is too large to show here. Write a JSON merge patch: the keys to change, null to remove one."
 
@@ -23,7 +23,7 @@ class EditingForm(DecisionForm):
     shortcut = "e"
     icon = "edit"
     labels = ("Amend and resubmit", "Approve")
-    # The masked brief with the edits that could be read, so that an invalid form still shows its diff.
+    # The brief with the edits that could be read, so that an invalid form still shows its diff.
     edited_brief: dict[str, Any] | None = None
 
     def add_fields(self) -> None:
@@ -33,8 +33,9 @@ class EditingForm(DecisionForm):
 
     def clean(self) -> None:
         if self.is_allowed:
-            with suppress(forms.ValidationError):
-                self.edited_brief = self.build_brief()
+            with suppress(forms.ValidationError, UntraceableMask):
+                masked = self.build_brief()
+                self.edited_brief = masked and restore_masked(masked, self.base_brief.content)
         super().clean()
 
     def build_brief(self) -> dict[str, Any] | None:

@@ -14,7 +14,7 @@ from escalations.models.escalations import Comment
 _MAX_HISTORY = 100
 _MAX_EVENTS = 300
 _LOOKBACK = 10  # Revisions or attempts.
-_MAX_JSON_LENGTH = 200_000
+MAX_JSON_LENGTH = 200_000
 
 
 @dataclass(slots=True)
@@ -59,12 +59,12 @@ def latest_revisions(escalation: Escalation, shown: BriefRevision) -> list[Brief
     revisions = BriefRevision.objects.filter(
         task_id=escalation.task_id, number__range=(last.number - _LOOKBACK, last.number)
     )
-    return list(revisions.alias(length=Length("content")).filter(length__lte=_MAX_JSON_LENGTH).order_by("number"))
+    return list(revisions.alias(length=Length("content")).filter(length__lte=MAX_JSON_LENGTH).order_by("number"))
 
 
 def latest_results(escalation: Escalation, up_to: int) -> list[Attempt]:
     attempts = Attempt.objects.filter(task_id=escalation.task_id, number__range=(up_to - _LOOKBACK, up_to), failed=True)
-    small = attempts.alias(length=Length("result")).filter(length__lte=_MAX_JSON_LENGTH)
+    small = attempts.alias(length=Length("result")).filter(length__lte=MAX_JSON_LENGTH)
     return list(small.only("number", "result").order_by("number"))
 
 

@@ -27,6 +27,7 @@ from escalations.desk.views.attempts import attempts_context
 from escalations.desk.views.case_list import frame_context, query_number
 from escalations.events.types import EventType
 from escalations.incidents.queries import count_members
+from escalations.lib.json import codec
 from escalations.lib.redaction import redact
 from escalations.models import Action, Escalation, FollowUp, Role, Severity, State, Via
 from escalations.models.advisor import Suggestion
@@ -216,5 +217,6 @@ def _brief_context(escalation: Escalation, follow_up: FollowUp | None) -> dict[s
         context |= {"follow_up": follow_up, "later_questions": queries.later_questions(escalation)}
         if not is_same_brief(escalation.brief.content, latest.content):
             context["first_brief"] = redact(escalation.brief.content)
-            context["compared_briefs"] = [without_bookkeeping(each.content) for each in (escalation.brief, latest)]
+            briefs = [without_bookkeeping(each.content) for each in (escalation.brief, latest)]
+            context["compared_briefs"] = briefs if len(codec.dumps(briefs)) <= queries.MAX_JSON_LENGTH else None
     return context

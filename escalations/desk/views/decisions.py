@@ -12,6 +12,7 @@ from escalations.accounts.middleware import PageRequest
 from escalations.advisor.queries import is_overruled
 from escalations.cases.actions import holds
 from escalations.cases.actions.closing import Held, NotOpen
+from escalations.cases.briefs import mask_for_page
 from escalations.cases.queries import get_case_or_404
 from escalations.desk.forms import prefill
 from escalations.desk.forms.bar import bind_form, form_classes, restore_draft
@@ -20,9 +21,10 @@ from escalations.desk.queries.case import latest_follow_up
 from escalations.desk.queries.holds import own_decision, own_draft
 from escalations.desk.views.case import render_case
 from escalations.desk.views.case_list import query_number
+from escalations.lib.invisible import mark
 from escalations.lib.json import codec
-from escalations.lib.redaction import redact, redact_text
-from escalations.models import Decision, Escalation, Role, State
+from escalations.lib.redaction import redact_text
+from escalations.models import Decision, Escalation, Kind, Role, State
 from escalations.models.decisions import decision_verb
 
 
@@ -65,12 +67,14 @@ def brief_as_json(request: PageRequest, public_id: str) -> HttpResponse:
     """Return the escalation's own brief, or that of the follow-up in the query."""
     escalation = get_case_or_404(request, public_id)
     source = escalation.follow_ups.filter(pk=query_number(request, "follow_up") or 0).first() or escalation
-    brief = redact(source.brief.content)
-    return HttpResponse(codec.dumps(brief, indent=2), content_type="text/plain; charset=utf-8")
+    text = codec.dumps(mask_for_page(source.brief.content), indent=2)
+    return HttpResponse(
+        mark(text) if escalation.kind == Kind.APPROVAL else text, content_type="text/plain; charset=utf-8"
+    )
 
 
 def _sent(request: PageRequest, escalation: Escalation, action: str, *, is_repeat: bool = False) -> HttpResponse:
-    summary = f"{decision_verb(action, escalation.kind)}: {escalation.task.name} of {escalation.agent.name}."
+    summary = f"{decision_verb(action, escalation.kind)}: {mark(escalation.task.name)} of {escalation.agent.name}."
     if is_repeat:
         messages.success(request, f"{summary} It had already been sent, and counts once.")
     elif not escalation.queue.undo_seconds:  # A held decision has its own notice.

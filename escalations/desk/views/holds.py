@@ -10,6 +10,7 @@ from escalations.cases.actions import deadlines, holds
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.queries import get_case_or_404
 from escalations.desk.views.case import render_case
+from escalations.lib.invisible import mark
 from escalations.lib.text import clip
 from escalations.models import Role, State
 
@@ -28,7 +29,7 @@ def undo(request: PageRequest, public_id: str) -> HttpResponse:
         holds.undo(escalation, request.user)
     except NotOpen as error:
         status = 409
-        title = clip(escalation.title, 50)
+        title = clip(mark(escalation.title), 50)
         if error.escalation.state == State.DECIDED:
             messages.error(request, f"Too late to undo: the decision on “{title}” is final.")
         else:
