@@ -7,7 +7,7 @@ import pytest
 
 from escalations.models import Event, Task
 from tests.support.callers import case_path, html
-from tests.support.decision_forms import form_on, open_form, send
+from tests.support.decision_forms import decided, form_on, open_form, send
 from tests.support.desk import words
 
 COMMAND = 'DB_PASSWORD="x9hunter$(rm -r /srv/ledger)tail77" ./migrate'
@@ -27,7 +27,7 @@ def ask(agent, args, name="run", call=None, **report):
 
 
 def approved(agent, approval):
-    return agent.poll(approval, wait=10)["decision"]["brief"]["call"]["args"]
+    return decided(agent, approval)["brief"]["call"]["args"]
 
 
 def shown_call(member, approval, page=""):
