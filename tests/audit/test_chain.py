@@ -15,6 +15,7 @@ from escalations.models import Actor, BriefRevision, Decision, Escalation, Event
 from escalations.models.audit import ChainEnd, Seal
 from escalations.models.retention import ERASED
 from tests.support.callers import at_once, case_path
+from tests.support.decision_forms import decided, send
 from tests.support.triggers import without_triggers
 
 
@@ -270,3 +271,14 @@ def test_the_page_checks_a_long_log_in_slices_and_names_the_problem(log, auditor
     sql(f"UPDATE escalations_event SET actor_name = 'x' WHERE id = {log['escalation.decided']}")
     assert f"Event {log['escalation.decided']} was changed." in check(resume=f"{head}:forged:token")[1]
     assert auditor.pages.get("/events/verify/", {"head": "abc"}).status_code == 422
+
+
+def test_a_changed_follow_up_is_found(agent, operator, verify):
+    case = agent.escalate(task_id="t")
+    agent.escalate(task_id="t", question="Delete the copy?")
+    send(operator, case, "resolve", result="Yes")
+    decided(agent, case)
+    seal_events()
+    assert verify()[0] == 0
+    sql("UPDATE escalations_followup SET question = 'Delete the original?'")
+    assert "follow-up" in failure(verify)

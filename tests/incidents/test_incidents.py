@@ -80,7 +80,7 @@ def test_a_page_from_before_a_colleagues_claim_does_not_take_it_over(agent, oper
     stale = operator.page(path)
     admin.pages.post(f"{path}claim/")
     page = press_claim(stale)
-    assert "admin has just claimed this incident" in text(page)
+    assert "admin has just claimed this" in text(page)
     assert "Claimed by admin" in text(page)
     assert "Claimed by operator" in text(press_claim(page))
 

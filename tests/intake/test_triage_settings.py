@@ -51,6 +51,14 @@ def test_only_what_changed_is_logged(admin, queue):
     assert event.data == {"changes": {"claim_minutes": [30, 10], "supervisor_timeout_seconds": [300, 60]}}
 
 
+@pytest.mark.parametrize(("typed", "seconds"), [("0", 0), ("20", 20), ("", 5), ("61", 5)])
+def test_the_time_to_undo_is_changed_only_by_a_number_in_range(admin, queue, typed, seconds):
+    save_limits(admin, undo_seconds=typed)
+
+    queue.refresh_from_db()
+    assert queue.undo_seconds == seconds
+
+
 def test_the_spending_limit_can_be_lifted(admin, agent):
     save_limits(admin, spend_cap_usd="1")
     save_limits(admin, spend_cap_usd="")

@@ -12,6 +12,8 @@ from escalations.models.oncall import Schedule
 from escalations.oncall.actions import hooks
 from tests.oncall.helpers import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
+from tests.support.decision_forms import send
+from tests.support.desk import act
 
 
 def test_with_no_policy_every_channel_is_notified_at_once_and_only_once(
@@ -175,6 +177,34 @@ def test_paging_resumes_when_a_claim_expires(clock, agent, admin, make_responder
     for minutes, paged in [(0, []), (29, []), (1, ["sleeper"]), (5, ["backup"])]:
         clock.passes(minutes=minutes)
         assert smtp.take_recipients() == paged
+
+
+def test_a_held_case_pages_nobody_until_its_decision_is_undone(clock, agent, operator, hook):
+    escalation = agent.escalate()
+    send(operator, escalation, "resubmit")
+    clock.passes()
+    assert hook.take_all() == []
+    act(operator, escalation, "decide/undo")
+    clock.passes()
+    assert hook.take()["data"]["escalations"][0]["id"] == escalation["id"]
+
+
+def test_an_operator_is_messaged_when_their_held_decision_is_cancelled(clock, agent, make_responder, smtp):
+    escalation = agent.escalate()
+    send(make_responder("sleeper"), escalation, "resubmit")
+    agent.post(f"/escalations/{escalation['id']}/withdraw")
+    clock.passes()
+    message = smtp.take()
+    assert (message["To"], "Your decision was cancelled" in message["Subject"]) == ("sleeper@example.com", True)
+
+
+def test_a_claims_holder_is_messaged_when_it_is_taken_over(clock, agent, operator, make_responder, smtp):
+    escalation = agent.escalate()
+    claim(make_responder("sleeper"), escalation)
+    claim(operator, escalation)
+    clock.passes()
+    message = smtp.take()
+    assert (message["To"], "operator took over your claim" in message["Subject"]) == ("sleeper@example.com", True)
 
 
 def test_a_claim_on_one_of_an_incident_covers_those_that_join_it(clock, agent, operator, hook):

@@ -10,6 +10,8 @@ from escalations.models import Escalation, Task, Transcript
 from escalations.models.advisor import Suggestion
 from escalations.rules.actions import RuleOptions, create_rule
 from tests.support.callers import case_path
+from tests.support.decision_forms import decided, send
+from tests.support.desk import act
 
 WORD = "zanzibar"
 TRANSCRIPT = [{"role": "user", "content": f"Pay {WORD}"}]
@@ -67,6 +69,21 @@ def test_an_erasure_leaves_no_copy_in_any_table(cases, admin):
     assert tables_containing(WORD) == set()
     assert admin.listed(q=WORD) == []
     assert len(admin.listed(q="one")) == 3
+
+
+def test_an_erasure_covers_follow_ups_and_undone_drafts(agent, operator, admin, verify):
+    case = agent.escalate(task_id="one")
+    agent.escalate(task_id="one", brief=f"Pay {WORD}", question=f"Is it {WORD}?")
+    send(admin, case, "abort", message=WORD)
+    act(admin, case, "decide/undo")
+    send(operator, case, "resubmit")
+    decided(agent, case)
+    assert tables_containing(WORD) >= {"FollowUp", "Hold"}
+    with clock.set_to(clock.now() + timedelta(minutes=1)):
+        erase(admin)
+    assert tables_containing(WORD) == set()
+    seal_events()
+    assert verify()[0] == 0
 
 
 def test_an_erasure_is_an_event_and_the_chain_still_verifies(cases, admin, verify):
