@@ -6,7 +6,7 @@ const OWNER_KEY = "agency:drafts-of";
 
 export const caseIds = () => Object.keys(sessionStorage).filter((key) => key.startsWith(PREFIX)).map((key) => key.slice(PREFIX.length));
 
-/** A draft has `forms` by action, and may have `open` (an action), `comment` and `unconfirmed` (the title of a case being sent). */
+/** A draft has `forms` by action, and may have `open` (an action), `comment` and `unconfirmed` (the title and action of a send). */
 export const read = (id) => JSON.parse(sessionStorage.getItem(PREFIX + id)) ?? { forms: {} };
 
 export function update(id, edit) {
@@ -21,16 +21,36 @@ export function update(id, edit) {
   }
 }
 
-export const removeForms = (id) => update(id, (draft) => Object.assign(draft, { forms: {}, open: null, unconfirmed: null }));
+export function removeForm(id, action) {
+  update(id, (draft) => {
+    delete draft.forms[action];
+    delete draft.open;
+    if (draft.unconfirmed?.action === action) delete draft.unconfirmed;
+  });
+}
 
 function removeAll() {
   for (const id of caseIds()) sessionStorage.removeItem(PREFIX + id);
 }
 
-// A login that expires keeps the drafts, as long as the same user comes back.
-const user = document.querySelector("[data-user]")?.dataset.user;
-if (user && user !== sessionStorage.getItem(OWNER_KEY)) {
+function changeOwner(owner) {
+  if (owner === sessionStorage.getItem(OWNER_KEY)) return;
   removeAll();
-  sessionStorage.setItem(OWNER_KEY, user);
+  sessionStorage.setItem(OWNER_KEY, owner);
 }
-document.addEventListener("submit", ({ target }) => target.matches("[data-logout]") && removeAll());
+
+// Tabs share one login, so each tells the others who has it. A login that only expires keeps the drafts.
+const tabs = new BroadcastChannel(OWNER_KEY);
+const user = document.querySelector("[data-user]")?.dataset.user;
+
+function announce(owner) {
+  changeOwner(owner);
+  tabs.postMessage(owner);
+}
+
+tabs.addEventListener("message", ({ data: owner }) => {
+  changeOwner(owner);
+  if (user && owner && owner !== user) location.reload();
+});
+if (user) announce(user);
+document.addEventListener("submit", ({ target }) => target.matches("[data-logout]") && announce(""));

@@ -12,6 +12,7 @@ const region = document.getElementById("holds");
 let pollTimer;
 let version = 0;
 let pendingSend = null;
+let lastSent = null;
 
 /** Shows the notices and messages in a response. A notice that is already there stays, so a click on it isn't lost. */
 export function showNotices(html) {
@@ -43,23 +44,33 @@ function watch() {
   if (region.querySelector("[data-undo]")) pollTimer = setTimeout(refreshNotices, POLL_MS);
 }
 
-/** Makes `u` wait for this send, or it would undo the decision before. The promise resolves to whether it was accepted. */
-export function undoAfter(send) {
+/** Makes `u` mean this decision, and not one before it. The promise resolves to whether the send was accepted. */
+export function undoAfter(send, id, title) {
   pendingSend = send;
-  send.finally(() => pendingSend === send && (pendingSend = null));
+  send.then((accepted) => {
+    if (pendingSend === send) pendingSend = null;
+    if (accepted) lastSent = { id, title };
+  });
 }
 
-const undo = () => region.querySelector("[data-undo]")?.requestSubmit();
+function undo() {
+  const form = region.querySelector("[data-undo]");
+  const meant = lastSent;
+  lastSent = null;
+  if (!meant || meant.id === form?.dataset.undo) form?.requestSubmit();
+  else if (!region.querySelector(`[data-dismiss="${meant.id}"]`)) showProblem(`Too late to undo: the decision on “${meant.title}” is final.`, meant.id);
+}
 
 async function confirmSent(id) {
-  const title = drafts.read(id).unconfirmed;
   const page = parse(await (await get(`/escalations/${id}/`, { target: "case" })).text());
+  const { unconfirmed } = drafts.read(id);
+  if (!unconfirmed) return;
   if (page.querySelector("[data-mine]")) {
-    drafts.removeForms(id);
+    drafts.removeForm(id, unconfirmed.action);
     refreshNotices();
-  } else if (title) {
+  } else {
     drafts.update(id, (draft) => delete draft.unconfirmed);
-    showProblem(`Your decision on “${title}” was not sent. Your draft is kept.`, id);
+    showProblem(`Your decision on “${unconfirmed.title}” was not sent. Your draft is kept.`, id);
   }
 }
 
@@ -69,6 +80,13 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (pendingSend) pendingSend.then((accepted) => accepted && undo());
   else undo();
+});
+
+document.addEventListener("submit", ({ target: { dataset } }) => {
+  if (!dataset.undo) return;
+  if (lastSent?.id === dataset.undo) lastSent = null;
+  // The server has the draft of the undone decision, which may have been sent from another tab.
+  drafts.removeForm(dataset.undo, dataset.action);
 });
 
 region.addEventListener("submit", async (event) => {

@@ -43,8 +43,9 @@ BRIEF = {
 
 
 def test_the_amend_form_leaves_the_error_in_view(make_page, server):
-    for _ in range(2):
-        case = server.agent.escalate(brief=BRIEF, result={"status": "partial", "completed": ["parse", "match"]})
+    server.agent.escalate()
+    for changes in ({}, {"account": "222", "page": 7}):
+        case = server.agent.escalate(task_id="t", brief=BRIEF | changes, result={"completed": ["parse", "match"]})
     page = make_page(viewport=LAPTOP)
     visit(page, server, case_path(case))
     page.keyboard.type("e again")

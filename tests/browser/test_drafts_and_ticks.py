@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.browsers import log_in, visit
 from tests.support.callers import case_path
 from tests.support.desk import escalate_alone, withdraw_all
-from tests.support.driving import (
+from tests.support.driving import delay_request, send, (
     decision_of,
     expect_case,
     expect_rows,
@@ -138,3 +138,39 @@ def test_the_diff_stays_after_a_refusal_and_a_discarded_draft_leaves_none(desk):
     desk.reload()
     expect_case(desk, "First")
     expect(desk.locator(".has-draft")).to_have_count(0)
+
+
+def test_drafts_go_when_someone_else_logs_in_from_another_tab(page, server, cases):
+    log_in(page, server)
+    expect_case(page, "First")
+    write_drafts(page)
+    page.route("**/live/*", lambda route: route.abort("aborted"))
+    page.context.clear_cookies()
+    log_in(page.context.new_page(), server, "colleague")
+    expect(page.locator(".sidebar-foot summary")).to_contain_text("colleague")
+    assert "Private" not in page.evaluate("JSON.stringify(sessionStorage)")
+
+
+def test_what_is_typed_while_a_comment_is_sent_is_kept(desk, server, cases):
+    let_it_through = delay_request(desk, server, cases[0], "comment/")
+    send(desk, "m", "One")
+    desk.keyboard.type("And two")
+    let_it_through()
+    expect(desk.locator(".history-comment p")).to_have_text("One")
+    expect(desk.get_by_label("Comment")).to_have_value("And two")
+
+
+def test_a_form_that_fills_under_the_pointer_ignores_the_second_click(page, server):
+    error = "LookupError: no such vault"
+    server.operator.decide(server.agent.escalate(error=error), "resolve", result="By hand")
+    case = server.agent.escalate(error=error)
+    page.clock.install()
+    visit(page, server, case_path(case))
+    page.clock.pause_at(page.evaluate("Date.now() / 1000 + 5"))
+    page.get_by_role("link", name="Start from this").click()
+    page.locator(".decision[open] .primary").click(force=True)
+    expect(page.locator(".decision[open] .primary span")).to_have_text("Resolve")
+    page.clock.resume()
+    page.locator(".decision[open] textarea[name=result]").fill("By script")
+    page.locator(".decision[open] .primary").click()
+    assert decision_of(server, case)["result"] == "By script"

@@ -175,3 +175,15 @@ def test_claim_does_not_take_over_a_claim_that_the_page_had_not_shown(desk, make
     expect(other.locator("#case-status")).to_contain_text("Claimed by you")
     press(desk, "c")
     expect(desk.locator(".toast")).to_contain_text("colleague has just claimed this")
+
+
+def test_typing_into_an_outdated_draft_waits_for_the_latest_brief(desk, server, cases):
+    desk.keyboard.type("e mine")
+    press(desk, "Escape")
+    escalate_alone(server.agent, "First", task_id=cases[0]["task_id"], question="Which one?")
+    desk.reload()
+    expect(desk.locator("#follow-up")).to_be_visible()
+    let_it_through = delay_request(desk, server, cases[0], "decide/")
+    desk.keyboard.type("ejust now")
+    let_it_through()
+    expect(desk.locator(".decision[open] [name=task]")).to_have_value("First minejust now")

@@ -101,3 +101,40 @@ def test_the_operator_is_told_when_a_report_cancels_the_hold(desk, server, cases
     expect(desk.get_by_label("Tell the agent why")).to_have_value("Give up")
     desk.get_by_role("button", name="Dismiss").click()
     expect(desk.locator(".toast")).to_have_count(0)
+
+
+def test_u_does_not_wait_for_the_next_case_to_load(desk, server, cases):
+    delay_request(desk, server, cases[1])
+    send(desk, "a", "Oops")
+    expect(desk.get_by_role("button", name="Undo")).to_be_visible()
+    press(desk, "u")
+    desk.locator(".case-list-head h1").click()
+    expect(desk.locator("#history")).to_contain_text("undid the decision")
+
+
+def test_u_says_that_it_is_too_late_instead_of_undoing_an_earlier_decision(desk, server, cases):
+    send(desk, "a", "Right")
+    expect_case(desk, "Second")
+    set_undo_seconds(server, 0)
+    send(desk, "a", "Wrong")
+    expect_case(desk, "Third")
+    press(desk, "u")
+    expect(desk.locator(".toast.error")).to_contain_text("Too late to undo: the decision on “Second” is final")
+    expect(desk.locator(".toast.held")).to_contain_text("First")
+
+
+def test_undo_brings_back_the_undone_text_and_the_cases_other_drafts(desk, server, cases):
+    desk.keyboard.type("e slowly")
+    press(desk, "Escape")
+    desk.keyboard.type("aAn older reason")
+    other_tab = desk.context.new_page()
+    other_tab.goto(server.url + case_path(cases[0]))
+    send(other_tab, "a", "The reason sent")
+    expect_case(other_tab, "Second")
+    desk.reload()
+    desk.get_by_role("button", name="Undo").click()
+    expect(desk.get_by_label("Tell the agent why")).to_have_value("The reason sent")
+    send(desk, "a")
+    expect_case(desk, "Second")
+    press(desk, "u")
+    expect(desk.get_by_label("Task", exact=True)).to_have_value("First slowly")

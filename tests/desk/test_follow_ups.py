@@ -84,13 +84,25 @@ def test_a_form_opened_before_the_report_is_refused_and_its_edits_move_to_the_la
     }
 
 
-@pytest.mark.parametrize("typed", [{"rest": '{"kept": '}, {"rest": '["kept"]'}, {"retry_budget": "kept"}])
-def test_an_invalid_form_keeps_what_was_typed_when_it_moves_to_the_latest_brief(agent, operator, case, typed):
-    values = open_form(operator, case, "resubmit") | typed
+@pytest.mark.parametrize("typed", ['{"kept": ', '["kept"]'])
+def test_json_that_cannot_be_merged_is_listed_and_does_not_undo_the_agents_changes(agent, operator, case, typed):
+    values = open_form(operator, case, "resubmit") | {"rest": typed, "retry_budget": "many"}
     follow_up(agent)
-    values = values_of(form_on(html(act(operator, case, "decide", **values)), "resubmit"))
-    assert values["task"].strip() == "Sync April"
-    assert all("kept" in values[name] for name in typed)
+    form = form_on(html(act(operator, case, "decide", **values)), "resubmit")
+    assert (form.css_first(".withheld pre").text(), values_of(form)["retry_budget"]) == (typed, "many")
+    act(operator, case, "decide", **values_of(form) | {"retry_budget": ""})
+    assert decided(agent, case)["brief"] == LATEST
+
+
+def test_an_edit_around_a_secret_is_not_applied_to_a_newer_secret(agent, operator):
+    case = agent.escalate(task_id="t", brief={"task": "Sync", "url": "https://u:oldpass1@old/a"})
+    values = open_form(operator, case, "resubmit")
+    values["rest"] = values["rest"].replace("/a", "/b")
+    follow_up(agent, brief={"task": "Sync", "url": "https://u:newpass2@new/a"})
+    form = form_on(html(act(operator, case, "decide", **values)), "resubmit")
+    assert "@old/b" in form.css_first(".withheld").text()
+    act(operator, case, "decide", **values_of(form))
+    assert decided(agent, case)["brief"]["url"] == "https://u:newpass2@new/a"
 
 
 @pytest.mark.parametrize("action", ["resolve", "abort"])

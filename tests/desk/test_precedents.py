@@ -76,6 +76,27 @@ def test_what_belongs_to_the_earlier_task_is_listed_instead_of_copied(agent, ope
     assert "4411" in form.css_first(".withheld").text()
 
 
+@pytest.mark.parametrize(
+    ("theirs", "patch"),
+    [
+        ({"task": "Refund account\n4411 today"}, {"to": "4411"}),
+        ({"task": "Refund acct-4411"}, {"to": 4411}),
+        ({"task": "Refund", "customer": 42}, {"to": 42}),
+        ({"task": "Refund", "payees": ["ann smith"]}, {"to": "Pay ann smith"}),
+        ({"task": "Refund acme today"}, {"to": "acme"}),
+        ({"task": "Refund Globex"}, {"constraints": ["Ask Globex first"]}),
+        ({"task": "Refund account 4411"}, {"file": "4411.csv"}),
+        ({"task": "Refund account 4411"}, {"limits": {"4411": 5}}),
+    ],
+)
+def test_the_earlier_task_is_recognised_however_its_brief_named_it(agent, operator, theirs, patch):
+    earlier = agent.escalate(brief=theirs)
+    operator.decide(earlier, patch=patch | {"speed": "slow"})
+    form = start_from(operator, agent.escalate(brief={"task": "Refund account 9000"}), earlier)
+    assert [each.text() for each in form.css(".decision-preview .diff-path")] == ["speed"]
+    assert len(form.css(".withheld a")) == 1
+
+
 def test_an_added_constraint_joins_this_tasks_own(agent, operator):
     earlier = agent.escalate(brief=brief_for("4411", constraints=["Only 4411"]))
     operator.decide(earlier, patch={"constraints": ["Only 4411", "Go slowly"]})

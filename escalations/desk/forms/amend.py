@@ -8,11 +8,12 @@ from django.http import QueryDict
 
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.desk.forms import salvage
-from escalations.desk.forms.decision import Prefill
+from escalations.desk.forms.decision import Prefill, Withheld
 from escalations.desk.forms.editing import EditingForm
 from escalations.desk.queries import case
+from escalations.lib.json.codec import as_text
 from escalations.lib.json.diff import ABSENT
-from escalations.lib.json.edits import find_edits
+from escalations.lib.json.edits import find_edits, get_value, is_same
 from escalations.lib.json.fields import parse_number
 from escalations.lib.json.form_fields import (
     CountField,
@@ -23,7 +24,11 @@ from escalations.lib.json.form_fields import (
     build_field,
 )
 from escalations.lib.json.patch import patch_between
+from escalations.lib.redaction import MASK
 from escalations.models import Agent
+
+_SECRET_CHANGED = "The agent changed this value too, and it holds a secret. Make your edit again if it still applies."
+_UNREADABLE = "The agent changed this field, and your version has an error, so the two couldn’t be merged."
 
 
 class AmendForm(EditingForm):
@@ -65,8 +70,19 @@ class AmendForm(EditingForm):
             edited = self._edit(self.brief)
         brief = fresh.brief
         for edit in find_edits(self.brief, edited):
-            brief = edit.apply(brief)
-        return {name: text for name, text in fresh._to_texts(brief).items() if name not in unreadable}
+            before, after = (get_value(form.base_brief.content, edit.path) for form in (self, fresh))
+            # The mask would stand for the new secret, in text that was written around the old one.
+            if edit.new is not ABSENT and MASK in as_text(edit.value) and not is_same(before, after):
+                fresh.withheld.append(Withheld(".".join(edit.path), edit.value, _SECRET_CHANGED))
+            else:
+                brief = edit.apply(brief)
+        texts = fresh._to_texts(brief)
+        for name in unreadable:
+            if name in texts and self.fields[name].initial == fresh.fields[name].initial:
+                del texts[name]
+            else:
+                fresh.withheld.append(Withheld(str(self[name].label), self[name].data, _UNREADABLE))
+        return texts
 
     def build_brief(self) -> dict[str, Any] | None:
         if not self.escalation.editable:

@@ -15,7 +15,7 @@ from escalations.models import Decision, Escalation, FollowUp, Kind
 
 @dataclass(frozen=True, slots=True)
 class Withheld:
-    """A part of an earlier decision that wasn't copied. Following `pick_query` copies it, unless that is empty."""
+    """A part of an earlier decision or draft that wasn't copied. A link with `pick_query`, if any, copies it."""
 
     name: str
     value: Any
@@ -64,7 +64,7 @@ class DecisionForm(forms.Form):
         self.escalation = escalation
         self.shown_follow_up = follow_up
         self.base_brief = (follow_up or escalation).brief
-        self.prefill = prefill
+        self.withheld = list(prefill.withheld) if prefill else []
         self.is_rebased = False
         self.is_approval = escalation.kind == Kind.APPROVAL
         self.name = self.labels[self.is_approval]
@@ -102,10 +102,14 @@ class DecisionForm(forms.Form):
             data[name] = str(value)
         rebased = type(self)(self.escalation, follow_up, data)
         rebased.is_rebased = True
+        rebased.withheld = fresh.withheld
         return rebased
 
     def rebase_values(self, fresh: Self) -> dict[str, str]:
-        """Return the text of each field that depends on the brief, for the brief that `fresh` amends."""
+        """Return the text of each field that depends on the brief, for the brief that `fresh` amends.
+
+        An edit that can't be carried over is added to `fresh.withheld`.
+        """
         return {}
 
     def extra_fields(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Initial values for a decision form, from an earlier decision or the advisor's suggestion."""
 
-import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,19 +7,16 @@ from django.http import QueryDict
 
 from escalations.cases.bookkeeping import without_bookkeeping
 from escalations.desk.forms.decision import Prefill, Withheld
+from escalations.desk.forms.task_identity import OtherTask
 from escalations.desk.queries.precedents import amendment
 from escalations.lib.json.codec import as_text
 from escalations.lib.json.diff import ABSENT
-from escalations.lib.json.edits import Edit, find_edits, get_value, is_same
+from escalations.lib.json.edits import Edit, get_value, is_same
 from escalations.lib.redaction import MASK, redact, redact_text
 from escalations.lib.text import clip
 from escalations.models import Escalation
 from escalations.transcripts.values import as_list
 
-_WORD = re.compile(r"[\w@]+(?:[.+-][\w@]+)*")
-_IDENTIFYING = re.compile(r"[\d@]")
-_MIN_LENGTH = 3  # Anything shorter matches by chance.
-_MAX_VALUES = 200
 _SECRET = "A secret is never copied. Enter it again if this task needs it."
 
 
@@ -45,7 +41,7 @@ class _Copier:
         self.picked = picked
         self.withheld: list[Withheld] = []
         theirs = without_bookkeeping(redact(self.decision.base_brief.content))
-        self.foreign_words, self.foreign_values = _foreign(theirs, without_bookkeeping(redact(brief)))
+        self.other_task = OtherTask(theirs, without_bookkeeping(redact(brief)))
 
     def copy(self) -> Prefill:
         decision = self.decision
@@ -79,7 +75,7 @@ class _Copier:
         for index, edit in enumerate(amendment(base, amended)):
             masked = Edit(edit.path, get_value(masked_base, edit.path), get_value(masked_amended, edit.path))
             value = masked.value if is_same(masked.value, edit.value) else MASK
-            reason = self._names_other_task(value)
+            reason = self._names_other_task(value, dict.fromkeys(edit.path))
             if edit.conflicts_with(self.brief):
                 current = get_value(masked_brief, edit.path)
                 reason = f"That task had {_describe(masked.old)} here, and this one has {_describe(current)}."
@@ -101,22 +97,9 @@ class _Copier:
             return True
         return False
 
-    def _names_other_task(self, value: Any) -> str:
-        text = "" if value is ABSENT or value is None else as_text(value)
-        found = self.foreign_words.intersection(_WORD.findall(text))
-        found.update(each for each in self.foreign_values if re.search(rf"(?<!\w){re.escape(each)}(?!\w)", text))
-        return f"It mentions {_describe(min(found))}, which only that task’s brief has." if found else ""
-
-
-def _foreign(theirs: dict[str, Any], ours: dict[str, Any]) -> tuple[set[str], list[str]]:
-    """Return what tells the earlier task apart: its numbers, ids and addresses, and the text values that differ."""
-    our_text = as_text(ours)
-    words = set(_WORD.findall(as_text(theirs))) - set(_WORD.findall(our_text))
-    values = [edit.new for edit in find_edits(ours, theirs) if isinstance(edit.new, str)][:_MAX_VALUES]
-    return (
-        {word for word in words if len(word) >= _MIN_LENGTH and _IDENTIFYING.search(word)},
-        [value for value in values if _MIN_LENGTH <= len(value) <= _MAX_VALUES and value not in our_text],
-    )
+    def _names_other_task(self, *values: Any) -> str:
+        found = self.other_task.find_mention([value for value in values if value is not ABSENT])
+        return f"It mentions {_describe(found)}, which only that task’s brief has." if found else ""
 
 
 def _describe(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Undoing a held decision, and the notices and drafts that holds leave."""
 
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -12,7 +13,7 @@ from escalations.cases.queries import get_case_or_404
 from escalations.desk.views.case import render_case
 from escalations.lib.invisible import mark
 from escalations.lib.text import clip
-from escalations.models import Role, State
+from escalations.models import Action, Role, State
 
 
 @require_safe
@@ -49,5 +50,7 @@ def dismiss(request: PageRequest, public_id: str) -> HttpResponse:
 @require_POST
 def discard_draft(request: PageRequest, public_id: str) -> HttpResponse:
     escalation = get_case_or_404(request, public_id, Role.OPERATOR)
-    holds.discard_draft(escalation, request.user, request.POST.get("action", ""))
+    if (action := request.POST.get("action", "")) not in Action.values:
+        raise BadRequest("The form names no action.")
+    holds.discard_draft(escalation, request.user, action)
     return render_case(request, escalation) if request.htmx else redirect(escalation)

@@ -4,15 +4,22 @@ import * as drafts from "../drafts.js";
 
 function restore() {
   const form = document.getElementById("comment-form");
-  if (form && !form.elements.text.value) form.elements.text.value = drafts.read(form.dataset.case).comment ?? "";
+  if (form) form.elements.text.value = drafts.read(form.dataset.case).comment ?? form.elements.text.defaultValue;
 }
 
 const save = (form, text) => drafts.update(form.dataset.case, (draft) => (draft.comment = text));
 
 document.addEventListener("input", ({ target }) => target.id === "comment_text" && save(target.form, target.value));
-document.addEventListener("htmx:beforeRequest", ({ target, detail: { xhr } }) => {
-  // On the request, because the form may be gone by the time it is answered.
-  if (target.id === "comment-form") xhr.addEventListener("load", () => xhr.getResponseHeader("HX-Trigger") && xhr.status === 200 && save(target, ""));
+document.addEventListener("htmx:beforeRequest", ({ target: form, detail: { xhr } }) => {
+  if (form.id !== "comment-form") return;
+  const sent = form.elements.text.value;
+  // The response replaces the form. Whatever was typed after the comment is the start of the next one.
+  xhr.addEventListener("load", () => {
+    const typed = form.elements.text.value;
+    const wasAdded = xhr.status === 200 && xhr.getResponseHeader("HX-Trigger");
+    save(form, wasAdded && typed.startsWith(sent) ? typed.slice(sent.length) : typed);
+    restore();
+  });
 });
 document.addEventListener("agency:shown", restore);
 restore();

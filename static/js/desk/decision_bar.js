@@ -9,6 +9,7 @@ import * as forms from "./form_drafts.js";
 import { isSendKey, isWaiting, keepKeysDuring } from "./typeahead.js";
 
 const GAP = 12;
+const DOUBLE_CLICK_MS = 500;
 const currentBar = () => document.getElementById("decision-bar");
 const openDecision = () => currentBar()?.querySelector(".decision[open]");
 const formSizes = new ResizeObserver(keepCaseInView);
@@ -21,7 +22,8 @@ function prepare() {
   const bar = currentBar();
   if (!bar) return;
   const id = bar.dataset.escalation;
-  if (bar.querySelector("[data-mine]") && drafts.read(id).unconfirmed) drafts.removeForms(id);
+  const { unconfirmed } = drafts.read(id);
+  if (unconfirmed && bar.querySelector("[data-mine]")) drafts.removeForm(id, unconfirmed.action);
   const draft = drafts.read(id);
   const unsent = bar.querySelector(".unsent pre");
   if (unsent) {
@@ -39,7 +41,7 @@ function prepare() {
   const resumed = openDecision() ?? (reopensDraft && left);
   reopensDraft = false;
   // After the load that is under way, because an outdated draft starts another.
-  if (resumed) setTimeout(() => resumed.isConnected && !resumed.matches(".armed") && show(resumed, false));
+  if (resumed) setTimeout(() => resumed.isConnected && !resumed.matches(".armed") && appear(resumed, false));
 }
 
 function show(decision, arms) {
@@ -51,6 +53,13 @@ function show(decision, arms) {
   if (arms) focus(decision);
   keepCaseInView();
   decision.querySelector("form").dispatchEvent(new Event("agency:preview"));
+}
+
+/** Shows a form that may open under the pointer. Its buttons ignore what would be the second half of a double click. */
+function appear(decision, arms) {
+  decision.classList.add("appearing");
+  setTimeout(() => decision.classList.remove("appearing"), DOUBLE_CLICK_MS);
+  show(decision, arms);
 }
 
 export function focus(decision) {
@@ -72,7 +81,8 @@ function keepCaseInView() {
   const form = openDecision()?.querySelector("form");
   const scroller = document.getElementById("case");
   scroller.style.setProperty("--form-height", `${form?.offsetHeight ?? 0}px`);
-  const parts = [...scroller.querySelectorAll("#follow-up, .case-lead:not(.case-advice), .case-call, .case-error")];
+  const change = form?.querySelector("[data-rebased]") ? "#follow-up," : "";
+  const parts = [...scroller.querySelectorAll(`${change} .case-lead:not(.case-advice), .case-call, .case-error`)];
   if (!form || !parts.length) return;
   const covered = parts.at(-1).getBoundingClientRect().bottom + GAP - form.getBoundingClientRect().top;
   const room = parts[0].getBoundingClientRect().top - GAP - document.getElementById("case-head").getBoundingClientRect().bottom;
@@ -87,10 +97,10 @@ export function showFilled(html, decision, { arms = true, isEdited = true } = {}
   pane.focus();
   if (!filled) return;
   forms.save(filled, isEdited);
-  show(filled, arms);
+  appear(filled, arms);
 }
 
-function refill(decision, request, options) {
+function refill(decision, request, options = {}) {
   const load = async () => {
     try {
       const html = await (await request).text();
@@ -102,7 +112,7 @@ function refill(decision, request, options) {
       return false;
     }
   };
-  keepKeysDuring(load());
+  keepKeysDuring(load(), { intoField: options.arms });
 }
 
 function rebase(decision, arms) {
@@ -114,7 +124,7 @@ function rebase(decision, arms) {
 function prefill(link) {
   const decision = currentBar().querySelector(`.decision[data-action="${link.dataset.prefill}"]`);
   const hasOwnWork = forms.draftOf(decision)?.isEdited ?? decision.matches(".has-draft");
-  if (!hasOwnWork || confirm("Replace your draft with this?")) refill(decision, get(link.href), { isEdited: false });
+  if (!hasOwnWork || confirm("Replace your draft with this?")) refill(decision, get(link.href), { arms: true, isEdited: false });
 }
 
 function discard(decision) {
@@ -122,7 +132,7 @@ function discard(decision) {
     const form = decision.querySelector("form");
     refill(decision, post(form.dataset.discardUrl, new FormData(form)));
   } else {
-    drafts.removeForms(currentBar().dataset.escalation);
+    drafts.update(currentBar().dataset.escalation, (draft) => (draft.forms = {}));
     currentBar().hidden = true;
   }
 }

@@ -18,12 +18,7 @@ export function save(decision, isEdited = true) {
   mark(decision);
 }
 
-export function forget(decision) {
-  drafts.update(caseOf(decision), (draft) => {
-    delete draft.forms[decision.dataset.action];
-    delete draft.open;
-  });
-}
+export const forget = (decision) => drafts.removeForm(caseOf(decision), decision.dataset.action);
 
 export function mark(decision) {
   decision.classList.add("has-draft");

@@ -7,6 +7,7 @@ import { isWaiting, keepKeysDuring } from "./typeahead.js";
 const sideBySide = matchMedia("(width >= 56rem)");
 // The last index of the open case's row, so that navigation continues from there after the row is removed.
 let lastIndex = 0;
+let openedCount = 0;
 
 const isUndecided = (row) => !row.matches("[data-held]");
 
@@ -28,6 +29,7 @@ function pushUrl(path) {
 }
 
 async function show(id, quietly) {
+  openedCount += 1;
   const loading = pane.open(id);
   markCurrent();
   currentRow()?.scrollIntoView({ block: "nearest" });
@@ -75,12 +77,13 @@ export function move(step) {
 
 /** Moves on from a case that was just decided, and resolves to whether the pane shows what comes next. */
 export async function advanceFrom(id) {
+  const openedBefore = openedCount;
   await list.loading();
   const row = currentRow();
   // Keep an incident's row while it has other members, and open the next of them.
   const incidentKey = row?.dataset.count > 1 ? row.dataset.row : null;
   if (incidentKey) await list.refresh({ force: true }).catch(() => {});
-  if (pane.current() !== id) return false;
+  if (openedCount !== openedBefore || pane.current() !== id) return false;
   const nextMember = list.liveRows().find((other) => other.dataset.row === incidentKey && other.dataset.case !== id && isUndecided(other));
   const next = nextMember ?? neighbour(1, isUndecided) ?? neighbour(-1, isUndecided);
   if (row && !nextMember) list.removeRow(row);

@@ -25,10 +25,12 @@ function setSending(form, isSending) {
 /** Resolves to whether the decision was accepted. */
 async function send(form, id) {
   const decision = form.parentElement;
+  const { action } = decision.dataset;
   const title = pane.title();
   const isShown = () => form.isConnected && pane.current() === id;
   forms.save(decision);
-  drafts.update(id, (draft) => (draft.unconfirmed = title));
+  drafts.update(id, (draft) => (draft.unconfirmed = { title, action }));
+  pane.focus();
   setSending(form, true);
   removeProblems(id);
   try {
@@ -36,7 +38,8 @@ async function send(form, id) {
     const html = await response.text();
     if (response.ok) {
       showNotices(html);
-      drafts.removeForms(id);
+      drafts.removeForm(id, action);
+      form.querySelector(".decision-send .primary span").textContent = "Sent";
       return true;
     }
     drafts.update(id, (draft) => delete draft.unconfirmed);
@@ -61,7 +64,7 @@ function describeRefusal(html) {
 async function sendAndMoveOn(form) {
   const id = form.closest("#decision-bar").dataset.escalation;
   const sent = send(form, id);
-  undoAfter(sent);
+  undoAfter(sent, id, pane.title());
   if (!(await sent)) return false;
   try {
     if (pane.current() !== id) return true;

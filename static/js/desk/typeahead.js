@@ -16,19 +16,24 @@ let queued = [];
 // What came after a key that can't be replayed. Null until there is one.
 let overflow = null;
 let ignored = null;
+let expectsText = false;
 
 export const isWaiting = () => pending !== null;
 export const isSendKey = (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey);
 const isCharacter = (key) => [...key].length === 1;
 
-/** Keeps keys until the promise says whether they may be replayed. A later call takes over from an earlier one. */
-export function keepKeysDuring(promise) {
+/**
+ * Keeps keys until the promise says whether they may be replayed. A later call takes over from an earlier one.
+ * With `intoField`, the wait ends with the focus in a field, so no key is a shortcut.
+ */
+export function keepKeysDuring(promise, { intoField = false } = {}) {
+  expectsText = intoField;
   pending = promise;
   return promise.catch(reportError).then((isReady) => {
     if (pending !== promise) return isReady;
     pending = null;
     if (!isReady) drop("the page didn’t move on");
-    else if (!COMMANDS.test(queued.join(""))) drop("no form was open");
+    else if (!intoField && !COMMANDS.test(queued.join(""))) drop("no form was open");
     else replay();
     return isReady;
   });
@@ -84,8 +89,9 @@ addEventListener("keydown", (event) => {
   const isCommand = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph") && !isSendKey(event);
   const isElsewhere = target.matches(TEXT_INPUTS) && !target.closest("#case");
   if (isCommand || isElsewhere || MODIFIERS.includes(key) || document.querySelector("dialog[open]")) return;
-  // Moving on needn't wait.
-  if (!ignored && !queued.length && !isSendKey(event) && (key === "j" || key === "k" || !isCharacter(key))) return;
+  // Moving on and undoing don't wait for the next case.
+  const isUrgent = !expectsText && ["j", "k", "u"].includes(key);
+  if (!ignored && !queued.length && !isSendKey(event) && (isUrgent || !isCharacter(key))) return;
   event.preventDefault();
   event.stopImmediatePropagation();
   if (ignored) ignoreUntilPause(ignored.reason, [key]);
