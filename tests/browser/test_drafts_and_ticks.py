@@ -6,11 +6,13 @@ from playwright.sync_api import expect
 from tests.support.browsers import log_in, visit
 from tests.support.callers import case_path
 from tests.support.desk import escalate_alone, withdraw_all
-from tests.support.driving import delay_request, send, (
+from tests.support.driving import (
     decision_of,
+    delay_request,
     expect_case,
     expect_rows,
     press,
+    send,
     set_undo_seconds,
 )
 
