@@ -192,4 +192,3 @@ def test_every_stored_decision_is_what_the_page_last_showed_for_that_case(server
             continue
         expected = expected_from([sight for sight in earlier if sight["name"] == decision["name"]][-1])
         assert {name: decision[name] for name in expected} == expected
-    print("STORED", len(stored), len(sights), [each["via"][0] for each in stored])

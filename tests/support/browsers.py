@@ -14,6 +14,7 @@ _TIMEOUT_MS = 20_000
 # Chromium also logs each refused form, and each request that was aborted, made offline or met a stopped server.
 _EXPECTED = re.compile(
     r"status of (409|422)|net::ERR_(ABORTED|INTERNET_DISCONNECTED|CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)\b"
+    r"|net::ERR_SOCKET_NOT_CONNECTED\b"
 )
 _cookies = {}
 
