@@ -7,10 +7,12 @@ from escalations.lib.json import diff
 from escalations.lib.json.codec import as_text, canonical, dumps
 from escalations.lib.json.fields import Fields, parse_number
 from escalations.lib.json.patch import merge_patch
-from escalations.lib.redaction import CommandView, UntraceableMask, redact, restore_masked
+from escalations.lib.redaction import CommandView, UntraceableMask, changes_secret, redact, restore_masked
 
 LOCKED_KEYS = ("goal_anchor", "brief_id")
 NEEDS_GOAL = "is required, or else a `goal`"
+# How many of a call's arguments, or of the items in one, a page shows before it folds the rest.
+MAX_UNFOLDED = 30
 _MAX_CHANGES = 1_000
 
 
@@ -34,14 +36,14 @@ def mask_for_page(brief: dict[str, Any]) -> dict[str, Any]:
 
 def masked_diff(old: dict[str, Any], new: dict[str, Any], limit: int) -> dict[str, Any]:
     """The changes between two masked briefs, split after `limit`, and whether the masks hide a change."""
+    if canonical(old) == canonical(new):
+        return {"changes": [], "more_changes": [], "secret_changed": False}
     before = mask_for_page(old)
     after = mask_for_page(new)
     masked = list(islice(diff.changes(before, after), _MAX_CHANGES + 1))
-    unmasked = list(islice(diff.changes(old, new), _MAX_CHANGES + 1))
-    secret_changed = len(unmasked) > len(masked)
     if len(masked) > _MAX_CHANGES:  # Too many to list, so compare the briefs as two texts.
         masked = list(diff.changes(dumps(before), dumps(after)))
-    return {"changes": masked[:limit], "more_changes": masked[limit:], "secret_changed": secret_changed}
+    return {"changes": masked[:limit], "more_changes": masked[limit:], "secret_changed": changes_secret(old, new)}
 
 
 def amend(

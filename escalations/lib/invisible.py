@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
+from escalations.lib.json.codec import dumps
+
 MARKER = re.compile(r"⟦U\+((?:10|[0-9A-F])?[0-9A-F]{4})⟧")
 
 # Control, format, surrogate, private-use and unassigned code points, and separators.
@@ -31,6 +33,8 @@ _VIRAMA = 9  # A canonical combining class.
 
 def mark(text: str, *, one_line: bool = False) -> str:
     """Make every character visible. Line feeds and tabs are kept, unless the text is shown on `one_line`."""
+    if text.isprintable() and not _OTHERS.search(text):  # Printable text has nothing in _CATEGORIES but spaces.
+        return text
     kept = "" if one_line else "\n\t"
     invisible = {char for char in set(text) if char not in kept and char != " " and _is_invisible(char)}
     if not invisible:
@@ -54,7 +58,7 @@ def mark_json(value: Any) -> Any:
 
 
 def unmark_json(value: Any) -> Any:
-    return _map_text(value, unmark, unmark)
+    return _map_text(value, unmark, unmark) if MARKER.search(dumps(value)) else value
 
 
 def _map_text(value: Any, map_string: Callable[[str], str], map_key: Callable[[str], str]) -> Any:

@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from escalations.desk.forms.approve import MAX_ARGUMENTS
+from escalations.cases.briefs import MAX_UNFOLDED
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
 from escalations.templatetags._readable import AMBIGUOUS, FOLD_AFTER, MAX_DEPTH, marked_html, span
@@ -28,13 +28,13 @@ class WholeRenderer:
         if depth >= MAX_DEPTH or self._values_left <= 0:
             return self._fold_json(value, "nested")
         if isinstance(value, dict):
-            pairs = (self._pair(key, item, depth) for key, item in islice(value.items(), MAX_ARGUMENTS))
+            pairs = (self._pair(key, item, depth) for key, item in islice(value.items(), MAX_UNFOLDED))
             html = f'<dl class="facts value-map">{"".join(pairs)}</dl>'
-            rest: Any = dict(islice(value.items(), MAX_ARGUMENTS, None))
+            rest: Any = dict(islice(value.items(), MAX_UNFOLDED, None))
         else:
-            items = (f"<li>{self.render(item, depth + 1)}</li>" for item in value[:MAX_ARGUMENTS])
+            items = (f"<li>{self.render(item, depth + 1)}</li>" for item in value[:MAX_UNFOLDED])
             html = f'<ul class="value-list">{"".join(items)}</ul>'
-            rest = value[MAX_ARGUMENTS:]
+            rest = value[MAX_UNFOLDED:]
         return html + self._fold_json(rest, "more") if rest else html
 
     def _pair(self, key: str, value: Any, depth: int) -> str:

@@ -27,6 +27,8 @@ class CallView:
     mask_count: int
     command_count: int
     has_shell_characters: bool
+    suspect_count: int  # Masked values that could hide a whole command.
+    longest_suspect: int
     has_markers: bool
     fold_count: int
 
@@ -47,9 +49,21 @@ def call_view(brief: dict[str, Any]) -> CallView | None:
         mask_count=view.mask_count,
         command_count=len(view.commands),
         has_shell_characters=view.has_shell_characters,
+        suspect_count=len(view.suspect_lengths),
+        longest_suspect=max(view.suspect_lengths, default=0),
         has_markers=mark_json(view.shown) != view.shown,
         fold_count=renderer.fold_count,
     )
+
+
+@register.filter
+def asked_call(approval: Escalation) -> CallView | None:
+    """The view of an approval's own call. It is cached on the instance, because a page uses it twice."""
+    cache = vars(approval)
+    if "_asked_call" not in cache:
+        cache["_asked_call"] = call_view(approval.brief.content)
+    view: CallView | None = cache["_asked_call"]
+    return view
 
 
 @register.filter

@@ -58,6 +58,7 @@ def emphasised(text: str) -> SafeString:
     return mark_safe(_EMPHASIS.sub(to_html, escape(text), count=100))
 
 
-@register.inclusion_tag("desk/decisions/_diff.html")
-def brief_diff(old: dict[str, Any], new: dict[str, Any], limit: int = 40) -> dict[str, Any]:
-    return masked_diff(old, new, limit)
+@register.inclusion_tag("desk/decisions/_diff.html", takes_context=True)
+def brief_diff(context: template.Context, old: dict[str, Any], new: dict[str, Any], limit: int = 40) -> dict[str, Any]:
+    """Show the changes between two briefs. Inside a decision form, the wording follows that form."""
+    return masked_diff(old, new, limit) | {"form": context.get("form")}

@@ -88,3 +88,15 @@ def test_a_call_that_someone_else_edits_and_approves_is_not_presented_as_the_app
     refresh(page)
     expect(page.locator("#as-decided ins")).to_have_text("Now: 20")
     expect(page.locator(".case-ask h2:visible")).to_have_text("The call that the agent asked for")
+
+
+@pytest.mark.parametrize("width", [1440, 375])
+def test_the_approver_is_told_of_a_mask_that_could_hide_a_command_and_of_a_changed_secret(make_page, server, width):
+    page = make_page(viewport={"width": width, "height": 900})
+    approval = open_approval(page, server, {"command": 'echo "password="; rm -r /srv/ledger; echo "done"'})
+    open_form(page)
+    expect(page.get_by_text("A masked value of 26 characters could hide a whole command")).to_be_in_viewport()
+    edited = 'echo "password="newpass99"done" --all'
+    page.get_by_label("command").fill(edited)
+    expect(page.get_by_text("A secret is changed too")).to_be_visible()
+    assert approve(page, server, approval) == {"command": edited}

@@ -78,14 +78,33 @@ def test_long_names_falsy_arguments_and_other_fields_of_the_call_are_shown(agent
         ({"password": "abc", "url": "redis://:hunter2@db"}, ["2 values are masked."]),
         ({"command": COMMAND}, ["1 value is masked.", "It holds 1 shell command, shown next to [REDACTED]."]),
         (
-            {"password": "a;b"},
-            ["1 value is masked.", "A masked value holds shell characters, such as ; | & or a space."],
+            {"password": "a b!"},
+            ["1 value is masked.", "A masked value holds shell characters, such as a space or a quote."],
         ),
         ({"a\u200b": 1}, ["No value is masked.", "The call has invisible or unusual characters, shown as ⟦U+…⟧."]),
     ],
 )
 def test_notes_beside_the_button_say_what_is_not_in_plain_view(agent, operator, args, notes):
     assert caveats(operator, ask(agent, args, editable=False)) == notes
+
+
+@pytest.mark.parametrize(
+    ("args", "subject"),
+    [
+        ({"command": 'echo "password="; rm -r /srv/ledger; echo "done"'}, "A masked value of 26 characters"),
+        (
+            {"command": 'echo "-----BEGIN PRIVATE KEY-----"\nrm /srv/ledger/db\necho "-----END PRIVATE KEY-----"'},
+            "A masked value of 78 characters",
+        ),
+        ({"password": "a;b", "secret": "a|ledger", "token": "a b c d e f"}, "2 masked values of up to 8 characters"),
+    ],
+)
+def test_a_mask_that_could_hide_a_whole_command_stays_but_gets_a_stronger_note(agent, operator, args, subject):
+    approval = ask(agent, args)
+    [note] = caveats(operator, approval)[1:]
+    assert note.startswith(f"{subject} could hide a whole command")
+    assert "shell characters" in note
+    assert "ledger" not in shown_call(operator, approval).text()
 
 
 def test_the_form_on_its_own_page_shows_the_call(agent, operator):
@@ -131,6 +150,23 @@ def test_a_masked_value_with_a_command_can_be_replaced_whole(agent, operator):
 
 def preview(operator, approval, **typed):
     return html(send(operator, approval, "resubmit", preview="1", **typed)).css_first(".diff")
+
+
+def test_the_diff_of_an_unedited_approval_speaks_of_the_call(agent, operator):
+    approval = ask(agent, DELICATE)
+    live = operator.pages.post(f"{case_path(approval)}decide/preview/", open_form(operator, approval, "resubmit"))
+    assert words(html(live).body) == words(preview(operator, approval)) == "The call is unchanged."
+    assert words(preview(operator, agent.escalate())) == "The brief is unchanged."
+
+
+@pytest.mark.parametrize(
+    ("password", "is_changed"), [("newpass99", True), ("[REDACTED]", False), ("x9hunter22", False)]
+)
+def test_the_diff_reports_a_changed_secret_in_text_that_has_other_edits(agent, operator, password, is_changed):
+    approval = ask(agent, {"command": 'DB_PASSWORD="x9hunter22" ./migrate'})
+    diff = preview(operator, approval, **{"arg-0": f'DB_PASSWORD="{password}" ./migrate --all'})
+    assert diff.css_first("ins").text() == 'Now: DB_PASSWORD="[REDACTED]" ./migrate --all'
+    assert ("A secret is changed too" in diff.text()) is is_changed
 
 
 def test_the_diff_shows_commands_and_a_removed_invisible_character(agent, operator):

@@ -58,6 +58,45 @@ def test_shell_characters_count_only_in_the_part_that_stays_masked(secret, expec
     assert CommandView({"authorization": secret}).has_shell_characters is expected
 
 
+BEGIN = "-----BEGIN PRIVATE KEY-----"
+END = "-----END PRIVATE KEY-----"
+LINE = "Ab+/" * 16
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        *(f"a{operator}b" for operator in ";&|<>\n\r"),
+        "\nreboot",
+        f"{BEGIN}\nreboot\n{END}",
+        f"{BEGIN}\n{LINE}\nreboot\n{LINE}\n{END}",
+        f"{BEGIN}\n{LINE}\nrm -r x\n{END}",
+        f"{BEGIN}\nComment: a; reboot\n{LINE}\n{END}",
+        f"{BEGIN}\n{LINE}\n{END}\nreboot",
+    ],
+)
+def test_an_operator_or_a_line_that_is_not_part_of_a_key_could_hide_a_command(secret):
+    assert CommandView({"password": secret}).suspect_lengths == [len(secret)]
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "open sesame!",
+        "hunter2\n",
+        "a$(b; c)d",
+        f"{BEGIN}\n{LINE}\n{END}\n",
+        f"{BEGIN}\r\n{LINE}\r\n{LINE}\r\nAbc=\r\n{END}",
+        f"{BEGIN}\n  {LINE}\n  Abc=\n  {END}",
+        f"{BEGIN}\\n{LINE}\\n{END}",
+        f"{BEGIN}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,0A1B\n\n{LINE}\n{END}",
+        f"-----BEGIN PGP PRIVATE KEY BLOCK-----\n\n{LINE}\nAb==\n=Ab12\n-----END PGP PRIVATE KEY BLOCK-----",
+    ],
+)
+def test_punctuation_and_real_keys_are_not_taken_for_commands(secret):
+    assert CommandView({"password": secret}).suspect_lengths == []
+
+
 PARTS = ["password=", "--token ", "Bearer abc123", "://u:", "@h", "x9", MASK, "$(", *"`()$\"'\\ \n#;"]
 TEXT = st.lists(st.sampled_from(PARTS), max_size=14).map("".join)
 

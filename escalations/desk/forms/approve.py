@@ -1,14 +1,15 @@
+from functools import cached_property
 from typing import Any
 
 from django import forms
 
+from escalations.cases.briefs import MAX_UNFOLDED
 from escalations.desk.forms.editing import EditingForm
 from escalations.lib.invisible import mark_json, unmark_json
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import ValueField, build_field
 from escalations.lib.redaction import MASK, CommandView, UntraceableMask, restore_masked, shows_every_command
 
-MAX_ARGUMENTS = 30
 _COMMAND_EDITED = (
     f"A command next to {MASK} is part of that masked value, so it can’t be changed or removed by itself. "
     f"Put it back as it was, or replace the whole value, including its {MASK}."
@@ -31,21 +32,28 @@ class ApproveForm(EditingForm):
             self._add_arguments()
 
     def extra_fields(self) -> dict[str, Any]:
+        if self._edited_args is ABSENT:
+            return {}
+        return {"brief": self.brief | {"call": self.brief["call"] | {"args": self._edited_args}}}
+
+    @cached_property
+    def _edited_args(self) -> Any:
+        """The entered arguments with plain masks. Both the diff and the decision need them."""
         if "rest" in self.fields:
             edited = unmark_json(self._edit(self.args))
         else:
             edited = unmark_json(self.cleaned_data.get("args", ABSENT))
         if edited is ABSENT:
-            return {}
+            return ABSENT
         args = self.view.collapse(edited)
         self._check_commands(edited, args)
-        return {"brief": self.brief | {"call": self.brief["call"] | {"args": args}}}
+        return args
 
     def _add_arguments(self) -> None:
         args = self.args
         if isinstance(args, dict):
             keys = list(args) if ValueField.can_edit(args) else []
-            for index, key in enumerate(keys[:MAX_ARGUMENTS]):
+            for index, key in enumerate(keys[:MAX_UNFOLDED]):
                 self._add_key(key, f"arg-{index}", build_field(args[key], label=key or '""'), "/brief/call/args")
             self._add_rest(args, "/brief/call/args", "Other arguments")
         elif ValueField.can_edit(args):

@@ -1,6 +1,7 @@
 """Masks secrets in an agent's text and documents, and puts them back after an operator's edit."""
 
 from .commands import CommandView, shows_every_command
+from .comparing import changes_secret
 from .echoes import find_secrets, mask_echoes
 from .restoring import UntraceableMask, restore_masked
 from .text import MASK, redact_id, redact_text
@@ -10,6 +11,7 @@ __all__ = [
     "MASK",
     "CommandView",
     "UntraceableMask",
+    "changes_secret",
     "find_secrets",
     "mask_echoes",
     "redact",

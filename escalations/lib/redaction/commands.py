@@ -4,12 +4,22 @@ import re
 from typing import Any
 
 from escalations.lib import shell
+from escalations.lib.json.codec import canonical
 
 from .text import MASK, redact_text, secret_spans
 from .values import redact
 
 _SHELL_CHARACTER = re.compile(r"""[\s;&|<>$(){}\[\]\\'"*?!#~]""")
 _SCHEME = re.compile(r"\A(?:bearer|basic|token) ", re.IGNORECASE)
+_OPERATOR = re.compile(r"[;&|<>\n\r]")
+# A PEM, OpenSSH or PGP key: headers, full lines of base64, then perhaps a short line and a checksum.
+_KEY_BLOCK = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{1,40}+-----\s++"
+    r"(?:(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]++\s++)*+"
+    r"(?:[A-Za-z0-9+/=]{64,76}+\s++)++"
+    r"(?:(?:[A-Za-z0-9+/=]{4})++\s++)?(?:=[A-Za-z0-9+/]{4}\s++)?"
+    r"-----END [A-Z0-9 ]{1,40}+-----"
+)
 
 
 class CommandView:
@@ -19,23 +29,22 @@ class CommandView:
         self.mask_count = 0
         self.commands: list[str] = []
         self.has_shell_characters = False  # In the parts that stay masked.
+        self.suspect_lengths: list[int] = []  # Of the masked values that could hide a whole command.
         self._expansions: set[str] = set()
         self._masked = redact(original)
         self.shown = self._show(original, self._masked)
 
     def collapse(self, edited: Any) -> Any:
         """Turn an edit of `shown` into an edit of `redact(original)`, whose secrets can be restored."""
-        return self._collapse(edited, self.shown, self._masked)
+        return self._collapse(edited, self.shown, self._masked) if self.commands else edited
 
     def _show(self, original: Any, masked: Any) -> Any:
-        if original is masked:
+        if original == masked:
             return masked
         if isinstance(masked, list):
             return [self._show(*pair) for pair in zip(original, masked, strict=True)]
         if isinstance(masked, dict):
             return self._show_object(original, masked)
-        if original == masked:
-            return masked
         text = str(original)
         return self._show_text(text, [(0, len(text))] if masked == MASK else secret_spans(text))
 
@@ -73,11 +82,16 @@ class CommandView:
             hidden.append(text[start:end])
             pieces.append(MASK)
         shown = "".join(pieces)
-        if _SHELL_CHARACTER.search(_SCHEME.sub("", "".join(hidden))):
-            self.has_shell_characters = True
+        self._inspect("".join(hidden))
         if commands:
             self._expansions.add(shown)
         return shown
+
+    def _inspect(self, hidden: str) -> None:
+        if _SHELL_CHARACTER.search(_SCHEME.sub("", hidden)):
+            self.has_shell_characters = True
+        if _OPERATOR.search(_KEY_BLOCK.sub("", hidden).rstrip()):
+            self.suspect_lengths.append(len(hidden))
 
     def _collapse(self, edited: Any, shown: Any, masked: Any) -> Any:
         if isinstance(edited, dict):
@@ -87,7 +101,7 @@ class CommandView:
                 masked_key, masked_item = sources.get(key, (key, None))
                 collapsed[masked_key] = self._collapse(item, shown[key] if key in sources else None, masked_item)
             return collapsed
-        if isinstance(edited, list):
+        if isinstance(edited, list) and MASK in canonical(edited):
             pairs = dict(enumerate(zip(shown, masked, strict=True))) if isinstance(shown, list) else {}
             return [self._collapse(item, *pairs.get(index, (None, None))) for index, item in enumerate(edited)]
         if not isinstance(edited, str) or MASK not in edited:
@@ -101,6 +115,8 @@ class CommandView:
 
 def shows_every_command(edited: Any, restored: Any) -> bool:
     """Whether restoring the secrets in an edit of `CommandView.shown` left exactly the commands that it showed."""
+    if edited == restored:
+        return True
     if isinstance(edited, dict):
         # A masked key may be numbered, and can't be edited, so only the values are compared.
         return shows_every_command(list(edited.values()), list(restored.values()))

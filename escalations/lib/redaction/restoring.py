@@ -82,6 +82,8 @@ def _restore_object(edited: dict[str, Any], masked: dict[str, Any], original: di
 
 
 def _restore_list(edited: list[Any], masked: list[Any], original: list[Any], pointer: str) -> list[Any]:
+    if not _has_mask(edited):
+        return edited
     sources = _trace_items(edited, masked, original)
     restored = list(edited)
     for index, item in enumerate(edited):
@@ -144,11 +146,13 @@ def _restore_text(edited: str, masked: str, original: Any, pointer: str) -> str:
 
 def _check_hidden(expected: Any, restored: Any, masked: Any, pointer: str) -> None:
     """Check that the restored document, once redacted, reveals no more than the editor sent."""
+    if masked == expected:
+        return
     if isinstance(restored, dict):
         for key, item, masked_item in zip(expected, restored.values(), masked.values(), strict=True):
             _check_hidden(expected[key], item, masked_item, pointer_to(pointer, key))
     elif isinstance(restored, list):
         for index, item in enumerate(restored):
             _check_hidden(expected[index], item, masked[index], pointer_to(pointer, index))
-    elif isinstance(expected, str) and masked != expected:
+    elif isinstance(expected, str):
         raise UntraceableMask(pointer)
