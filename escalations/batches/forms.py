@@ -14,8 +14,8 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.json import result_schemas
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import CountField, FreeField, LinesField, ValueField, textarea
-from escalations.lib.redaction import UntraceableMask, redact_text
-from escalations.lib.text import clip, storable
+from escalations.lib.json.paths import format_path
+from escalations.lib.redaction import UntraceableMask
 from escalations.models import Action, EscalationQuerySet
 from escalations.models.batches import Batch
 
@@ -112,8 +112,7 @@ class BatchForm(forms.Form):
             errors = result_schemas.page_errors(result, schema)
             if errors and not result_schemas.result_errors(result, schema):
                 for path, message in errors:
-                    steps = (f"[{step}]" if isinstance(step, int) else f".{redact_text(step)}" for step in path)
-                    place = storable(clip("".join(steps).removeprefix("."), 200))
+                    place = format_path(path)
                     self.add_error("result", f"{place}: {message}" if place else message)
                 return
 

@@ -7,10 +7,10 @@ from escalations.lib.exceptions import pointer_to
 from escalations.lib.json import result_schemas, schema_fields
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import FreeField, ValueField
+from escalations.lib.json.paths import format_path
 from escalations.lib.json.schema_messages import REQUIRED
 from escalations.lib.json.schema_shapes import shape_of
-from escalations.lib.redaction import redact_schema, redact_text
-from escalations.lib.text import clip, storable
+from escalations.lib.redaction import redact_schema
 
 
 class ResolveForm(DecisionForm):
@@ -88,5 +88,4 @@ class ResolveForm(DecisionForm):
         """Name a part of a field's value: `lines[0].amount` in JSON, or an item of a list with one to a line."""
         if self.masked_schema is None and isinstance(path[0], int):
             return f"Item {path[0] + 1}"
-        steps = (f"[{step}]" if isinstance(step, int) else f".{redact_text(step)}" for step in path)
-        return storable(clip("".join(steps).removeprefix("."), 200))
+        return format_path(path)
