@@ -12,6 +12,7 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from escalations.accounts.access import Member
+from escalations.cases import serializers
 from escalations.cases.actions import deadlines
 from escalations.cases.filters import matching
 from escalations.events.actions import record_event
@@ -29,7 +30,7 @@ _COLUMNS = (
     *("id", "url", "created_at", "queue", "agent", "task_id", "kind", "state", "severity", "reason", "error_class"),
     *("fingerprint", "summary", "question", "labels", "attempt_count", "first_claimed_at", "closed_at", "action"),
     *("decided_by", "decided_by_type", "decided_by_id", "via", "decided_at", "last_attempt_seen", "message", "note"),
-    *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff"),
+    *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff", "follow_up_question", "follow_up_brief"),
 )
 _CHUNK_SIZE = 50
 _MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
@@ -62,7 +63,9 @@ def header(format: str) -> str:
 
 def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | None = None) -> Iterator[str]:
     ids = escalations.order_by("-created_at", "-pk").values_list("pk", flat=True).iterator()
-    rows = Escalation.objects.select_related("queue", "agent", "task", "brief", "decision__brief")
+    rows = Escalation.objects.select_related(
+        "queue", "agent", "task", "brief", "decision__brief", "decision__follow_up__brief"
+    )
     rows = rows.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
     while chunk := list(islice(ids, _CHUNK_SIZE)):
         for escalation in rows.filter(pk__in=chunk):
@@ -94,6 +97,7 @@ def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, An
         "outcome": escalation.outcome or None,
         "brief": redact(escalation.brief.content),
         "decision": _decision(escalation.decision) if escalation.state == State.DECIDED else None,
+        "follow_up": serializers.follow_up(escalation, own=False),
     }
 
 
@@ -125,6 +129,8 @@ def _cells(record: dict[str, Any]) -> Iterator[str]:
         decider = decision["decided_by"]
         flat |= {"decided_by": decider["name"], "decided_by_type": decider["type"], "decided_by_id": decider["id"]}
         flat["decided_brief"] = decision["brief"]
+    if follow_up := record["follow_up"]:
+        flat |= {"follow_up_question": follow_up["question"], "follow_up_brief": follow_up["brief"]}
     for column in _COLUMNS:
         value = flat.get(column)
         text = "" if value is None else codec.rfc3339(value) if isinstance(value, datetime) else codec.as_text(value)

@@ -68,12 +68,18 @@ class EscalationHeading(Schema):
     outcome: str | None = Field(description="`pending`, `worked` or `failed`.")
 
 
+class FollowUp(Schema):
+    question: str | None
+    brief: Object
+
+
 class Escalation(EscalationHeading):
     explanation: str = Field(description="The server's explanation, in a few lines.")
     brief: Object
     result_schema: Object | bool | None
     extra: Object = Field(description="The report's unknown fields.")
     decision: Decision | None
+    follow_up: FollowUp | None = Field(description="The later report that the decision answered, if not the first.")
     warnings: list[str]
 
 

@@ -23,6 +23,7 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "result_schema": record.result_schema if own else redact_schema(record.result_schema),
         "extra": record.extra or {},
         "decision": state_and_decision(record, caller)["decision"],
+        "follow_up": follow_up(record, own=own),
         "warnings": warnings or _masked_commands(record, caller),
     }
 
@@ -55,6 +56,14 @@ def decision(record: Escalation, caller: Caller) -> dict[str, Any]:
     if isinstance(caller, Member):
         data["note"] = decision.note or None
     return data
+
+
+def follow_up(record: Escalation, *, own: bool) -> dict[str, Any] | None:
+    """The later report that the decision answered in place of the escalation's own brief and question."""
+    answered = record.decision.follow_up if record.state == State.DECIDED else None
+    if answered is None:
+        return None
+    return {"question": answered.question or None, "brief": _masked(answered.brief.content, unless=own)}
 
 
 def attempt(record: Attempt, *, own: bool) -> dict[str, Any]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import Max, Min
+
 from escalations.lib.json.codec import as_text
 from escalations.lib.redaction import redact, redact_text
-from escalations.models import Attempt, Escalation, Kind, State
+from escalations.models import Attempt, Escalation, FollowUp, Kind, State
 from escalations.models.escalations import Comment
 
 _BRIEF = 20_000
@@ -53,6 +55,7 @@ def load_texts(ids: Collection[int]) -> dict[int, Texts]:
         if row["kind"] == Kind.FAILURE:
             failures.add(row["pk"])
     _add_attempts(texts, failures)
+    _add_follow_ups(texts)
     comments = defaultdict(list)
     for pk, text in Comment.objects.filter(escalation__in=texts).order_by("pk").values_list("escalation", "text"):
         comments[pk].append(text)
@@ -92,6 +95,19 @@ def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
             texts[pk].shared += _passages("Error", error, limit)
             texts[pk].shared += _passages("Operation", operation, limit // 4)
             texts[pk].shared += _passages("Result", result and redact(result), limit // 2)
+
+
+def _add_follow_ups(texts: dict[int, Texts]) -> None:
+    """Add the questions of later reports, and the latest brief."""
+    follow_ups = FollowUp.objects.filter(escalation__in=texts)
+    asked = follow_ups.exclude(question="").values_list("escalation", "question").annotate(first=Min("pk"))
+    questions = defaultdict(list)
+    for pk, question, _ in asked.order_by("first").iterator(_CHUNK_SIZE):
+        questions[pk].append(_keep_ends(question, _TEXT))
+    latest = FollowUp.objects.filter(pk__in=follow_ups.values("escalation").annotate(last=Max("pk")).values("last"))
+    for pk, brief in latest.values_list("escalation", "brief__content").iterator(_CHUNK_SIZE):
+        texts[pk].shared += _passages("Later question", questions[pk], _TEXT)
+        texts[pk].shared += _passages("Latest brief", redact(brief), _BRIEF)
 
 
 def _load_attempts(ids: Collection[int], failures: set[int]) -> dict[int, list[_AttemptRow]]:
