@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from escalations import clock
@@ -27,6 +28,7 @@ from escalations.rules.queries import best_rule_source
 
 _RECENTLY_ENDED = timedelta(hours=1)
 _MAX_LISTED = 500
+_MAX_URL = 4_000  # Fits a page of ticks, and is half of what proxies usually accept.
 
 
 @require_safe
@@ -112,6 +114,9 @@ def new(request: PageRequest) -> HttpResponse:
     if not ids:
         messages.info(request, "Nothing to decide: tick open escalations, or open an incident.")
         return redirect("desk")
+    # Back can't return to the response to a POST.
+    if request.method == "POST" and "ids" not in params and len(url := _selection_url(params)) <= _MAX_URL:
+        return redirect(url)
     selected = Escalation.objects.filter(pk__in=ids)
     form = BatchForm(request.POST if "ids" in request.POST else None, selected, earlier)
     if form.is_valid() and request.POST.get("send"):
@@ -131,6 +136,7 @@ def new(request: PageRequest) -> HttpResponse:
         return render(request, "batches/_preview.html", context | {"form": form, "live": True})
     context |= {
         "ids": " ".join(ids.values()),
+        "selection_url": _selection_url(request.GET),
         "is_full": len(ids) == MAX_SIZE,
         "top_errors": queries.top_errors(selected, limit=5),
         "listed": queries.list_selection(selected, _MAX_LISTED),
@@ -145,6 +151,10 @@ def _poll_seconds(batch: Batch) -> int:
     if not batch.ended_at:
         return 1
     return 3 if batch.ended_at + _RECENTLY_ENDED > clock.now() else 30
+
+
+def _selection_url(params: QueryDict) -> str:
+    return reverse("batch-new", query={name: params.getlist(name) for name in ("escalation", "incident", "batch")})
 
 
 def _selected_ids(member: Member, params: QueryDict, earlier: Batch | None) -> dict[int, str]:

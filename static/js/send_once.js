@@ -21,6 +21,11 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat) [...form.querySelectorAll("[data-send]")].find((button) => button.offsetParent)?.click();
 });
 
+// The first click of a double click may have been on the previous page.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[data-send-once] [data-send]")) event.preventDefault();
+});
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.matches("[data-send-once]") || event.submitter?.formMethod === "dialog") return;

@@ -11,7 +11,7 @@ NEW = "/batches/new/"
 
 
 def open_form(operator, failures):
-    return html(operator.pages.post(NEW, {"escalation": [failure["id"] for failure in failures]}))
+    return html(operator.pages.post(NEW, {"escalation": [failure["id"] for failure in failures]}, follow=True))
 
 
 def send(operator, page, **fields):
@@ -23,7 +23,7 @@ def test_confirming_40_while_500_more_arrive_decides_those_40(agent, operator):
     seen = storm(agent, 40)
     checkbox = operator.page("/").css_first("[name=incident]").attributes["value"]
     storm(agent, 250, "before-the-page")
-    page = html(operator.pages.post(NEW, {"incident": checkbox}))
+    page = html(operator.pages.post(NEW, {"incident": checkbox}, follow=True))
     assert text(page, "h1") == "Decide 40 together"
     storm(agent, 250, "after-the-page")
 
@@ -34,7 +34,8 @@ def test_confirming_40_while_500_more_arrive_decides_those_40(agent, operator):
 def test_a_selected_incident_and_selected_rows_are_combined(agent, operator):
     members, question = storm(agent, 2), agent.escalate(kind="question", question="Which?")
     checkbox = operator.page("/").css_first("[name=incident]").attributes["value"]
-    page = html(operator.pages.post(NEW, {"incident": checkbox, "escalation": [question["id"], members[0]["id"]]}))
+    ticked = {"incident": checkbox, "escalation": [question["id"], members[0]["id"]]}
+    page = html(operator.pages.post(NEW, ticked, follow=True))
     assert text(page, "h1") == "Decide 3 together"
     assert not Decision.objects.exists()
 
@@ -43,7 +44,7 @@ def test_selecting_an_incident_excludes_members_waiting_for_a_supervisor(agent, 
     make_agent("junior-bot", supervisor=make_agent("senior-bot")).escalate()
     storm(agent, 2)
     checkbox = operator.page("/").css_first("[name=incident]").attributes["value"]
-    assert text(html(operator.pages.post(NEW, {"incident": checkbox})), "h1") == "Decide 2 together"
+    assert text(html(operator.pages.post(NEW, {"incident": checkbox}, follow=True)), "h1") == "Decide 2 together"
 
 
 def test_added_constraints_go_after_each_tasks_own_and_keep_its_secrets(agent, operator):
