@@ -118,8 +118,11 @@ def _masked_commands(record: Escalation, caller: Caller) -> list[str]:
     call = get_call(record.brief.content)
     if record.kind != Kind.APPROVAL or not isinstance(caller, Member) or not call:
         return []
-    commands = dict.fromkeys(CommandView(call).commands)
-    return [f"A masked value in the call holds a command: {mark(command)}" for command in commands]
+    view = CommandView(call)
+    warnings = [f"A masked value in the call holds a command: {mark(each)}" for each in dict.fromkeys(view.commands)]
+    if view.suspect_lengths:
+        warnings.append("A masked value in the call holds shell characters, and could hide a whole command.")
+    return warnings
 
 
 def _decision_fields(decision: Decision) -> dict[str, Any]:

@@ -37,6 +37,7 @@ def _add_follow_ups(apps: Any, editor: Any) -> None:
         last = attempts.filter(task_id=failure.task_id, escalation=failure).only("brief", "created_at").last()
         if last and last.brief_id != failure.brief_id and not is_same_brief(last.brief.content, failure.brief.content):
             failure.follow_ups.create(brief_id=last.brief_id, question=failure.question, created_at=last.created_at)
+            apps.get_model("escalations", "StaleDocument").objects.create(escalation=failure)
 
 
 class Migration(migrations.Migration):

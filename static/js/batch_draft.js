@@ -46,7 +46,7 @@ function keepDraft(form) {
 }
 
 function removeSentDrafts() {
-  for (const id of drafts.caseIds()) if (id.startsWith(PREFIX) && drafts.read(id).isSent) drafts.removeForms(id);
+  for (const id of drafts.caseIds()) if (id.startsWith(PREFIX) && drafts.read(id).isSent) drafts.removeForm(id, "batch");
 }
 
 // A form that was accepted leads to its batch's page.

@@ -32,7 +32,7 @@ CLICKABLE = [
 WATCH = """
 function noteWhatIsShown() {
   const form = document.querySelector(".decision[open] form");
-  const listed = [...document.querySelectorAll("[data-send-once] a[href^='/escalations/']")];
+  const listed = [...document.querySelectorAll("#members a[href^='/escalations/']")];
   for (const link of listed) sawCase({ at: Date.now(), id: link.pathname.split("/")[2], via: "batch" });
   if (!form?.checkVisibility()) return;
   const fields = [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];

@@ -104,6 +104,7 @@ def test_a_mask_that_could_hide_a_whole_command_stays_but_gets_a_stronger_note(a
     [note] = caveats(operator, approval)[1:]
     assert note.startswith(f"{subject} could hide a whole command")
     assert "shell characters" in note
+    assert "could hide a whole command" in operator.read(approval)["warnings"][-1]
     assert "ledger" not in shown_call(operator, approval).text()
 
 
