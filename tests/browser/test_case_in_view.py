@@ -16,16 +16,10 @@ from tests.support.driving import (
 )
 
 
-@pytest.fixture(scope="module")
-def configured_server(shared_server):
-    set_undo_seconds(shared_server, 5)
-    return shared_server
-
-
 @pytest.fixture
-def server(configured_server):
-    withdraw_all(configured_server)
-    return configured_server
+def server(shared_server):
+    withdraw_all(shared_server)
+    return shared_server
 
 
 LAPTOP = {"width": 1440, "height": 900}
@@ -65,6 +59,7 @@ def test_a_questions_form_leaves_the_question_in_view(make_page, server, viewpor
 
 @pytest.mark.parametrize("width", [1440, 1000, 375])
 def test_the_notice_of_a_decision_covers_none_of_the_next_cases_buttons(make_page, server, cases, width):
+    set_undo_seconds(server, 60)
     page = make_page(viewport={"width": width, "height": 900})
     visit(page, server, case_path(cases[0]))
     send(page, "e")

@@ -13,20 +13,13 @@ from tests.support.driving import (
     expect_case,
     press,
     send,
-    set_undo_seconds,
 )
 
 
-@pytest.fixture(scope="module")
-def configured_server(shared_server):
-    set_undo_seconds(shared_server, 0)
-    return shared_server
-
-
 @pytest.fixture
-def server(configured_server):
-    withdraw_all(configured_server)
-    return configured_server
+def server(server_without_undo):
+    withdraw_all(server_without_undo)
+    return server_without_undo
 
 
 def states(server, cases):
