@@ -124,6 +124,15 @@ def test_a_handoff_is_copied_and_in_view(agent, make_agent, operator):
     assert decided(agent, case)["handoff"] == {"agent": "other", "payload": {"mode": "slow"}}
 
 
+def test_a_handoff_to_this_cases_own_agent_is_listed_instead_of_copied(agent, make_agent, operator):
+    other = make_agent("other")
+    earlier = agent.escalate()
+    operator.decide(earlier, handoff={"agent": "other", "payload": "slow"})
+    form = start_from(operator, other.escalate(), earlier)
+    assert "can’t be handed off to that agent" in form.css_first(".withheld").text()
+    assert (values_of(form)["payload"].strip(), "hand off" in form.css_first(".decision-preview").text()) == ("", False)
+
+
 @pytest.mark.parametrize("mistake", [{"retry_budget": "many"}, {"task": " "}, {"payload": "for nobody"}])
 def test_an_invalid_form_still_shows_its_other_changes(agent, make_agent, operator, mistake):
     make_agent("other")

@@ -44,10 +44,8 @@ class AmendForm(EditingForm):
 
     def apply_prefill(self, prefill: Prefill) -> None:
         super().apply_prefill(prefill)
-        if prefill.handoff and "handoff" in self.fields:
-            self.initial["handoff"] = prefill.handoff["agent"]
-            if prefill.handoff.get("payload") is not None:
-                self.initial["payload"] = self._value_field("payload").to_text(prefill.handoff["payload"])
+        if prefill.handoff:
+            self._prefill_handoff(prefill.handoff)
         if not self.escalation.editable:
             return
         texts = self._to_texts(prefill.brief or self.brief)
@@ -98,6 +96,14 @@ class AmendForm(EditingForm):
         elif self.cleaned_data.get("payload", ABSENT) is not ABSENT:
             raise forms.ValidationError({"handoff": "Choose the agent that gets this payload, or clear the payload."})
         return extra | {"brief": self.build_brief()} if self.escalation.editable else extra
+
+    def _prefill_handoff(self, handoff: dict[str, Any]) -> None:
+        if handoff["agent"] not in self.other_agents:
+            self.withheld.append(Withheld("The handoff", handoff, "This case can’t be handed off to that agent."))
+            return
+        self.initial["handoff"] = handoff["agent"]
+        if handoff.get("payload") is not None:
+            self.initial["payload"] = self._value_field("payload").to_text(handoff["payload"])
 
     def _is_readable(self, name: str) -> bool:
         """Parse the field again: an error from the action also removes a value from `cleaned_data`."""
@@ -155,7 +161,8 @@ class AmendForm(EditingForm):
 
     def _add_handoff(self) -> None:
         others = Agent.objects.filter(queue_id=self.escalation.queue_id).exclude(pk=self.escalation.agent_id)
-        if names := list(others.order_by("name").values_list("name", flat=True)):
+        self.other_agents = list(others.order_by("name").values_list("name", flat=True))
+        if names := self.other_agents:
             choices = [("", f"Nobody: {self.escalation.agent.name} runs it"), *((name, name) for name in names)]
             self.fields["handoff"] = forms.ChoiceField(label="Hand off to", choices=choices, required=False)
             self.fields["payload"] = FreeField(label="Payload for that agent", help_text="JSON, or text.")
