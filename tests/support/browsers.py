@@ -12,9 +12,10 @@ from tests.support.calls import PASSWORD
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _TIMEOUT_MS = 20_000
 # Chromium also logs each refused form, and each request that was aborted, made offline or met a stopped server.
+# htmx repeats the latter.
 _EXPECTED = re.compile(
     r"status of (409|422)|net::ERR_(ABORTED|INTERNET_DISCONNECTED|CONNECTION_(REFUSED|RESET)|EMPTY_RESPONSE)\b"
-    r"|net::ERR_SOCKET_NOT_CONNECTED\b"
+    r"|net::ERR_SOCKET_NOT_CONNECTED\b|^htmx:(afterRequest|sendError|sendAbort),"
 )
 _cookies = {}
 
