@@ -9,7 +9,7 @@ from escalations import clock
 from escalations.accounts.access import Caller, is_own, visible_escalations
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
-from escalations.models import Agent, Attempt, Escalation, EscalationQuerySet, Role, State, User, prepared_sql
+from escalations.models import Agent, Attempt, Escalation, EscalationQuerySet, Hold, Role, State, User, prepared_sql
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
@@ -35,6 +35,11 @@ def find_without_related(caller: Caller, public_id: str) -> Escalation:
     if escalation and is_own(escalation, caller):
         return escalation
     return visible_escalations(caller).get(public_id=public_id)
+
+
+def without_own_holds(escalations: EscalationQuerySet, user: User) -> EscalationQuerySet:
+    """Leave out those that the user has a held decision on: to its author, that decision is already made."""
+    return escalations.exclude(pk__in=user.holds.filter(state=Hold.State.HELD).values("escalation_id"))
 
 
 def closed_or_held_ids(public_ids: list[str]) -> Iterator[str]:

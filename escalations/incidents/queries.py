@@ -3,8 +3,9 @@ from typing import Any
 from django.db.models import Count, Max, Min, OuterRef, Subquery
 
 from escalations.accounts.access import Member, visible_escalations
+from escalations.cases.queries import without_own_holds
 from escalations.lib.pagination import decode_id_cursor
-from escalations.models import Attempt, Escalation, EscalationQuerySet, Hold
+from escalations.models import Attempt, Escalation, EscalationQuerySet
 from escalations.models.escalations import incident_id
 
 
@@ -15,8 +16,7 @@ def all_members(member: Member, id: str) -> EscalationQuerySet:
 
 def open_members(member: Member, id: str) -> EscalationQuerySet:
     """The members in the case list: open, not waiting for a supervisor, and not held for this user to undo."""
-    held = member.user.holds.filter(state=Hold.State.HELD).values("escalation_id")
-    return all_members(member, id).open().filter(waiting_on=None).exclude(pk__in=held)
+    return without_own_holds(all_members(member, id).open().filter(waiting_on=None), member.user)
 
 
 def count_members(member: Member, id: str) -> dict[str, int]:

@@ -3,12 +3,12 @@
 
 const checkboxes = (form) => [...form.elements].filter((field) => field.type === "checkbox" && field.name);
 
-export function saveTicks(form) {
+function saveTicks(form) {
   const ticks = checkboxes(form).filter((box) => box.checked).map((box) => box.value);
   history.replaceState({ ...history.state, ticks }, "");
 }
 
-export function restoreTicks(form) {
+function restoreTicks(form) {
   const ticks = new Set(history.state?.ticks);
   for (const box of checkboxes(form)) box.checked = ticks.has(box.value);
 }

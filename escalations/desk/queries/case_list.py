@@ -9,8 +9,9 @@ from django.db.models import Count, Max, Q, TextChoices
 from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
 from escalations.cases.filters import apply_filters
+from escalations.cases.queries import without_own_holds
 from escalations.lib.filters import Filters
-from escalations.models import Agent, Escalation, EscalationQuerySet, Event, Hold
+from escalations.models import Agent, Escalation, EscalationQuerySet, Event
 
 RECENT = timedelta(days=7)
 _IN_AN_INCIDENT = Q(waiting_on=None) & ~Q(fingerprint="")
@@ -34,9 +35,7 @@ class CaseList:
     def __init__(self, member: Member) -> None:
         self.member = member
         self.now = clock.now()
-        # To its author, a held decision is already made.
-        held = member.user.holds.filter(state=Hold.State.HELD).values("escalation_id")
-        self.open = visible_escalations(member).open().exclude(pk__in=held)
+        self.open = without_own_holds(visible_escalations(member).open(), member.user)
         # Claims and snoozes apply to a whole incident: a new escalation shares its claim, and ends its snooze.
         self.incident_claims = self._claimed_incidents()
         self._conditions = self._views(woken=self._woken_incidents())

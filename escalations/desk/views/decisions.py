@@ -82,6 +82,7 @@ def _sent(request: PageRequest, escalation: Escalation, action: str, *, is_repea
     if not request.htmx:
         return redirect(escalation)
     response = render(request, "desk/holds/_response.html")
+    # The desk doesn't need this event, but version 1.0 sent it.
     return trigger_client_event(response, "agency:decided", {"id": escalation.public_id})
 
 
