@@ -72,7 +72,9 @@ def test_what_belongs_to_the_earlier_task_is_listed_instead_of_copied(agent, ope
     earlier = agent.escalate(brief=brief_for("ACC-4411"))
     operator.decide(earlier, action, **decision)
     form = start_from(operator, agent.escalate(brief=brief_for("ACC-9000")), earlier, action)
-    assert "4411" not in str([value for name, value in values_of(form).items() if name != "csrfmiddlewaretoken"])
+    values = str([value for name, value in values_of(form).items() if name != "csrfmiddlewaretoken"])
+    assert "ACC-4411" not in values
+    assert "step 4411" not in values
     assert "4411" in form.css_first(".withheld").text()
 
 

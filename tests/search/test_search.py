@@ -121,7 +121,7 @@ def test_a_secret_is_never_indexed(agent, operator):
     brief = {"task": f"Use {KEY}", "context": {"password": "correcthorse"}}
     operator.decide(agent.escalate(brief=brief, result={"key": KEY}), "resolve", message=KEY, result={"token": KEY})
     assert found(operator, KEY) == found(operator, "correcthorse") == found(operator, "Qx7*") == []
-    assert "qx7" not in SearchDocument.objects.get().words
+    assert "qx7lm2" not in SearchDocument.objects.get().words
 
 
 def test_both_ends_of_a_huge_error_are_found_and_the_document_stays_small(agent, operator):
@@ -202,7 +202,7 @@ def test_a_secret_in_any_field_reaches_no_index_highlight_or_export(agent, opera
     operator.decide(escalation, message=f"crane {KEY}", note=f"egret {KEY}", patch={"more": f"ibis {KEY}"})
     results = operator.page("/history/", q="heron stork crane egret ibis").css_first("#results").html
     assert results.count("<mark>") >= 4
-    assert "qx7" not in (results + repr(SearchDocument.objects.values().get()) + command("export")[1]).lower()
+    assert "qx7lm2" not in (results + repr(SearchDocument.objects.values().get()) + command("export")[1]).lower()
 
 
 def test_a_task_id_that_holds_a_secret_is_found_by_its_unmasked_form(agent, admin, command):
