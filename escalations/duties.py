@@ -16,7 +16,7 @@ from escalations.cases.actions import claims, deadlines, holds
 from escalations.insights import rollups
 from escalations.intake.actions import routing
 from escalations.models import Heartbeat
-from escalations.oncall.actions import delivery
+from escalations.oncall.actions import checks, delivery
 from escalations.oncall.duties import run_paging
 from escalations.oncall.queries.messages import PAGING_DUTY
 from escalations.retention.actions import apply_retention
@@ -54,6 +54,7 @@ DUTIES = {
         Duty("claims", claims.expire_claims, every_seconds=2),
         Duty("snoozes", claims.end_snoozes, every_seconds=2),
         Duty(PAGING_DUTY, run_paging, every_seconds=0.5),
+        Duty("paging-checks", checks.check_pagings, every_seconds=5),
         Duty("delivery-log", delivery.prune, every_seconds=3600),
         Duty("batches", advance_batches, every_seconds=1),
         Duty("sealing", seal_events, every_seconds=2),

@@ -5,7 +5,7 @@ from django.utils.functional import SimpleLazyObject
 
 from escalations.batches.queries import batches_needing_attention
 from escalations.desk.queries import holds
-from escalations.oncall.queries import messages, schedules
+from escalations.oncall.queries import messages, paged, schedules
 
 
 def header_and_banners(request: HttpRequest) -> dict[str, Any]:
@@ -17,6 +17,7 @@ def header_and_banners(request: HttpRequest) -> dict[str, Any]:
         "on_call_now": SimpleLazyObject(lambda: schedules.on_call_now(member)),
         "failing_channels": SimpleLazyObject(lambda: messages.failing_channels(member)),
         "missing_worker": SimpleLazyObject(lambda: member.is_admin and messages.missing_worker()),
+        "unreached": SimpleLazyObject(lambda: member.is_admin and paged.unreached_cases(member)),
         "hold_notices": SimpleLazyObject(lambda: holds.notices(member)),
         "stalled_batches": SimpleLazyObject(
             lambda: batches_needing_attention(member).defer("content", "masked_content")[:3]

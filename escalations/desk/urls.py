@@ -2,7 +2,17 @@ from urllib.parse import quote, unquote
 
 from django.urls import include, path, register_converter
 
-from escalations.desk.views import attempts, case, case_actions, case_list, decisions, holds, tasks, transcripts
+from escalations.desk.views import (
+    arrivals,
+    attempts,
+    case,
+    case_actions,
+    case_list,
+    decisions,
+    holds,
+    tasks,
+    transcripts,
+)
 
 
 class RunIdConverter:
@@ -41,6 +51,7 @@ case_patterns = [
 urlpatterns = [
     path("", case_list.case_list, name="desk"),
     path("desk/live/", case_list.case_list_live, name="desk-live"),
+    path("desk/arrivals/", arrivals.arrivals, name="desk-arrivals"),
     path("desk/holds/", holds.notices, name="desk-holds"),
     path("escalations/<str:public_id>/", include(case_patterns)),
     path("tasks/", tasks.task_list, name="tasks"),

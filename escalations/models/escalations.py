@@ -133,6 +133,7 @@ class Escalation(models.Model):
 
     claimed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     claim_expires_at = models.DateTimeField(null=True)
+    claimed_severity = models.PositiveSmallIntegerField(choices=Severity, null=True)  # A higher one pages again.
     first_claimed_at = models.DateTimeField(null=True)
     assigned_to = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     snoozed_until = models.DateTimeField(null=True)

@@ -57,12 +57,13 @@ def unexpired_rules(queue_id: int, fingerprint: str) -> list[Rule]:
     return _select(Rule, "queue_id = %s AND fingerprint = %s AND expires_at > %s", queue_id, fingerprint, now)
 
 
-def channels_and_policies(queue_id: int) -> list[tuple[int, bool]]:
-    """The id of each working channel and each policy of a queue, and whether it is a webhook for every event."""
+def on_call_setup(queue_id: int) -> list[tuple[int, bool]]:
+    """The id of each channel, policy and schedule of a queue, and whether it is a working webhook for every event."""
     return _execute(
-        """SELECT id, every_event FROM escalations_channel WHERE queue_id = %s AND state = 'on'
-        UNION ALL SELECT id, FALSE FROM escalations_policy WHERE queue_id = %s""",
-        [queue_id, queue_id],
+        """SELECT id, every_event AND state = 'on' FROM escalations_channel WHERE queue_id = %s AND state <> 'removed'
+        UNION ALL SELECT id, FALSE FROM escalations_policy WHERE queue_id = %s
+        UNION ALL SELECT id, FALSE FROM escalations_schedule WHERE queue_id = %s""",
+        [queue_id] * 3,
     )
 
 

@@ -100,7 +100,7 @@ def test_assigning_puts_a_case_in_a_colleagues_view_until_it_is_undone(agent, op
     act(admin, case, "assign", to="")
     assert titles(operator, view="mine") == []
     assert [event.data for event in Event.objects.filter(type="escalation.assigned").order_by("pk")] == [
-        {"to": "operator"},
+        {"to": "operator", "notify": operator.record.pk},
         {"to": None},
     ]
 
@@ -128,7 +128,7 @@ def test_a_new_failure_wakes_a_whole_snoozed_incident(agent, operator):
 
 def test_a_snooze_past_the_deadline_warns(agent, operator):
     response = act(operator, agent.escalate(timeout_seconds=600), "snooze", htmx=True, minutes=60)
-    assert "its deadline falls before then" in response.text
+    assert "its deadline is earlier" in response.text
 
 
 def test_changing_the_severity_moves_a_case_up(agent, operator):

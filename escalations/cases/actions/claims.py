@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import F, Q
 
 from escalations import clock
 from escalations.cases import queries
@@ -15,9 +15,9 @@ from escalations.events.actions import record_copies, record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
-from escalations.models import Actor, Escalation, EscalationQuerySet, Queue, Severity, Task, User
+from escalations.models import Actor, Escalation, EscalationQuerySet, Kind, Queue, Severity, State, Task, User, Via
 
-_UNCLAIMED = {"claimed_by": None, "claim_expires_at": None}
+_UNCLAIMED = {"claimed_by": None, "claim_expires_at": None, "claimed_severity": None}
 
 
 def claim(escalation: Escalation, user: User, shown_holder: str | None = None) -> User | None:
@@ -36,7 +36,7 @@ def claim(escalation: Escalation, user: User, shown_holder: str | None = None) -
         if colleague:
             data |= {"taken_over": True, "from": colleague.username, "notify": colleague.pk}
         members.filter(first_claimed_at=None).update(first_claimed_at=now)
-        changes = {"claimed_by": user, "claim_expires_at": until}
+        changes = {"claimed_by": user, "claim_expires_at": until, "claimed_severity": F("severity")}
         _update(members, changes, EventType.CLAIMED, Actor.operator(user), **data)
     return colleague
 
@@ -49,9 +49,11 @@ def release(escalation: Escalation, user: User) -> None:
 
 def assign(escalation: Escalation, colleague: User | None, user: User) -> None:
     with _open_incident(escalation) as members:
-        name = colleague.username if colleague else None
+        data: dict[str, Any] = {"to": colleague.username if colleague else None}
+        if colleague and colleague != user:
+            data["notify"] = colleague.pk
         others = members.exclude(assigned_to=colleague)
-        _update(others, {"assigned_to": colleague}, EventType.ASSIGNED, Actor.operator(user), to=name)
+        _update(others, {"assigned_to": colleague}, EventType.ASSIGNED, Actor.operator(user), **data)
 
 
 def snooze(escalation: Escalation, until: datetime, user: User) -> None:
@@ -64,6 +66,18 @@ def unsnooze(escalation: Escalation, user: User) -> None:
     with _open_incident(escalation) as members:
         snoozed = members.exclude(snoozed_until=None)
         _update(snoozed, {"snoozed_until": None}, EventType.UNSNOOZED, Actor.operator(user))
+
+
+def keep_snooze(failure: Escalation) -> None:
+    """Snooze a new failure if the task's last one with this error was snoozed, and closed with nobody's decision."""
+    earlier = failure.task.escalations.filter(kind=Kind.FAILURE, fingerprint=failure.fingerprint, pk__lt=failure.pk)
+    last = earlier.values_list("snoozed_until", "severity", "state", "decision__via", named=True).last()
+    if not (last and last.snoozed_until and last.snoozed_until > clock.now() and failure.severity <= last.severity):
+        return
+    if last.state == State.WITHDRAWN or last.decision__via == Via.DEADLINE:
+        failure.snoozed_until = last.snoozed_until
+        failure.save(update_fields=["snoozed_until"])
+        record_event(EventType.SNOOZED, Actor.system(), failure, until=codec.rfc3339(last.snoozed_until), kept=True)
 
 
 def release_all(user: User, queue: Queue, actor: Actor) -> None:
@@ -82,10 +96,16 @@ def change_severity(escalation: Escalation, severity: Severity, user: User) -> N
 
 
 def record_severity(escalation: Escalation, severity: Severity, actor: Actor) -> None:
+    """Change the severity of a locked escalation. A rise ends its snooze."""
     change = {"from": escalation.get_severity_display(), "to": severity.label}
+    has_risen = severity > escalation.severity
     escalation.severity = severity
     escalation.save(update_fields=["severity"])
     record_event(EventType.SEVERITY_CHANGED, actor, escalation, **change)
+    if has_risen and escalation.snoozed_until:
+        escalation.snoozed_until = None
+        escalation.save(update_fields=["snoozed_until"])
+        record_event(EventType.UNSNOOZED, Actor.system(), escalation, severity_rose=True)
 
 
 def expire_claims() -> None:

@@ -13,6 +13,7 @@ from escalations.triage.reasons import REASONS
 
 MAX_COMMENT = 10_000
 SNOOZES = {15: "15 minutes", 60: "1 hour", 240: "4 hours", 720: "12 hours", 1440: "1 day", 10080: "1 week"}
+_COMMENT_HINT = "Leave a comment. @name notifies a colleague. Agents never see it."
 _USUAL_FILTERS = ("queue", "agent", "severity", "reason", "kind", "label")
 
 
@@ -49,7 +50,7 @@ class CommentForm(forms.Form):
         label="Comment",
         max_length=MAX_COMMENT,
         error_messages={"required": "Write the comment first."},
-        widget=forms.Textarea({"rows": 2, "placeholder": "Leave a comment. Agents never see it.", "data-key": "m"}),
+        widget=forms.Textarea({"rows": 2, "placeholder": _COMMENT_HINT, "data-key": "m"}),
     )
 
     def __init__(self, data: Any = None) -> None:

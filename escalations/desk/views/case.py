@@ -33,7 +33,7 @@ from escalations.models import Action, Escalation, FollowUp, Role, Severity, Sta
 from escalations.models.advisor import Suggestion
 from escalations.models.batches import BatchMember
 from escalations.models.retention import Erasure
-from escalations.oncall.queries.messages import who_was_paged
+from escalations.oncall.queries.paged import who_was_paged
 from escalations.rules.queries import can_become_rule, rule_context
 from escalations.triage.reasons import explain_reason
 
@@ -111,7 +111,6 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
         context["started_action"] = started.action if started else ""
     return context | {
         "precedents": precedents(escalation),
-        "paged": who_was_paged(escalation),
         "comment_form": CommentForm(),
     }
 
@@ -130,6 +129,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "severities": Severity.labels[::-1],
         "history": queries.history(escalation),
         "hold": holds.current_hold(escalation),
+        "paged": who_was_paged(escalation),
         "own_decision": holds.own_decision(escalation, member.user),
     }
     if not escalation.is_open:

@@ -19,7 +19,9 @@ from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.views.case import case_context
 from escalations.desk.views.case_list import frame_context
 from escalations.lib.exceptions import Invalid
-from escalations.models import Escalation, Role, Severity
+from escalations.lib.text import clip
+from escalations.models import Escalation, Role, Severity, User
+from escalations.oncall.queries.recipients import has_contact_channel
 
 _CHANGED_EVENT = "agency:changed"
 
@@ -61,6 +63,13 @@ def assign(request: PageRequest, escalation: Escalation) -> None:
     if name and not colleague:
         raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
     claims.assign(escalation, colleague, request.user)
+    _warn_if_not_notified(request, [colleague] if colleague else [])
+
+
+def _warn_if_not_notified(request: PageRequest, colleagues: list[User]) -> None:
+    for colleague in colleagues:
+        if colleague != request.user and not has_contact_channel(colleague):
+            messages.warning(request, f"{colleague.username} has no working contact channel, and wasn’t notified.")
 
 
 @_case_action
@@ -71,7 +80,7 @@ def snooze(request: PageRequest, escalation: Escalation) -> None:
     until = clock.now() + timedelta(minutes=minutes)
     claims.snooze(escalation, until, request.user)
     if escalation.deadline_at and escalation.deadline_at < until:
-        messages.warning(request, f"Snoozed for {SNOOZES[minutes]}, but its deadline falls before then.")
+        messages.warning(request, f"Snoozed for {SNOOZES[minutes]}, but its deadline is earlier and still applies.")
 
 
 @_case_action
@@ -93,12 +102,15 @@ def comment(request: PageRequest, public_id: str) -> HttpResponse:
     form = CommentForm(request.POST)
     status = 200 if form.is_valid() else 422
     if form.is_valid():
-        comments.add_comment(escalation, form.cleaned_data["text"], request.user)
+        mentions = comments.add_comment(escalation, form.cleaned_data["text"], request.user)
+        _warn_if_not_notified(request, mentions.members)
+        if names := ", ".join(f"@{name}" for name in mentions.unknown_names):
+            messages.info(request, f"The comment is saved. Nobody in this queue is named {clip(names, 200)}.")
         if not request.htmx:
             return redirect(f"{escalation.get_absolute_url()}#history")
         form = CommentForm()
     context = {"escalation": escalation, "comment_form": form}
     if request.htmx:
-        return trigger_client_event(render(request, "desk/_comment_form.html", context, status=status), _CHANGED_EVENT)
+        return trigger_client_event(render(request, "desk/_commented.html", context, status=status), _CHANGED_EVENT)
     page = frame_context(request) | case_context(request.member, escalation) | context
     return render(request, "desk/desk.html", page, status=status)

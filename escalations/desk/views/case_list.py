@@ -41,7 +41,7 @@ def case_list_live(request: PageRequest) -> HttpResponse:
 
 
 def _list(request: PageRequest) -> HttpResponse:
-    return render(request, "desk/_list.html", list_context(request))
+    return render(request, "desk/_list_live.html", list_context(request))
 
 
 def query_number(request: PageRequest, name: str) -> int | None:

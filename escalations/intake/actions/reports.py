@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock, triage
-from escalations.cases.actions.claims import record_severity
+from escalations.cases.actions.claims import keep_snooze, record_severity
 from escalations.cases.actions.closing import record_withdrawal
 from escalations.cases.actions.follow_ups import record_follow_up
 from escalations.events.actions import record_event
@@ -160,5 +160,7 @@ def _open(
         brief_digest=recorder.brief.digest,
         question_digest=codec.digest(report.question) if report.question else None,
     )
+    if request.kind == Kind.FAILURE and not recorder.is_new:
+        keep_snooze(escalation)
     routing.route(escalation)
     return escalation

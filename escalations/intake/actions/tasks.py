@@ -25,15 +25,15 @@ class TaskRecorder:
         self._attempts: list[Attempt] = []
         from_brief = _task_fields(report)
         self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **from_brief)
-        created = prepared_sql.insert(self.task, ignore_conflict=True)
-        if not created:
+        self.is_new = prepared_sql.insert(self.task, ignore_conflict=True)
+        if not self.is_new:
             self.task = prepared_sql.lock_task(agent, report.task_name)
             self.task.agent = agent
             self.task.queue = agent.queue
             for name, value in from_brief.items():
                 setattr(self.task, name, value or getattr(self.task, name))
             self._load_round()
-        self.brief = save_revision(self.task, report.attempt.brief, BriefRevision.Source.AGENT, first=created)
+        self.brief = save_revision(self.task, report.attempt.brief, BriefRevision.Source.AGENT, first=self.is_new)
 
     @property
     def round(self) -> Round:

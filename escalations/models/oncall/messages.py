@@ -11,6 +11,9 @@ from escalations.models.fields import DocumentField, PlainTextField
 from escalations.models.oncall.channels import Channel
 from escalations.models.queues import Queue
 
+# From this severity, reaching nobody is a fault even in a queue that has no on-call setup.
+ALWAYS_PAGED = Severity.HIGH
+
 
 class Paging(models.Model):
     """The progress of paging for one incident, or for one escalation outside any incident."""
@@ -27,7 +30,10 @@ class Paging(models.Model):
     started_at = models.DateTimeField(default=clock.now)
     ended_at = models.DateTimeField(null=True)
 
+    alert = models.PositiveIntegerField(default=0)  # Counts the times that it started, restarted or resumed.
+    is_unconfirmed = models.BooleanField(default=False)  # No message of this alert is known to be delivered.
     steps_taken = models.PositiveIntegerField(default=0)
+    paged_at = models.DateTimeField(null=True)  # When the latest step was taken.
     wake_at = models.DateTimeField(null=True)  # When the next step is due, or the pause is over.
     held_until = models.DateTimeField(null=True)  # Paused because someone has decided part of the incident.
 
@@ -43,6 +49,7 @@ class Paging(models.Model):
         indexes = [
             models.Index(fields=["key", "started_at"], name="paging_by_key"),
             models.Index(fields=["wake_at"], condition=Q(wake_at__isnull=False), name="paging_due"),
+            models.Index(fields=["queue", "id"], condition=Q(is_unconfirmed=True), name="paging_unconfirmed"),
         ]
 
     @staticmethod
@@ -58,6 +65,7 @@ class StalePaging(models.Model):
     key = models.CharField(max_length=64)
     severity = models.PositiveSmallIntegerField(choices=Severity)
     decided_by_person = models.BooleanField(default=False)
+    failed_again = models.BooleanField(default=False)  # A report joined an open escalation.
 
     class Meta:
         db_table = "escalations_cue"
@@ -126,6 +134,7 @@ class Notification(models.Model):
     paging = models.ForeignKey(Paging, models.CASCADE, related_name="notifications")
     channel = models.ForeignKey(Channel, models.PROTECT, related_name="notifications", db_index=False)
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="notifications")
+    alert = models.PositiveIntegerField(default=0)  # The paging's alert at the time.
     is_news = models.BooleanField()  # False when it only says that an incident has grown.
     is_urgent = models.BooleanField()
     created_at = models.DateTimeField(default=clock.now)

@@ -33,6 +33,7 @@ def cancel_for_task(task: Task) -> None:
     unsent = Message.objects.pending().filter(pk__in=notifications.values("message"))
     active = list(Notification.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
     unsent.cancel()
+    Message.objects.filter(purpose=Purpose.PERSONAL, escalation__task=task).cancel()
     for notification in active:  # Save copies: the originals are needed to close any open alert.
         notification.pk = None
         notification.message = None

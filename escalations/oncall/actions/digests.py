@@ -48,7 +48,7 @@ class Outbox:
 
     def _notify(self, paging: Paging, cases: OpenCases, channel: Channel, new_alert: bool) -> Notification:
         urgent = paging.severity == Severity.CRITICAL
-        notification = Notification(paging=paging, channel=channel, is_news=True, is_urgent=urgent)
+        notification = Notification(paging=paging, alert=paging.alert, channel=channel, is_news=True, is_urgent=urgent)
         if self._count_page(channel, urgent) > PAGES_PER_MINUTE:
             notification.due_at = self.now if urgent else self.now + MINUTE
             return notification
@@ -67,10 +67,16 @@ class Outbox:
         """Count a page and return the last minute's total. It includes digested pages, so a storm stays in digests."""
         key = (channel.pk, urgent)
         if key not in self._recent:
-            recent = channel.notifications.filter(is_news=True, is_urgent=urgent, created_at__gt=self.now - MINUTE)
+            recent = channel.notifications.filter(_in_last_minute("created_at"), is_news=True, is_urgent=urgent)
             self._recent[key] = recent[:PAGES_PER_MINUTE].count()
         self._recent[key] += 1
         return self._recent[key]
+
+
+def _in_last_minute(field: str) -> Q:
+    """It has an upper bound too, in case the clock was set back."""
+    now = clock.now()
+    return Q(**{f"{field}__gt": now - MINUTE, f"{field}__lt": now + MINUTE})
 
 
 def create_due_digests() -> None:
@@ -78,7 +84,7 @@ def create_due_digests() -> None:
     now = clock.now()
     digests = Message.objects.filter(channel=OuterRef("channel"), purpose=Purpose.DIGEST)
     unsent = Q(state=Message.State.PENDING)
-    recent = digests.filter(unsent | Q(tried_at__gt=now - MINUTE), priority=Message.Priority.ORDINARY)
+    recent = digests.filter(unsent | _in_last_minute("tried_at"), priority=Message.Priority.ORDINARY)
     unattempted = digests.filter(unsent, tries=0, priority=Message.Priority.CRITICAL)
     allowed = (Q(is_urgent=False) & ~Exists(recent)) | (Q(is_urgent=True) & ~Exists(unattempted))
     due = Notification.objects.filter(allowed, due_at__lte=now)

@@ -2,13 +2,17 @@
 
 from escalations.events.types import EventType
 from escalations.lib.links import absolute_url
+from escalations.lib.text import one_line
 from escalations.models import Escalation, Event, Queue, User, prepared_sql
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
+from escalations.models.oncall.messages import ALWAYS_PAGED
 from escalations.oncall.message_types import MessageContent, Purpose
+from escalations.oncall.queries.message_content import get_summary
 
 _CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
+_FREQUENT = {EventType.OPENED, EventType.JOINED, *_CLOSING}
 _AFFECT_PAGING = {
-    EventType.OPENED,
+    *_FREQUENT,
     EventType.PASSED,
     EventType.CLAIMED,
     EventType.RELEASED,
@@ -19,32 +23,35 @@ _AFFECT_PAGING = {
     EventType.DECISION_UNDONE,
     EventType.DECISION_CANCELLED,
 }
-# For the user whose id is in the event's `notify`.
+# For the users whose ids are in the event's `notify` or `mentioned`.
 _PERSONAL_SUBJECTS: dict[str, str] = {
     EventType.DECISION_CANCELLED: "Your decision was cancelled, as the agent withdrew or changed what it asks",
     EventType.CLAIMED: "{actor} took over your claim",
+    EventType.ASSIGNED: "{actor} assigned you a case: {text}",
+    EventType.COMMENTED: "{actor} mentioned you: {text}",
 }
 
 
 def handle_event(event: Event) -> None:
-    """Send the event to the person it concerns and to webhooks that take every event, and mark paging as stale."""
+    """Send the event to the people it concerns and to webhooks that take every event, and mark paging as stale."""
     escalation = event.escalation
     if escalation is None:
         return
-    if user_id := event.data.get("notify"):
-        subject = _PERSONAL_SUBJECTS[event.type].format(actor=event.actor_name)
-        notify_user(User.objects.get(pk=user_id), escalation.queue, subject, escalation.get_absolute_url())
-    if not (listeners := prepared_sql.channels_and_policies(escalation.queue_id)):
-        return
-    for channel_id, every_event in listeners:
+    if user_ids := [event.data["notify"]] if "notify" in event.data else event.data.get("mentioned"):
+        _notify_people(user_ids, event, escalation)
+    setup = prepared_sql.on_call_setup(escalation.queue_id)
+    for channel_id, every_event in setup:
         if every_event:
             prepared_sql.insert(_event_message(event, escalation, channel_id))
-    if event.type in _CLOSING or event.type in _AFFECT_PAGING:
+    if not setup and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT:
+        return  # Nobody would be paged, so spare each report the insert.
+    if event.type in _AFFECT_PAGING:
         stale = StalePaging(
             queue_id=escalation.queue_id,
             key=Paging.get_key(escalation),
             severity=escalation.severity,
             decided_by_person=event.type in _CLOSING and event.actor_type == "operator",
+            failed_again=event.type == EventType.JOINED,
         )
         prepared_sql.insert(stale)
 
@@ -60,14 +67,22 @@ def handle_event_copies(first: Event, others: list[Event]) -> None:
             )
 
 
-def notify_user(user: User, queue: Queue, subject: str, url_path: str) -> None:
+def notify_user(user: User, queue: Queue, subject: str, url_path: str, about: Escalation | None = None) -> None:
     """Message each of the user's contact channels immediately, regardless of policies."""
     content = MessageContent(f"[{queue.name}] {subject}", absolute_url(url_path), queue.name).to_json()
     channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
     Message.objects.bulk_create(
-        Message(channel_id=channel_id, queue=queue, purpose=Purpose.PERSONAL, content=content)
+        Message(channel_id=channel_id, queue=queue, escalation=about, purpose=Purpose.PERSONAL, content=content)
         for channel_id in channel_ids
     )
+
+
+def _notify_people(user_ids: list[int], event: Event, escalation: Escalation) -> None:
+    comment_id = event.data.get("comment")
+    text = escalation.comments.get(pk=comment_id).text if comment_id else get_summary(escalation)
+    subject = _PERSONAL_SUBJECTS[event.type].format(actor=event.actor_name, text=one_line(text, 300))
+    for user in User.objects.filter(pk__in=user_ids):
+        notify_user(user, escalation.queue, subject, escalation.get_absolute_url(), about=escalation)
 
 
 def _event_message(event: Event, escalation: Escalation, channel_id: int) -> Message:

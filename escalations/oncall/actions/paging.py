@@ -1,5 +1,6 @@
 """Advances each paging from the current state of its escalations, so a late or repeated StalePaging is harmless."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import transaction
@@ -19,6 +20,14 @@ STALE_ROWS_PER_PASS = 900
 PAGINGS_PER_PASS = 100
 
 
+@dataclass(slots=True)
+class _Changes:
+    """What has happened since the last review that the open escalations don't show."""
+
+    decided_by_person: bool = False
+    failed_again: bool = False
+
+
 def queues_to_plan() -> set[int]:
     stale = StalePaging.objects.values_list("queue_id", flat=True).distinct()
     due = Paging.objects.filter(wake_at__lte=clock.now()).values_list("queue_id", flat=True).distinct()
@@ -30,24 +39,27 @@ def plan(queue_id: int) -> None:
     """Make one pass over a queue's stale and due pagings, most severe first."""
     queue = Queue.objects.lock(queue_id)
     due = Paging.objects.filter(queue=queue, wake_at__lte=clock.now()).order_by("-severity", "wake_at")
-    stale, decided = _take_stale(queue)
+    stale = _take_stale(queue)
     keys = list(dict.fromkeys([*stale, *due.values_list("key", flat=True)[:PAGINGS_PER_PASS]]))
     pagings = {paging.key: paging for paging in Paging.objects.filter(queue=queue, ended_at=None, key__in=keys)}
     current = open_cases_by_key(queue.pk, keys)
     planner = _Planner(queue)
     for key in keys:
-        planner.review(key, pagings.get(key), current.get(key), decided=key in decided)
+        planner.review(key, pagings.get(key), current.get(key), stale.get(key, _Changes()))
     cancel_pagings(planner.stopped)
     planner.outbox.save()
 
 
-def _take_stale(queue: Queue) -> tuple[list[str], set[str]]:
+def _take_stale(queue: Queue) -> dict[str, _Changes]:
     by_urgency = StalePaging.objects.filter(queue=queue).order_by("-severity", "id")
-    rows = list(by_urgency.values_list("id", "key", "decided_by_person", named=True)[:STALE_ROWS_PER_PASS])
-    keys = list(dict.fromkeys(row.key for row in rows))[:PAGINGS_PER_PASS]
-    taken = [row for row in rows if row.key in keys]
+    rows = by_urgency.values_list("id", "key", "decided_by_person", "failed_again", named=True)[:STALE_ROWS_PER_PASS]
+    changes = {key: _Changes() for key in list(dict.fromkeys(row.key for row in rows))[:PAGINGS_PER_PASS]}
+    taken = [row for row in rows if row.key in changes]
+    for row in taken:
+        changes[row.key].decided_by_person |= row.decided_by_person
+        changes[row.key].failed_again |= row.failed_again
     StalePaging.objects.filter(pk__in=[row.id for row in taken]).delete()
-    return keys, {row.key for row in taken if row.decided_by_person}
+    return changes
 
 
 class _Planner:
@@ -58,16 +70,17 @@ class _Planner:
         self.outbox = Outbox(queue)
         self.stopped: list[Paging] = []
 
-    def review(self, key: str, paging: Paging | None, cases: OpenCases | None, *, decided: bool) -> None:
+    def review(self, key: str, paging: Paging | None, cases: OpenCases | None, changes: _Changes) -> None:
         # Once all the escalations it knew of have closed, any open ones start a new paging.
         if paging and (cases is None or cases.oldest_id > paging.newest_id):
             paging.state = Paging.State.ENDED
             paging.ended_at = self.now
             paging.wake_at = None
+            paging.is_unconfirmed = False
             paging.save()
             self.stopped.append(paging)
             paging = None
-        if cases is None:
+        if cases is None or not (paging or self.recipients.route(cases.top_severity)):
             return
         if cases.held_count == cases.count:  # Page nobody for now. The end of a hold brings another review.
             if paging and paging.wake_at and paging.wake_at <= self.now:
@@ -77,33 +90,46 @@ class _Planner:
         if paging is None:
             thread = f"agency-{self.queue.pk}-{cases.oldest_id}-{key[:20]}"
             paging = Paging(queue=self.queue, key=key, thread=thread, severity=0)
-        elif decided:
+        elif changes.decided_by_person:
             paging.held_until = self.now + HOLD_AFTER_DECISION
-        self._advance(paging, cases)
+        self._advance(paging, cases, changes)
         paging.open_count = cases.count
         paging.newest_id = max(cases.newest_id, paging.newest_id)
         paging.save()
 
-    def _advance(self, paging: Paging, cases: OpenCases) -> None:
-        if is_worse := cases.top_severity > paging.severity:
-            paging.steps_taken = 0
-            paging.held_until = None
+    def _advance(self, paging: Paging, cases: OpenCases, changes: _Changes) -> None:
+        is_worse = cases.top_severity > paging.severity
+        has_grown = cases.newest_id > paging.newest_id or cases.count > paging.open_count
         paging.severity = cases.top_severity
         route = self.recipients.route(paging.severity)
+        if is_worse:
+            paging.held_until = None
+        if restarts := is_worse or ((has_grown or changes.failed_again) and self._has_run_out(paging, route)):
+            paging.steps_taken = 0
         paused_until = max(filter(None, [cases.paused_until, paging.held_until, self.now]))
         if paused_until > self.now:
             if paging.pk and paging.state == Paging.State.ACTIVE:
                 self.stopped.append(paging)
             paging.state = Paging.State.PAUSED
             paging.wake_at = paused_until
-        elif is_worse or paging.state == Paging.State.PAUSED:
+        elif restarts or paging.state == Paging.State.PAUSED:
             paging.state = Paging.State.ACTIVE
+            paging.alert += 1
+            paging.is_unconfirmed = True
             paging.steps_taken = _current_step(route, paging)
             self._take_step(paging, cases, route, new_alert=True)
         elif paging.wake_at and paging.wake_at <= self.now:
             self._take_step(paging, cases, route, new_alert=False)
-        elif route and (cases.newest_id > paging.newest_id or cases.count > paging.open_count):
+        elif route and has_grown:
             self.outbox.mention_growth(paging, route[_current_step(route, paging)].channels)
+        if not route or paging.state == Paging.State.PAUSED:
+            paging.is_unconfirmed = False
+
+    def _has_run_out(self, paging: Paging, route: list[RouteStep]) -> bool:
+        """Whether the last step has been taken, and its wait is over."""
+        if paging.wake_at or not route:
+            return False
+        return paging.paged_at is None or paging.paged_at + route[_current_step(route, paging)].wait <= self.now
 
     def _take_step(self, paging: Paging, cases: OpenCases, route: list[RouteStep], *, new_alert: bool) -> None:
         """Page the next step that reaches someone."""
@@ -114,6 +140,7 @@ class _Planner:
         paging.wake_at = self.now + route[ahead[0]].wait if ahead and ahead[0] + 1 < len(route) else None
         if ahead:
             paging.steps_taken = ahead[0] + 1
+            paging.paged_at = self.now
             self.outbox.page(paging, cases, route[ahead[0]].channels, new_alert=new_alert)
 
 

@@ -48,6 +48,11 @@ def for_event(event_id: int) -> MessageContent:
     return MessageContent(event.type, url, event={"type": event.type, "data": data})
 
 
+def get_summary(escalation: Escalation) -> str:
+    """In an approval, invisible characters are marked."""
+    return mark(escalation.summary) if escalation.kind == Kind.APPROVAL else escalation.summary
+
+
 def _for_item(queue: Queue, item: Item) -> MessageContent:
     count = f"{item.open_count:,} open: " if item.open_count > 1 else ""
     subject = f"{_prefix(queue, item.severity)}{count}{one_line(item.summary, 300)}"
@@ -64,11 +69,10 @@ def _items(groups: list[OpenCases]) -> tuple[Item, ...]:
 
 
 def _item(escalation: Escalation, group: OpenCases) -> Item:
-    summary = mark(escalation.summary) if escalation.kind == Kind.APPROVAL else escalation.summary
     return Item(
         id=escalation.public_id,
         url=absolute_url(escalation.get_absolute_url()),
-        summary=clip(summary, 2000),
+        summary=clip(get_summary(escalation), 2000),
         severity=Severity(group.top_severity).label,
         kind=escalation.kind,
         agent=escalation.agent.name,

@@ -6,17 +6,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.accounts.access import Member
-from escalations.models import Escalation, Heartbeat, Role
-from escalations.models.oncall import Channel, Message, Notification, Paging
+from escalations.models import Heartbeat, Role
+from escalations.models.oncall import Channel, Message
 
 PAGING_DUTY = "paging"
 HEARTBEAT_TIMEOUT = timedelta(minutes=1)
-
-
-@dataclass(frozen=True)
-class Paged:
-    paging: Paging | None
-    notifications: list[Notification]
 
 
 @dataclass(frozen=True)
@@ -57,19 +51,3 @@ def missing_worker() -> MissingWorker | None:
     # Without a broker the duty starts with the server, so having no heartbeat yet is normal.
     is_missing = last < clock.now() - HEARTBEAT_TIMEOUT if last else has_broker
     return MissingWorker(last, has_broker) if is_missing else None
-
-
-def who_was_paged(escalation: Escalation) -> Paged:
-    """The latest notifications about the escalation, or about its incident while it was open."""
-    pagings = Paging.objects.filter(
-        Q(ended_at=None) | Q(ended_at__gte=escalation.created_at),
-        queue_id=escalation.queue_id,
-        key=Paging.get_key(escalation),
-        started_at__lte=escalation.closed_at or clock.now(),
-    )
-    paging = pagings.order_by("started_at").last()
-    if paging is None:
-        return Paged(None, [])
-    notifications = Notification.objects.filter(paging=paging, is_news=True).select_related("channel__user", "message")
-    latest = notifications.defer("channel__target", "channel__secret", "message__content").order_by("-id")[:20]
-    return Paged(paging, list(latest)[::-1])

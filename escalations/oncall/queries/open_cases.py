@@ -15,14 +15,20 @@ class OpenCases:
     oldest_id: int
     newest_id: int
     claimed_until: datetime | None  # A claim on one escalation covers its whole incident.
+    claimed_severity: int | None
     snoozed_count: int
     first_snooze_ends: datetime | None
     held_count: int
 
     @property
+    def has_risen_since_claim(self) -> bool:
+        return self.claimed_severity is not None and self.top_severity > self.claimed_severity
+
+    @property
     def paused_until(self) -> datetime | None:
+        claimed_until = None if self.has_risen_since_claim else self.claimed_until
         snoozed_until = self.first_snooze_ends if self.snoozed_count == self.count else None
-        return max(filter(None, [self.claimed_until, snoozed_until]), default=None)
+        return max(filter(None, [claimed_until, snoozed_until]), default=None)
 
 
 def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCases]:
@@ -34,6 +40,7 @@ def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCas
         "oldest_id": Min("id"),
         "newest_id": Max("id"),
         "claimed_until": Max("claim_expires_at", filter=Q(claim_expires_at__gt=now)),
+        "claimed_top": Max("claimed_severity", filter=Q(claim_expires_at__gt=now)),
         "snoozed_count": Count("id", filter=Q(snoozed_until__gt=now)),
         "first_snooze_ends": Min("snoozed_until"),
         "held_count": Count("held_until"),

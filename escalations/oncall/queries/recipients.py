@@ -7,11 +7,14 @@ from django.conf import settings
 
 from escalations import clock
 from escalations.accounts.queries import get_operators
-from escalations.models import Queue, Severity
+from escalations.models import Queue, Severity, User, prepared_sql
 from escalations.models.oncall import Channel, Policy, Schedule, Step
+from escalations.models.oncall.messages import ALWAYS_PAGED
 from escalations.oncall.queries.schedules import get_rotation, with_rotations
 
 LOOK_AHEAD = timedelta(days=28)
+# After the queue's channels are paged without a policy, new failures only add to digests for this long.
+DEFAULT_WAIT = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Recipients:
         return list(policies.prefetch_related("steps__people", "steps__schedules", "steps__channels"))
 
     def route(self, severity: int) -> list[RouteStep]:
-        """Every step to take, repeats included."""
+        """Every step to take, repeats included. It is empty if nobody is meant to be paged."""
         if severity not in self._routes:
             self._routes[severity] = self._build_route(severity)
         return self._routes[severity]
@@ -62,10 +65,11 @@ class Recipients:
     def _build_route(self, severity: int) -> list[RouteStep]:
         policy = self.policy_for(severity)
         if policy is None:
-            return [RouteStep(self.channels, timedelta(0))] if severity >= Severity.NORMAL else []
+            is_paged = severity >= ALWAYS_PAGED or (severity >= Severity.NORMAL and self._has_setup)
+            return [RouteStep(self.channels, DEFAULT_WAIT)] if is_paged else []
         steps = [RouteStep(self._resolve(step), timedelta(minutes=step.wait_minutes)) for step in policy.steps.all()]
         if not any(step.channels for step in steps):
-            return [RouteStep(self.channels, timedelta(0))]
+            return [RouteStep(self.channels, DEFAULT_WAIT)]
         return steps * (policy.repeats + 1)
 
     def _resolve(self, step: Step) -> list[Channel]:
@@ -95,6 +99,10 @@ class Recipients:
         return problems or ([] if self._resolve(step) else ["it names nobody."])
 
     @cached_property
+    def _has_setup(self) -> bool:
+        return bool(prepared_sql.on_call_setup(self.queue.pk))
+
+    @cached_property
     def _schedules(self) -> dict[int, Schedule]:
         return {schedule.pk: schedule for schedule in with_rotations(self.queue.schedules.all())}
 
@@ -109,6 +117,10 @@ class Recipients:
         for channel in channels.defer("target", "secret"):
             contacts[channel.user_id].append(channel)
         return contacts
+
+
+def has_contact_channel(user: User) -> bool:
+    return bool(_usable(list(user.channels.filter(state=Channel.State.ON).defer("target", "secret"))))
 
 
 def _usable(channels: list[Channel]) -> list[Channel]:

@@ -1,0 +1,91 @@
+"""Who was paged for a case, and which cases have reached nobody."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from escalations.accounts.access import Member
+from escalations.models import Escalation, Role
+from escalations.models.oncall import Message, Notification, Paging
+from escalations.oncall.queries.open_cases import open_cases_by_key
+from escalations.oncall.queries.recipients import Recipients
+
+_LATEST_NOTIFICATIONS = 20
+_LINKED_CASES = 3
+
+
+@dataclass
+class Paged:
+    paging: Paging | None = None
+    notifications: list[Notification] = field(default_factory=list)
+    has_risen_since_claim: bool = False
+    is_meant_to_page: bool = True
+    reached_nobody: bool = False
+    has_policy: bool = False
+
+    @property
+    def was_attempted(self) -> bool:
+        return any(self.paging and each.alert == self.paging.alert for each in self.notifications)
+
+
+@dataclass(frozen=True)
+class Unreached:
+    count: int
+    examples: list[Escalation]
+
+
+def current_notifications() -> QuerySet[Notification]:
+    """For a subquery on pagings: the pages of each one's current alert."""
+    return Notification.objects.filter(paging=OuterRef("pk"), alert=OuterRef("alert"), is_news=True)
+
+
+def unreached() -> QuerySet[Paging]:
+    """The active pagings with no message that is delivered or on its way."""
+    on_its_way = Q(message=None) | Q(message__state=Message.State.PENDING, message__is_failing=False)
+    reaching = current_notifications().filter(on_its_way | Q(message__state=Message.State.SENT))
+    return Paging.objects.filter(~Exists(reaching), is_unconfirmed=True)
+
+
+def unreached_cases(member: Member) -> Unreached | None:
+    """Summarise the cases and incidents that have reached nobody in the queues that the member administers."""
+    pagings = unreached().filter(queue__in=member.queue_ids_with_role(Role.ADMIN))
+    ids = [
+        cases.oldest_id
+        for queue_id, key in pagings.order_by("-severity", "id").values_list("queue_id", "key")[:_LINKED_CASES]
+        for cases in open_cases_by_key(queue_id, [key]).values()
+    ]
+    if not ids:
+        return None
+    examples = Escalation.objects.for_list().filter(pk__in=ids).order_by("-severity", "id")
+    return Unreached(pagings.count(), list(examples))
+
+
+def who_was_paged(escalation: Escalation) -> Paged:
+    """The latest notifications about the escalation, or about its incident while it was open."""
+    paging = _find_paging(escalation)
+    paged = Paged(paging, _latest_notifications(paging) if paging else [])
+    if not escalation.is_open or escalation.waiting_on_id:
+        return paged
+    recipients = Recipients(escalation.queue)
+    if paging and (cases := open_cases_by_key(paging.queue_id, [paging.key]).get(paging.key)):
+        paged.has_risen_since_claim = cases.has_risen_since_claim
+        if paging.is_unconfirmed and not cases.paused_until and unreached().filter(pk=paging.pk).exists():
+            paged.reached_nobody = True
+            paged.has_policy = recipients.policy_for(paging.severity) is not None
+    if not paged.notifications and not paged.reached_nobody:
+        paged.is_meant_to_page = bool(recipients.route(paging.severity if paging else escalation.severity))
+    return paged
+
+
+def _find_paging(escalation: Escalation) -> Paging | None:
+    pagings = Paging.objects.filter(queue_id=escalation.queue_id, key=Paging.get_key(escalation))
+    if escalation.is_open:
+        return pagings.filter(ended_at=None).first()
+    overlaps = Q(ended_at=None) | Q(ended_at__gte=escalation.created_at)
+    return pagings.filter(overlaps, started_at__lte=escalation.closed_at).order_by("started_at").last()
+
+
+def _latest_notifications(paging: Paging) -> list[Notification]:
+    notifications = Notification.objects.filter(paging=paging, is_news=True).select_related("channel__user", "message")
+    latest = notifications.defer("channel__target", "channel__secret", "message__content").order_by("-id")
+    return list(latest[:_LATEST_NOTIFICATIONS])[::-1]
