@@ -141,7 +141,7 @@ def test_a_schedule_without_a_policy_pages_nobody_and_says_so(clock, agent, admi
 def test_a_queue_without_on_call_warns_only_of_high_and_critical_cases(clock, agent, admin):
     ordinary = agent.escalate(task_id="job")
     clock.passes()
-    assert "Nobody was paged: this queue has no channel or policy" in paged(admin, ordinary)
+    assert "Nobody was paged: no policy covers normal severity, and the queue has no channel" in paged(admin, ordinary)
     assert banner(admin) is None
     agent.escalate(task_id="job", severity="high")
     clock.passes()
@@ -149,6 +149,14 @@ def test_a_queue_without_on_call_warns_only_of_high_and_critical_cases(clock, ag
     assert banner(admin) is not None
     act(admin, ordinary, "severity", severity="normal")
     clock.passes()
+    assert banner(admin) is None
+
+
+def test_a_team_that_pages_only_for_high_severity_is_not_warned_of_the_rest(clock, agent, admin, make_responder):
+    add_policy(admin, step(add_schedule(admin, make_responder("first"))), severity=Severity.HIGH)
+    escalation = agent.escalate()
+    clock.passes()
+    assert "no policy covers normal severity" in paged(admin, escalation)
     assert banner(admin) is None
 
 
@@ -174,6 +182,6 @@ def test_after_an_upgrade_claims_hold_and_cases_that_had_reached_nobody_say_so(c
     Escalation.objects.update(claimed_severity=None)
     import_module("escalations.migrations.0008_paging_alerts")._fill_in(apps, None)
     check(clock)
-    assert [link.attributes["href"] for link in banner(admin).css("a")][:-1] == [case_path(unreached)]
+    assert "1 open case" in words(banner(admin))
     act(admin, claimed, "severity", severity="high")
     assert "severity has risen" in status(admin, claimed)

@@ -105,7 +105,7 @@ def comment(request: PageRequest, public_id: str) -> HttpResponse:
         mentions = comments.add_comment(escalation, form.cleaned_data["text"], request.user)
         _warn_if_not_notified(request, mentions.members)
         if names := ", ".join(f"@{name}" for name in mentions.unknown_names):
-            messages.info(request, f"The comment is saved. Nobody in this queue is named {clip(names, 200)}.")
+            messages.warning(request, f"The comment is saved. Nobody in this queue is named {clip(names, 200)}.")
         if not request.htmx:
             return redirect(f"{escalation.get_absolute_url()}#history")
         form = CommentForm()

@@ -11,7 +11,6 @@ from escalations.oncall.queries.open_cases import open_cases_by_key
 from escalations.oncall.queries.recipients import Recipients
 
 _LATEST_NOTIFICATIONS = 20
-_LINKED_CASES = 3
 
 
 @dataclass
@@ -31,7 +30,7 @@ class Paged:
 @dataclass(frozen=True)
 class Unreached:
     count: int
-    examples: list[Escalation]
+    worst: Escalation
 
 
 def current_notifications() -> QuerySet[Notification]:
@@ -49,15 +48,11 @@ def unreached() -> QuerySet[Paging]:
 def unreached_cases(member: Member) -> Unreached | None:
     """Summarise the cases and incidents that have reached nobody in the queues that the member administers."""
     pagings = unreached().filter(queue__in=member.queue_ids_with_role(Role.ADMIN))
-    ids = [
-        cases.oldest_id
-        for queue_id, key in pagings.order_by("-severity", "id").values_list("queue_id", "key")[:_LINKED_CASES]
-        for cases in open_cases_by_key(queue_id, [key]).values()
-    ]
-    if not ids:
-        return None
-    examples = Escalation.objects.for_list().filter(pk__in=ids).order_by("-severity", "id")
-    return Unreached(pagings.count(), list(examples))
+    for queue_id, key in pagings.order_by("-severity", "id").values_list("queue_id", "key")[:1]:
+        if cases := open_cases_by_key(queue_id, [key]).get(key):
+            worst = Escalation.objects.select_related("queue").only("public_id", "queue__name").get(pk=cases.oldest_id)
+            return Unreached(pagings.count(), worst)
+    return None
 
 
 def who_was_paged(escalation: Escalation) -> Paged:

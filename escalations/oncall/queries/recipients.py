@@ -7,7 +7,7 @@ from django.conf import settings
 
 from escalations import clock
 from escalations.accounts.queries import get_operators
-from escalations.models import Queue, Severity, User, prepared_sql
+from escalations.models import Queue, Severity, User
 from escalations.models.oncall import Channel, Policy, Schedule, Step
 from escalations.models.oncall.messages import ALWAYS_PAGED
 from escalations.oncall.queries.schedules import get_rotation, with_rotations
@@ -65,7 +65,7 @@ class Recipients:
     def _build_route(self, severity: int) -> list[RouteStep]:
         policy = self.policy_for(severity)
         if policy is None:
-            is_paged = severity >= ALWAYS_PAGED or (severity >= Severity.NORMAL and self._has_setup)
+            is_paged = severity >= ALWAYS_PAGED or (severity >= Severity.NORMAL and self._pages_by_default)
             return [RouteStep(self.channels, DEFAULT_WAIT)] if is_paged else []
         steps = [RouteStep(self._resolve(step), timedelta(minutes=step.wait_minutes)) for step in policy.steps.all()]
         if not any(step.channels for step in steps):
@@ -99,8 +99,10 @@ class Recipients:
         return problems or ([] if self._resolve(step) else ["it names nobody."])
 
     @cached_property
-    def _has_setup(self) -> bool:
-        return bool(prepared_sql.on_call_setup(self.queue.pk))
+    def _pages_by_default(self) -> bool:
+        """Whether the queue has channels, or else schedules that no policy uses yet."""
+        has_channels = self.queue.channels.exclude(state=Channel.State.REMOVED).exists()
+        return has_channels or (not self.policies and self.queue.schedules.exists())
 
     @cached_property
     def _schedules(self) -> dict[int, Schedule]:
