@@ -60,6 +60,8 @@ class Membership(models.Model):
     queue = models.ForeignKey(Queue, models.PROTECT, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role)
     created_at = models.DateTimeField(default=clock.now)
+    # Signed into the member's calendar links, so that they end with the membership. Blank if it predates the column.
+    feed_key = models.CharField(max_length=16, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "queue"], name="one_role_per_queue")]
