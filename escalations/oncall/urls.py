@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from escalations.oncall.views import channels, policies, schedules
+from escalations.oncall.views import channels, feeds, policies, schedules
 
 queue_patterns = [
     path("channels/", channels.queue_channels, name="queue-channels"),
@@ -23,7 +23,7 @@ on_call_patterns = [
     path("schedules/<int:pk>/", schedules.detail, name="schedule"),
     path("schedules/<int:pk>/overrides/<int:override_pk>/remove/", schedules.remove_override, name="override-remove"),
     path("schedules/<int:pk>/revoke-feeds/", schedules.revoke_feeds, name="schedule-revoke-feeds"),
-    path("feeds/<str:token>.ics", schedules.feed, name="schedule-feed"),
+    path("feeds/<str:token>.ics", feeds.feed, name="schedule-feed"),
 ]
 
 urlpatterns = [path("on-call/", include(on_call_patterns)), path("settings/<str:queue_name>/", include(queue_patterns))]

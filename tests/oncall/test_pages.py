@@ -184,7 +184,7 @@ def test_a_schedule_is_edited_and_deleted(admin, operator):
     form |= formset_data({"person": admin.record.pk})
     assert "already has a schedule" in words(html(admin.pages.post(path, {"name": "Days", **form})))
     admin.pages.post(path, {"name": "Always", **form})
-    assert "Always admin in 5h Daily at 08:00, UTC" in words(admin.page(SCHEDULES))
+    assert "Always admin Can’t be paged: no working channel in 5h Daily at 08:00, UTC" in words(admin.page(SCHEDULES))
     admin.pages.post(f"{path}delete/")
     assert [schedule.name for schedule in Schedule.objects.all()] == ["Days"]
 
@@ -194,7 +194,7 @@ def test_a_feed_needs_no_login_and_stops_working_when_its_owner_leaves_or_it_is_
     mine, whole = (operator.page(path).css_first(name).text() for name in ("#my-feed", "#whole-feed"))
     admins = admin.page(path).css_first("#whole-feed").text()
     first, second, *_ = Calendar.from_ical(Client().get(whole).content).events
-    assert (first["summary"], first.start) == ("operator on call: Nights", datetime(2027, 1, 10, 15, tzinfo=UTC))
+    assert (first["summary"], first.start) == ("operator on call: Nights", datetime(2027, 1, 13, 3, tzinfo=UTC))
     assert (second["summary"], second.start) == ("admin on call: Nights", first.end)
     assert "admin on call" not in Client().get(mine).text
     assert Client().get(whole.replace(".ics", "x.ics")).status_code == 404

@@ -130,7 +130,7 @@ def test_a_removed_member_gets_no_pending_pages(clock, agent, admin, operator, a
     receiver.failing = (503, "upstream is down", {})
     agent.escalate()
     clock.passes()
-    admin.pages.post(f"/settings/default/members/{operator.record.pk}/remove/")
+    admin.pages.post(f"/settings/default/members/{operator.record.pk}/remove/", {"confirmed": "on"})
     clock.passes(minutes=1)
     assert len(receiver.requests) == 1
 

@@ -6,7 +6,7 @@ from django.contrib.auth.tokens import default_token_generator
 from django.urls import URLResolver, get_resolver
 
 from escalations.models import Escalation, Transcript
-from escalations.oncall.views.schedules import feed_url
+from escalations.oncall.views.feeds import feed_url
 
 _PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 

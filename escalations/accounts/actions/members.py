@@ -1,5 +1,7 @@
 """Queues, their members and roles."""
 
+import secrets
+
 from django.db import IntegrityError, transaction
 
 from escalations import clock
@@ -11,7 +13,7 @@ from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Membership, Queue, Role, User
 from escalations.models.queues import Invitation
-from escalations.oncall.actions import cancellation
+from escalations.oncall.actions import cancellation, schedules
 
 
 @transaction.atomic
@@ -21,9 +23,11 @@ def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool
     if membership is None:
         if not may_add:
             raise Invalid.at("", f"{user} is no longer a member of {queue}.")
-        Membership.objects.create(queue=queue, user=user, role=role)
+        schedules.record_past_of(user, queue)
+        Membership.objects.create(queue=queue, user=user, role=role, feed_key=secrets.token_hex(8))
         record_event(EventType.MEMBER_ADDED, actor, queue, user=user.username, user_id=user.pk, role=role)
     elif membership.role != role:
+        schedules.record_past_of(user, queue)
         _step_down(membership, role, actor)
         change = {"from": membership.role, "to": role}
         Membership.objects.filter(pk=membership.pk).update(role=role)
@@ -34,6 +38,7 @@ def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool
 def remove_member(queue: Queue, user: User, actor: Actor) -> None:
     Queue.objects.lock(queue.pk)
     if membership := Membership.objects.filter(queue=queue, user=user).first():
+        schedules.record_past_of(user, queue)
         membership.delete()
         _step_down(membership, None, actor)
         cancellation.cancel_for_user(user, queue)
@@ -52,18 +57,23 @@ def revoke_invitation(invitation: Invitation, actor: Actor) -> bool:
     return bool(revoked)
 
 
+def require_another_admin(queue: Queue, user: User) -> None:
+    if not queue.memberships.filter(role=Role.ADMIN).exclude(user=user).exists():
+        raise Invalid.at("", f"{user} is the last admin of {queue}. Make someone else an admin first.")
+
+
 def _step_down(membership: Membership, role: str | None, actor: Actor) -> None:
     """Take away what the new role (None on removal) doesn't allow."""
     queue = membership.queue
     user = membership.user
     if membership.role == Role.ADMIN:
-        if not queue.memberships.filter(role=Role.ADMIN).exclude(user=user).exists():
-            raise Invalid.at("", f"{user} is the last admin of {queue}. Make someone else an admin first.")
+        require_another_admin(queue, user)
         # Otherwise they could rejoin through their own link.
         for invitation in pending_invitations(queue).filter(created_by=user):
             revoke_invitation(invitation, actor)
     if role in (None, Role.AUDITOR):
         claims.release_all(user, queue, actor)
+        schedules.end_overrides_of(user, queue, actor)
 
 
 @transaction.atomic

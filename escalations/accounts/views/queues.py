@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from escalations.accounts import queries
@@ -14,6 +14,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import errors_as_messages, errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
 from escalations.models import Actor, Queue, Role, User
+from escalations.oncall.queries.commitments import get_commitments
 
 
 def queues(request: PageRequest) -> HttpResponse:
@@ -59,8 +60,14 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
     with errors_as_messages(request):
         if role not in Role.values:
             raise Invalid.at("/role", f"A role is one of: {', '.join(Role.values)}.")
+        if role == Role.AUDITOR and (confirmation := _confirm_leaving_on_call(request, queue, user, role)):
+            return confirmation
+        was_operator = queries.get_operators(queue.pk).contains(user)
         members.set_role(queue, user, role, Actor.user(request.user), may_add=False)
-        messages.success(request, f"{user} is now an {role}.")
+        message = f"{user} is now an {role}."
+        if not was_operator and (rotations := get_commitments(queue, user).rotations):
+            message += f" They take their turn again in {', '.join(map(str, rotations))}."
+        messages.success(request, message)
         if user == request.user and role != Role.ADMIN:
             return redirect("queues")
     return redirect("queue-members", name)
@@ -70,6 +77,8 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
 def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
     queue, user = _get_member_or_404(request, name, user_id)
     with errors_as_messages(request):
+        if confirmation := _confirm_leaving_on_call(request, queue, user, role=None):
+            return confirmation
         members.remove_member(queue, user, Actor.user(request.user))
         messages.success(request, f"{user} is no longer a member of {queue}.")
         if user == request.user:
@@ -93,6 +102,15 @@ def revoke_invitation(request: PageRequest, name: str, invitation_id: int) -> Ht
     else:
         messages.error(request, "The invitation was already used, revoked or expired. Check the list of members.")
     return redirect("queue-members", name)
+
+
+def _confirm_leaving_on_call(request: PageRequest, queue: Queue, user: User, role: str | None) -> HttpResponse | None:
+    """The page that shows what on-call loses with the user, unless that is nothing or the admin has confirmed it."""
+    if "confirmed" in request.POST or not (commitments := get_commitments(queue, user)):
+        return None
+    members.require_another_admin(queue, user)
+    context = {"queue": queue, "person": user, "role": role, "commitments": commitments}
+    return render(request, "oncall/confirm_leaving.html", context)
 
 
 def _get_member_or_404(request: PageRequest, name: str, user_id: int) -> tuple[Queue, User]:

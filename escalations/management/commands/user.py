@@ -1,4 +1,5 @@
 import sys
+from datetime import datetime
 from getpass import getpass
 from typing import Any
 
@@ -6,6 +7,7 @@ from django.contrib.auth.tokens import default_token_generator
 from django.core.management import CommandError, CommandParser
 from django.urls import reverse
 
+from escalations import clock
 from escalations.accounts.actions import members, users
 from escalations.accounts.names import clean_user_name
 from escalations.accounts.queries import find_user
@@ -13,6 +15,7 @@ from escalations.lib.links import absolute_url
 from escalations.lib.text import storable
 from escalations.management.base import AgencyCommand, get_queue
 from escalations.models import Actor, Queue, Role, User
+from escalations.oncall.queries.commitments import Commitments, get_commitments
 
 
 class Command(AgencyCommand):
@@ -32,7 +35,7 @@ class Command(AgencyCommand):
 
     def handle(self, *_: Any, verb: str, name: str, **options: Any) -> str:
         if verb == "create":
-            return _create(name, get_queue(options["queue"]), options["role"], options["password_stdin"])
+            return self._create(name, get_queue(options["queue"]), options["role"], options["password_stdin"])
         user = find_user(name)
         if user is None:
             raise CommandError(f"There is no user named {name!r}.")
@@ -40,10 +43,18 @@ class Command(AgencyCommand):
             return _set_password(user, options["password_stdin"])
         return f"Unlocked {user}." if users.unlock(user, Actor.command()) else f"{user} was not locked out."
 
+    def _create(self, name: str, queue: Queue, role: str, from_stdin: bool) -> str:
+        user = find_user(clean_user_name(name))
+        if user is None:
+            return _create_user(name, queue, role, from_stdin)
+        commitments = get_commitments(queue, user)
+        message = _give_role(user, queue, role, from_stdin)
+        if role == Role.AUDITOR and commitments:
+            self.stderr.write(_on_call_warning(user, commitments))
+        return message
 
-def _create(name: str, queue: Queue, role: str, from_stdin: bool) -> str:
-    if user := find_user(clean_user_name(name)):
-        return _give_role(user, queue, role, from_stdin)
+
+def _create_user(name: str, queue: Queue, role: str, from_stdin: bool) -> str:
     user = users.create_user(users.build_user(name, _read_password(from_stdin)), queue, role, Actor.command())
     message = f"Created {user}, an {role} of {queue}."
     return message if user.has_usable_password() else f"{message} {_password_link(user)}"
@@ -58,6 +69,23 @@ def _give_role(user: User, queue: Queue, role: str, from_stdin: bool) -> str:
     elif from_stdin:
         message += f" They keep the password that they had; `agency user password {user}` changes it."
     return message
+
+
+def _on_call_warning(user: User, lost: Commitments) -> str:
+    lines = [f"Warning: an auditor is never paged, and {user} was part of on-call."]
+    for schedule in lost.rotations:
+        start = next((shift.start for each, shift in lost.shifts if each == schedule), None)
+        when = f", starting {_format_time(start)}" if start else ""
+        lines.append(f"Nobody covers their turn in {schedule}{when}.")
+    for override in lost.overrides:
+        period = f"from {_format_time(override.start)} to {_format_time(override.end)}"
+        lines.append(f"Their override in {override.schedule} {period} is removed.")
+    lines += [f"{step} no longer reaches them." for step in lost.steps]
+    return "\n  ".join(lines)
+
+
+def _format_time(moment: datetime) -> str:
+    return "now" if moment <= clock.now() else f"{moment:%Y-%m-%d %H:%M %Z}"
 
 
 def _set_password(user: User, from_stdin: bool) -> str:

@@ -7,7 +7,7 @@ incident through the Policy. Each paged Channel gets a Notification, sent in its
 from escalations.models.oncall.channels import Channel
 from escalations.models.oncall.messages import Message, Notification, Paging, StalePaging
 from escalations.models.oncall.policies import Policy, Step
-from escalations.models.oncall.schedules import Override, Schedule, Turn
+from escalations.models.oncall.schedules import Override, PastShift, Schedule, Turn
 
 __all__ = [
     "Channel",
@@ -15,6 +15,7 @@ __all__ = [
     "Notification",
     "Override",
     "Paging",
+    "PastShift",
     "Policy",
     "Schedule",
     "StalePaging",

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import F, Q
 from django.urls import reverse
 
+from escalations import clock
 from escalations.models.fields import PlainTextField
 from escalations.models.queues import Queue, User
 
@@ -18,6 +19,8 @@ class Schedule(models.Model):
     first_day = models.DateField()
     handover = models.TimeField()
     feed_version = models.PositiveIntegerField(default=1)  # Signed into each feed's URL; incrementing revokes them.
+    # Before this time, `past_shifts` say who was on call. From it on, the turns and overrides do.
+    recorded_until = models.DateTimeField(default=clock.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "name"], name="schedule_name_in_queue")]
@@ -30,7 +33,7 @@ class Schedule(models.Model):
 
 
 class Turn(models.Model):
-    """A person's place in a rotation."""
+    """A person's place in a rotation. It is a gap while they aren't an operator, so that no other turn moves."""
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="turns")
     user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
@@ -48,3 +51,16 @@ class Override(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.CheckConstraint(condition=Q(end__gt=F("start")), name="override_ends_after_it_starts")]
+
+
+class PastShift(models.Model):
+    """Who was on call, recorded before a change to the schedule or its people so that the past stays as it was."""
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="past_shifts")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    start = models.DateTimeField()
+    end = models.DateTimeField()
+    is_override = models.BooleanField()
+
+    class Meta:
+        ordering = ["start"]

@@ -1,13 +1,17 @@
+"""Who is on call. Pages, feeds and paging all get the answer from `get_rotation`."""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from django.db.models import Prefetch, QuerySet
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 
 from escalations import clock
 from escalations.accounts.access import Member
-from escalations.models import Queue
-from escalations.models.oncall import Override, Schedule, Turn
+from escalations.models import Membership, Queue, Role, User
+from escalations.models.oncall import Channel, Override, PastShift, Schedule, Turn
 from escalations.oncall.rotations import Rotation, Shift
 
 
@@ -15,20 +19,57 @@ from escalations.oncall.rotations import Rotation, Shift
 class OnCall:
     schedule: Schedule
     shift: Shift | None
+    is_unreachable: bool  # Someone is on call, but has no contact channel that works.
 
 
 def with_rotations(schedules: QuerySet[Schedule], since: datetime | None = None) -> QuerySet[Schedule]:
     """Prefetch what `get_rotation` needs for times from `since` (default: now) on."""
-    overrides = Override.objects.filter(end__gt=since or clock.now()).select_related("user")
-    turns = Turn.objects.select_related("user")
-    return schedules.order_by("name").prefetch_related(Prefetch("turns", turns), Prefetch("overrides", overrides))
+    # The margin is for a caller that read the clock a moment before this call.
+    since = since or clock.now() - timedelta(minutes=1)
+    is_operator = Exists(
+        Membership.objects.filter(
+            queue=OuterRef("schedule__queue"),
+            user=OuterRef("user"),
+            user__is_active=True,
+            role__in=[Role.OPERATOR, Role.ADMIN],
+        )
+    )
+    turns = Turn.objects.annotate(is_covered=is_operator)
+    overrides = Override.objects.filter(is_operator, end__gt=since)
+    past = PastShift.objects.filter(end__gt=since)
+    return schedules.order_by("name").prefetch_related(
+        Prefetch("turns", turns.select_related("user")),
+        Prefetch("overrides", overrides.select_related("user")),
+        Prefetch("past_shifts", past.select_related("user")),
+    )
 
 
 def get_rotation(schedule: Schedule) -> Rotation:
-    people = [turn.user for turn in schedule.turns.all()]
-    overrides = [Shift(override.user, override.start, override.end) for override in schedule.overrides.all()]
-    zone = ZoneInfo(schedule.time_zone)
-    return Rotation(people, schedule.days, schedule.first_day, schedule.handover, zone, overrides)
+    """The rotation of a schedule from `with_rotations`. Only the queue's operators and admins are ever on call."""
+    return Rotation(
+        people=[turn.user if turn.is_covered else None for turn in schedule.turns.all()],  # type: ignore[attr-defined]
+        days=schedule.days,
+        first_day=schedule.first_day,
+        handover=schedule.handover,
+        zone=ZoneInfo(schedule.time_zone),
+        overrides=[Shift(override.user, override.start, override.end) for override in schedule.overrides.all()],
+        since=min(schedule.recorded_until, clock.now()),  # The clock may have been set back.
+        past=[Shift(shift.user, shift.start, shift.end, shift.is_override) for shift in schedule.past_shifts.all()],
+    )
+
+
+def former_operators(schedule: Schedule) -> list[User]:
+    """The people whose turns are gaps, in a schedule from `with_rotations`."""
+    turns = zip(schedule.turns.all(), get_rotation(schedule).people, strict=True)
+    return list(dict.fromkeys(turn.user for turn, person in turns if person is None))
+
+
+def reachable_user_ids(people: Iterable[User]) -> set[int]:
+    """The ids of those who have a contact channel that works."""
+    channels = Channel.objects.filter(user__in=list(people), state=Channel.State.ON)
+    if not settings.EMAIL_CONFIGURED:
+        channels = channels.exclude(kind="email")
+    return set(channels.values_list("user", flat=True))
 
 
 def visible_schedules(member: Member) -> QuerySet[Schedule]:
@@ -39,4 +80,9 @@ def on_call_now(member: Member, queue: Queue | None = None) -> list[OnCall]:
     schedules = visible_schedules(member)
     if queue:
         schedules = schedules.filter(queue=queue)
-    return [OnCall(schedule, get_rotation(schedule).shift_at(clock.now())) for schedule in with_rotations(schedules)]
+    shifts = {schedule: get_rotation(schedule).shift_at(clock.now()) for schedule in with_rotations(schedules)}
+    reachable = reachable_user_ids(shift.person for shift in shifts.values() if shift)
+    return [
+        OnCall(schedule, shift, is_unreachable=shift is not None and shift.person.pk not in reachable)
+        for schedule, shift in shifts.items()
+    ]

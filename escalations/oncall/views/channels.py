@@ -15,7 +15,7 @@ from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.models import Actor, Queue, Role, User
 from escalations.models.oncall import Channel, Message
 from escalations.oncall.actions import channels
-from escalations.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm
+from escalations.oncall.forms.channels import ChannelChangeForm, ChannelForm, TimeZoneForm
 from escalations.oncall.queries.messages import editable_channels
 
 LOG_PAGE_SIZE = 50

@@ -7,11 +7,13 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from escalations.accounts.middleware import PageRequest
+from escalations.accounts.queries import get_operators
 from escalations.lib.forms import errors_on, post_data
 from escalations.models import Actor, Role, Severity
 from escalations.models.oncall import Policy
 from escalations.oncall.actions.policies import StepPlan, delete_policy, save_policy
-from escalations.oncall.forms import MAX_STEPS, PolicyForm, StepFormSet, with_another_row
+from escalations.oncall.forms.fields import with_another_row
+from escalations.oncall.forms.policies import MAX_STEPS, PolicyForm, StepFormSet
 from escalations.oncall.queries.recipients import Recipients
 
 DEFAULT_WAIT_MINUTES = 10
@@ -27,6 +29,7 @@ def queue_policies(request: PageRequest, queue_name: str) -> HttpResponse:
         "uncovered": [
             level.label for level in Severity if level >= Severity.NORMAL and not recipients.policy_for(level)
         ],
+        "operators": list(get_operators(queue.pk)),
         "has_channels": bool(recipients.channels),
     }
     return render(request, "oncall/policies.html", context)
@@ -45,14 +48,16 @@ def edit(request: PageRequest, queue_name: str, pk: int | None = None) -> HttpRe
     initial = None
     if pk and not data:
         initial = [model_to_dict(step) for step in policy.steps.prefetch_related("people", "schedules", "channels")]
-    steps = StepFormSet(data, initial=initial, form_kwargs={"queue": queue})
+    named = list(policy.steps.exclude(people=None).values_list("people", flat=True)) if pk else []
+    steps = StepFormSet(data, initial=initial, form_kwargs={"queue": queue, "named": named})
     if not adding and form.is_valid() and steps.is_valid():
         with errors_on(form):
             save_policy(policy, _step_plans(steps.cleaned_data), Actor.user(request.user))
             messages.success(request, "The policy is saved.")
             return redirect("queue-policies", queue.name)
-    context = {"queue": queue, "policy": policy, "form": form, "steps": steps}
-    return render(request, "oncall/policy_form.html", context, status=422 if data and not adding else 200)
+    is_refused = data is not None and not adding
+    context = {"queue": queue, "policy": policy, "form": form, "steps": steps, "is_refused": is_refused}
+    return render(request, "oncall/policy_form.html", context, status=422 if is_refused else 200)
 
 
 @require_POST
