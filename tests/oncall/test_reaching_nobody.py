@@ -185,3 +185,12 @@ def test_after_an_upgrade_claims_hold_and_cases_that_had_reached_nobody_say_so(c
     assert "1 open case" in words(banner(admin))
     act(admin, claimed, "severity", severity="high")
     assert "severity has risen" in status(admin, claimed)
+
+
+def test_a_policy_warns_of_a_coming_gap_in_its_schedule(clock, admin, make_responder):
+    leaver = make_responder("leaver")
+    add_policy(admin, step(add_schedule(admin, make_responder("stayer"), leaver)))
+    admin.pages.post(f"/settings/default/members/{leaver.record.pk}/remove/", {"confirmed": "1"})
+    page = words(admin.page("/settings/default/policies/").body)
+    assert "Step 1: nobody is on call from 17 Jan, 15:00 UTC in Nights." in page
+    assert "Step 1: leaver is no longer an operator of this queue." in page

@@ -21,7 +21,7 @@ from escalations.desk.views.case_list import frame_context
 from escalations.lib.exceptions import Invalid
 from escalations.lib.text import clip
 from escalations.models import Escalation, Role, Severity, User
-from escalations.oncall.queries.recipients import has_contact_channel
+from escalations.oncall.queries.schedules import reachable_user_ids
 
 _CHANGED_EVENT = "agency:changed"
 
@@ -67,8 +67,9 @@ def assign(request: PageRequest, escalation: Escalation) -> None:
 
 
 def _warn_if_not_notified(request: PageRequest, colleagues: list[User]) -> None:
+    reachable = reachable_user_ids(colleagues)
     for colleague in colleagues:
-        if colleague != request.user and not has_contact_channel(colleague):
+        if colleague != request.user and colleague.pk not in reachable:
             messages.warning(request, f"{colleague.username} has no working contact channel, and wasn’t notified.")
 
 

@@ -4,13 +4,15 @@ from datetime import timedelta
 from functools import cached_property
 
 from django.conf import settings
+from django.utils.formats import date_format
+from django.utils.timezone import localtime
 
 from escalations import clock
 from escalations.accounts.queries import get_operators
-from escalations.models import Queue, Severity, User
+from escalations.models import Queue, Severity
 from escalations.models.oncall import Channel, Policy, Schedule, Step
 from escalations.models.oncall.messages import ALWAYS_PAGED
-from escalations.oncall.queries.schedules import get_rotation, with_rotations
+from escalations.oncall.queries.schedules import former_operators, get_rotation, with_rotations
 
 LOOK_AHEAD = timedelta(days=28)
 # After the queue's channels are paged without a policy, new failures only add to digests for this long.
@@ -85,8 +87,10 @@ class Recipients:
         for schedule in step.schedules.all():
             rotation = get_rotation(self._schedules[schedule.pk])
             people += [shift.person for shift in rotation.shifts(now, now + LOOK_AHEAD)]
-            if rotation.on_call(now) is None:
-                problems.append(f"nobody is on call now in {schedule}.")
+            people += former_operators(self._schedules[schedule.pk])
+            if gaps := rotation.gaps(now, now + LOOK_AHEAD):
+                when = "now" if gaps[0].start <= now else f"from {date_format(localtime(gaps[0].start), 'j M, H:i T')}"
+                problems.append(f"nobody is on call {when} in {schedule}.")
         for person in people:
             if person.pk not in self._operator_ids:
                 problems.append(f"{person} is no longer an operator of this queue.")
@@ -119,10 +123,6 @@ class Recipients:
         for channel in channels.defer("target", "secret"):
             contacts[channel.user_id].append(channel)
         return contacts
-
-
-def has_contact_channel(user: User) -> bool:
-    return bool(_usable(list(user.channels.filter(state=Channel.State.ON).defer("target", "secret"))))
 
 
 def _usable(channels: list[Channel]) -> list[Channel]:

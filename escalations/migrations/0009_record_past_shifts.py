@@ -67,7 +67,7 @@ def _operators_over_time(queue: Any, end: datetime) -> Iterator[tuple[datetime, 
 
 
 class Migration(migrations.Migration):
-    dependencies = [("escalations", "0007_keep_follow_ups")]
+    dependencies = [("escalations", "0008_paging_alerts")]
     operations = [
         migrations.AddField("membership", "feed_key", models.CharField(blank=True, max_length=16)),
         migrations.AddField("schedule", "recorded_until", models.DateTimeField(default=clock.now)),
