@@ -1,11 +1,14 @@
+import socket
 from datetime import UTC, datetime
 
 import pytest
 
+from escalations.lib.outbound import http
 from escalations.models import Actor
 from escalations.oncall.actions import channels
 from tests.oncall.helpers import PagingClock
 from tests.oncall.mock_servers import MailServer, MockHttpServer, MockPagerDuty, MockSlack, MockWebhook
+from tests.support.certificates import Authority
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +16,29 @@ def loopback_only(settings):
     settings.OUTBOUND_ALLOW = ["127.0.0.1"]
     settings.BASE_URL = "https://agency.example.com"
     settings.PAGERDUTY_URL = ""  # Set only by the mock, so that no test can reach the real service.
+
+
+@pytest.fixture
+def names(monkeypatch):
+    """A mock resolver, so that no real host can be reached. Add to it to give a name its addresses."""
+    known = {address: [address] for address in ("127.0.0.1", "127.0.0.2")}
+
+    def getaddrinfo(host, port, *args, **kwargs):
+        if host not in known:
+            raise socket.gaierror("Name or service not known")
+        return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (address, port or 0)) for address in known[host]]
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    monkeypatch.setenv("no_proxy", "*")
+    return known
+
+
+@pytest.fixture
+def authority(tmp_path):
+    """A private certificate authority, which nothing trusts yet."""
+    http._tls.cache_clear()
+    yield Authority(tmp_path)
+    http._tls.cache_clear()
 
 
 @pytest.fixture

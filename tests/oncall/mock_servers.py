@@ -10,9 +10,10 @@ import threading
 import time
 from dataclasses import dataclass
 from email import message_from_bytes, policy
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from aiosmtpd.smtp import SMTP
+from aiosmtpd.smtp import SMTP, AuthResult
 from standardwebhooks.webhooks import Webhook
 
 
@@ -179,13 +180,29 @@ class MockPagerDuty(MockHttpServer):
 
 
 class MailServer(MockServer):
-    """A real SMTP server. Set `failing` to an answer such as "451 Try later" to refuse recipients."""
+    """A real SMTP server. Set `failing` to an answer such as "451 Try later" to refuse recipients.
 
-    def __init__(self):
+    With an SSL context in `starttls` or `implicit_tls`, it requires that kind of TLS, and a login.
+    """
+
+    login = ("agency@example.com", "p/ss#w?r[d")
+
+    def __init__(self, *, starttls=None, implicit_tls=None):
         super().__init__()
         self.failing = None
+        self._needs_login = bool(starttls or implicit_tls)
         self._loop = asyncio.new_event_loop()
-        listening = self._loop.create_server(lambda: SMTP(self, hostname="localhost", loop=self._loop), "127.0.0.1", 0)
+        session = partial(
+            SMTP,
+            self,
+            hostname="localhost",
+            loop=self._loop,
+            tls_context=starttls,
+            require_starttls=True,
+            auth_require_tls=not implicit_tls,  # aiosmtpd only recognises STARTTLS.
+            authenticator=self._authenticate,
+        )
+        listening = self._loop.create_server(session, "127.0.0.1", 0, ssl=implicit_tls)
         self._server = self._loop.run_until_complete(listening)
         self.port = self._server.sockets[0].getsockname()[1]
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -202,7 +219,12 @@ class MailServer(MockServer):
         if sessions := asyncio.all_tasks() - {asyncio.current_task()}:
             await asyncio.wait(sessions, timeout=2)
 
+    def _authenticate(self, server, session, envelope, mechanism, given):
+        return AuthResult(success=(given.login.decode(), given.password.decode()) == self.login, handled=False)
+
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if self._needs_login and not session.authenticated:
+            return "530 5.7.0 Authentication required"
         if not self.failing:
             envelope.rcpt_tos.append(address)
         return self.failing or "250 OK"

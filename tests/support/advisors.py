@@ -17,8 +17,8 @@ ADVICE = {
 class MockModel(MockHttpServer):
     path = "/v1"
 
-    def __init__(self):
-        super().__init__()
+    def __init__(self, **options):
+        super().__init__(**options)
         self.unknown_parameter = None
         self.on_request = lambda: None
         self.reply_with(ADVICE)
