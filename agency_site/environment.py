@@ -1,18 +1,25 @@
-"""Parses and validates environment variables for the settings."""
+"""Parses and validates environment variables for the settings.
+
+No error quotes a URL, which may hold a password. Those of `urllib` do, so they are never passed on.
+"""
 
 import os
+import re
 import secrets
 import tempfile
 import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
 _DATABASE_URL_FORM = "DATABASE_URL must look like postgres://user:password@host:5432/name."
+_ENCODING_HINT = "Percent-encode any punctuation in the password, such as %2F for / and %23 for #."
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_CERT_REQS = ("required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE")  # As kombu spells them.
 
 
 def text(name: str, default: str = "") -> str:
@@ -34,6 +41,10 @@ def choice(name: str, options: tuple[str, ...], default: str) -> str:
     if (value := text(name, default).lower()) in options:
         return value
     raise ImproperlyConfigured(f"{name} must be one of {', '.join(options)}, not {text(name)!r}.")
+
+
+def boolean(name: str, *, default: bool) -> bool:
+    return _BOOLEANS[choice(name, tuple(_BOOLEANS), str(default))]
 
 
 def data_dir() -> Path:
@@ -67,9 +78,9 @@ def secret_key(folder: Path) -> str:
 
 def base_url() -> str:
     url = text("AGENCY_BASE_URL").rstrip("/")
-    parts = urlsplit(url)
-    if url and (parts.scheme not in ("http", "https") or not parts.netloc or parts.path or parts.query):
-        raise ImproperlyConfigured(f"AGENCY_BASE_URL must look like https://agency.example.com, with no path: {url!r}.")
+    parts = _split(url)
+    if url and not (parts and parts.scheme in ("http", "https") and parts.netloc and not (parts.path or parts.query)):
+        raise ImproperlyConfigured("AGENCY_BASE_URL must look like https://agency.example.com, with no path.")
     return url
 
 
@@ -82,8 +93,10 @@ def database(url: str, folder: Path) -> dict[str, Any]:
     config: dict[str, Any] = {}
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # Either would quote the password.
         config = environ.Env.db_url_config(url)
-    if not config.get("NAME"):
-        raise ImproperlyConfigured(f"{_DATABASE_URL_FORM} Percent-encode any of / ? # @ in the password.")
+    # After a / in the password, part of it would pass for the host, and appear in a connection error.
+    has_split_password = re.match(r"\w+://[^/?#]*/([^?]*|[^=]*)@[^?]*/", url)
+    if not config.get("NAME") or has_split_password:
+        raise ImproperlyConfigured(f"{_DATABASE_URL_FORM} {_ENCODING_HINT}")
     config["ENGINE"] = "agency_site.postgresql"
     config["OPTIONS"] = {
         "prepare_threshold": 0,  # The ORM's own cursors never prepare; those of `models.prepared_sql` do.
@@ -99,10 +112,82 @@ def database(url: str, folder: Path) -> dict[str, Any]:
 
 
 def email() -> dict[str, Any]:
-    url = text("AGENCY_EMAIL_URL")
-    if url and not url.startswith(("smtp://", "smtps://", "smtp+tls://", "smtp+ssl://")):
+    if not (url := text("AGENCY_EMAIL_URL")):
+        return {}
+    parts = _split(url)
+    if not parts or _has_stray_at(parts):
+        url = _encode_login(url)
+        parts = _split(url)
+    if not parts or not url.startswith(("smtp://", "smtps://", "smtp+tls://", "smtp+ssl://")):
         raise ImproperlyConfigured("AGENCY_EMAIL_URL must look like smtp+tls://user:password@host:587.")
-    return dict(environ.Env.email_url_config(url)) if url else {}
+    # Port 465 is for implicit TLS. On any other, or none, smtps:// has always meant STARTTLS here.
+    if parts.scheme == "smtps" and parts.port == 465:
+        url = url.replace("smtps", "smtp+ssl", 1)
+    return dict(environ.Env.email_url_config(url))
+
+
+def outbound_proxy() -> str:
+    url = _encode_login(text("AGENCY_OUTBOUND_PROXY")).rstrip("/")
+    parts = _split(url)
+    if url and not (parts and parts.hostname and re.fullmatch(r"https?://([^@]+@)?[\w.:\[\]-]+", url)):
+        raise ImproperlyConfigured(
+            "AGENCY_OUTBOUND_PROXY must look like http://host:3128 or http://user:password@host:3128."
+        )
+    return url
+
+
+def broker_url() -> str:
+    value = text("AGENCY_BROKER_URL")
+    for url in value.split(";"):  # Celery fails over between several.
+        parts = _split(url)
+        if not parts or _has_split_broker_password(parts):
+            raise ImproperlyConfigured(
+                f"AGENCY_BROKER_URL must look like redis://:password@host:6379. {_ENCODING_HINT}"
+            )
+        if dict(parse_qsl(parts.query)).get("ssl_cert_reqs", "none") not in _CERT_REQS:
+            raise ImproperlyConfigured("In AGENCY_BROKER_URL, ssl_cert_reqs must be required, optional or none.")
+    return value
+
+
+def broker_warning(value: str) -> str:
+    """Return a warning if the certificate of a rediss:// broker won't be verified."""
+    for parts in map(urlsplit, value.split(";")):
+        # Without TLS options kombu turns verification off. With any, redis-py's default applies, which is on.
+        options = {name: option for name, option in parse_qsl(parts.query) if name.startswith("ssl_")}
+        if parts.scheme == "rediss" and (not options or options.get("ssl_cert_reqs") in ("none", "CERT_NONE")):
+            return (
+                "The broker's TLS certificate isn't verified. To verify it, add "
+                "?ssl_cert_reqs=required&ssl_check_hostname=true to AGENCY_BROKER_URL."
+            )
+    return ""
+
+
+def _split(url: str) -> SplitResult | None:
+    """Split the URL, or return None if its host or port is malformed."""
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        return None
+    return parts
+
+
+def _has_stray_at(parts: SplitResult) -> bool:
+    """Whether an @ follows the host, other than in an option's value. Then a / ? or # has cut the password short."""
+    return "@" in parts.path + re.sub(r"=[^&]*", "", parts.query) + parts.fragment
+
+
+def _has_split_broker_password(parts: SplitResult) -> bool:
+    # The path of a socket may contain an @, and so may an AMQP virtual host.
+    path_is_free = parts.scheme.endswith("socket") or ("amqp" in parts.scheme and parts.password)
+    return _has_stray_at(parts._replace(path="") if path_is_free else parts)
+
+
+def _encode_login(url: str) -> str:
+    """Percent-encode what precedes the last @, so that a password can be pasted as it is."""
+    scheme, separator, rest = url.partition("://")
+    login, at, host = rest.rpartition("@")
+    return f"{scheme}{separator}{quote(login, safe='%:')}{at}{host}"
 
 
 def _sqlite(path: str | Path) -> dict[str, Any]:

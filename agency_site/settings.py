@@ -14,13 +14,15 @@ SECRET_KEY_FILE = None if environment.text("AGENCY_SECRET_KEY") else DATA_DIR / 
 DATABASES = {"default": environment.database(environment.text("DATABASE_URL"), DATA_DIR)}
 BASE_URL_IS_SET = bool(environment.base_url())
 BASE_URL = environment.base_url() or environment.text("_AGENCY_OWN_URL", "http://127.0.0.1:8000")
-BROKER_URL = environment.text("AGENCY_BROKER_URL")
+BROKER_URL = environment.broker_url()
+BROKER_WARNING = environment.broker_warning(BROKER_URL)
 RATE_LIMIT = environment.number("AGENCY_RATE_LIMIT", 1_000)
 MAX_PARKED_POLLS = environment.number("AGENCY_MAX_PARKED_POLLS", 25_000)
 TRUSTED_PROXIES = environment.comma_list("AGENCY_TRUSTED_PROXIES")
 METRICS_TOKEN = environment.text("AGENCY_METRICS_TOKEN")
 
 OUTBOUND_ALLOW = environment.comma_list("AGENCY_OUTBOUND_ALLOW")
+OUTBOUND_PROXY = environment.outbound_proxy()
 PAGERDUTY_URL = environment.text("AGENCY_PAGERDUTY_URL", "https://events.pagerduty.com/v2/enqueue")
 DELIVERY_LEASE_SECONDS = environment.number("_AGENCY_DELIVERY_LEASE_SECONDS", 45)
 EMAIL_CONFIGURED = bool(environment.email())
@@ -122,6 +124,7 @@ CONTENT_SECURITY_POLICY = {
         "frame-ancestors": [NONE],
     }
 }
+_HSTS_SUBDOMAINS = environment.boolean("AGENCY_HSTS_INCLUDE_SUBDOMAINS", default=True)
 if BASE_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = True
@@ -129,8 +132,10 @@ if BASE_URL.startswith("https://"):
     CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = [r"^(api/|healthz|readyz|metrics)"]  # Internal callers bypass the proxy.
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
-    SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = _HSTS_SUBDOMAINS
+    SECURE_HSTS_PRELOAD = _HSTS_SUBDOMAINS  # Browsers preload only a policy that includes subdomains.
+    if not _HSTS_SUBDOMAINS:
+        SILENCED_SYSTEM_CHECKS += ["security.W005", "security.W021"]  # They would only question that choice.
 
 TIME_ZONE = "UTC"
 USE_I18N = False
