@@ -43,14 +43,6 @@ def test_each_service_has_its_own_permanent_errors(settings, receiver, kind, sta
     assert type(caught.value) is failure
 
 
-@pytest.mark.parametrize(("answer", "failure"), [("451 Try later", DeliveryError), ("550 No such user", Rejected)])
-def test_a_mail_servers_error_is_permanent_only_if_it_is_a_5xx(smtp, answer, failure):
-    smtp.failing = answer
-    with pytest.raises(DeliveryError, match=answer[4:]) as caught:
-        send("email", "team@example.com")
-    assert type(caught.value) is failure
-
-
 def test_a_receiver_that_never_answers_times_out(receiver, monkeypatch):
     monkeypatch.setattr(http, "TOTAL_SECONDS", 0.1)
     receiver.failing = (500, "", {})

@@ -1,3 +1,4 @@
+import re
 import smtplib
 from contextlib import suppress
 from email.utils import getaddresses
@@ -6,6 +7,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
+from django.core.mail.backends.base import BaseEmailBackend
 from django.core.validators import validate_email
 
 from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
@@ -14,6 +16,10 @@ from escalations.oncall.message_types import OutgoingMessage
 from escalations.oncall.senders.base import Sender
 
 TIMEOUT_SECONDS = 10
+
+# Enhanced status codes for a recipient's address: no such mailbox or domain, bad syntax, ambiguous, moved, null MX.
+# A server may also refuse the sender or the client at RCPT. That can be fixed, so it is retried.
+BAD_RECIPIENT = re.compile(rb"5\.1\.(1|2|3|4|6|10)\b")
 
 
 class EmailSender(Sender):
@@ -37,11 +43,12 @@ class EmailSender(Sender):
             raise DeliveryError("No mail server is set. Set AGENCY_EMAIL_URL and restart.")
         connection = get_connection(timeout=TIMEOUT_SECONDS)
         try:
-            connection.open()
+            _open(connection)
             connection.send_messages([_compose(message)])
         except smtplib.SMTPRecipientsRefused as error:
             code, text = next(iter(error.recipients.values()))
-            raise (Rejected if code >= 500 else DeliveryError)(_error_text(code, text)) from None
+            is_permanent = code >= 500 and BAD_RECIPIENT.match(text)
+            raise (Rejected if is_permanent else DeliveryError)(_error_text(code, text)) from None
         except smtplib.SMTPResponseException as error:  # A wrong password or sender can be fixed, so retry.
             raise DeliveryError(_error_text(error.smtp_code, error.smtp_error)) from None
         except OSError as error:
@@ -49,6 +56,13 @@ class EmailSender(Sender):
         finally:
             with suppress(OSError):  # A failed QUIT doesn't undo the delivery.
                 connection.close()
+
+
+def _open(connection: BaseEmailBackend) -> None:
+    try:
+        connection.open()
+    except UnicodeEncodeError:  # Its text quotes a character of the password.
+        raise DeliveryError("The user name and password in AGENCY_EMAIL_URL must be ASCII.") from None
 
 
 def _compose(message: OutgoingMessage) -> EmailMessage:
