@@ -1,6 +1,7 @@
 """Keeps channels away from private addresses, unless `AGENCY_OUTBOUND_ALLOW` lists them.
 
-It checks the address that the socket connects to, not an earlier lookup. This prevents DNS rebinding.
+It checks the address that the socket connects to, not an earlier lookup. This prevents DNS rebinding. Through
+`AGENCY_OUTBOUND_PROXY` only a lookup is possible, so the proxy must refuse private addresses too.
 """
 
 import socket
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
@@ -19,7 +21,16 @@ from escalations.lib.outbound.errors import InvalidTarget
 Address = IPv4Address | IPv6Address
 
 _NAT64 = ip_network("64:ff9b::/96")
-_blocked: ContextVar[list["PrivateAddress"] | None] = ContextVar("blocked", default=None)
+_traffic: ContextVar["Traffic | None"] = ContextVar("traffic", default=None)
+_to_proxy = ContextVar("to_proxy", default=False)
+
+
+@dataclass
+class Traffic:
+    """What a library did under `guard_sockets`. It may swallow errors, or report success without connecting."""
+
+    connected: bool = False
+    errors: list[str] = field(default_factory=list)
 
 
 class PrivateAddress(PermissionError):
@@ -39,7 +50,26 @@ def permitted_addresses(host: str) -> list[Address]:
         return addresses
     if permitted := [address for address in addresses if is_permitted(address)]:
         return permitted
-    raise PrivateAddress(host if host == str(addresses[0]) else f"{host} ({addresses[0]})")
+    raise PrivateAddress(_describe(host, addresses[0]))
+
+
+def proxy_for(host: str) -> str | None:
+    """Return the URL of the proxy for `host`, or None to connect directly. Raises PrivateAddress.
+
+    A listed private host is reached directly: the proxy should refuse it, and its loopback address isn't ours.
+    """
+    if not settings.OUTBOUND_PROXY:
+        return None
+    host = _normalize(host)
+    addresses = _literal_addresses(host)
+    with suppress(OSError, UnicodeError):  # Behind a mandatory proxy, often only the proxy can resolve public names.
+        addresses = addresses or resolve(host)
+    private = [address for address in addresses if not _is_public(_unwrap_ipv4(address))]
+    if not private:
+        return str(settings.OUTBOUND_PROXY)
+    if host in _allowed_names() or any(is_permitted(address) for address in private):
+        return None
+    raise PrivateAddress(_describe(host, private[0]))  # Even beside public ones, since the proxy may pick any.
 
 
 def is_permitted(address: Address) -> bool:
@@ -50,24 +80,37 @@ def is_permitted(address: Address) -> bool:
 
 def reject_private_literal(host: str) -> None:
     """Give early feedback when a channel is set up. This resolves no name, so it doesn't replace the guard."""
-    try:
-        addresses = [ip_address("127.0.0.1"), ip_address("::1")] if host == "localhost" else [ip_address(host)]
-    except ValueError:
-        return
-    if host not in _allowed_names() and not any(is_permitted(address) for address in addresses):
+    addresses = _literal_addresses(host)
+    if addresses and host not in _allowed_names() and not any(is_permitted(address) for address in addresses):
         raise InvalidTarget(str(PrivateAddress(host)))
 
 
 @contextmanager
-def guard_sockets() -> Iterator[list[PrivateAddress]]:
-    """Guard a library that opens its own sockets. Yields the errors, since the library may swallow them."""
+def guard_sockets() -> Iterator[Traffic]:
+    """Guard a library that opens its own sockets."""
     _install_audit_hook()
-    blocked: list[PrivateAddress] = []
-    token = _blocked.set(blocked)
+    traffic = Traffic()
+    token = _traffic.set(traffic)
     try:
-        yield blocked
+        yield traffic
     finally:
-        _blocked.reset(token)
+        _traffic.reset(token)
+
+
+@contextmanager
+def connecting_to_proxy() -> Iterator[None]:
+    """Suspend `guard_sockets` for a block that connects only to the proxy, which may have a private address."""
+    token = _to_proxy.set(True)
+    try:
+        yield
+    finally:
+        _to_proxy.reset(token)
+
+
+def report_error(reason: str) -> None:
+    """Add an error to the traffic of the enclosing `guard_sockets`."""
+    if traffic := _traffic.get():
+        traffic.errors.append(reason)
 
 
 @cache
@@ -76,12 +119,14 @@ def _install_audit_hook() -> None:
 
 
 def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event not in ("socket.connect", "socket.sendto") or (blocked := _blocked.get()) is None:
+    if event not in ("socket.connect", "socket.sendto") or (traffic := _traffic.get()) is None:
         return
     host = args[1][0] if isinstance(args[1], tuple) else "A local socket"
-    if not _may_connect(host):
-        blocked.append(PrivateAddress(host))
-        raise blocked[-1]
+    if not _to_proxy.get() and not _may_connect(host):
+        error = PrivateAddress(host)
+        report_error(str(error))
+        raise error
+    traffic.connected = True
 
 
 def _may_connect(host: str) -> bool:
@@ -96,6 +141,20 @@ def _may_connect(host: str) -> bool:
             if address in resolve(name):
                 return True
     return False
+
+
+def _literal_addresses(host: str) -> list[Address]:
+    """The addresses that `host` stands for without a lookup."""
+    if host == "localhost" or host.endswith(".localhost"):
+        return [ip_address("127.0.0.1"), ip_address("::1")]
+    try:
+        return [ip_address(host)]
+    except ValueError:
+        return []
+
+
+def _describe(host: str, address: Address) -> str:
+    return host if host == str(address) else f"{host} ({address})"
 
 
 def _is_public(address: Address) -> bool:

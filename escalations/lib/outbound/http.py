@@ -1,4 +1,4 @@
-"""A guarded POST. It follows no redirect and uses no proxy, since either would bypass the guard.
+"""A guarded POST. It follows no redirect and ignores `HTTPS_PROXY`, since either would bypass the guard.
 
 This uses httpcore, the layer under httpx, because it lets us choose the address, and doesn't log the secret URL.
 """
@@ -7,6 +7,7 @@ import re
 import ssl
 import time
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -23,6 +24,8 @@ from escalations.lib.text import printable
 CONNECT_SECONDS = 5.0
 TOTAL_SECONDS = 15.0
 ERROR_BODY_BYTES = 4096
+
+_VIA_PROXY = " (through the outbound proxy)"
 
 
 @dataclass(frozen=True)
@@ -74,20 +77,39 @@ def post(
     headers = {"Host": get_host(target), "Content-Type": "application/json", "User-Agent": "Agency", **(headers or {})}
     if url.userinfo:
         headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
-    core_url = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
-    backend = _GuardedBackend(seconds or TOTAL_SECONDS)
+    proxy = None
     try:
+        proxy = guard.proxy_for(url.raw_host.decode())
+        # httpcore doesn't bracket an IPv6 address when it names the target to a proxy.
+        host = b"[%b]" % url.raw_host if proxy and b":" in url.raw_host else url.raw_host
+        core_url = httpcore.URL(scheme=url.raw_scheme, host=host, port=url.port, target=url.raw_path)
         with (
-            httpcore.ConnectionPool(ssl_context=_tls(), network_backend=backend) as pool,
+            _pool(proxy, seconds or TOTAL_SECONDS) as pool,
             pool.stream("POST", core_url, headers=list(headers.items()), content=body) as response,
         ):
             return _read(response, read_bytes)
     except guard.PrivateAddress as error:
         raise DeliveryError(str(error)) from None
+    except httpcore.ProxyError as error:
+        raise DeliveryError(f"The outbound proxy refused to connect to {url.host}: {printable(str(error))}") from None
     except httpcore.TimeoutException:
-        raise DeliveryError(f"{url.host} didn't answer in time.") from None
+        raise DeliveryError(f"{url.host}{_VIA_PROXY if proxy else ''} didn't answer in time.") from None
     except (httpcore.NetworkError, httpcore.ProtocolError, OSError, UnicodeError) as error:
-        raise DeliveryError(f"Couldn't reach {url.host}: {error}") from None
+        raise DeliveryError(f"Couldn't reach {url.host}{_VIA_PROXY if proxy else ''}: {error}") from None
+
+
+def _pool(proxy: str | None, seconds: float) -> httpcore.ConnectionPool:
+    if proxy is None:
+        backend = _TimedBackend(guard.permitted_addresses, seconds)
+        return httpcore.ConnectionPool(ssl_context=_tls(), network_backend=backend)
+    url = httpx.URL(proxy)
+    return httpcore.HTTPProxy(
+        httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=b"/"),
+        proxy_auth=(url.username.encode(), url.password.encode()) if url.userinfo else None,
+        ssl_context=_tls(),
+        proxy_ssl_context=_tls() if url.scheme == "https" else None,
+        network_backend=_TimedBackend(guard.resolve, seconds),  # The proxy itself may have a private address.
+    )
 
 
 def _read(response: httpcore.Response, read_bytes: int) -> Response:
@@ -102,11 +124,17 @@ def _read(response: httpcore.Response, read_bytes: int) -> Response:
 
 @cache
 def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise DeliveryError(f"The certificates in SSL_CERT_FILE can't be read: {error}") from None
 
 
 @dataclass
-class _GuardedBackend(httpcore.NetworkBackend):
+class _TimedBackend(httpcore.NetworkBackend):
+    """Connects only to the addresses that `resolve` returns."""
+
+    resolve: Callable[[str], list[guard.Address]]
     seconds: float
 
     def connect_tcp(self, host: str, port: int, *args: Any, **kwargs: Any) -> httpcore.NetworkStream:
@@ -115,7 +143,7 @@ class _GuardedBackend(httpcore.NetworkBackend):
         def connect(address: guard.Address) -> _TimedStream:
             return _TimedStream(httpcore.SyncBackend().connect_tcp(str(address), port, CONNECT_SECONDS), deadline)
 
-        *others, last = guard.permitted_addresses(host)
+        *others, last = self.resolve(host)
         for address in others[:2]:
             with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
                 return connect(address)
@@ -138,7 +166,9 @@ class _TimedStream(httpcore.NetworkStream):
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore.NetworkStream:
-        self.stream = self.stream.start_tls(ssl_context, server_hostname, self._time_left())
+        self.stream = self.stream.start_tls(
+            ssl_context, server_hostname and server_hostname.strip("[]"), self._time_left()
+        )
         return self
 
     def close(self) -> None:
