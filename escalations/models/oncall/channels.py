@@ -33,6 +33,7 @@ class Channel(models.Model):
     # One thread at a time holds the lease. Between leases, `busy_until` enforces the service's rate limit.
     lease = models.UUIDField(null=True)
     busy_until = models.DateTimeField(default=clock.now)
+    busy_since = models.DateTimeField(default=clock.now)  # If it is in the future, the clock was set back.
 
     class Meta:
         constraints = [models.CheckConstraint(condition=Q(queue=None) ^ Q(user=None), name="channel_has_one_owner")]
