@@ -14,6 +14,7 @@ PASSES_PER_RUN = 5
 def run_paging() -> None:
     """Plan, then send, so that obsolete messages are cancelled first."""
     errors: dict[int, Exception] = {}
+    delivery.recover_from_clock_change()
     try:
         for _ in range(PASSES_PER_RUN):
             if not (queue_ids := paging.queues_to_plan() - errors.keys()):
