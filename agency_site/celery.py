@@ -1,10 +1,12 @@
 """The Celery app, run by `agency worker` or, for Celery's own options, by `celery -A agency_site.celery`."""
 
+import logging
 import os
 from typing import Any
 
 import django
 from celery import Celery
+from celery.signals import worker_init
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agency_site.settings")
@@ -19,7 +21,7 @@ app.conf.update(
     task_default_queue="agency",
     task_ignore_result=True,
     task_publish_retry=False,  # The next tick is the retry.
-    beat_scheduler="celery.beat:Scheduler",  # Unlike the default, it keeps no state file.
+    beat_scheduler="agency_site.beat:Scheduler",
     worker_pool="threads",
     worker_prefetch_multiplier=0,
     worker_enable_remote_control=False,
@@ -37,3 +39,9 @@ def schedule_duties(sender: Celery, **_: Any) -> None:
         name: {"task": "agency.run_duty", "args": [name], "schedule": duty.every_seconds, "options": {"expires": 300}}
         for name, duty in DUTIES.items()
     }
+
+
+@worker_init.connect
+def warn_of_unverified_broker(**_: Any) -> None:
+    if settings.BROKER_WARNING:
+        logging.getLogger(__name__).warning(settings.BROKER_WARNING)
