@@ -33,6 +33,8 @@ class Command(AgencyCommand):
                 settings.BASE_URL = address
                 os.environ["_AGENCY_OWN_URL"] = address  # Workers reload the settings.
             adopt_secret_key_if_first()
+            if settings.BROKER_WARNING:
+                self.stderr.write(settings.BROKER_WARNING)
             self.stdout.write(f"Agency is at {address}, with its data in {_data_location()}")
             if link := make_setup_link():
                 self.stdout.write(f"\nSet up the first admin with this one-time link:\n\n    {absolute_url(link)}\n\n")
