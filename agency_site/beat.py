@@ -13,7 +13,7 @@ class Scheduler(beat.Scheduler):
         now = self.app.now()
         if self._last_tick and now < self._last_tick:
             for entry in self.schedule.values():
-                entry.last_run_at -= self._last_tick - now
+                entry.last_run_at = min(entry.last_run_at or now, now)
             self.populate_heap()
         self._last_tick = now
         return super().tick(*args, **kwargs)
