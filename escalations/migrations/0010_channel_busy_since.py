@@ -4,7 +4,7 @@ import escalations.clock
 
 
 class Migration(migrations.Migration):
-    dependencies = [("escalations", "0007_keep_follow_ups")]
+    dependencies = [("escalations", "0009_record_past_shifts")]
 
     operations = [
         migrations.AddField(
