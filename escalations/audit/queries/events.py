@@ -1,9 +1,10 @@
 """The events that a member may read."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
 from escalations.accounts.access import Member, visible_escalations
 from escalations.audit.forms import EventFilterForm
+from escalations.events.types import EventType
 from escalations.lib.filters import Filters
 from escalations.lib.pagination import Page, decode_id_cursor
 from escalations.models import Event, Role, User
@@ -61,13 +62,34 @@ def _parts(member: Member, filters: Filters) -> list[Q]:
 
 
 def _outside_queues(member: Member) -> Q:
-    """Events about a person, such as logins, are visible to them and to their queues' admins and auditors."""
+    """Events about a person, such as logins, are visible to them and to their queues' admins and auditors.
+
+    A removed member's events stay visible up to the removal.
+    """
     overseen = [held.queue_id for held in member.memberships if held.role in (Role.ADMIN, Role.AUDITOR)]
     people = User.objects.filter(Q(pk=member.user.pk) | Q(memberships__queue__in=overseen)).values("pk")
     about = Q(user__in=people) | Q(user=None, actor_type="user", actor_id__in=people)
+    if removals := _last_removals(overseen):
+        about |= _before(removals, "user") | (Q(user=None, actor_type="user") & _before(removals, "actor_id"))
     if overseen:  # Such as a failed login with an unknown username.
         about |= Q(user=None) & ~Q(actor_type="user")
     return Q(queue=None) & about
+
+
+def _last_removals(queue_ids: list[int]) -> dict[int, int]:
+    """Map the id of each person who was removed from one of these queues to the id of their latest removal."""
+    removals = Event.objects.filter(type=EventType.MEMBER_REMOVED).order_by("pk").values_list("pk", "queue", "data")
+    # Filter in Python: in SQL, the planner could prefer the queue's index to the type's.
+    return {
+        data["user_id"]: pk
+        for pk, queue_id, data in removals
+        if queue_id in queue_ids and isinstance(data.get("user_id"), int)
+    }
+
+
+def _before(removals: dict[int, int], column: str) -> Q:
+    # One CASE, because SQLite limits a chain of ORs to 1,000.
+    return Q(pk__lt=Case(*(When(Q((column, user_id)), then=pk) for user_id, pk in removals.items())))
 
 
 def _with_subjects() -> QuerySet[Event]:
