@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from escalations import clock
 from escalations.cases.actions import deadlines
@@ -19,9 +19,9 @@ from escalations.models.escalations import Comment
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure, Retention
 from escalations.models.rules import Rule
 from escalations.oncall.actions import cancellation
+from escalations.retention.queries import ATTEMPT_BULK, bulky_rows
 from escalations.search.actions import remove_from_index
 
-_ATTEMPT_BULK = {"result": None, "error": None, "operation": None, "extra": None}
 _ATTEMPT_TEXT = {"operation_name": "", "headline": "", "verdict_reason": "", "suggestion": ""}
 _VERDICT_BULK: dict[str, object] = {"amended_brief": None, "salvaged_result": None}
 _VERDICT_TEXT: dict[str, object] = {"reason": ERASED, "modification_suggestion": None, "warnings": []}
@@ -39,7 +39,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         task.goal = ERASED
         task.save(update_fields=["goal"])
         task.briefs.update(content=ERASED_BRIEF, digest="")
-        task.attempts.update(**_ATTEMPT_BULK, **_ATTEMPT_TEXT)
+        task.attempts.update(**ATTEMPT_BULK, **_ATTEMPT_TEXT)
         task.transcripts.all().delete()
         _blank_responses(task, _VERDICT_BULK | _VERDICT_TEXT)
         _erase_escalations(task)
@@ -121,16 +121,14 @@ def _sweep(queue_id: int) -> bool:
 
 
 def _trim(task: Task, cutoff: datetime) -> bool:
-    attempts = task.attempts.filter(created_at__lt=cutoff).exclude(**_ATTEMPT_BULK)
-    transcripts = task.transcripts.filter(created_at__lt=cutoff)
-    extras = task.escalations.filter(created_at__lt=cutoff, extra__isnull=False)
+    attempts, transcripts, extras = bulky_rows(Q(task=task), cutoff)
     if task.escalations.open().exists() or not any(rows.exists() for rows in (attempts, transcripts, extras)):
         return False
     erasure, _ = Erasure.objects.get_or_create(task=task)
     affected = task.escalations.filter(closed_at__gte=erasure.trimmed_before or task.created_at)
     erasure.trimmed_before = cutoff
     erasure.save()
-    attempts.update(**_ATTEMPT_BULK)
+    attempts.update(**ATTEMPT_BULK)
     transcripts.delete()
     extras.update(extra=None)
     # A saved response has no timestamp, and a recent one may still be replayed.

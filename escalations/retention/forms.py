@@ -7,7 +7,7 @@ class RetentionForm(forms.Form):
         required=False,
         min_value=1,
         max_value=36_500,
-        help_text="Leave it empty to keep everything. What is already older goes within a minute, for good.",
+        help_text="Leave it empty to keep everything. If anything is already older, you are asked first.",
     )
 
 

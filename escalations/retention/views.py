@@ -1,6 +1,6 @@
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
 from escalations.accounts.middleware import PageRequest
@@ -10,7 +10,7 @@ from escalations.lib.text import storable
 from escalations.models import Actor, Role, State, Task
 from escalations.models.retention import Retention
 from escalations.models.rules import Rule
-from escalations.retention import actions
+from escalations.retention import actions, queries
 from escalations.retention.forms import ErasureForm, RetentionForm
 
 
@@ -20,8 +20,13 @@ def edit(request: PageRequest, name: str) -> HttpResponse:
     days = Retention.objects.filter(queue=queue).values_list("days", flat=True).first()
     form = RetentionForm(post_data(request), initial={"days": days})
     if form.is_valid():
-        actions.set_retention(queue, Actor.user(request.user), form.cleaned_data["days"])
-        messages.success(request, "Retention saved." if form.cleaned_data["days"] else "Everything is kept.")
+        new_days = form.cleaned_data["days"]
+        # A confirmation names its period, so that it can't be reused for a shorter one.
+        is_confirmed = request.POST.get("confirmed") == str(new_days)
+        if not is_confirmed and (losses := queries.count_losses(queue, new_days)):
+            return render(request, "retention/confirm.html", {"queue": queue, "days": new_days, "losses": losses})
+        actions.set_retention(queue, Actor.user(request.user), new_days)
+        messages.success(request, "Retention saved." if new_days else "Everything is kept.")
         return redirect("queue-retention", queue.name)
     task_id = storable(redact_id(request.GET.get("task_id", "").strip()))
     tasks = Task.objects.filter(name=task_id, queue=queue).select_related("agent").order_by("agent__name")
