@@ -14,6 +14,7 @@ from django.http import HttpRequest
 from escalations.accounts.access import Member
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
+from escalations.cases.call_edits import call_was_edited
 from escalations.cases.filters import matching
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -22,7 +23,7 @@ from escalations.lib.json import codec
 from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, storable
-from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Queue, State
+from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Kind, Queue, State
 from escalations.search.actions import index_all
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
@@ -31,6 +32,7 @@ _COLUMNS = (
     *("fingerprint", "summary", "question", "labels", "attempt_count", "first_claimed_at", "closed_at", "action"),
     *("decided_by", "decided_by_type", "decided_by_id", "via", "decided_at", "last_attempt_seen", "message", "note"),
     *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff", "follow_up_question", "follow_up_brief"),
+    "call_edited",
 )
 _CHUNK_SIZE = 50
 _MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
@@ -103,6 +105,7 @@ def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, An
 
 def _decision(decision: Decision) -> dict[str, Any]:
     decider_id = None if decision.decided_by_id is None else str(decision.decided_by_id)
+    is_approved = decision.escalation.kind == Kind.APPROVAL and decision.brief is not None
     return {
         "action": decision.action,
         "decided_by": {"type": decision.decided_by_type, "id": decider_id, "name": decision.decided_by_name},
@@ -114,6 +117,7 @@ def _decision(decision: Decision) -> dict[str, Any]:
         "result": redact(decision.result),
         "brief": redact(decision.brief.content) if decision.brief else None,
         "handoff": redact(decision.handoff),
+        "call_edited": call_was_edited(decision.escalation) if is_approved else None,
     }
 
 

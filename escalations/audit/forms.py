@@ -3,16 +3,24 @@ from collections.abc import Mapping
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 
 from escalations.accounts.access import Member
+from escalations.cases.filters import QueueFilter
+from escalations.cases.names import actor_names
 from escalations.lib.filters import BaseFilterForm, ChoiceFilter, CodeFilter, Filter, TimeFilter
+from escalations.models import Event
+
+
+def _by_actor(events: QuerySet[Event], name: str) -> QuerySet[Event]:
+    return events.filter(actor_name__in=actor_names(name))
 
 
 class EventFilterForm(BaseFilterForm):
-    queue = Filter("Queue")
+    queue = QueueFilter("Queue")
     type = CodeFilter("Type", description="A type such as `escalation.decided`, or its first word.")
-    actor = Filter("Who", "actor_name", "A name, as it was then.")
-    escalation_id = Filter("Escalation id")
+    actor = Filter("Who", _by_actor, "A name, as it was then.")
+    escalation_id = CodeFilter("Escalation id")
     since = TimeFilter("From (UTC)", "at__gte")
     until = TimeFilter("To (UTC)", "at__lte", end_of_day=True)
     order = ChoiceFilter("Order", "", ["newest", "oldest"], "By default newest first, but oldest for one escalation.")

@@ -6,10 +6,23 @@ from django.db.models import Func, Q, TextField, Value
 from django.utils.text import capfirst
 
 from escalations.accounts.access import Caller, visible_escalations
-from escalations.cases.wording import either_verb
+from escalations.cases import names
+from escalations.cases.wording import DECISION_WORDS, either_verb
 from escalations.lib.filters import BaseFilterForm, BooleanFilter, ChoiceFilter, CodeFilter, Filter, Filters, TimeFilter
 from escalations.lib.redaction import redact_id
-from escalations.models import Action, Agent, Escalation, EscalationQuerySet, Kind, Outcome, Queue, Severity, State, Via
+from escalations.models import (
+    Action,
+    Agent,
+    Escalation,
+    EscalationQuerySet,
+    Kind,
+    Outcome,
+    Queue,
+    Severity,
+    State,
+    Task,
+    Via,
+)
 from escalations.search.queries import filter_by_text
 from escalations.triage.types import ErrorClass
 
@@ -26,13 +39,28 @@ class _LabelValue(Func):
         return self.as_sql(compiler, connection, template=template, arg_joiner=") WHERE key = ", **extra)
 
 
+class QueueFilter(Filter):
+    def parse(self, text: str) -> str:
+        return names.queue_name(text)
+
+
 # These two filter by id rather than through a join, so that the database can use the queue's or the agent's index.
 def _by_queue(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
     return escalations.filter(queue__in=list(Queue.objects.filter(name=name).values_list("pk", flat=True)))
 
 
 def _by_agent(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
-    return escalations.filter(agent__in=list(Agent.objects.filter(name=name).values_list("pk", flat=True)))
+    return escalations.filter(agent__in=names.agent_ids(name))
+
+
+def _by_decider(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
+    return escalations.filter(decision__decided_by_name__in=names.actor_names(name))
+
+
+def _by_decision(escalations: EscalationQuerySet, word: str) -> EscalationQuerySet:
+    action, is_approval = DECISION_WORDS[word]
+    approvals = Q(kind=Kind.APPROVAL)
+    return escalations.filter(approvals if is_approval else ~approvals, decision__action=action)
 
 
 def _by_severity(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
@@ -58,11 +86,12 @@ class FilterForm(BaseFilterForm):
     """A field here is a query parameter on each page and in the API, a control on History and an export option."""
 
     q = Filter("Search", description='Words or "a phrase" to search for.')
-    queue = Filter("Queue", _by_queue)
+    queue = QueueFilter("Queue", _by_queue)
     state = ChoiceFilter("State", "state", State.values)
     kind = ChoiceFilter("Kind", "kind", Kind.values)
-    action = ChoiceFilter("Decision", "decision__action", {action: either_verb(action) for action in Action.values})
-    decided_by = Filter("Decided by", "decision__decided_by_name", "A name.")
+    decision = ChoiceFilter("Decision", _by_decision, list(DECISION_WORDS), "Like `action`, but tells approvals apart.")
+    action = ChoiceFilter("Action", "decision__action", {action: either_verb(action) for action in Action.values})
+    decided_by = Filter("Decided by", _by_decider, "A name.")
     since = TimeFilter("From (UTC)", "created_at__gte")
     until = TimeFilter("To (UTC)", "created_at__lte", end_of_day=True)
     agent = Filter("Agent", _by_agent)
@@ -80,14 +109,17 @@ class FilterForm(BaseFilterForm):
     without_person = BooleanFilter(
         "Closed without a person", _by_without_person, "true or false: whether it closed without a person's decision."
     )
-    incident = Filter("Incident", EscalationQuerySet.in_incident, "An incident's id.")
+    incident = CodeFilter("Incident", EscalationQuerySet.in_incident, "An incident's id.")
     fingerprint = CodeFilter("Fingerprint", "fingerprint")
     label = Filter("Label", _by_label, "`name=value`, or a name alone for any value.")
 
     def clean_task_id(self) -> str | None:
-        """An id that contains a secret is stored masked."""
-        task_id = self.cleaned_data["task_id"]
-        return redact_id(task_id) if task_id else None
+        """An id that contains a secret is stored masked. Surrounding spaces count only if a task's id has them."""
+        if not (typed := self.cleaned_data["task_id"]):
+            return None
+        exact = redact_id(typed)
+        trimmed = redact_id(typed.strip() or typed)
+        return exact if exact == trimmed or Task.objects.filter(name=exact).exists() else trimmed
 
 
 def apply_filters(escalations: EscalationQuerySet, filters: Filters, *, with_notes: bool) -> EscalationQuerySet:

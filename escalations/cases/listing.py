@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Q
 
 from escalations.accounts.access import Caller, Member
+from escalations.cases import names
 from escalations.cases.filters import matching
 from escalations.lib.filters import Filters
 from escalations.lib.pagination import Page, decode_cursor, paginate
@@ -35,8 +36,8 @@ def _candidate_ids(filters: Filters) -> list[int] | None:
         filters.get("task_id") and Q(task__name=filters["task_id"]),
         filters.get("fingerprint") and Q(fingerprint=filters["fingerprint"]),
         incident and Q(fingerprint=incident["fingerprint"]),
-        filters.get("decided_by") and Q(decision__decided_by_name=filters["decided_by"]),
-        filters.get("agent") and Q(agent__name=filters["agent"]),
+        filters.get("decided_by") and Q(decision__decided_by_name__in=names.actor_names(filters["decided_by"])),
+        filters.get("agent") and Q(agent__in=names.agent_ids(filters["agent"])),
         filters.get("state") == State.OPEN and Q(state=State.OPEN),
     ]
     for condition in filter(None, conditions):

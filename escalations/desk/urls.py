@@ -2,7 +2,17 @@ from urllib.parse import quote, unquote
 
 from django.urls import include, path, register_converter
 
-from escalations.desk.views import attempts, case, case_actions, case_list, decisions, holds, tasks, transcripts
+from escalations.desk.views import (
+    attempts,
+    case,
+    case_actions,
+    case_list,
+    case_records,
+    decisions,
+    holds,
+    tasks,
+    transcripts,
+)
 
 
 class RunIdConverter:
@@ -36,6 +46,8 @@ case_patterns = [
     path("decide/discard/", holds.discard_draft, name="decide-discard"),
     path("brief.json", decisions.brief_as_json, name="brief-json"),
     path("as-decided/", case.as_decided, name="as-decided"),
+    path("comments/", case_records.comments, name="case-comments"),
+    path("questions/", case_records.questions, name="case-questions"),
 ]
 
 urlpatterns = [

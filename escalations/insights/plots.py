@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 from django.urls import reverse
 
+from escalations.cases.wording import DECISION_WORDS
 from escalations.insights.queries import Figures
 from escalations.models import Action, Kind, Outcome, State
 
@@ -40,6 +41,22 @@ class Bar:
 
 
 @dataclass(frozen=True, slots=True)
+class Bars:
+    """The longest bars, and the rest, which the page folds away under their sum."""
+
+    first: list[Bar]
+    rest: list[Bar]
+
+    @property
+    def rest_value(self) -> float:
+        return sum(bar.value for bar in self.rest)
+
+    @property
+    def rest_share(self) -> float:
+        return sum(bar.share for bar in self.rest)
+
+
+@dataclass(frozen=True, slots=True)
 class Plots:
     figures: Figures
     first: date
@@ -47,9 +64,9 @@ class Plots:
     queue: str
     spans_queues: bool
 
-    def url(self, **filters: object) -> str:
+    def url(self, route: str = "history", **filters: object) -> str:
         params = {"queue": self.queue, "since": self.first, "until": self.last} | filters
-        return f"{reverse('history')}?{urlencode({name: value for name, value in params.items() if value})}"
+        return f"{reverse(route)}?{urlencode({name: value for name, value in params.items() if value})}"
 
     def total(self) -> int:
         return self.figures.counts["end"].total()
@@ -61,7 +78,7 @@ class Plots:
 
     def answered_by_triage(self) -> dict[str, Any]:
         failed = self.figures.counts["failed"]
-        return _fraction(failed["answered"], failed.total(), reverse("tasks"))
+        return _fraction(failed["answered"], failed.total(), self.url("insights-answered"))
 
     def ambiguous(self) -> dict[str, Any]:
         classes = self.figures.counts["class"]
@@ -73,43 +90,49 @@ class Plots:
     def time_to_decide(self) -> dict[str, Any]:
         return self._times("decide", self.url(decided_by_type="operator"))
 
-    def cost(self) -> float:
-        return self.figures.counts["microdollars"].total() / 1e6
+    def cost(self) -> dict[str, Any]:
+        return {"dollars": self.figures.counts["microdollars"].total() / 1e6, "url": self.url("insights-cost")}
 
-    def by_end(self) -> list[Bar]:
+    def by_end(self) -> Bars:
         def describe(end: str) -> tuple[str, str]:
             url = self.url(state=end) if end in State.values else self.url(decided_by_type=end)
             return _END_LABELS.get(end, end), url
 
         return self._bars("end", describe)
 
-    def by_reason(self) -> list[Bar]:
+    def by_reason(self) -> Bars:
         return self._bars("reason", lambda code: (_label(code), self.url(kind=Kind.FAILURE, reason=code)))
 
-    def by_class(self) -> list[Bar]:
+    def by_class(self) -> Bars:
         return self._bars("class", lambda code: (_label(code), self.url(kind=Kind.FAILURE, error_class=code)))
 
-    def by_agent(self) -> list[Bar]:
-        return self._bars("agent", self._agent)
+    def by_agent(self) -> Bars:
+        return self._bars("agent", lambda pk: self._agent(pk, "history", kind=Kind.FAILURE))
 
-    def cost_by_agent(self) -> list[Bar]:
-        return self._bars("microdollars", self._agent, unit=1_000_000)
+    def cost_by_agent(self) -> Bars:
+        return self._bars("microdollars", lambda pk: self._agent(pk, "insights-cost"), unit=1_000_000)
 
     def outcomes(self) -> list[dict[str, Any]]:
-        counts = self.figures.counts["outcome"]
+        """A row for each decision that an attempt follows. Those of approvals appear only if there are any."""
         rows = []
-        for action in (Action.RESUBMIT, Action.RESOLVE):
+        for word, (action, is_approval) in DECISION_WORDS.items():
+            counts = {outcome: self.figures.counts["outcome"][f"{word} {outcome}"] for outcome in Outcome.values}
+            if action == Action.ABORT or (is_approval and not any(counts.values())):
+                continue
             parts = {
-                outcome: {"count": counts[f"{action} {outcome}"], "url": self.url(action=action, outcome=outcome)}
-                for outcome in Outcome.values
+                outcome: {"count": count, "url": self.url(decision=word, outcome=outcome)}
+                for outcome, count in counts.items()
             }
-            worked = counts[f"{action} {Outcome.WORKED}"]
-            failed = counts[f"{action} {Outcome.FAILED}"]
-            rows.append({"action": action, **parts, **_fraction(worked, worked + failed, self.url(action=action))})
+            known = counts[Outcome.WORKED] + counts[Outcome.FAILED]
+            rows.append({"word": word, **parts, **_fraction(counts[Outcome.WORKED], known, self.url(decision=word))})
         return rows
 
-    def aborts(self) -> dict[str, Any]:
-        return {"count": self.figures.counts["outcome"][f"{Action.ABORT} "], "url": self.url(action=Action.ABORT)}
+    def aborts(self) -> list[dict[str, Any]]:
+        return [
+            {"word": word, "count": self.figures.counts["outcome"][f"{word} "], "url": self.url(decision=word)}
+            for word, (action, _) in DECISION_WORDS.items()
+            if action == Action.ABORT
+        ]
 
     def causes(self) -> list[dict[str, Any]]:
         return [{"cause": cause, "url": self.url(fingerprint=cause.fingerprint)} for cause in self.figures.causes]
@@ -161,22 +184,22 @@ class Plots:
             "url": url,
         }
 
-    def _agent(self, pk: str) -> tuple[str, str]:
+    def _agent(self, pk: str, route: str, **filters: object) -> tuple[str, str]:
         agent = self.figures.agents[pk]
         if not self.spans_queues:
-            return agent.name, self.url(kind=Kind.FAILURE, agent=agent.name)
-        url = self.url(kind=Kind.FAILURE, agent=agent.name, queue=agent.queue.name)
+            return agent.name, self.url(route, agent=agent.name, **filters)
+        url = self.url(route, agent=agent.name, queue=agent.queue.name, **filters)
         return f"{agent.name} ({agent.queue.name})", url
 
-    def _bars(self, name: str, describe: Callable[[str], tuple[str, str]], unit: int = 1) -> list[Bar]:
+    def _bars(self, name: str, describe: Callable[[str], tuple[str, str]], unit: int = 1) -> Bars:
         counts = +self.figures.counts[name]
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-        bars = [(*describe(key), count) for key, count in ranked[:_MAX_BARS]]
-        if rest := ranked[_MAX_BARS:]:
-            bars.append((f"{len(rest):,} more", self.url(kind=Kind.FAILURE), sum(count for _, count in rest)))
-        return [
-            Bar(label, count if unit == 1 else count / unit, count / counts.total(), url) for label, url, count in bars
-        ]
+        total = counts.total()
+        bars = []
+        for key, count in ranked:
+            label, url = describe(key)
+            bars.append(Bar(label, count if unit == 1 else count / unit, count / total, url))
+        return Bars(bars[:_MAX_BARS], bars[_MAX_BARS:])
 
 
 def _fraction(part: int, whole: int, url: str) -> dict[str, Any]:

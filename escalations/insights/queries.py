@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from escalations.insights import rollups
 from escalations.insights.rollups import ATTEMPTS, ESCALATIONS, Counts, Source, empty_counts
@@ -32,6 +32,7 @@ class Figures:
     counts: Counts = field(default_factory=empty_counts)
     ends_by_day: defaultdict[date, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     causes: list[Cause] = field(default_factory=list)
+    has_more_causes: bool = False
     agents: dict[str, Agent] = field(default_factory=dict)
     is_partial: bool = False  # The rollups are too far behind to count the rest live.
 
@@ -60,7 +61,9 @@ def count_period(queue_ids: Collection[int], first: date, last: date) -> Figures
             for cause, pk in counts.get("example", {}).items():
                 cause_days[cause].add(day)
                 examples[cause] = max(pk, examples.get(cause, 0))
-    repeated = [(cause, count) for cause, count in figures.counts["cause"].most_common(_MAX_CAUSES) if count > 1]
+    repeated = [(cause, count) for cause, count in figures.counts["cause"].most_common(_MAX_CAUSES + 1) if count > 1]
+    figures.has_more_causes = len(repeated) > _MAX_CAUSES
+    del repeated[_MAX_CAUSES:]
     latest = Escalation.objects.only("summary", "created_at").in_bulk([examples[cause] for cause, _ in repeated])
     for cause, count in repeated:
         example = latest[examples[cause]]
@@ -70,13 +73,27 @@ def count_period(queue_ids: Collection[int], first: date, last: date) -> Figures
     return figures
 
 
+def count_attempts(queue_ids: Collection[int], first: date, last: date) -> Figures:
+    """Only the figures that come from attempts."""
+    figures = Figures()
+    for _, counts in _daily_counts(ATTEMPTS, queue_ids, first, last, figures):
+        for name, values in counts.items():
+            figures.counts[name].update(values)
+    return figures
+
+
+def stored_rollups(source: Source, queue_ids: Collection[int], first: date, last: date) -> tuple[QuerySet[Rollup], int]:
+    """Return the period's rollups, and the first id that no rollup covers."""
+    blocks = RollupProgress.objects.filter(source=source.name).values_list("blocks", flat=True).first() or 0
+    stored = Rollup.objects.filter(source=source.name, block__lt=blocks, queue__in=queue_ids, day__range=(first, last))
+    return stored, blocks * rollups.BLOCK
+
+
 def _daily_counts(
     source: Source, queue_ids: Collection[int], first: date, last: date, figures: Figures
 ) -> Iterator[tuple[date, Mapping[str, Any]]]:
-    blocks = RollupProgress.objects.filter(source=source.name).values_list("blocks", flat=True).first() or 0
-    stored = Rollup.objects.filter(source=source.name, block__lt=blocks, queue__in=queue_ids, day__range=(first, last))
+    stored, start = stored_rollups(source, queue_ids, first, last)
     yield from stored.values_list("day", "counts")
-    start = blocks * rollups.BLOCK
     newest = source.rows.aggregate(newest=Max("pk"))["newest"] or 0
     if newest - start > _MAX_LIVE_ROWS and source.rows.filter(pk__gte=start)[_MAX_LIVE_ROWS:].exists():
         start = newest - _MAX_LIVE_ROWS

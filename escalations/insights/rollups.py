@@ -14,6 +14,7 @@ from escalations.audit.queries import chain
 from escalations.events.types import EventType
 from escalations.models import Attempt, Escalation, Kind, State
 from escalations.models.audit import Seal
+from escalations.models.decisions import decision_verb
 from escalations.models.insights import Rollup, RollupProgress
 
 BLOCK = 2_500
@@ -60,7 +61,7 @@ def _count_escalations(escalations: QuerySet[Escalation]) -> ByDay:
         if decider == "operator" and row.closed_at:
             counts["decide"][_rounded(row.closed_at - row.created_at)] += 1
         if decider:
-            counts["outcome"][f"{row.decision__action} {row.outcome}"] += 1
+            counts["outcome"][f"{decision_verb(row.decision__action, row.kind).lower()} {row.outcome}"] += 1
         if row.kind == Kind.FAILURE:
             _count_failure(counts, row)
     for counts in days.values():

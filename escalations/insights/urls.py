@@ -4,4 +4,6 @@ from escalations.insights import views
 
 urlpatterns = [
     path("insights/", views.show, name="insights"),
+    path("insights/answered/", views.answered, name="insights-answered"),
+    path("insights/cost/", views.cost, name="insights-cost"),
 ]

@@ -1,6 +1,7 @@
 """Forms for the filters in a query string. One form serves a page, an API route and a command alike."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import Any, ClassVar
@@ -20,14 +21,20 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _UNESCAPED_PLUS = re.compile(r"(T[\d:.]+) (\d\d:?\d\d)$")
 
 
+def fold(name: str) -> str:
+    """The form in which names are compared: without letter case or surrounding spaces."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
 class Select(forms.Select):
     """Also offers the value in the URL, so that submitting the form again doesn't drop it."""
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
         options = {"": "Any", **dict(self.choices)}
         value = value or ""
-        if value not in options and value.lower() in options:
-            value = value.lower()
+        alike = [option for option in options if option and fold(option) == fold(value)]
+        if len(alike) == 1:
+            value = alike[0]
         options.setdefault(value, value)
         self.choices = list(options.items())
         return super().get_context(name, value, attrs)

@@ -157,6 +157,9 @@ class Escalation(models.Model):
         indexes = [
             models.Index(fields=["queue", "created_at", "id"], name="escalation_by_queue"),
             models.Index(fields=["agent", "created_at", "id"], name="escalation_by_agent"),
+            models.Index(
+                fields=["queue", "created_at", "id"], condition=Q(kind=Kind.APPROVAL), name="approval_by_queue"
+            ),
             models.Index(fields=["queue", "-severity", "created_at"], condition=_OPEN, name="escalation_open"),
             # Covers the case list's grouping and counts, so that it reads only the rows that it shows.
             models.Index(fields=_CASE_LIST_COLUMNS, condition=_OPEN, name="escalation_desk"),

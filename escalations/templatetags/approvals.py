@@ -8,15 +8,17 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import get_call
+from escalations.cases.call_edits import call_edits, call_was_edited
 from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import mark, mark_json
-from escalations.lib.json.codec import canonical
 from escalations.lib.redaction import CommandView
 from escalations.models import Action, Escalation, Event, Kind
 from escalations.models.decisions import decision_verb
 from escalations.templatetags._whole import WholeRenderer
 
 register = template.Library()
+register.filter(call_edits)
+register.filter("was_edited", call_was_edited)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,13 +80,6 @@ def without_call(brief: dict[str, Any], escalation: Escalation | None) -> dict[s
 def visible_in(text: str, escalation: Escalation) -> str:
     """Mark the invisible characters in an approval's title, summary or other text."""
     return mark(text) if escalation.kind == Kind.APPROVAL else text
-
-
-@register.filter
-def was_edited(approval: Escalation) -> bool:
-    """Whether an approved call differs from the one that the agent asked for."""
-    approved = approval.decision.brief or approval.brief
-    return canonical(get_call(approved.content)) != canonical(get_call(approval.brief.content))
 
 
 @register.filter

@@ -8,15 +8,15 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import masked_diff
-from escalations.cases.wording import either_verb
+from escalations.cases.wording import closing_verb
 from escalations.events.sentences import event_sentence
-from escalations.models import Escalation, Kind, State
+from escalations.models import Escalation, Kind
 from escalations.models.decisions import decision_verb
 from escalations.triage.reasons import REASONS
 
 register = template.Library()
+register.filter(closing_verb)
 register.filter(decision_verb)
-register.filter(either_verb)
 register.filter(event_sentence)
 
 _BAR_STEP = 4
@@ -29,14 +29,6 @@ def reason_label(escalation: Escalation) -> str:
     if escalation.kind != Kind.FAILURE:
         return escalation.get_kind_display()
     return REASONS.get(escalation.reason, escalation.reason)
-
-
-@register.filter
-def closing_verb(escalation: Escalation) -> str:
-    """Say how an escalation closed, such as "Approved", "Aborted" or "Withdrawn"."""
-    if escalation.state != State.DECIDED:
-        return escalation.state.capitalize()
-    return decision_verb(escalation.decision.action, escalation.kind)
 
 
 @register.filter

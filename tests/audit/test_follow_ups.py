@@ -38,7 +38,7 @@ def test_json_lines_add_the_follow_up_that_the_decision_answered(answered, opera
 
 def test_csv_adds_the_follow_up_after_the_released_columns(answered, operator):
     (row,) = rows(download(operator, "csv"))
-    assert list(row)[-3:] == ["handoff", "follow_up_question", "follow_up_brief"]
+    assert list(row)[-4:] == ["handoff", "follow_up_question", "follow_up_brief", "call_edited"]
     assert {"question": row["follow_up_question"], "brief": json.loads(row["follow_up_brief"])} == MASKED
     assert (row["question"], json.loads(row["brief"])) == ("May I?", FIRST)
 

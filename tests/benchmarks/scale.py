@@ -42,6 +42,8 @@ HISTORY = {
     "search of the case list: a word in one case": "/?q=task-5100",
     "insights, 30 days": "/insights/?days=30",
     "insights, a year": "/insights/?days=365",
+    "insights: a year's costly attempts": "/insights/cost/?days=365",
+    "history: rejected approvals": "/history/?decision=rejected",
 }
 
 

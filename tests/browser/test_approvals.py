@@ -70,7 +70,7 @@ def test_a_masked_command_is_shown_and_the_edited_call_is_sent_and_recorded(page
 
     visit(page, server, case_path(approval))
     expect(page.locator(".case-call dd")).to_have_text(f"{shown} --dry-run")
-    expect(page.locator("#as-decided h2")).to_have_text("Approved by operator")
+    expect(page.locator("#as-decided h2")).to_have_text("Approved with edits by operator")
 
 
 def test_removing_only_the_command_is_refused_because_the_mask_would_restore_it(page, server):

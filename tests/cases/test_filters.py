@@ -37,6 +37,8 @@ def examples(cases):
         ("state", " Withdrawn ", "withdrawn"),
         ("kind", "question", "withdrawn"),
         ("action", "resubmit", "decided"),
+        ("decision", "Resubmitted", "decided"),
+        ("decision", "approved", ""),
         ("decided_by", "operator", "decided"),
         ("since", middle, "withdrawn open"),
         ("until", middle, "decided withdrawn"),

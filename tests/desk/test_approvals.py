@@ -242,9 +242,9 @@ def test_every_page_says_approved_or_rejected(agent, operator, action, verb):
 
 def test_the_filter_and_the_figures_that_include_approvals_name_them(agent, operator):
     operator.decide(ask(agent, {}), "abort", message="No")
-    options = [option.text() for option in operator.page("/history/").css("[name=action] option")]
-    assert options == ["Any", "Resolved or answered", "Resubmitted or approved", "Aborted or rejected"]
-    assert "1 aborted or rejected" in operator.page("/insights/").css_first("#outcomes").text()
+    options = [option.text() for option in operator.page("/history/").css("[name=decision] option")]
+    assert options == ["Any", "Resubmitted", "Resolved", "Aborted", "Approved", "Answered", "Rejected"]
+    assert "0 aborted · 1 rejected" in operator.page("/insights/").css_first("#outcomes").text()
 
 
 @pytest.mark.parametrize("report", [{}, {"summary": "Delete \u202etxt.bd_evil"}])

@@ -118,10 +118,11 @@ def test_an_agent_that_keeps_failing_does_not_bury_comments(agent, operator):
     few = count_queries(operator, case_path(case))
     for _ in range(101):
         agent.escalate(task_id="task")
-    comment, joined = operator.page(case_path(case)).css("#case-history li")
+    earlier, comment, joined = operator.page(case_path(case)).css("#case-history li")
+    assert words(earlier) == "2 earlier events"
     assert "Looking into it" in words(comment)
     assert "×100" in words(joined)
-    assert count_queries(operator, case_path(case)) == few
+    assert count_queries(operator, case_path(case)) == few + 1  # To count the earlier events.
 
 
 def test_viewing_a_case_changes_nothing(agent, operator):

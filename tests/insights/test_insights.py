@@ -81,7 +81,7 @@ def test_the_figures_match_a_known_history(insights):
     assert bars(page, "by-class") == {"Permanent": "4", "Ambiguous": "1"}
     assert bars(page, "by-reason") == {"Permanent error": "4", "Requested": "1"}
     assert [node.text() for node in page.css("#outcomes strong")] == ["50% worked", ""]
-    assert page.css_first("#outcome-resolve p").text() == "0 worked · 0 failed again · 1 not known yet"
+    assert page.css_first("#outcome-resolved p").text() == "0 worked · 0 failed again · 1 not known yet"
     assert [node.text() for node in page.css("#causes .number")][2:] == ["3", "2"]
     assert [node.text().split(": ")[1] for node in page.css("#over-time title")] == [
         "3 decided by a person, 0 closed without one, 0 still open",

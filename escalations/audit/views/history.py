@@ -13,13 +13,14 @@ from escalations.audit.export import FORMATS, header, lines, start_export
 from escalations.audit.forms import controls
 from escalations.cases import listing
 from escalations.cases.actions import deadlines
+from escalations.cases.call_edits import prefetch_calls
 from escalations.cases.filters import FilterForm
 from escalations.lib.exceptions import Invalid
 from escalations.search import highlights
 from escalations.search.actions import index_recent
 
 _PAGE_SIZE = 30
-_MAIN_FILTERS = ("state", "kind", "action", "decided_by", "since", "until")
+_MAIN_FILTERS = ("state", "kind", "decision", "decided_by", "since", "until")
 
 
 @require_safe
@@ -33,6 +34,7 @@ def show(request: PageRequest) -> HttpResponse:
         page = listing.page(request.member, filters, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
         return _render(request, form, errors=invalid.errors)
+    prefetch_calls(page.items)
     results = highlights.results(page.items, filters.get("q", ""))
     return _render(request, form, results=results, next_cursor=page.next_cursor, is_filtered=bool(filters))
 
@@ -58,6 +60,8 @@ def export(request: PageRequest) -> HttpResponseBase:
 
 def _render(request: PageRequest, form: FilterForm, **context: Any) -> HttpResponse:
     more = [field for field in form if field.name not in ("q", "queue", *_MAIN_FILTERS)]
+    if not form.data["action"]:  # `decision` does its job on this page, but links can still set it.
+        more.remove(form["action"])
     context |= {
         "q": form.data["q"],
         "main": controls(form, request.member, *_MAIN_FILTERS),

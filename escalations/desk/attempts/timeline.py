@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby, islice, starmap
 from operator import itemgetter
 from os.path import commonprefix
@@ -88,10 +89,11 @@ class Timeline:
     entries: list[Entry]
     earlier: int
     later: int
+    has_earlier_decisions: bool = False
 
 
-def build_timeline(task: Task, last: int, *, expand: int | None) -> Timeline:
-    """Build the entries up to attempt `last`. The one that contains attempt `expand` is open."""
+def build_timeline(task: Task, last: int, *, expand: int | None, until: datetime | None = None) -> Timeline:
+    """Build the entries up to attempt `last`, with decisions up to `until`. The one with attempt `expand` is open."""
     newest_first = groupby(tasks.attempt_outlines(task, last, _MAX_ATTEMPTS), key=itemgetter(*_GROUP_BY))
     groups = [list(group)[::-1] for _, group in islice(newest_first, _PAGE_SIZE)][::-1]
     if not groups:
@@ -101,12 +103,12 @@ def build_timeline(task: Task, last: int, *, expand: int | None) -> Timeline:
     starts = [max(1, first - 1), *ends[:-1]]
     attempts = tasks.attempts_by_number(task, {*starts, *ends})
     transcripts = tasks.transcript_ids(task, ends)
-    decisions = tasks.decisions_after(task, first, ends[-1], _MAX_DECISIONS)
+    decisions = tasks.decisions_after(task, first, ends[-1], _MAX_DECISIONS + 1, until)
     entries = []
     for group, start, end in zip(groups, starts, ends, strict=True):
         numbers = range(group[0]["number"], end + 1)
         changes = list(islice(_changes(attempts[start], attempts[end]), _MAX_CHANGES + 1))
-        followed = [decision for decision in decisions if decision.last_attempt_seen in numbers]
+        followed = [decision for decision in decisions[-_MAX_DECISIONS:] if decision.last_attempt_seen in numbers]
         entry = Entry(
             outlines=group,
             details=Details(attempts[end], EXPANDED if expand in numbers else COLLAPSED),
@@ -118,4 +120,4 @@ def build_timeline(task: Task, last: int, *, expand: int | None) -> Timeline:
             is_open=expand in numbers,
         )
         entries.append(entry)
-    return Timeline(entries, first - 1, max(0, task.attempt_count - ends[-1]))
+    return Timeline(entries, first - 1, max(0, task.attempt_count - ends[-1]), len(decisions) > _MAX_DECISIONS)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
 from escalations.events.types import EventType
@@ -13,8 +13,19 @@ from escalations.models.escalations import Comment
 
 _MAX_HISTORY = 100
 _MAX_EVENTS = 300
+_MAX_PRINTED_COMMENTS = 1_000
 _LOOKBACK = 10  # Revisions or attempts.
 MAX_JSON_LENGTH = 200_000
+
+_Row = TypeVar("_Row", Comment, Event)
+
+
+@dataclass(frozen=True, slots=True)
+class Latest(Generic[_Row]):
+    """The end of a list, oldest first, and the number of rows before it."""
+
+    items: list[_Row]
+    earlier: int
 
 
 @dataclass(slots=True)
@@ -27,27 +38,63 @@ class HistoryItem:
     times: int = 1
 
 
-def history(escalation: Escalation) -> list[HistoryItem]:
+@dataclass(frozen=True, slots=True)
+class History:
+    items: list[HistoryItem]
+    earlier_events: int
+    earlier_comments: int
+
+
+def history(escalation: Escalation) -> History:
     """Oldest first. Comments are queried separately, so that repeated failures can't push them out."""
+    events = _latest(escalation.events.exclude(type=EventType.COMMENTED), _MAX_HISTORY)
+    comments = _latest(all_comments(escalation), _MAX_HISTORY)
     items: list[HistoryItem] = []
-    for event in escalation.events.exclude(type=EventType.COMMENTED).order_by("-pk")[:_MAX_HISTORY]:
+    for event in reversed(events.items):
         later = items[-1].event if items else None
         if later and later.type == event.type == EventType.JOINED:
             items[-1].times += 1
         else:
             items.append(HistoryItem(event.at, event=event))
-    comments = escalation.comments.select_related("author").order_by("-pk")[:_MAX_HISTORY]
-    items += [HistoryItem(comment.created_at, comment=comment) for comment in comments]
-    return sorted(items, key=lambda item: item.at, reverse=True)[::-1]
+    items += [HistoryItem(comment.created_at, comment=comment) for comment in reversed(comments.items)]
+    return History(sorted(items, key=lambda item: item.at, reverse=True)[::-1], events.earlier, comments.earlier)
+
+
+def all_comments(escalation: Escalation) -> QuerySet[Comment]:
+    return escalation.comments.select_related("author").order_by("pk")
+
+
+def comments_until(escalation: Escalation, moment: datetime) -> Latest[Comment]:
+    return _latest(all_comments(escalation).filter(created_at__lte=moment), _MAX_PRINTED_COMMENTS)
+
+
+def chosen_at(escalation: Escalation) -> datetime:
+    """When a closed escalation's ending was chosen. For a held decision, that is before the time to undo it."""
+    steps = (EventType.DECISION_HELD, EventType.DECISION_UNDONE, EventType.DECISION_CANCELLED)
+    last = escalation.events.filter(type__in=steps).order_by("pk").last()
+    if last and last.type == EventType.DECISION_HELD:
+        return last.at
+    assert escalation.closed_at
+    return escalation.closed_at
 
 
 def latest_follow_up(escalation: Escalation) -> FollowUp | None:
     return escalation.follow_ups.select_related("brief").last()
 
 
+def all_later_questions(escalation: Escalation) -> QuerySet[FollowUp]:
+    """The follow-ups that have a question, oldest first."""
+    return escalation.follow_ups.exclude(question="").order_by("pk")
+
+
+def has_earlier_questions(escalation: Escalation) -> bool:
+    """Whether there are more than `later_questions` reads."""
+    return all_later_questions(escalation)[_LOOKBACK:].exists()
+
+
 def later_questions(escalation: Escalation) -> list[str]:
     """The last few questions that joining reports asked, newest first."""
-    recent = escalation.follow_ups.exclude(question="").order_by("-pk").values_list("question", flat=True)[:_LOOKBACK]
+    recent = all_later_questions(escalation).reverse().values_list("question", flat=True)[:_LOOKBACK]
     questions = list(dict.fromkeys(recent))
     return questions[:-1] if questions[-1:] == [escalation.question] else questions
 
@@ -68,10 +115,17 @@ def latest_results(escalation: Escalation, up_to: int) -> list[Attempt]:
     return list(small.only("number", "result").order_by("number"))
 
 
-def latest_transcript(escalation: Escalation) -> Transcript | None:
+def transcript_seen(escalation: Escalation, moment: datetime, last_attempt: int) -> Transcript | None:
+    """Return the transcript of a case page that showed attempts up to `last_attempt`, and was open at `moment`."""
+    return latest_transcript(escalation, Q(created_at__lte=moment), ~Q(attempt_number__gt=last_attempt))
+
+
+def latest_transcript(escalation: Escalation, *conditions: Q) -> Transcript | None:
     """Return the escalation's latest transcript, or else the last from an attempt before it."""
     earlier = Q(escalation=None, created_at__lte=escalation.created_at)
-    ids = Transcript.objects.filter(Q(escalation=escalation) | earlier, task_id=escalation.task_id).values("pk")
+    ids = Transcript.objects.filter(Q(escalation=escalation) | earlier, *conditions, task_id=escalation.task_id).values(
+        "pk"
+    )
     # In a subquery, so that the database sorts ids and not whole transcripts.
     return Transcript.objects.filter(pk__in=ids.order_by("-pk")[:1]).first()
 
@@ -92,7 +146,11 @@ def last_attempt_before_closing(escalation: Escalation) -> int:
     return before.values_list("number", flat=True).first() or 0
 
 
-def latest_events(escalation: Escalation) -> list[Event]:
+def latest_events(escalation: Escalation) -> Latest[Event]:
     """Oldest first, without `joined` events: there may be hundreds, and the timeline shows those attempts."""
-    events = escalation.events.exclude(type=EventType.JOINED).select_related("seal")
-    return list(events.order_by("-pk")[:_MAX_EVENTS])[::-1]
+    return _latest(escalation.events.exclude(type=EventType.JOINED).select_related("seal"), _MAX_EVENTS)
+
+
+def _latest(rows: QuerySet[_Row], limit: int) -> Latest[_Row]:
+    items = list(rows.order_by("-pk")[:limit])[::-1]
+    return Latest(items, rows.count() - limit if len(items) == limit else 0)

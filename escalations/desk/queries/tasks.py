@@ -1,12 +1,14 @@
 """Queries for tasks and their attempts."""
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery, Sum, TextField
 from django.db.models.functions import MD5
 
 from escalations.accounts.access import Member
+from escalations.cases.call_edits import prefetch_calls
 from escalations.lib.pagination import Page
 from escalations.models import Attempt, Decision, Escalation, Task, Transcript
 
@@ -76,12 +78,16 @@ def attempt_totals(task: Task, escalation: Escalation | None = None) -> dict[str
     )
 
 
-def decisions_after(task: Task, first: int, last: int, limit: int) -> list[Decision]:
+def decisions_after(task: Task, first: int, last: int, limit: int, until: datetime | None) -> list[Decision]:
     """Return the latest decisions that followed one of these attempts, oldest first."""
     decisions = Decision.objects.filter(escalation__task=task, last_attempt_seen__range=(first, last))
-    fields = ("action", "message", "decided_by_name", "decided_at", "last_attempt_seen")
-    decisions = decisions.select_related("escalation").only(*fields, "escalation__public_id", "escalation__kind")
-    return list(decisions.order_by("-decided_at")[:limit])[::-1]
+    if until:
+        decisions = decisions.filter(decided_at__lte=until)
+    fields = ("action", "message", "brief", "decided_by_name", "decided_at", "last_attempt_seen")
+    related = (f"escalation__{name}" for name in ("public_id", "kind", "state", "brief"))
+    latest = list(decisions.select_related("escalation").only(*fields, *related).order_by("-decided_at")[:limit])
+    prefetch_calls(decision.escalation for decision in latest)
+    return latest[::-1]
 
 
 def transcript_ids(task: Task, numbers: Collection[int]) -> dict[int | None, int]:

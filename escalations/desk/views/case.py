@@ -16,7 +16,7 @@ from escalations.batches.queries import pending_batches, visible_batches
 from escalations.cases.bookkeeping import is_same_brief, without_bookkeeping
 from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed
 from escalations.desk.attempts.timeline import build_timeline
-from escalations.desk.conversation import CASE_PAGE_SIZE, Conversation
+from escalations.desk.conversation import CASE_PAGE_SIZE, PAGE_SIZE, Conversation
 from escalations.desk.forms.bar import build_forms, restore_draft
 from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.forms.decision import DecisionForm
@@ -29,7 +29,7 @@ from escalations.events.types import EventType
 from escalations.incidents.queries import count_members
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact
-from escalations.models import Action, Escalation, FollowUp, Role, Severity, State, Via
+from escalations.models import Action, Escalation, FollowUp, Role, Severity, State, Transcript, Via
 from escalations.models.advisor import Suggestion
 from escalations.models.batches import BatchMember
 from escalations.models.retention import Erasure
@@ -66,14 +66,18 @@ def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
     is_decided = escalation.state == State.DECIDED
     last = escalation.decision.last_attempt_seen if is_decided else queries.last_attempt_before_closing(escalation)
     follow_up = escalation.decision.follow_up if is_decided else queries.latest_follow_up(escalation)
+    chosen_at = queries.chosen_at(escalation)
     context = {
         "escalation": escalation,
         "task": escalation.task,
         "follow_up": follow_up,
         "brief": redact((follow_up or escalation).brief.content),
-        "timeline": build_timeline(escalation.task, last, expand=last),
+        "timeline": build_timeline(escalation.task, last, expand=last, until=escalation.closed_at),
         "events": queries.latest_events(escalation),
+        "comments": queries.comments_until(escalation, chosen_at),
+        "later_comments": escalation.comments.filter(created_at__gt=chosen_at).count(),
     }
+    context |= _transcript_context(queries.transcript_seen(escalation, chosen_at, last), PAGE_SIZE)
     return render(request, "desk/as_decided.html", context | _closing_context(escalation))
 
 
@@ -100,10 +104,7 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
     context |= _incident_context(member, escalation, context["is_operator"])
     context |= attempts_context(escalation.task, escalation)
     context |= _brief_context(escalation, follow_up)
-    if transcript := queries.latest_transcript(escalation):
-        conversation = Conversation(transcript.content)
-        if conversation.parts:
-            context.update(transcript=transcript, conversation=conversation, page=conversation.page(CASE_PAGE_SIZE))
+    context |= _transcript_context(queries.latest_transcript(escalation), CASE_PAGE_SIZE)
     if context["is_operator"]:
         hold = holds.own_draft(escalation, member.user)
         draft = restore_draft(escalation, hold) if hold else None
@@ -160,6 +161,12 @@ def _closing_context(escalation: Escalation) -> dict[str, Any]:
     return {"closing": closing, "decision": decision}
 
 
+def _transcript_context(transcript: Transcript | None, size: int) -> dict[str, Any]:
+    if transcript and (conversation := Conversation(transcript.content)).parts:
+        return {"transcript": transcript, "conversation": conversation, "page": conversation.page(size)}
+    return {}
+
+
 def _facts_context(escalation: Escalation) -> dict[str, Any]:
     facts = escalation.facts or {}
     title = escalation.title.removesuffix(".")
@@ -208,13 +215,16 @@ def _brief_context(escalation: Escalation, follow_up: FollowUp | None) -> dict[s
         previous_failure = brief["context"].pop("_previous_failure")
         if not brief["context"]:
             del brief["context"]
+    revisions = queries.latest_revisions(escalation, latest)
     context = {
         "brief": brief,
         "previous_failure": previous_failure,
-        "revisions": list(pairwise(queries.latest_revisions(escalation, latest)))[::-1],
+        "revisions": list(pairwise(revisions))[::-1],
+        "earlier_revisions": revisions[0].number - 1 if revisions else 0,
     }
     if follow_up:
         context |= {"follow_up": follow_up, "later_questions": queries.later_questions(escalation)}
+        context["has_earlier_questions"] = queries.has_earlier_questions(escalation)
         if not is_same_brief(escalation.brief.content, latest.content):
             context["first_brief"] = redact(escalation.brief.content)
             briefs = [without_bookkeeping(each.content) for each in (escalation.brief, latest)]

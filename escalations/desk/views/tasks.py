@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from escalations.accounts.middleware import PageRequest
+from escalations.cases.call_edits import prefetch_calls
 from escalations.desk.forms.tasks import TaskFilterForm
 from escalations.desk.queries import tasks
 from escalations.desk.views.attempts import attempts_context
@@ -42,6 +43,7 @@ def task_detail(request: PageRequest, pk: int) -> HttpResponse:
     revision = task.briefs.order_by("-number").first()
     escalations = task.escalations.select_related("decision").defer("extra", "decision__result", "decision__handoff")
     latest = list(escalations.order_by("-pk")[: MAX_ESCALATIONS + 1])
+    prefetch_calls(latest)
     context = {
         "brief": revision and redact(revision.content),
         "revision": revision,
