@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.models import Attempt, Escalation, Event, Queue, Transcript
@@ -45,7 +45,7 @@ def count_losses(queue: Queue, days: int | None) -> Losses | None:
     cutoff = clock.now() - timedelta(days=days)
     # The tasks that the sweep would visit and not skip.
     due = Event.objects.filter(queue=queue, pk__gt=current.swept_event_id if current else 0, at__lt=cutoff)
-    still_open = Escalation.objects.open().filter(queue=queue)
-    rows = bulky_rows(Q(task__in=due.values("task")) & ~Q(task__in=still_open.values("task")), cutoff)
+    is_open = Exists(Escalation.objects.open().filter(task=OuterRef("task")))
+    rows = bulky_rows(Q(~is_open, task__in=due.values("task")), cutoff)
     counts = [each.count() for each in rows]
     return Losses(cutoff, *counts) if any(counts) else None
