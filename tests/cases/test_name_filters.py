@@ -3,7 +3,7 @@
 import pytest
 
 from escalations.accounts.actions import users
-from escalations.models import Escalation
+from escalations.models import Escalation, Queue
 from escalations.rules.actions import RuleOptions, create_rule
 from tests.cases.test_filters import api, case_list, download, export_command, history
 
@@ -71,3 +71,9 @@ def test_a_list_selects_the_name_that_the_url_means(make_agent, operator):
     make_agent("Ledger-Bot").escalate()
     assert operator.page("/", agent="ledger-bot").css_first("[name=agent] [selected]").text() == "Ledger-Bot"
     assert operator.page("/insights/", queue="Default ").css_first("#total a").text() == "1"
+
+
+def test_the_spelling_of_another_teams_queue_is_not_revealed(operator):
+    Queue.objects.create(name="Project-Heron")
+    for path in ("/", "/history/", "/events/"):
+        assert "Project-Heron" not in operator.page(path, queue="project-heron").html

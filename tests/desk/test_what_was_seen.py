@@ -34,7 +34,12 @@ def follow(member, page, selector):
 def test_as_decided_shows_the_labels_transcript_and_comments_of_the_time(agent, operator, auditor, tick):
     brief = {"task": "Refund", "call": {"name": "refund", "args": {}}}
     approval = agent.escalate(
-        task_id="one", kind="approval", brief=brief, labels={"tier": "gold"}, transcript=said("A heron asks")
+        task_id="one",
+        kind="approval",
+        brief=brief,
+        error=None,
+        labels={"tier": "gold"},
+        transcript=said("A heron asks"),
     )
     act(operator, approval, "comment", text="Finance agrees")
     tick()

@@ -41,7 +41,11 @@ class CaseListForm(FilterForm):
         return [self[name] for name in _USUAL_FILTERS] + others
 
     def url_parameters(self, filters: Filters) -> dict[str, str]:
-        return {name: value if isinstance(value, str) else self.data[name] for name, value in filters.items()}
+        # The queue stays as typed: its stored spelling would reveal that another team's queue exists.
+        return {
+            name: value if isinstance(value, str) and name != "queue" else self.data[name]
+            for name, value in filters.items()
+        }
 
 
 class CommentForm(forms.Form):
