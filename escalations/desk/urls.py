@@ -8,6 +8,7 @@ from escalations.desk.views import (
     case,
     case_actions,
     case_list,
+    case_records,
     decisions,
     holds,
     tasks,
@@ -46,6 +47,8 @@ case_patterns = [
     path("decide/discard/", holds.discard_draft, name="decide-discard"),
     path("brief.json", decisions.brief_as_json, name="brief-json"),
     path("as-decided/", case.as_decided, name="as-decided"),
+    path("comments/", case_records.comments, name="case-comments"),
+    path("questions/", case_records.questions, name="case-questions"),
 ]
 
 urlpatterns = [
