@@ -156,7 +156,7 @@ def test_rollups_from_before_approvals_were_counted_apart_are_counted_again(agen
     for rollup in Rollup.objects.filter(source="escalations"):
         rollup.counts["outcome"] = {"abort ": sum(rollup.counts["outcome"].values())}
         rollup.save()
-    import_module("escalations.migrations.0008_approvals_apart")._recount(apps, None)
+    import_module("escalations.migrations.0011_approvals_apart")._recount(apps, None)
     for _ in ("live", "rolled up again"):
         assert "5 rejected" in operator.page("/insights/").css_first("#outcome-abort").text()
         count_rollups()

@@ -176,3 +176,12 @@ def test_a_clock_set_back_delays_neither_the_next_step_nor_a_digest(clock, agent
     assert smtp.take_recipients() == ["first"]
     clock.passes(minutes=4)
     assert smtp.take_recipients() == ["backup"]
+
+
+def test_a_case_that_was_paged_many_times_counts_the_pages_that_it_leaves_out(clock, agent, admin, hook):
+    add_policy(admin, step(hook.channel, wait=10))
+    for _ in range(22):
+        escalation = agent.escalate(task_id="job")
+        clock.passes(minutes=10)
+    assert len(hook.take_all()) == 22
+    assert "After 2 earlier pages" in words(admin.page(case_path(escalation)).css_first("#paged"))

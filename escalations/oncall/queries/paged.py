@@ -17,6 +17,7 @@ _LATEST_NOTIFICATIONS = 20
 class Paged:
     paging: Paging | None = None
     notifications: list[Notification] = field(default_factory=list)
+    earlier_count: int = 0  # Notifications before those.
     has_risen_since_claim: bool = False
     is_meant_to_page: bool = True
     reached_nobody: bool = False
@@ -59,6 +60,8 @@ def who_was_paged(escalation: Escalation) -> Paged:
     """The latest notifications about the escalation, or about its incident while it was open."""
     paging = _find_paging(escalation)
     paged = Paged(paging, _latest_notifications(paging) if paging else [])
+    if paging and len(paged.notifications) == _LATEST_NOTIFICATIONS:
+        paged.earlier_count = paging.notifications.filter(is_news=True).count() - _LATEST_NOTIFICATIONS
     if not escalation.is_open or escalation.waiting_on_id:
         return paged
     recipients = Recipients(escalation.queue)

@@ -11,7 +11,7 @@ def _recount(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("escalations", "0007_keep_follow_ups")]
+    dependencies = [("escalations", "0010_channel_busy_since")]
     operations = [
         migrations.AddIndex(
             "escalation",
