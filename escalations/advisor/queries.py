@@ -1,14 +1,23 @@
-from django.db.models import Count, F
+from django.db.models import Count, F, Q, QuerySet
 
-from escalations import triage
+from escalations import clock, triage
 from escalations.cases.briefs import parse_count
 from escalations.lib.json.fields import Fields
+from escalations.lib.outbound.errors import MAX_BACKOFF
 from escalations.models import Escalation, Kind, Queue, State
-from escalations.models.advisor import Suggestion
+from escalations.models.advisor import Advisor, Suggestion
 from escalations.triage.state import TriageState
 from escalations.triage.types import AttemptInput, EarlierFailure, Round
 
 ADVISED_PER_INCIDENT = 3
+
+
+def free_advisors() -> QuerySet[Advisor]:
+    """The enabled advisors that are neither in a call nor backing off."""
+    now = clock.now()
+    # No lease or backoff is that long, so the clock was set back.
+    is_free = Q(free_at__lte=now) | Q(free_at__gt=now + 2 * MAX_BACKOFF)
+    return Advisor.objects.filter(is_free, enabled=True).select_related("queue")
 
 
 def next_to_advise(queue: Queue) -> Escalation | None:

@@ -33,7 +33,7 @@ Answer with one JSON object and nothing else. Its keys:
 "abort" (give the task up) or "escalate" (a person must act or investigate).
 "change": one instruction that tells the agent what to do differently, or "" if there is none."""
 
-# Without maxLength, a small model at temperature 0 may repeat one sentence until the call times out.
+# Without maxLength, a small model may repeat one sentence until the call times out.
 SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {

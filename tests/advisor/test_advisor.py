@@ -10,18 +10,16 @@ from escalations import clock
 from escalations.advisor import completions
 from escalations.advisor.actions import LEASE, take_lease
 from escalations.advisor.completions import NoAnswer
-from escalations.duties import DUTIES
 from escalations.models import Event
 from escalations.models.advisor import Advisor, Suggestion
-from tests.support.advisors import ADVICE, KEY, SETTINGS, MockModel, configure
+from tests.support.advisors import ADVICE, KEY, SETTINGS, MockModel, advise, configure
 from tests.support.callers import at_once, case_path, html
 from tests.triage.helpers import PERMANENT, TRANSIENT
 
-# The duty closes its connection before it calls the model, which would end a test's transaction.
+# The duty's threads see only committed rows.
 pytestmark = pytest.mark.django_db(transaction=True)
 
 SECRET = "sk-ant-api03-" + "Ab1x" * 20
-advise = DUTIES["advisor"].run
 
 
 @pytest.fixture
@@ -48,7 +46,7 @@ def test_the_advisor_is_off_by_default(agent, admin):
     assert "checked" not in admin.page(SETTINGS).css_first("#id_enabled").attributes
 
 
-def test_the_model_reads_the_masked_failure_once_at_temperature_zero(agent, model):
+def test_the_model_reads_the_masked_failure_once(agent, model):
     brief = {"task": f"Sync with {SECRET}"}
     operation = {"name": "fetch", "args": {"password": "hunter2hunter2"}}
     agent.attempt(brief=brief, operation=operation, error=TRANSIENT)
@@ -59,7 +57,7 @@ def test_the_model_reads_the_masked_failure_once_at_temperature_zero(agent, mode
 
     [request] = model.requests
     assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
-    assert (request.json["model"], request.json["temperature"]) == ("small-model", 0)
+    assert request.json["model"] == "small-model"
     record = json.loads(request.json["messages"][-1]["content"])
     assert record["task"].startswith("Sync with ")
     assert "401 bad key" in record["error"]
@@ -126,13 +124,12 @@ def test_only_open_failures_get_advice_most_severe_first_and_three_per_incident(
 
 
 def test_an_endpoint_without_structured_output_is_asked_again_without_it(agent, admin, model):
-    model.unknown_parameter = "response_format"
+    model.refusals = {"response_format": "Unknown parameter: response_format"}
     model.reply_with(f"Sure!\n```json\n{json.dumps(ADVICE)}\n```")
     escalation = agent.escalate()
     advise()
 
     assert ADVICE["summary"] in suggestion_box(admin, escalation).text()
-    assert model.requests[-1].json["temperature"] == 0
 
 
 @pytest.mark.parametrize("body", [None, "<html>Welcome</html>", '{"choices": []}', "[" * 400_000], ids=range(4))

@@ -1,7 +1,9 @@
-"""A mock OpenAI-compatible endpoint, and a helper that points the advisor at it."""
+"""A mock OpenAI-compatible endpoint, and helpers that point the advisor at it and run it."""
 
 import json
+import threading
 
+from escalations.duties import DUTIES
 from tests.oncall.mock_servers import MockHttpServer
 
 SETTINGS = "/settings/default/advisor/"
@@ -19,7 +21,7 @@ class MockModel(MockHttpServer):
 
     def __init__(self):
         super().__init__()
-        self.unknown_parameter = None
+        self.refusals = {}  # A request with one of these parameters gets 400 and that message.
         self.on_request = lambda: None
         self.reply_with(ADVICE)
 
@@ -29,11 +31,26 @@ class MockModel(MockHttpServer):
 
     def answer(self, request):
         self.on_request()
-        if self.unknown_parameter in request.json:
-            return 400, f"Unknown parameter: {self.unknown_parameter}", {}
+        for parameter, message in self.refusals.items():
+            if parameter in request.json:
+                self.requests.append(request)
+                return 400, message, {}
         answer = super().answer(request)
         self.inbox.clear()  # Tests read `requests`, which has the headers too.
         return answer
+
+
+def wait_for_advisors(excluding=()):
+    for thread in threading.enumerate():
+        if thread.name.startswith("advisor-") and thread not in excluding:
+            thread.join()
+
+
+def advise():
+    """Run the duty, and wait for the threads that it starts."""
+    running = threading.enumerate()
+    DUTIES["advisor"].run()
+    wait_for_advisors(excluding=running)
 
 
 def configure(admin, model, /, **changes):
