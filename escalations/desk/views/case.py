@@ -96,7 +96,6 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
     follow_up = queries.latest_follow_up(escalation)
     context = _live_context(member, escalation)
     context |= _facts_context(escalation)
-    context |= _suggestion_context(escalation, context["may_act"])
     context |= _incident_context(member, escalation, context["is_operator"])
     context |= attempts_context(escalation.task, escalation)
     context |= _brief_context(escalation, follow_up)
@@ -117,7 +116,7 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
 
 
 def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
-    """Build the parts that the page refreshes: the toolbar, the status and the history."""
+    """Build the parts that the page refreshes: the toolbar, the status, the suggestion and the history."""
     is_operator = member.has(Role.OPERATOR, escalation.queue_id)
     may_act = is_operator and escalation.is_open
     context = {
@@ -132,6 +131,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "hold": holds.current_hold(escalation),
         "own_decision": holds.own_decision(escalation, member.user),
     }
+    context |= _suggestion_context(escalation, may_act)
     if not escalation.is_open:
         return context | _closing_context(escalation)
     return context | {"claim": current_claim(escalation), "incident_size": incident_members(escalation).count()}
