@@ -1,4 +1,6 @@
 import fcntl
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -7,21 +9,26 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import DatabaseError, connection
+from django.db.backends.utils import CursorWrapper
 from django.db.migrations.executor import MigrationExecutor
 from tqdm import tqdm
 
 from escalations.audit.actions import secret_key_matches
 from escalations.lib.exceptions import Invalid
+from escalations.management.databases import check_database
 from escalations.models import Queue
 
+logger = logging.getLogger(__name__)
+
 _MIGRATION_LOCK = 0x4147454E
+SILENT_WAIT_SECONDS = 10
 
 # Writes to stderr, if that is a terminal. Left to measure a terminal that reports no size, tqdm would print nothing.
 progress_bar = partial(tqdm, disable=None, ncols=0, nrows=20)
 
 
 class AgencyCommand(BaseCommand):
-    """Migrates and checks the secret key first, and reports `Invalid` and database errors as plain messages."""
+    """Checks the database, migrates and checks the secret key first. Reports expected errors as plain messages."""
 
     requires_system_checks: Any = []
     suppressed_base_arguments = {
@@ -37,7 +44,9 @@ class AgencyCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            with self.lock_data_folder():
+            lock = self.lock_data_folder()  # May refuse the command, and locks nothing until it is entered.
+            check_database()
+            with lock:
                 self.prepare()
                 return super().execute(*args, **options)
         except Invalid as invalid:
@@ -94,11 +103,26 @@ def migration_lock() -> Iterator[None]:
             yield
         return
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        _take_advisory_lock(cursor)
         try:
             yield
         finally:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+
+
+def _take_advisory_lock(cursor: CursorWrapper) -> None:
+    """Wait for as long as it takes, but say why if that is long."""
+    deadline = time.monotonic() + SILENT_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        cursor.execute("SELECT pg_try_advisory_lock(%s)", [_MIGRATION_LOCK])
+        if cursor.fetchone()[0]:
+            return
+        time.sleep(0.1)
+    logger.warning(
+        "Waiting for another process to finish migrating or restoring the database. If there is none, a pooler such "
+        "as PgBouncer has kept its lock: restart the pooler."
+    )
+    cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
 
 
 @contextmanager

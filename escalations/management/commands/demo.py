@@ -10,6 +10,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser, cal
 from escalations.demo.history import write_history
 from escalations.demo.live import Fleet
 from escalations.management.base import migrate
+from escalations.management.databases import check_database
 
 
 class Command(BaseCommand):
@@ -24,6 +25,7 @@ class Command(BaseCommand):
     def handle(self, *_: Any, port: int, **__: Any) -> None:
         if "_AGENCY_DEMO" not in os.environ:
             raise CommandError("Start the demo with `agency demo`, which keeps it away from your own data.")
+        check_database()
         port = _check_port(port)
         self._print("Writing four weeks of history…")
         migrate()
