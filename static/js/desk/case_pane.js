@@ -3,6 +3,7 @@
 import { get, parse } from "../requests.js";
 import { showProblem } from "../toasts.js";
 import { recordServerHtml, updateParts } from "./fragments.js";
+import { keepingFieldSteady } from "./steady_field.js";
 
 const desk = document.getElementById("desk");
 const pane = document.getElementById("case");
@@ -78,7 +79,7 @@ export async function refresh(listChanged) {
   if (!shown || (!listChanged && (document.hidden || pane.querySelector("[data-closed]")))) return;
   const requestId = ++latestRequestId;
   const html = await (await get(shown.url)).text();
-  if (requestId === latestRequestId && head() === shown) updateParts(parse(html));
+  if (requestId === latestRequestId && head() === shown) keepingFieldSteady(pane, () => updateParts(parse(html)));
 }
 
 recordServerHtml(pane.querySelectorAll("[data-live]"));
