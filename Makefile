@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MINIMUM ?= .venv/minimum
 
 # Tests start dozens of processes, which would each recompile the project without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint bench lock
+.PHONY: run demo test test-minimum lint bench lock
 
 run: .venv/run.installed
 	$(BIN)/python manage.py serve $(ARGS)
@@ -14,6 +15,15 @@ demo: .venv/run.installed
 
 test: .venv/dev.installed
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# Requires uv. Runs the suite with each dependency of the server and the client at its declared minimum.
+# --no-config leaves out the lock's constraints.
+test-minimum:
+	uv venv --quiet --clear --seed --python $(PYTHON) $(MINIMUM)
+	uv pip compile pyproject.toml client/pyproject.toml --quiet --no-config --all-extras --resolution lowest-direct \
+		--python $(MINIMUM) -o $(MINIMUM)/minimum.txt
+	uv pip install --quiet --no-config --python $(MINIMUM) -r $(MINIMUM)/minimum.txt --group dev
+	$(MINIMUM)/bin/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
