@@ -60,6 +60,7 @@ MIDDLEWARE = [
     "escalations.accounts.middleware.member_middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "agency_site.middleware.ActOnceMiddleware",
 ]
 
 # The wheel has these two folders inside this package; a checkout has them beside it.
@@ -71,6 +72,7 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["escalations.submissions.tags"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

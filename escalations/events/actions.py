@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from escalations.events import signatures, wakeups
@@ -5,6 +8,8 @@ from escalations.events.types import EventType
 from escalations.models import Actor, Escalation, Event, Queue, Task, User, prepared_sql
 from escalations.oncall.actions import hooks
 from escalations.search.actions import mark_stale
+
+_collected: ContextVar[list[Event] | None] = ContextVar("collected_events", default=None)
 
 
 def record_event(
@@ -24,11 +29,24 @@ def record_event(
     else:
         event.queue = subject
     prepared_sql.insert(signatures.sign_event(event))
+    if (collected := _collected.get()) is not None:
+        collected.append(event)
     if isinstance(subject, Escalation):
         wakeups.notify(type, subject.public_id)
         mark_stale(event)
         hooks.handle_event(event)
     return event
+
+
+@contextmanager
+def collect_events() -> Iterator[list[Event]]:
+    """List the events that this thread records, including any that are then rolled back."""
+    events: list[Event] = []
+    token = _collected.set(events)
+    try:
+        yield events
+    finally:
+        _collected.reset(token)
 
 
 def record_copies(event: Event, subjects: list[tuple[int, int]]) -> None:
