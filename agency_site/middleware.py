@@ -1,4 +1,5 @@
 import logging
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
@@ -11,7 +12,12 @@ from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
 
 from agency_site.logs import requests
+from escalations.events.actions import collect_events
 from escalations.lib.api import problem_response
+from escalations.submissions import actions as submissions
+from escalations.submissions import receipts
+from escalations.submissions.keys import submission_key
+from escalations.submissions.queries import has_acted
 
 logger = logging.getLogger(__name__)
 
@@ -98,3 +104,39 @@ class PageLoginMiddleware(LoginRequiredMiddleware):
         redirect = super().process_view(request, view_func, view_args, view_kwargs)
         # htmx would swap the login form into a corner of the page.
         return HttpResponseClientRefresh() if redirect and "HX-Request" in request.headers else redirect
+
+
+class ActOnceMiddleware:
+    """Answers a form that has already acted with what happened, instead of running its view again."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Any) -> HttpResponse:
+        request.submission_key = None
+        with collect_events() as events:
+            response = self.get_response(request)
+        if key := request.submission_key:
+            try:
+                if has_acted(request.user.pk, events):
+                    submissions.finish(key, *receipts.make_receipt(request, response))
+                else:
+                    submissions.forget(key)
+            except DATABASE_ERRORS as error:  # The response may hold the only copy of a secret, so it still goes out.
+                logger.warning("A form's result wasn't stored: %s", error)
+        return response
+
+    def process_view(self, request: Any, *_: Any) -> HttpResponse | None:
+        key = submission_key(request)
+        if key is None:
+            return None
+        try:
+            earlier = submissions.begin(key)
+        except DATABASE_ERRORS as error:
+            return database_unavailable(request, error)
+        if earlier is None:
+            request.submission_key = key
+            return None
+        if not earlier.receipt:
+            return receipts.answer_unfinished(request)
+        return receipts.answer_repeat(request, *submissions.decrypt(key, earlier))

@@ -19,6 +19,12 @@ def clean_name(name: str, pointer: str = "/name") -> str:
     return name
 
 
+def comparable_name(name: str) -> str:
+    """Drop what people overlook in a name: letter case, accents, spaces and punctuation."""
+    letters = unicodedata.normalize("NFKD", name).casefold()
+    return "".join(filter(str.isalnum, letters)) or name
+
+
 def clean_queue_name(name: str) -> str:
     name = clean_name(name)
     if "/" in name or name in (".", ".."):

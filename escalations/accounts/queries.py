@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from escalations import clock
 from escalations.accounts.access import Member
+from escalations.accounts.names import comparable_name
 from escalations.lib.text import storable
 from escalations.models import Agent, Escalation, Membership, Queue, Role, Token, User
 from escalations.models.queues import Invitation
@@ -62,6 +63,14 @@ def active_tokens() -> QuerySet[Token]:
 def agents_with_tokens(queue: Queue) -> QuerySet[Agent]:
     tokens = Prefetch("tokens", active_tokens(), to_attr="active_tokens")
     return queue.agents.select_related("supervisor").prefetch_related(tokens).order_by("name")
+
+
+def agents_confusable_with(queue: Queue, name: str) -> list[Agent]:
+    """The agents that a new name may be a misspelling of. There are none if an agent has exactly that name."""
+    name = name.strip()
+    wanted = comparable_name(name)
+    similar = [agent for agent in queue.agents.order_by("name") if comparable_name(agent.name) == wanted]
+    return [] if any(agent.name == name for agent in similar) else similar
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,13 @@
-// For the forms of batches and rules (data-send-once): Ctrl+Enter presses the main button, and a form that is being
-// sent says so and ignores further submissions.
+// A double click sends a form once. In a form with data-send-once, Ctrl+Enter also presses the main button, and while
+// the form is being sent it ignores further submissions and says so in its .send-status, if it has one.
+
+// The desk guards its own forms.
+const SEND_BUTTONS = "form[data-send-once] [data-send], :is(.page, .bare) form[method=post]:not([data-send-once]) button:not([type=button])";
 
 function setSending(form, sending) {
   form.classList.toggle("sending", sending);
   const status = form.querySelector(".send-status");
+  if (!status) return;
   status.textContent = sending ? "Sending…" : "";
   if (sending) status.scrollIntoView({ block: "nearest" });
 }
@@ -23,7 +27,7 @@ document.addEventListener("keydown", (event) => {
 
 // The first click of a double click may have been on the previous page.
 document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("form[data-send-once] [data-send]")) event.preventDefault();
+  if (event.detail > 1 && event.target.closest(SEND_BUTTONS)) event.preventDefault();
 });
 
 document.addEventListener("submit", (event) => {

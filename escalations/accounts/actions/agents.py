@@ -2,6 +2,7 @@ from django.db import transaction
 
 from escalations.accounts.actions import tokens
 from escalations.accounts.names import clean_name
+from escalations.accounts.queries import agents_confusable_with
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
@@ -49,6 +50,8 @@ def _check_chain(agent: Agent, supervisor: Agent, agents: dict[int | None, Agent
 def _get_supervisor(queue: Queue, name: str) -> Agent:
     if agent := queue.agents.filter(name=name).first():
         return agent
+    if similar := agents_confusable_with(queue, name):
+        raise Invalid.at("/supervisor", f"{queue} has no agent named “{name}”. Did you mean “{similar[0]}”?")
     known = ", ".join(queue.agents.order_by("name").values_list("name", flat=True)[:50])
     raise Invalid.at(
         "/supervisor", f"{queue} has no agent named “{name}”: create the supervisor's token first. Its agents: {known}."

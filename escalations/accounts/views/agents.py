@@ -12,7 +12,8 @@ from escalations.accounts.forms import AgentForm, SupervisorForm
 from escalations.accounts.middleware import PageRequest
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
-from escalations.models import Actor, Role, Token
+from escalations.models import Actor, Queue, Role, Token
+from escalations.submissions.receipts import attach_secret
 
 _CURL = """curl %s \\
   -H "Authorization: Bearer %s" \\
@@ -32,22 +33,23 @@ def hierarchy(request: PageRequest) -> HttpResponse:
 def queue_agents(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
     form = AgentForm(post_data(request))
-    holder = None
-    secret = None
     if form.is_valid():
+        agent_name = form.cleaned_data["name"]
+        if "separate" not in request.POST and (similar := queries.agents_confusable_with(queue, agent_name)):
+            context = {"queue": queue, "name": agent_name, "similar": similar}
+            return render(request, "accounts/similar_agent.html", context, status=409)
         with errors_on(form):
-            holder, secret = agents.create_agent_token(queue, form.cleaned_data["name"], Actor.user(request.user))
-            form = AgentForm()
-    return render_form(
-        request,
-        "accounts/queue_agents.html",
-        form,
-        queue=queue,
-        agents=queries.agents_with_tokens(queue),
-        holder=holder,
-        secret=secret,
-        curl=_CURL % (absolute_url(reverse("api:file_escalation"), request), secret),
-    )
+            holder, secret = agents.create_agent_token(queue, agent_name, Actor.user(request.user))
+            curl = _CURL % (absolute_url(reverse("api:file_escalation"), request), secret)
+            response = _agents_page(request, queue, AgentForm(), holder=holder, secret=secret, curl=curl)
+            summary = f"The token of {holder} that ends in {secret[-4:]} was created."
+            return attach_secret(response, secret, label="The token", summary=summary, next_url=request.path)
+    return _agents_page(request, queue, form)
+
+
+def _agents_page(request: PageRequest, queue: Queue, form: AgentForm, **new_token: object) -> HttpResponse:
+    context = {"queue": queue, "agents": queries.agents_with_tokens(queue), **new_token}
+    return render_form(request, "accounts/queue_agents.html", form, **context)
 
 
 def supervisor(request: PageRequest, name: str, agent_id: int) -> HttpResponse:

@@ -14,6 +14,7 @@ from escalations.accounts.queries import active_tokens
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
 from escalations.models import Actor, Token
+from escalations.submissions.receipts import attach_secret
 
 
 def profile(request: PageRequest) -> HttpResponse:
@@ -43,7 +44,11 @@ def my_tokens(request: PageRequest) -> HttpResponse:
     url = absolute_url(reverse("api:list_escalations"), request)
     curl = f'curl "{url}?state=open" \\\n  -H "Authorization: Bearer {secret}"'
     context = {"tokens": active_tokens().filter(user=request.user), "secret": secret, "curl": curl}
-    return render(request, "accounts/my_tokens.html", context)
+    response = render(request, "accounts/my_tokens.html", context)
+    if secret:
+        summary = f"Your token that ends in {secret[-4:]} was created."
+        attach_secret(response, secret, label="The token", summary=summary, next_url=request.path)
+    return response
 
 
 @require_POST

@@ -14,6 +14,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import errors_as_messages, errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
 from escalations.models import Actor, Queue, Role, User
+from escalations.submissions.receipts import attach_secret
 
 
 def queues(request: PageRequest) -> HttpResponse:
@@ -38,7 +39,7 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
         link = absolute_url(path, request)
         form = InvitationForm()
-    return render_form(
+    response = render_form(
         request,
         "accounts/members.html",
         form,
@@ -50,6 +51,10 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         locked_out=queries.locked_out_names(queue),
         invitations=queries.pending_invitations(queue).select_related("created_by"),
     )
+    if link:
+        summary = f"An invitation for an {request.POST['role']} was created."
+        attach_secret(response, link, label="The invitation link", summary=summary, next_url=request.path)
+    return response
 
 
 @require_POST

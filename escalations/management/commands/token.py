@@ -4,9 +4,9 @@ from django.core.management import CommandError, CommandParser
 
 from escalations.accounts.actions.agents import create_agent_token
 from escalations.accounts.actions.tokens import create_token
-from escalations.accounts.queries import find_user
+from escalations.accounts.queries import agents_confusable_with, find_user
 from escalations.management.base import AgencyCommand, get_queue
-from escalations.models import Actor, User
+from escalations.models import Actor, Queue, User
 
 
 class Command(AgencyCommand):
@@ -24,10 +24,21 @@ class Command(AgencyCommand):
         self, *_: Any, agent: str | None, user: str, supervisor: str | None, queue: str | None, **__: Any
     ) -> str:
         if agent is not None:
-            return create_agent_token(get_queue(queue or "default"), agent, Actor.command(), supervisor)[1]
+            return self._create_for_agent(get_queue(queue or "default"), agent, supervisor)
         if supervisor is not None:
             raise CommandError("--supervisor goes with --agent: a person has no supervisor.")
         return create_token(_get_user(user, queue), Actor.command())
+
+    def _create_for_agent(self, queue: Queue, name: str, supervisor: str | None) -> str:
+        similar = agents_confusable_with(queue, name)
+        agent, secret = create_agent_token(queue, name, Actor.command(), supervisor)
+        if similar:
+            names = " and ".join(f"“{each}”" for each in similar)
+            self.stderr.write(
+                f"Warning: registered “{agent}” as a new agent, separate from {names}. If that was a mistake, revoke "
+                "this token under Settings → Agents and tokens, and run the command again with the existing name."
+            )
+        return secret
 
 
 def _get_user(name: str, queue: str | None) -> User:

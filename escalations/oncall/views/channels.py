@@ -17,6 +17,7 @@ from escalations.models.oncall import Channel, Message
 from escalations.oncall.actions import channels
 from escalations.oncall.forms import ChannelChangeForm, ChannelForm, TimeZoneForm
 from escalations.oncall.queries.messages import editable_channels
+from escalations.submissions.receipts import attach_secret
 
 LOG_PAGE_SIZE = 50
 
@@ -76,7 +77,13 @@ def _list_and_add(request: PageRequest, owner: Queue | User, template: str, **co
         with errors_on(form):
             channel = channels.add_channel(owner, actor=Actor.user(request.user), **form.cleaned_data)
             if channel.secret:  # Shown only in this response, so that no session or cookie stores it.
-                return _channel_page(request, channel, ChannelChangeForm(instance=channel), secret=channel.secret)
+                return attach_secret(
+                    _channel_page(request, channel, ChannelChangeForm(instance=channel), secret=channel.secret),
+                    channel.secret,
+                    label="The signing secret",
+                    summary=f"{channel} was added.",
+                    next_url=channel.get_absolute_url(),
+                )
             messages.success(request, f"{channel} is added. Send it a test.")
             return redirect(channel)
     error = Subquery(Message.objects.filter(channel=OuterRef("pk"), tries__gt=0).order_by("-id").values("error")[:1])

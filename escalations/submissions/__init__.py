@@ -1,0 +1,1 @@
+"""Makes each form act once, however often a browser sends it."""
