@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from escalations import clock
+from escalations.accounts.duties import clear_expired_logins
 from escalations.advisor.duties import advise_all
 from escalations.audit.actions import seal_events, seal_stragglers
 from escalations.batches.duties import advance_batches
@@ -21,6 +22,7 @@ from escalations.oncall.duties import run_paging
 from escalations.oncall.queries.messages import PAGING_DUTY
 from escalations.retention.actions import apply_retention
 from escalations.search.actions import index_all
+from escalations.submissions import actions as submissions
 
 _HEARTBEAT_SECONDS = 10
 
@@ -49,6 +51,8 @@ DUTIES = {
     duty.name: duty
     for duty in (
         Duty("deadlines", deadlines.enforce_all, every_seconds=1),
+        Duty("logins", clear_expired_logins, every_seconds=60),
+        Duty("submissions", submissions.prune, every_seconds=60),
         Duty("drafts", holds.delete_old_drafts, every_seconds=3600),
         Duty("supervisor-timeouts", routing.pass_up_unanswered, every_seconds=1),
         Duty("claims", claims.expire_claims, every_seconds=2),

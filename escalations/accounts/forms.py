@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm, UsernameField
+from django.utils.crypto import salted_hmac
 
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.names import MAX_LENGTH
@@ -22,10 +23,16 @@ class LoginForm(AuthenticationForm):
     named_user: User | None = None
 
     def clean_username(self) -> str:
-        """Normalise the name, so that all its spellings share one lockout."""
+        """Normalise the name, so that all its spellings share one lockout.
+
+        django-axes stores the result. An unknown name is often a password, so it is counted under a digest.
+        """
         name: str = self.cleaned_data["username"]
         self.named_user = find_user(name)
-        return self.named_user.username if self.named_user else name.lower()
+        if self.named_user:
+            return self.named_user.username
+        # No username has a colon, so nobody can log in with the digest.
+        return "unknown:" + salted_hmac("escalations.unknown-name", name.lower(), algorithm="sha256").hexdigest()
 
 
 class NewPasswordForm(forms.Form):
