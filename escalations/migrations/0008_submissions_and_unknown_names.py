@@ -1,10 +1,12 @@
+from typing import Any
+
 from django.db import migrations, models
 from django.utils.crypto import salted_hmac
 
 import escalations.clock
 
 
-def _digest_unknown_names(apps, schema_editor):
+def _digest_unknown_names(apps: Any, _: Any) -> None:
     """Version 1.0.0 stored whatever was typed as a username. The digest is LoginForm's, so lockouts go on."""
     attempts = apps.get_model("axes", "AccessAttempt").objects
     unknown = attempts.exclude(username__in=apps.get_model("escalations", "User").objects.values("username"))
