@@ -15,6 +15,7 @@ from escalations.lib.forms import errors_as_messages, errors_on, post_data, rend
 from escalations.lib.links import absolute_url
 from escalations.models import Actor, Queue, Role, User
 from escalations.oncall.queries.commitments import get_commitments
+from escalations.submissions.receipts import attach_secret
 
 
 def queues(request: PageRequest) -> HttpResponse:
@@ -39,7 +40,7 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
         link = absolute_url(path, request)
         form = InvitationForm()
-    return render_form(
+    response = render_form(
         request,
         "accounts/members.html",
         form,
@@ -51,6 +52,10 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         locked_out=queries.locked_out_names(queue),
         invitations=queries.pending_invitations(queue).select_related("created_by"),
     )
+    if link:
+        summary = f"An invitation for an {request.POST['role']} was created."
+        attach_secret(response, link, label="The invitation link", summary=summary, next_url=request.path)
+    return response
 
 
 @require_POST
