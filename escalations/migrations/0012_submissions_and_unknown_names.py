@@ -18,7 +18,7 @@ def _digest_unknown_names(apps: Any, _: Any) -> None:
 class Migration(migrations.Migration):
     dependencies = [
         ("axes", "0009_add_session_hash"),
-        ("escalations", "0007_keep_follow_ups"),
+        ("escalations", "0011_approvals_apart"),
     ]
 
     operations = [
