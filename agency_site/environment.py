@@ -11,13 +11,14 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import SplitResult, parse_qsl, quote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
 _DATABASE_URL_FORM = "DATABASE_URL must look like postgres://user:password@host:5432/name."
 _ENCODING_HINT = "Percent-encode any punctuation in the password, such as %2F for / and %23 for #."
+_SOCKET_PATH = re.compile(r"\w+://([^/?#]*@)?//")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _CERT_REQS = ("required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE")  # As kombu spells them.
 
@@ -94,7 +95,7 @@ def database(url: str, folder: Path) -> dict[str, Any]:
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # Either would quote the password.
         config = environ.Env.db_url_config(url)
     # After a / in the password, part of it would pass for the host, and appear in a connection error.
-    has_split_password = re.match(r"\w+://[^/?#]*/([^?]*|[^=]*)@[^?]*/", url)
+    has_split_password = re.match(r"\w+://[^/?#]*/([^?]*|[^=]*)@[^?]*/", url) and not _SOCKET_PATH.match(url)
     if not config.get("NAME") or has_split_password:
         raise ImproperlyConfigured(f"{_DATABASE_URL_FORM} {_ENCODING_HINT}")
     config["ENGINE"] = "agency_site.postgresql"
@@ -115,7 +116,7 @@ def email() -> dict[str, Any]:
     if not (url := text("AGENCY_EMAIL_URL")):
         return {}
     parts = _split(url)
-    if not parts or _has_stray_at(parts):
+    if not parts or _has_stray_at(parts) or re.search(r"\?.*@[\w.-]+:\d+/?$", url):  # No address ends in a port.
         url = _encode_login(url)
         parts = _split(url)
     if not parts or not url.startswith(("smtp://", "smtps://", "smtp+tls://", "smtp+ssl://")):
@@ -128,6 +129,8 @@ def email() -> dict[str, Any]:
 
 def outbound_proxy() -> str:
     url = _encode_login(text("AGENCY_OUTBOUND_PROXY")).rstrip("/")
+    if not unquote(url).isascii():  # HTTP clients disagree on the encoding of a login.
+        raise ImproperlyConfigured("AGENCY_OUTBOUND_PROXY, including its user name and password, must be ASCII.")
     parts = _split(url)
     if url and not (parts and parts.hostname and re.fullmatch(r"https?://([^@]+@)?[\w.:\[\]-]+", url)):
         raise ImproperlyConfigured(
@@ -138,6 +141,8 @@ def outbound_proxy() -> str:
 
 def broker_url() -> str:
     value = text("AGENCY_BROKER_URL")
+    if not value.startswith(("redis", "sentinel", "amqp", "pyamqp")):
+        return value  # Other transports have their own syntax.
     for url in value.split(";"):  # Celery fails over between several.
         parts = _split(url)
         if not parts or _has_split_broker_password(parts):
@@ -151,7 +156,7 @@ def broker_url() -> str:
 
 def broker_warning(value: str) -> str:
     """Return a warning if the certificate of a rediss:// broker won't be verified."""
-    for parts in map(urlsplit, value.split(";")):
+    for parts in filter(None, map(_split, value.split(";"))):
         # Without TLS options kombu turns verification off. With any, redis-py's default applies, which is on.
         options = {name: option for name, option in parse_qsl(parts.query) if name.startswith("ssl_")}
         if parts.scheme == "rediss" and (not options or options.get("ssl_cert_reqs") in ("none", "CERT_NONE")):
@@ -179,7 +184,7 @@ def _has_stray_at(parts: SplitResult) -> bool:
 
 def _has_split_broker_password(parts: SplitResult) -> bool:
     # The path of a socket may contain an @, and so may an AMQP virtual host.
-    path_is_free = parts.scheme.endswith("socket") or ("amqp" in parts.scheme and parts.password)
+    path_is_free = parts.scheme.endswith("socket") or ("amqp" in parts.scheme and (parts.password or not parts.port))
     return _has_stray_at(parts._replace(path="") if path_is_free else parts)
 
 
@@ -187,7 +192,8 @@ def _encode_login(url: str) -> str:
     """Percent-encode what precedes the last @, so that a password can be pasted as it is."""
     scheme, separator, rest = url.partition("://")
     login, at, host = rest.rpartition("@")
-    return f"{scheme}{separator}{quote(login, safe='%:')}{at}{host}"
+    login = re.sub(r"%(?![0-9A-Fa-f]{2})", "%25", quote(login, safe="%:"))
+    return f"{scheme}{separator}{login}{at}{host}"
 
 
 def _sqlite(path: str | Path) -> dict[str, Any]:

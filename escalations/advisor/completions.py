@@ -20,6 +20,8 @@ TIMEOUT_SECONDS = 120.0
 # The answer is short, but a thinking model's reasoning counts against both limits.
 MAX_TOKENS = 16_000
 MAX_RESPONSE_BYTES = 2 * 1024 * 1024
+# Some endpoints charge the whole limit to a quota or a balance in advance. It is then lowered as far as this.
+MIN_TOKENS = 1_000
 
 # Not every endpoint accepts these. There is no temperature: many hosted models refuse any but their default.
 OPTIONAL_PARAMETERS = {
@@ -46,12 +48,20 @@ def ask_model(advisor: Advisor, state: TriageState, reason: str, *, seconds: flo
     deadline = time.monotonic() + (seconds or TIMEOUT_SECONDS)
     optional = OPTIONAL_PARAMETERS
     response = _post(advisor, request | optional, deadline)
-    while response.status in (400, 422) and optional:
-        optional = _after_refusal(optional, response.text)
+    while (adapted := _adapt(optional, response)) != optional:
+        optional = adapted
         response = _post(advisor, request | optional, deadline)
     if not response.ok:
         raise NoAnswer(_redact(f"HTTP {response.status}: {response.text}".removesuffix(": "), advisor))
     return enforce_limits(_read_advice(response.text, advisor), state)
+
+
+def _adapt(optional: dict[str, Any], response: http.Response) -> dict[str, Any]:
+    """The parameters to try next. They are unchanged if no others would help."""
+    if response.status in (402, 413) or (response.status == 429 and "too large" in response.text):
+        limits = [name for name in optional if name.endswith("_tokens")]
+        return optional | {name: max(optional[name] // 4, MIN_TOKENS) for name in limits}
+    return _after_refusal(optional, response.text) if response.status in (400, 422) and optional else optional
 
 
 def _after_refusal(optional: dict[str, Any], refusal: str) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from django.http import HttpRequest
 from escalations.accounts.access import Member
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
-from escalations.cases.call_edits import call_was_edited
 from escalations.cases.filters import matching
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -23,7 +22,7 @@ from escalations.lib.json import codec
 from escalations.lib.links import absolute_url
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, storable
-from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Kind, Queue, State
+from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Queue, State
 from escalations.search.actions import index_all
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
@@ -105,7 +104,6 @@ def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, An
 
 def _decision(decision: Decision) -> dict[str, Any]:
     decider_id = None if decision.decided_by_id is None else str(decision.decided_by_id)
-    is_approved = decision.escalation.kind == Kind.APPROVAL and decision.brief is not None
     return {
         "action": decision.action,
         "decided_by": {"type": decision.decided_by_type, "id": decider_id, "name": decision.decided_by_name},
@@ -117,7 +115,7 @@ def _decision(decision: Decision) -> dict[str, Any]:
         "result": redact(decision.result),
         "brief": redact(decision.brief.content) if decision.brief else None,
         "handoff": redact(decision.handoff),
-        "call_edited": call_was_edited(decision.escalation) if is_approved else None,
+        "call_edited": decision.escalation.call_edited,
     }
 
 

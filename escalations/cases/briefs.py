@@ -27,6 +27,10 @@ def get_call(brief: Mapping[str, Any]) -> dict[str, Any] | None:
     return call if isinstance(call, dict) and isinstance(call.get("name"), str) else None
 
 
+def is_same_call(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    return canonical(get_call(old)) == canonical(get_call(new))
+
+
 def mask_for_page(brief: dict[str, Any]) -> dict[str, Any]:
     """Mask a brief, but show the commands in its call's masked values."""
     masked: dict[str, Any] = redact(brief)

@@ -12,7 +12,7 @@ from escalations.lib.invisible import mark
 from escalations.lib.json import codec, diff
 from escalations.lib.redaction import CommandView
 from escalations.lib.text import clip
-from escalations.models import Escalation, Kind, State
+from escalations.models import Escalation
 
 _MAX_EDITS = 3
 _MAX_CALL_LENGTH = 20_000  # Masking a page of longer calls would be slow.
@@ -28,21 +28,12 @@ class CallEdits:
 
 def prefetch_calls(escalations: Iterable[Escalation]) -> None:
     """Load the briefs that this module will compare for a list."""
-    prefetch_related_objects([each for each in escalations if _has_new_brief(each)], "brief", "decision__brief")
-
-
-def call_was_edited(escalation: Escalation) -> bool:
-    """False for anything but an approved approval."""
-    if not _has_new_brief(escalation):
-        return False
-    # A new revision isn't proof: every resubmit resets `retry_count`.
-    asked, approved = _calls(escalation)
-    return codec.canonical(asked) != codec.canonical(approved)
+    prefetch_related_objects([each for each in escalations if each.call_edited], "brief", "decision__brief")
 
 
 def call_edits(escalation: Escalation) -> CallEdits | None:
     """The first few edits, masked and short enough for a row of a list."""
-    if not call_was_edited(escalation):
+    if not escalation.call_edited:
         return None
     calls = _calls(escalation)
     if len(codec.dumps(calls)) > _MAX_CALL_LENGTH:
@@ -53,11 +44,6 @@ def call_edits(escalation: Escalation) -> CallEdits | None:
         for path, old, new in islice(diff.differences(asked, approved), _MAX_EDITS + 1)
     ]
     return CallEdits(edits[:_MAX_EDITS], len(edits) > _MAX_EDITS) if edits else None
-
-
-def _has_new_brief(escalation: Escalation) -> bool:
-    is_decided_approval = escalation.kind == Kind.APPROVAL and escalation.state == State.DECIDED
-    return is_decided_approval and escalation.decision.brief_id not in (None, escalation.brief_id)
 
 
 def _calls(approval: Escalation) -> list[dict[str, Any]]:

@@ -4,7 +4,6 @@ Names are compared in Python, because SQLite folds only ASCII letters. The filte
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from escalations.events.types import EventType
@@ -21,10 +20,9 @@ def queue_name(typed: str) -> str:
 
 
 def agent_ids(typed: str) -> list[int]:
-    queues: defaultdict[int, dict[str, int]] = defaultdict(dict)
-    for queue_id, name, pk in Agent.objects.values_list("queue", "name", "pk"):
-        queues[queue_id][name] = pk
-    return [agents[name] for agents in queues.values() for name in _closest(typed, agents)]
+    agents = list(Agent.objects.values_list("name", "pk"))
+    names = _closest(typed, {name for name, _ in agents})
+    return [pk for name, pk in agents if name in names]
 
 
 def actor_names(typed: str) -> list[str]:

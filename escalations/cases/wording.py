@@ -1,6 +1,5 @@
 """How pages name a decision where approvals and other escalations are listed together."""
 
-from escalations.cases.call_edits import call_was_edited
 from escalations.models import Action, Escalation, Kind, State
 from escalations.models.decisions import decision_verb
 
@@ -22,4 +21,4 @@ def closing_verb(escalation: Escalation) -> str:
     if escalation.state != State.DECIDED:
         return escalation.state.capitalize()
     verb = decision_verb(escalation.decision.action, escalation.kind)
-    return f"{verb} with edits" if call_was_edited(escalation) else verb
+    return f"{verb} with edits" if escalation.call_edited else verb

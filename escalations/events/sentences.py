@@ -16,6 +16,7 @@ _VARIANTS = {
     (EventType.PASSED, "timed_out", True): "passed it to {to}, as {from} didn’t answer in time",
     (EventType.CLAIMED, "taken_over", True): "took over the claim of {from}",
     (EventType.ASSIGNED, "to", None): "took the assignment away",
+    (EventType.DECIDED, "call_edited", True): "decided to approve with edits, by {via}",
     (EventType.SNOOZED, "kept", True): "kept the task’s snooze until {until}",
     (EventType.UNSNOOZED, "severity_rose", True): "ended the snooze, as the severity rose",
     (EventType.OPENED, "kind", "failure"): "escalated a failure",

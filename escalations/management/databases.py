@@ -11,6 +11,7 @@ from django.db import connection
 
 MIN_SQLITE = (3, 35)  # For INSERT ... RETURNING.
 POOL_WAIT_SECONDS = 5
+_POOL_PROBES = 25  # In a busy pool, a few queries can each get the same process by chance.
 
 # A build of SQLite may leave these out.
 _SQLITE_EXTENSIONS = {
@@ -62,8 +63,8 @@ def _shares_sessions() -> bool:
             if not _gets_a_server(second):  # The pool is full, and our idle connection kept its place in it.
                 return False
             # A pooler that reuses the latest process gives both the same one. One that rotates gives each several.
-            own, other = ({_server_pid(each) for _ in range(5)} for each in (first, second))
-    return own == other or len(own) > 1 or len(other) > 1
+            seen = {(each is first, _server_pid(each)) for each in [first, first, second] * _POOL_PROBES}
+    return not len(seen) == len({pid for _, pid in seen}) == 2
 
 
 def _server_pid(session: psycopg.Connection[Any]) -> int:

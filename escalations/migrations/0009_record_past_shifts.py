@@ -3,6 +3,7 @@
 Also removes the unfinished overrides of former operators, and adds the key that ties calendar links to a membership.
 """
 
+import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -66,6 +67,14 @@ def _operators_over_time(queue: Any, end: datetime) -> Iterator[tuple[datetime, 
     yield _BEGINNING, end, operators
 
 
+def _revoke_returners_links(apps: Any, editor: Any) -> None:
+    """Version 1.0.0 revived the calendar links of someone who was removed and invited back."""
+    memberships = apps.get_model("escalations", "Membership").objects
+    for event in apps.get_model("escalations", "Event").objects.filter(type="member.removed"):
+        if isinstance(user_id := event.data.get("user_id"), int):
+            memberships.filter(queue=event.queue_id, user=user_id).update(feed_key=secrets.token_hex(8))
+
+
 class Migration(migrations.Migration):
     dependencies = [("escalations", "0008_paging_alerts")]
     operations = [
@@ -84,4 +93,5 @@ class Migration(migrations.Migration):
             options={"ordering": ["start"]},
         ),
         migrations.RunPython(_record_past_shifts),
+        migrations.RunPython(_revoke_returners_links),
     ]

@@ -124,6 +124,7 @@ class Escalation(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     closed_at = models.DateTimeField(null=True)
     held_until = models.DateTimeField(null=True)  # When its held decision becomes final. Never after the deadline.
+    call_edited = models.BooleanField(null=True)  # Set when an approval is approved. It outlasts erasure.
     outcome = models.CharField(max_length=10, choices=Outcome, blank=True)
     outcome_at = models.DateTimeField(null=True)
 

@@ -3,7 +3,7 @@ from threading import Thread
 
 from django.db import connection
 
-from escalations.oncall.actions import delivery, digests, paging
+from escalations.oncall.actions import clock_changes, delivery, digests, paging
 from escalations.oncall.queries.messages import ready_channel_ids
 
 logger = logging.getLogger("escalations.duties.oncall")  # Released name: log filters may match it.
@@ -14,7 +14,7 @@ PASSES_PER_RUN = 5
 def run_paging() -> None:
     """Plan, then send, so that obsolete messages are cancelled first."""
     errors: dict[int, Exception] = {}
-    delivery.recover_from_clock_change()
+    clock_changes.recover()
     try:
         for _ in range(PASSES_PER_RUN):
             if not (queue_ids := paging.queues_to_plan() - errors.keys()):

@@ -8,7 +8,7 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import get_call
-from escalations.cases.call_edits import call_edits, call_was_edited
+from escalations.cases.call_edits import call_edits
 from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import mark, mark_json
 from escalations.lib.redaction import CommandView
@@ -18,7 +18,6 @@ from escalations.templatetags._whole import WholeRenderer
 
 register = template.Library()
 register.filter(call_edits)
-register.filter("was_edited", call_was_edited)
 
 
 @dataclass(frozen=True, slots=True)

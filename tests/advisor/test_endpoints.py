@@ -135,3 +135,11 @@ def test_advice_goes_on_after_the_clock_is_set_back(ask):
     ask()
     with time_machine.travel(clock.now() - timedelta(hours=1)):
         assert ADVICE["summary"] in ask()
+
+
+@pytest.mark.parametrize("status", [402, 413, 429])
+@pytest.mark.parametrize(("tokens", "asked"), [(6_000, [16_000, 4_000]), (500, [16_000, 4_000, 1_000])])
+def test_the_token_limit_is_lowered_to_fit_a_quota(ask, model, status, tokens, asked):
+    model.quota = (tokens, status)
+    assert ("too large for your plan" in ask()) == (tokens == 500)
+    assert [request.json["max_tokens"] for request in model.requests] == asked

@@ -1,9 +1,13 @@
 """A list never shows an approval's summary beside a plain "Approved" if the approver changed the call."""
 
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
+from escalations.models import Actor, Escalation, Task
+from escalations.retention.actions import erase_task
 from tests.audit.test_export import KEY, download, rows
 from tests.support.callers import case_path
 from tests.support.desk import words
@@ -36,6 +40,25 @@ def test_every_page_marks_an_edited_approval(agent, operator):
     operator.decide(approval, patch={"call": {"args": {"amount": 624.75}}})
     assert verbs(operator, approval) == {"Approved with edits"}
     assert words(operator.page("/history/").css_first(".call-edits")) == "Edited amount: 1249.5 → 624.75"
+
+
+def test_the_mark_is_in_the_audit_log_and_outlasts_erasure(agent, operator):
+    approval = ask(agent)
+    operator.decide(approval, patch={"call": {"args": {"amount": 624.75}}})
+    erase_task(Task.objects.get(), Actor.command())
+    assert verbs(operator, approval) == {"Approved with edits"}
+    assert [row["call_edited"] for row in rows(download(operator, "csv"))] == ["true"]
+    assert "operator decided to approve with edits" in words(operator.page("/events/").body)
+
+
+def test_an_upgrade_marks_earlier_approvals_unless_they_were_erased(agent, operator):
+    operator.decide(ask(agent), patch={"call": {"args": {"amount": 1}}})
+    erase_task(Task.objects.get(), Actor.command())
+    operator.decide(ask(agent, retry_count=2))
+    operator.decide(ask(agent), patch={"call": {"args": {"amount": 624.75}}})
+    Escalation.objects.update(call_edited=None)
+    import_module("escalations.migrations.0011_approvals_apart")._mark_edited_calls(apps, None)
+    assert [row["call_edited"] for row in rows(download(operator, "csv"))] == ["true", "false", ""]
 
 
 @pytest.mark.parametrize("decision", [{}, {"patch": {"call": {"args": {"amount": 1249.5}}}}])

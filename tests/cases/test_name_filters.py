@@ -3,7 +3,7 @@
 import pytest
 
 from escalations.accounts.actions import users
-from escalations.models import Escalation, Queue
+from escalations.models import Escalation, Membership, Queue
 from escalations.rules.actions import RuleOptions, create_rule
 from tests.cases.test_filters import api, case_list, download, export_command, history
 
@@ -47,11 +47,12 @@ def test_a_supervisor_a_rule_and_the_deadline_are_found_too(make_agent, make_mem
 
 
 def test_agents_whose_names_differ_only_in_case_are_told_apart(make_agent, operator, other_queue):
-    make_agent("BILL-BOT", other_queue)
+    Membership.objects.create(user=operator.record, queue=other_queue, role="operator")
+    make_agent("Bill-Bot", other_queue).escalate()
     for name in ("bill-bot", "Bill-bot"):
         make_agent(name).escalate()
     assert [item["agent"] for item in operator.listed(agent="bill-bot ")] == ["bill-bot"]
-    assert len(operator.listed(agent="BILL-BOT")) == 2
+    assert len(operator.listed(agent="BILL-BOT")) == 3
 
 
 def test_the_audit_logs_filters_ignore_case_too(agent, operator):

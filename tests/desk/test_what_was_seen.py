@@ -11,6 +11,7 @@ from tests.desk.test_as_decided import as_decided
 from tests.support.callers import case_path
 from tests.support.decision_forms import decided, open_form, send
 from tests.support.desk import act, words
+from tests.support.incidents import after_duty, canaries_of, start, storm, succeed
 
 
 @pytest.fixture
@@ -139,3 +140,26 @@ def test_earlier_decisions_and_precedents_can_be_reached(agent, operator):
     assert len(follow(operator, operator.page(case_path(first)), "#earlier-decisions").css(".result-summary")) == 13
     page = operator.page(case_path(agent.escalate()))
     assert len(follow(operator, page, "#all-precedents").css(".result-summary")) == 1
+
+
+def test_a_comment_written_while_a_batch_waits_for_its_canary_came_after_the_decision(agent, operator, tick):
+    escalations = storm(agent, 2)
+    batch = start(operator, escalations, canary=1)
+    (canary,) = canaries_of(batch, escalations)
+    (waiting,) = (each for each in escalations if each != canary)
+    tick()
+    act(operator, waiting, "comment", text="Don't resubmit this one")
+    tick()
+    succeed(agent, canary)
+    after_duty(operator, batch)
+    page = as_decided(operator, waiting)
+    assert (comments(page), "1 later comment" in words(page.css_first("#comments"))) == ([], True)
+
+
+def test_the_severity_is_the_one_at_which_the_operator_chose(agent, operator, tick):
+    escalation = agent.escalate(task_id="one")
+    send(operator, escalation, "resubmit")
+    tick()
+    agent.escalate(task_id="one", severity="critical")
+    decided(agent, escalation)
+    assert "of normal severity" in words(as_decided(operator, escalation).css_first("#asked"))

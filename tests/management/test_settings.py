@@ -47,7 +47,9 @@ def test_an_invalid_url_is_an_error_that_names_the_setting_but_not_the_password(
     assert "HUSH" not in "".join(traceback.format_exception(raised.value)).upper()
 
 
-@pytest.mark.parametrize("password", ["a/b", "a#b", "a?b", "12/b", "/b=", "a@b/c", "[a]", "a:b+c", "100%"])
+@pytest.mark.parametrize(
+    "password", ["a/b", "a#b", "a?b", "12/b", "/b=", "a@b/c", "[a]", "a:b+c", "100%", "?a=b", "a@b?c=d"]
+)
 def test_a_mail_password_can_be_pasted_as_it_is(read, password):
     config = read("AGENCY_EMAIL_URL", f"smtp+tls://me@example.com:{password}@mail.test:587")
     parts = [config[f"EMAIL_{name}"] for name in ("HOST_USER", "HOST_PASSWORD", "HOST", "PORT")]
@@ -96,3 +98,22 @@ def test_hsts_can_leave_out_subdomains_and_the_deployment_check_still_passes(ins
     code = "from django.test import Client; print(Client().get('/healthz', secure=True)['Strict-Transport-Security'])"
     assert server.python(code).strip() == header
     assert "no issues" in server.run("check", "--deploy", "--fail-level", "WARNING").stdout
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["amqp://host/v@x", "sqla+postgresql://u:p@h1:5432,h2:5432/db", "azureservicebus://Root:ab/c+d=@namespace"],
+)
+def test_a_broker_url_in_its_transports_own_syntax_is_accepted(read, url):
+    assert read("AGENCY_BROKER_URL", url) == url
+
+
+@pytest.mark.parametrize("login", ["", "u:p@"])
+def test_a_database_socket_may_be_in_a_folder_with_an_at_sign(read, login):
+    assert read("DATABASE_URL", f"postgres://{login}//var/postgresql@16/db")["HOST"] == "/var/postgresql@16"
+
+
+def test_a_proxy_password_may_hold_a_percent_sign_but_must_be_ascii(read):
+    assert read("AGENCY_OUTBOUND_PROXY", "http://u:50%off%21@proxy:3128") == "http://u:50%25off%21@proxy:3128"
+    with pytest.raises(ImproperlyConfigured, match="must be ASCII"):
+        read("AGENCY_OUTBOUND_PROXY", "http://u:pässword@proxy:3128")

@@ -97,6 +97,11 @@ class MockHttpServer(MockServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        """Answer like a login page that a redirect leads to."""
+        self.send_response(200)
+        self.end_headers()
+
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         headers = {name.lower(): value for name, value in self.headers.items()}

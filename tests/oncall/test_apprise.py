@@ -8,6 +8,7 @@ from escalations.lib.outbound.errors import DeliveryError
 from escalations.models.oncall import Message
 from escalations.oncall.message_types import Purpose
 from escalations.oncall.senders import SENDERS
+from tests.oncall.mock_servers import MockHttpServer
 from tests.oncall.sample_message import LINK, send
 
 SPLUNK = "splunk://route@apikey"
@@ -69,3 +70,17 @@ def test_a_failure_counts_even_if_the_url_calls_the_service_optional(service):
     service.failing = (500, "", {})
     with pytest.raises(DeliveryError, match="500"):
         send("apprise", "opsgenie://apikey?optional=yes")
+
+
+@pytest.mark.parametrize(
+    ("status", "option", "state"), [(302, "", "pending"), (302, "?redirect=yes", "sent"), (307, "", "sent")]
+)
+def test_a_redirect_that_drops_the_page_is_a_failure(clock, agent, add_channel, receiver, status, option, state):
+    with MockHttpServer() as login:
+        receiver.failing = (status, "", {"Location": login.url})
+        add_channel("apprise", f"json://127.0.0.1:{receiver.port}/hook{option}")
+        agent.escalate()
+        clock.passes()
+        assert len(login.take_all()) == (status == 307)
+    message = Message.objects.get()
+    assert (message.state, "drops the message" in message.error) == (state, state == "pending")

@@ -1,8 +1,10 @@
 """What happens to on-call when someone is removed or demoted, and when they come back."""
 
+from importlib import import_module
 from io import StringIO
 
 import pytest
+from django.apps import apps
 from django.core.management import call_command
 from django.core.signing import Signer
 from django.test import Client
@@ -183,3 +185,11 @@ def test_an_old_calendar_link_stays_dead_when_its_owner_is_invited_back(admin, o
         invite_back(admin, operator, queue)
         assert Client().get(link).status_code == 404
         link = operator.page(schedule.get_absolute_url()).css_first("#whole-feed").text()
+
+
+def test_an_upgrade_revokes_only_the_links_of_members_who_had_been_removed(queue, admin, operator):
+    assert admin.pages.post(f"/settings/default/members/{operator.record.pk}/remove/").status_code == 302
+    Membership.objects.create(queue=queue, user=operator.record, role="operator")  # As 1.0.0 invited them back.
+    Membership.objects.update(feed_key="")
+    import_module("escalations.migrations.0009_record_past_shifts")._revoke_returners_links(apps, None)
+    assert [each.user for each in Membership.objects.exclude(feed_key="")] == [operator.record]

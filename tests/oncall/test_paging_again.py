@@ -2,7 +2,6 @@
 
 import pytest
 
-from escalations.duties import DUTIES
 from escalations.models import Severity
 from tests.oncall.helpers import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
@@ -170,12 +169,21 @@ def test_a_clock_set_back_delays_neither_the_next_step_nor_a_digest(clock, agent
     agent.escalate(severity="high")
     clock.passes()
     assert smtp.take_recipients() == ["first", "first"]
-    clock.passes_with_no_worker(hours=-1)
-    DUTIES["paging-checks"].run()
+    for minutes, paged in [(-60, ["first"]), (4, []), (1, ["backup"])]:
+        clock.passes(minutes=minutes)
+        assert smtp.take_recipients() == paged
+
+
+def test_a_clock_set_back_does_not_lengthen_the_pause_after_a_decision(clock, agent, operator, hook):
+    first, second = agent.escalate(), agent.escalate()
+    clock.passes()
+    hook.take()
+    operator.decide(first)
+    for minutes in (0, -60, 9):
+        clock.passes(minutes=minutes)
+    assert hook.take_all() == []
     clock.passes(minutes=1)
-    assert smtp.take_recipients() == ["first"]
-    clock.passes(minutes=4)
-    assert smtp.take_recipients() == ["backup"]
+    assert hook.take()["data"]["escalations"][0]["id"] == second["id"]
 
 
 def test_a_case_that_was_paged_many_times_counts_the_pages_that_it_leaves_out(clock, agent, admin, hook):

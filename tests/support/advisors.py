@@ -22,6 +22,7 @@ class MockModel(MockHttpServer):
     def __init__(self, **options):
         super().__init__(**options)
         self.refusals = {}  # A request with one of these parameters gets 400 and that message.
+        self.quota = None  # (tokens, status): a request for more tokens gets that status.
         self.on_request = lambda: None
         self.reply_with(ADVICE)
 
@@ -31,6 +32,9 @@ class MockModel(MockHttpServer):
 
     def answer(self, request):
         self.on_request()
+        if self.quota and request.json["max_tokens"] > self.quota[0]:
+            self.requests.append(request)
+            return self.quota[1], "Request too large for your plan", {}
         for parameter, message in self.refusals.items():
             if parameter in request.json:
                 self.requests.append(request)

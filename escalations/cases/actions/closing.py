@@ -7,6 +7,7 @@ from django.db import transaction
 
 from escalations import clock
 from escalations.cases.actions.revisions import save_revision
+from escalations.cases.briefs import is_same_call
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.models import (
@@ -123,6 +124,8 @@ def record_decision(
     """Save a decision with its brief, and close the escalation."""
     task = escalation.task
     if decision.brief:
+        if escalation.kind == Kind.APPROVAL:
+            escalation.call_edited = not is_same_call(escalation.brief.content, decision.brief.content)
         decision.brief = save_revision(task, decision.brief.content, BriefRevision.Source.DECISION)
     decision.escalation = escalation
     decision.decided_by_type = actor.type
@@ -148,6 +151,7 @@ def record_decision(
         content_digest=decision.content_digest(),
         brief_digest=decision.brief.digest if decision.brief else None,
         **({"follow_up_digest": decision.follow_up.digest()} if decision.follow_up else {}),
+        **({"call_edited": True} if escalation.call_edited else {}),
     )
     if decision.handoff:
         handoff = {"from": escalation.agent.name, "to": decision.handoff["agent"]}
@@ -164,7 +168,7 @@ def _close(escalation: Escalation, state: str, task_state: str) -> None:
     escalation.state = state
     escalation.closed_at = clock.now()
     escalation.held_until = None
-    escalation.save(update_fields=["state", "closed_at", "held_until", "outcome"])
+    escalation.save(update_fields=["state", "closed_at", "held_until", "call_edited", "outcome"])
     task = escalation.task
     if escalation.kind == Kind.FAILURE:
         task.state = task_state

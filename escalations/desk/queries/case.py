@@ -9,6 +9,7 @@ from django.db.models.functions import Length
 
 from escalations.events.types import EventType
 from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, Transcript, User
+from escalations.models.batches import BatchMember
 from escalations.models.escalations import Comment
 
 _MAX_HISTORY = 100
@@ -69,13 +70,21 @@ def comments_until(escalation: Escalation, moment: datetime) -> Latest[Comment]:
 
 
 def chosen_at(escalation: Escalation) -> datetime:
-    """When a closed escalation's ending was chosen. For a held decision, that is before the time to undo it."""
+    """When a closed escalation's ending was chosen. That is before any time to undo it, or a batch's canaries."""
+    in_batch = BatchMember.objects.filter(escalation=escalation, state=BatchMember.State.DECIDED)
+    if started_at := in_batch.values_list("batch__created_at", flat=True).first():
+        return started_at
     steps = (EventType.DECISION_HELD, EventType.DECISION_UNDONE, EventType.DECISION_CANCELLED)
     last = escalation.events.filter(type__in=steps).order_by("pk").last()
     if last and last.type == EventType.DECISION_HELD:
         return last.at
     assert escalation.closed_at
     return escalation.closed_at
+
+
+def severity_at(escalation: Escalation, moment: datetime) -> str:
+    change = escalation.events.filter(type=EventType.SEVERITY_CHANGED, at__gt=moment).order_by("pk").first()
+    return str(change.data.get("from")) if change else escalation.get_severity_display()
 
 
 def latest_follow_up(escalation: Escalation) -> FollowUp | None:
@@ -123,9 +132,8 @@ def transcript_seen(escalation: Escalation, moment: datetime, last_attempt: int)
 def latest_transcript(escalation: Escalation, *conditions: Q) -> Transcript | None:
     """Return the escalation's latest transcript, or else the last from an attempt before it."""
     earlier = Q(escalation=None, created_at__lte=escalation.created_at)
-    ids = Transcript.objects.filter(Q(escalation=escalation) | earlier, *conditions, task_id=escalation.task_id).values(
-        "pk"
-    )
+    of_task = Transcript.objects.filter(*conditions, task_id=escalation.task_id)
+    ids = of_task.filter(Q(escalation=escalation) | earlier).values("pk")
     # In a subquery, so that the database sorts ids and not whole transcripts.
     return Transcript.objects.filter(pk__in=ids.order_by("-pk")[:1]).first()
 

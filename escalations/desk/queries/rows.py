@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
 
-from escalations.cases.call_edits import prefetch_calls
 from escalations.desk.queries.case_list import CaseList, View
 from escalations.incidents.queries import error_headline
 from escalations.lib import pagination
@@ -72,9 +71,8 @@ class _Interval(Func):
 def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str = "") -> Rows:
     matching = case_list.matching(view, filters)
     if view == View.DECIDED:
-        closed = _with_columns(matching, "brief", "decision__action", "decision__brief").select_related("decision")
+        closed = _with_columns(matching, "call_edited", "decision__action").select_related("decision")
         page = pagination.paginate(closed, cursor, PAGE_SIZE, by="closed_at")
-        prefetch_calls(page.items)
         return Rows([Row(escalation, escalation.severity) for escalation in page.items], page.next_cursor)
     # Other filters can match part of an incident, whose row would then stand for cases that the operator never saw.
     grouped = view != View.SUPERVISED and filters.keys() <= {"queue", "kind"}

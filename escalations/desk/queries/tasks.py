@@ -8,7 +8,6 @@ from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery, Sum, T
 from django.db.models.functions import MD5
 
 from escalations.accounts.access import Member
-from escalations.cases.call_edits import prefetch_calls
 from escalations.lib.pagination import Page
 from escalations.models import Attempt, Decision, Escalation, Task, Transcript
 
@@ -83,11 +82,9 @@ def decisions_after(task: Task, first: int, last: int, limit: int, until: dateti
     decisions = Decision.objects.filter(escalation__task=task, last_attempt_seen__range=(first, last))
     if until:
         decisions = decisions.filter(decided_at__lte=until)
-    fields = ("action", "message", "brief", "decided_by_name", "decided_at", "last_attempt_seen")
-    related = (f"escalation__{name}" for name in ("public_id", "kind", "state", "brief"))
-    latest = list(decisions.select_related("escalation").only(*fields, *related).order_by("-decided_at")[:limit])
-    prefetch_calls(decision.escalation for decision in latest)
-    return latest[::-1]
+    fields = ("action", "message", "decided_by_name", "decided_at", "last_attempt_seen")
+    related = (f"escalation__{name}" for name in ("public_id", "kind", "state", "call_edited"))
+    return list(decisions.select_related("escalation").only(*fields, *related).order_by("-decided_at")[:limit])[::-1]
 
 
 def transcript_ids(task: Task, numbers: Collection[int]) -> dict[int | None, int]:

@@ -74,6 +74,7 @@ def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
         "brief": redact((follow_up or escalation).brief.content),
         "timeline": build_timeline(escalation.task, last, expand=last, until=escalation.closed_at),
         "events": queries.latest_events(escalation),
+        "severity": queries.severity_at(escalation, chosen_at),
         "comments": queries.comments_until(escalation, chosen_at),
         "later_comments": escalation.comments.filter(created_at__gt=chosen_at).count(),
     }

@@ -10,7 +10,6 @@ from uuid import UUID, uuid4
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
-from django.db.models.functions import Coalesce
 
 from escalations import clock
 from escalations.events.actions import record_event
@@ -28,7 +27,6 @@ logger = logging.getLogger("escalations.actions.oncall.delivery")  # Released na
 ATTEMPTS_BEFORE_BANNER = 3
 GIVE_UP_AFTER = timedelta(days=3)
 PAUSE_AFTER_FAILURE = timedelta(seconds=1)  # So that a long backlog doesn't hammer a service that is down.
-CLOCK_TOLERANCE = timedelta(seconds=5)  # The clocks of two machines may differ by this much.
 
 LOG_RETENTION = timedelta(days=30)
 PRUNE_CHUNK_SIZE = 500
@@ -43,13 +41,13 @@ class Lease:
     def take(cls, channel_id: int) -> "Lease | None":
         lease = cls(channel_id, uuid4())
         free = Channel.objects.filter(pk=channel_id, busy_until__lte=clock.now())
-        return lease if free.update(lease=lease.token, **_busy_for(_lease_length())) else None
+        return lease if free.update(lease=lease.token, **busy_for(_lease_length())) else None
 
     def renew(self) -> bool:
-        return bool(self._row().update(**_busy_for(_lease_length())))
+        return bool(self._row().update(**busy_for(_lease_length())))
 
     def release(self, pause: timedelta) -> None:
-        self._row().update(lease=None, **_busy_for(pause))
+        self._row().update(lease=None, **busy_for(pause))
 
     def _row(self) -> QuerySet[Channel]:
         return Channel.objects.filter(pk=self.channel_id, lease=self.token)
@@ -67,22 +65,7 @@ def deliver(lease: Lease) -> None:
     lease.release(pause)
 
 
-def recover_from_clock_change() -> None:
-    """Correct the waits that began in the future, which means that the clock has been set back.
-
-    A lease or a pause starts again, so that no second sender starts and no rate limit is broken. A message becomes due.
-    """
-    now = clock.now()
-    future = now + CLOCK_TOLERANCE
-    for pk, since, until in Channel.objects.filter(busy_since__gt=future).values_list("pk", "busy_since", "busy_until"):
-        Channel.objects.filter(pk=pk, busy_since=since).update(**_busy_for(until - since))
-    waiting = Message.objects.pending().alias(since=Coalesce("tried_at", "created_at"))
-    stranded = waiting.filter(since__gt=future, due_at__gt=now)
-    if stranded.exists():  # Even an update of no rows would take SQLite's write lock.
-        stranded.update(due_at=now)
-
-
-def _busy_for(length: timedelta) -> dict[str, datetime]:
+def busy_for(length: timedelta) -> dict[str, datetime]:
     now = clock.now()
     return {"busy_since": now, "busy_until": now + length}
 

@@ -14,6 +14,7 @@ from escalations.oncall.senders.base import Sender
 # Services that act on the server itself, and options that name files on it.
 LOCAL_SERVICES = {"blink1", "dbus", "gio", "glib", "gnome", "kde", "macosx", "qt", "syslog", "windows"}
 FILE_OPTION = re.compile(r"[?&;][^=&;]*(template|file|pgp|cert)[^=&;]*=", re.IGNORECASE)
+REDIRECT_OPTION = re.compile(r"[?&]redirect=", re.IGNORECASE)
 
 # These connect from a thread of their own, where the guard doesn't see it.
 THREADED_SERVICES = {"xmpp", "xmpps"}
@@ -54,13 +55,13 @@ class AppriseSender(Sender):
 
 
 def _notify(service: Any, message: OutgoingMessage) -> bool:
-    from escalations.lib.outbound.requests_proxy import use_proxy  # Late, as it imports `requests`.
+    from escalations.lib.outbound.requests_guard import guard_requests  # Late, as it imports `requests`.
 
     title = _break_mentions(clip(printable(message.content.subject), 150))
     body = _break_mentions(message.content.as_text(summary_limit=200))
     # Only "failure" alerts someone on every service. With the default, "info", Opsgenie and Jira get no request.
     notify_type = "warning" if message.purpose == Purpose.PERSONAL else "failure"
-    with use_proxy():
+    with guard_requests(any_redirect=bool(REDIRECT_OPTION.search(message.target))):
         return bool(_import_apprise().Apprise(service).notify(body, title, notify_type, body_format="text"))
 
 

@@ -1,7 +1,7 @@
-"""Applies `AGENCY_OUTBOUND_PROXY` to a library that calls `requests` itself, as Apprise does.
+"""Applies `AGENCY_OUTBOUND_PROXY` to a library that calls `requests` itself, as Apprise does, and checks its redirects.
 
 Apprise has no proxy option, and `HTTPS_PROXY` would hide each target from the guard. So this wraps the method that
-every request and redirect passes through. The wrapper does nothing outside `use_proxy`.
+every request and redirect passes through. The wrapper does nothing outside `guard_requests`.
 """
 
 from collections.abc import Iterator
@@ -16,25 +16,39 @@ from urllib3.util import parse_url
 
 from escalations.lib.outbound import guard
 
-_active = ContextVar("active", default=False)
+# After these, `requests` repeats a POST as a GET without its body. A login page would then pass for a success.
+_BODY_DROPPING_REDIRECTS = (301, 302, 303)
+
+# None outside `guard_requests`.
+_any_redirect: ContextVar[bool | None] = ContextVar("any_redirect", default=None)
 _original_send = HTTPAdapter.send
 
 
 @contextmanager
-def use_proxy() -> Iterator[None]:
-    """Send the block's requests through the proxy, if one is set. Use it inside `guard_sockets`."""
-    if settings.OUTBOUND_PROXY:
-        HTTPAdapter.send = _send  # type: ignore[assignment]
-    token = _active.set(bool(settings.OUTBOUND_PROXY))
+def guard_requests(*, any_redirect: bool) -> Iterator[None]:
+    """Use it inside `guard_sockets`. Unless `any_redirect`, a redirect that would drop the body is an error."""
+    HTTPAdapter.send = _send  # type: ignore[assignment]
+    token = _any_redirect.set(any_redirect)
     try:
         yield
     finally:
-        _active.reset(token)
+        _any_redirect.reset(token)
 
 
 def _send(adapter: HTTPAdapter, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
-    if not _active.get():
+    if (any_redirect := _any_redirect.get()) is None:
         return _original_send(adapter, request, *args, **options)
+    response = (_send_by_proxy if settings.OUTBOUND_PROXY else _original_send)(adapter, request, *args, **options)
+    if request.body and response.status_code in _BODY_DROPPING_REDIRECTS and not any_redirect:
+        response.close()
+        guard.report_error(f"The service answered with a redirect ({response.status_code}), which drops the message.")
+        raise requests.ConnectionError
+    return response
+
+
+def _send_by_proxy(
+    adapter: HTTPAdapter, request: requests.PreparedRequest, *args: Any, **options: Any
+) -> requests.Response:
     request.headers.pop("Proxy-Authorization", None)  # A redirect adds the login of a proxy in the environment.
     try:
         proxy = guard.proxy_for(parse_url(request.url or "").host or "")
