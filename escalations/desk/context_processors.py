@@ -17,7 +17,7 @@ def header_and_banners(request: HttpRequest) -> dict[str, Any]:
         "on_call_now": SimpleLazyObject(lambda: schedules.on_call_now(member)),
         "failing_channels": SimpleLazyObject(lambda: messages.failing_channels(member)),
         "missing_worker": SimpleLazyObject(lambda: member.is_admin and messages.missing_worker()),
-        "unreached": SimpleLazyObject(lambda: member.is_admin and paged.unreached_cases(member)),
+        "unreached": SimpleLazyObject(lambda: member.is_admin and paged.summarise_unreached(member)),
         "hold_notices": SimpleLazyObject(lambda: holds.notices(member)),
         "stalled_batches": SimpleLazyObject(
             lambda: batches_needing_attention(member).defer("content", "masked_content")[:3]

@@ -11,6 +11,15 @@ def _fill_in(apps: Any, schema_editor: Any) -> None:
     notified = Exists(apps.get_model("escalations", "Notification").objects.filter(paging=OuterRef("pk"), is_news=True))
     active = apps.get_model("escalations", "Paging").objects.filter(state="active")
     active.filter(notified | Q(steps_taken=0, severity__gt=1)).update(is_unconfirmed=True)
+    # In a queue without channels or policies, 1.0.0 started no paging even for a high or critical escalation.
+    severe = apps.get_model("escalations", "Escalation").objects.filter(state="open", severity__gt=2)
+    StalePaging = apps.get_model("escalations", "StalePaging")
+    StalePaging.objects.bulk_create(
+        StalePaging(queue_id=queue_id, key=(kind == "failure" and fingerprint) or public_id, severity=severity)
+        for queue_id, kind, fingerprint, public_id, severity in severe.values_list(
+            "queue", "kind", "fingerprint", "public_id", "severity"
+        )
+    )
 
 
 class Migration(migrations.Migration):

@@ -20,7 +20,7 @@ class Purpose(StrEnum):
 
 @dataclass(frozen=True)
 class Item:
-    """An escalation that needs a person. An incident is represented by its oldest open one."""
+    """An escalation that needs a person. An incident is represented by its most severe open one."""
 
     id: str
     url: str

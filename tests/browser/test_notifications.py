@@ -39,10 +39,10 @@ def test_notifications_are_off_until_asked_for_and_then_come_once_for_each_incid
     other_tab.goto(f"{server.url}/history/")
     for _ in range(2):
         server.agent.escalate(summary="The ledger is stuck")
-    assert poll(page) + poll(other_tab) == ["New failure in default (normal): The ledger is stuck"]
+    assert poll(page) + poll(other_tab) == ["[default] A normal failure is waiting: The ledger is stuck"]
     other_tab.close()
     critical = server.agent.escalate(summary="Worse", severity="critical")
-    assert poll(page) == ["New failure in default (critical): Worse"]
+    assert poll(page) == ["[default] A critical failure is waiting: Worse"]
     with page.expect_popup() as opened:
         page.evaluate("latest.dispatchEvent(new Event('click'))")
     assert critical["id"] in opened.value.url

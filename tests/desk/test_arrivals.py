@@ -28,3 +28,11 @@ def test_a_case_arrives_when_its_supervisor_passes_it_to_people(make_agent, oper
     time_machine.move_to(clock.now() + timedelta(minutes=6))
     supervisor.post(f"/escalations/{escalation['id']}/pass")
     assert (arrivals(operator), arrivals(outsider)) == ([case_path(escalation)], [])
+
+
+def test_an_older_case_is_listed_again_when_its_severity_rises(agent, operator, time_machine):
+    raised, lowered = (escalate_alone(agent, task) for task in ("Raised", "Lowered"))
+    time_machine.move_to(clock.now() + timedelta(minutes=6))
+    act(operator, raised, "severity", severity="critical")
+    act(operator, lowered, "severity", severity="low")
+    assert arrivals(operator) == [case_path(raised)]

@@ -106,6 +106,9 @@ def test_410_turns_a_webhook_off_until_a_test_arrives(clock, agent, admin, hook)
     agent.escalate(error="No such table")
     clock.passes()
     assert [message["type"] for message in hook.take_all()] == ["message.test", "message.page"]
+    DUTIES["paging-checks"].run()
+    clock.passes()
+    assert len(hook.take_all()) == 2  # The two cases that had reached nobody.
     assert banners(admin) == ""
 
 

@@ -193,3 +193,25 @@ def test_a_case_that_was_paged_many_times_counts_the_pages_that_it_leaves_out(cl
         clock.passes(minutes=10)
     assert len(hook.take_all()) == 22
     assert "After 2 earlier pages" in words(admin.page(case_path(escalation)).css_first("#paged"))
+
+
+def test_a_failure_after_a_handover_does_not_wait_for_the_last_steps_wait(clock, agent, admin, make_responder, smtp):
+    schedule = add_schedule(admin, make_responder("today"), make_responder("tomorrow"), days=1, first_day="2027-01-12")
+    add_policy(admin, step(schedule, wait=5), step(make_responder("backup"), wait=1440))
+    agent.escalate()
+    clock.passes()
+    clock.passes(minutes=5)
+    clock.passes(hours=14)
+    assert smtp.take_recipients() == ["backup", "today"]
+    agent.escalate()
+    clock.passes()
+    assert smtp.take_recipients() == ["tomorrow"]
+
+
+def test_the_page_for_a_rise_names_the_case_that_is_most_severe(clock, agent, hook):
+    agent.escalate()
+    clock.passes()
+    hook.take()
+    critical = agent.escalate(severity="critical")
+    clock.passes()
+    assert hook.take()["data"]["escalations"][0]["id"] == critical["id"]

@@ -84,3 +84,11 @@ def test_erasing_the_task_drops_an_unsent_mention(clock, agent, admin, operator,
     assert admin.pages.post(f"{link}erase/", {"understood": "on"}).status_code == 302
     clock.passes()
     assert smtp.take_all() == []
+
+
+def test_the_pagerduty_alert_for_a_mention_closes_by_itself(clock, agent, admin, operator, add_channel, pagerduty):
+    add_channel("pagerduty", pagerduty.key, admin.record)
+    act(operator, agent.escalate(), "comment", text="@admin look")
+    for minutes, actions in [(0, ["trigger"]), (59, []), (1, ["resolve"])]:
+        clock.passes(minutes=minutes)
+        assert pagerduty.take_actions() == actions

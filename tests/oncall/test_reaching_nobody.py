@@ -7,7 +7,7 @@ from django.apps import apps
 
 from escalations.duties import DUTIES
 from escalations.models import Escalation, Severity
-from escalations.models.oncall import Paging
+from escalations.models.oncall import Paging, StalePaging
 from tests.oncall.helpers import add_policy, add_schedule, claim, step
 from tests.support.callers import case_path
 from tests.support.desk import act, status, words
@@ -194,3 +194,85 @@ def test_a_policy_warns_of_a_coming_gap_in_its_schedule(clock, admin, make_respo
     page = words(admin.page("/settings/default/policies/").body)
     assert "Step 1: nobody is on call from 17 Jan, 15:00 UTC in Nights." in page
     assert "Step 1: leaver is no longer an operator of this queue." in page
+
+
+@pytest.mark.parametrize(("repeats", "fails_again"), [(2, False), (0, True)])
+def test_removing_the_person_who_was_paged_warns_and_the_next_on_call_is_paged(
+    clock, agent, admin, make_responder, smtp, repeats, fails_again
+):
+    leaver = make_responder("leaver")
+    add_policy(admin, step(add_schedule(admin, leaver, make_responder("next")), wait=5), repeats=repeats)
+    escalation = agent.escalate(severity="critical")
+    clock.passes()
+    assert smtp.take_recipients() == ["leaver"]
+    admin.pages.post(f"/settings/default/members/{leaver.record.pk}/remove/", {"confirmed": "1"})
+    if fails_again:
+        escalation = agent.escalate(severity="critical")
+    check(clock, minutes=5)
+    assert (WARNING in status(admin, escalation), banner(admin) is not None) == (True, True)
+    check(clock, days=5)
+    assert (smtp.take_recipients(), banner(admin)) == (["next"], None)
+
+
+def test_a_channel_added_beside_a_broken_one_gets_the_page(clock, agent, admin, operator, add_channel, receiver, smtp):
+    add_channel("slack", receiver.url, operator.record)
+    receiver.failing = (404, "no_service", {})
+    add_policy(admin, step(add_schedule(admin, operator)))
+    agent.escalate()
+    for _ in range(3):
+        check(clock, minutes=1)
+    assert len(receiver.requests) == 1
+    assert "Can’t be paged" in words(admin.page("/desk/live/").css_first("#on-call-now"))
+    assert "operator has no contact channel that works" in words(admin.page("/settings/default/policies/").body)
+    add_channel("email", "operator@example.com", operator.record)
+    check(clock)
+    assert (smtp.take_recipients(), banner(admin)) == (["operator"], None)
+
+
+def test_a_channel_that_passes_a_test_gets_the_page_that_it_had_refused(clock, agent, admin, hook):
+    hook.failing = (410, "gone", {})
+    agent.escalate()
+    check(clock)
+    hook.failing = None
+    admin.pages.post(f"{hook.channel.get_absolute_url()}test/")
+    for _ in range(3):
+        check(clock, minutes=1)
+    assert [message["type"] for message in hook.take_all()] == ["message.test", "message.page"]
+
+
+def test_without_a_mail_server_a_policy_of_emails_falls_back_on_the_queues_channels(
+    clock, agent, admin, make_responder, hook, settings
+):
+    add_policy(admin, step(make_responder("first")))
+    settings.EMAIL_CONFIGURED = False
+    agent.escalate()
+    clock.passes()
+    assert hook.take()["type"] == "message.page"
+
+
+@pytest.mark.parametrize("added", ["channel", "policy"])
+def test_cases_that_opened_before_on_call_was_set_up_are_paged_once_it_is(
+    clock, agent, admin, make_responder, add_channel, smtp, added
+):
+    agent.escalate()
+    clock.passes(minutes=5)
+    if added == "channel":
+        add_channel("email", "first@example.com")
+    else:
+        add_policy(admin, step(make_responder("first")))
+    clock.passes()
+    assert smtp.take_recipients() == ["first"]
+
+
+def test_after_an_upgrade_a_critical_case_in_a_queue_without_on_call_says_so(clock, agent, admin):
+    escalation = agent.escalate(severity="critical")
+    StalePaging.objects.all().delete()
+    import_module("escalations.migrations.0008_paging_alerts")._fill_in(apps, None)
+    clock.passes()
+    assert WARNING in status(admin, escalation)
+
+
+def test_an_open_desk_is_refreshed_when_its_banner_is_outdated(unreached, admin):
+    seen = admin.page("/").css_first("#list").attributes["data-seen"]
+    polls = [admin.pages.get("/desk/live/", {"seen": seen, "unreached": shown}) for shown in (0, 1)]
+    assert [poll.status_code for poll in polls] == [200, 204]

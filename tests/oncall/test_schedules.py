@@ -83,8 +83,8 @@ def test_removing_a_running_override_ends_it_now_and_a_finished_one_stays(clock,
     schedule = add_schedule(admin, admin)
     add_override(admin, schedule, operator, "2027-01-12T22:00", "2027-01-15T09:00")
     clock.passes(hours=3)
-    page = admin.page(schedule.get_absolute_url())
-    for message in ("The override has ended", "That override had already ended"):
+    tabs = [admin.page(schedule.get_absolute_url()) for _ in range(2)]
+    for page, message in zip(tabs, ["The override has ended", "That override had already ended"], strict=True):
         submit(admin, page, "td form")
         assert message in admin.page("/on-call/").text()
         assert feed(admin, schedule)[:3] == ["13 03:00 admin", "13 04:00 operator", "13 06:00 admin"]
@@ -165,7 +165,9 @@ def test_a_step_that_lost_its_schedule_or_channel_says_so(admin, hook):
     assert "Step 1 of the policy for normal severity" in response.text
     admin.pages.post(f"{hook.channel.get_absolute_url()}remove/")
     steps = [" ".join(item.text().split()) for item in admin.page(POLICIES).css("main ol li")]
-    assert steps == ["Skipped: the schedule or channel that it named was deleted."] * 2 + ["Tell admin"]
+    assert steps == ["Skipped: the schedule or channel that it named was deleted."] * 2 + [
+        "Tell admin then wait 10 minutes"
+    ]
 
 
 def test_deleting_a_schedule_mid_paging_skips_no_later_step(clock, agent, admin, make_responder, smtp):

@@ -10,6 +10,7 @@ from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
 from escalations.cases.filters import apply_filters
 from escalations.cases.queries import without_own_holds
+from escalations.events.types import EventType
 from escalations.lib.filters import Filters
 from escalations.models import Agent, Escalation, EscalationQuerySet, Event
 
@@ -97,4 +98,5 @@ def latest_event_id() -> int:
 
 def changed_since(member: Member, event_id: int) -> bool:
     """Reads only newer events, so an idle tab costs the same however long the list is."""
-    return Event.objects.filter(queue_id__in=member.queue_ids, pk__gt=event_id, escalation__isnull=False).exists()
+    newer = Event.objects.filter(queue_id__in=member.queue_ids, pk__gt=event_id)
+    return newer.exclude(type=EventType.ATTEMPT_REPORTED).exists()

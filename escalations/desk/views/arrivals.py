@@ -14,7 +14,7 @@ def arrivals(request: PageRequest) -> JsonResponse:
         {
             "key": escalation.incident_id if escalation.fingerprint else escalation.public_id,
             "level": escalation.severity,
-            "title": f"New {escalation.kind} in {escalation.queue.name} ({escalation.get_severity_display()})",
+            "title": f"[{escalation.queue.name}] A {escalation.get_severity_display()} {escalation.kind} is waiting",
             "body": one_line(get_summary(escalation), 200),
             "url": escalation.get_absolute_url(),
         }

@@ -15,6 +15,7 @@ from escalations.desk.queries.case_list import CaseList, View, agent_names, chan
 from escalations.desk.queries.rows import page_of_rows
 from escalations.lib.exceptions import Invalid
 from escalations.models import Role
+from escalations.oncall.queries.paged import unreached_for
 from escalations.search.actions import index_recent
 
 _TABS = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
@@ -32,12 +33,18 @@ def case_list_live(request: PageRequest) -> HttpResponse:
     if seen is None:
         return _list(request)
     latest = latest_event_id()
-    if not changed_since(request.member, seen):
+    if not changed_since(request.member, seen) and not _is_banner_outdated(request):
         return HttpResponse(status=204, headers={"Agency-Seen": latest})
     if throttle.refreshes.is_exhausted:
         return HttpResponse(status=204, headers={"Agency-Seen": seen})  # A later poll gets the changes.
     with throttle.refreshes.measure():
         return _list(request)
+
+
+def _is_banner_outdated(request: PageRequest) -> bool:
+    """No event says that a paging has reached nobody, or no longer has."""
+    shown = query_number(request, "unreached")
+    return shown is not None and shown != unreached_for(request.member).count()
 
 
 def _list(request: PageRequest) -> HttpResponse:

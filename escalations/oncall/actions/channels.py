@@ -12,6 +12,7 @@ from escalations.lib.outbound.errors import InvalidTarget
 from escalations.models import Actor, Queue, User
 from escalations.models.oncall import Channel, Message
 from escalations.models.oncall.messages import new_message_id
+from escalations.oncall.actions import hooks
 from escalations.oncall.message_types import MessageContent, Purpose
 from escalations.oncall.senders import SENDERS
 
@@ -39,6 +40,8 @@ def add_channel(
         every_event=every_event,
     )
     _record(EventType.CHANNEL_ADDED, channel, actor)
+    if isinstance(owner, Queue):
+        hooks.handle_new_recipient(owner)
     return channel
 
 

@@ -5,9 +5,10 @@ from django.db.models import Exists
 
 from escalations import clock
 from escalations.models import Queue
-from escalations.models.oncall import Message, Paging
+from escalations.models.oncall import Channel, Message, Paging
+from escalations.oncall.message_types import Purpose
 from escalations.oncall.queries.paged import current_notifications, unreached
-from escalations.oncall.queries.recipients import Recipients
+from escalations.oncall.queries.recipients import Recipients, first_channels
 
 
 def check_pagings() -> None:
@@ -24,13 +25,20 @@ def _confirm_deliveries(queue: Queue) -> None:
 
 
 def _retry_unreached(queue: Queue) -> None:
-    """Restart the pagings that reached nobody, if their route now has only channels that they haven't tried."""
+    """Restart the pagings that reached nobody, if they now have a channel to try that no later step will."""
     recipients = Recipients(queue)
     for severity in set(unreached().filter(queue=queue).values_list("severity", flat=True).distinct()):
         pagings = unreached().filter(queue=queue, severity=severity)
         route = recipients.route(severity)
         if not route:
             pagings.update(is_unconfirmed=False)
-        elif channels := {channel for step in route for channel in step.channels}:
-            tried = Exists(current_notifications().filter(channel__in=channels))
-            pagings.filter(~tried).update(steps_taken=0, wake_at=clock.now())
+        for channel in {channel for step in route for channel in step.channels}:
+            waiting = pagings if channel in first_channels(route) else pagings.filter(wake_at=None)
+            waiting.filter(~_has_tried(channel)).update(steps_taken=0, wake_at=clock.now())
+
+
+def _has_tried(channel: Channel) -> Exists:
+    """An attempt before a successful test doesn't count: the channel has been repaired since."""
+    tests = channel.messages.filter(purpose=Purpose.TEST, state=Message.State.SENT)
+    repaired = tests.values_list("pk", flat=True).last() or 0
+    return Exists(current_notifications().filter(channel=channel, message__gt=repaired))

@@ -53,7 +53,7 @@ class Outbox:
             notification.due_at = self.now if urgent else self.now + MINUTE
             return notification
         priority = Message.Priority.CRITICAL if urgent else Message.Priority.ORDINARY
-        common = {"channel": channel, "queue": self.queue, "escalation_id": cases.oldest_id, "priority": priority}
+        common = {"channel": channel, "queue": self.queue, "escalation_id": cases.worst_id, "priority": priority}
         if channel.sender.keeps_alerts:
             common["thread"] = paging.thread
             # Triggering an open alert notifies nobody, so resolve it first.

@@ -1,14 +1,18 @@
 """On-call's entry points for other features. They run in the caller's transaction and only insert rows."""
 
+from datetime import timedelta
+
+from escalations import clock
 from escalations.events.types import EventType
 from escalations.lib.links import absolute_url
 from escalations.lib.text import one_line
-from escalations.models import Escalation, Event, Queue, User, prepared_sql
+from escalations.models import Escalation, Event, Queue, Severity, User, prepared_sql
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
-from escalations.models.oncall.messages import ALWAYS_PAGED
+from escalations.models.oncall.messages import ALWAYS_PAGED, new_message_id
 from escalations.oncall.message_types import MessageContent, Purpose
 from escalations.oncall.queries.message_content import get_summary
 
+_PERSONAL_ALERT_DURATION = timedelta(hours=1)
 _CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
 _FREQUENT = {EventType.OPENED, EventType.JOINED, *_CLOSING}
 _AFFECT_PAGING = {
@@ -70,10 +74,20 @@ def handle_event_copies(first: Event, others: list[Event]) -> None:
 def notify_user(user: User, queue: Queue, subject: str, url_path: str, about: Escalation | None = None) -> None:
     """Message each of the user's contact channels immediately, regardless of policies."""
     content = MessageContent(f"[{queue.name}] {subject}", absolute_url(url_path), queue.name).to_json()
-    channel_ids = user.channels.filter(state=Channel.State.ON).values_list("pk", flat=True)
-    Message.objects.bulk_create(
-        Message(channel_id=channel_id, queue=queue, escalation=about, purpose=Purpose.PERSONAL, content=content)
-        for channel_id in channel_ids
+    for channel in user.channels.filter(state=Channel.State.ON).defer("target", "secret"):
+        common = {"channel": channel, "queue": queue, "escalation": about, "thread": new_message_id()}
+        Message.objects.create(purpose=Purpose.PERSONAL, content=content, **common)
+        if channel.sender.keeps_alerts:  # Nothing else would ever close its alert.
+            Message.objects.create(purpose=Purpose.RESOLVE, due_at=clock.now() + _PERSONAL_ALERT_DURATION, **common)
+
+
+def handle_new_recipient(queue: Queue) -> None:
+    """Review the open escalations that paged nobody because no channel or policy covered them."""
+    has_paging = set(Paging.objects.filter(queue=queue, ended_at=None).values_list("key", flat=True))
+    waiting = queue.escalations.open().filter(waiting_on=None).only("queue", "kind", "fingerprint", "public_id")
+    keys = dict.fromkeys(Paging.get_key(escalation) for escalation in waiting.order_by("-severity", "pk").iterator())
+    StalePaging.objects.bulk_create(
+        StalePaging(queue=queue, key=key, severity=Severity.LOW) for key in keys if key not in has_paging
     )
 
 

@@ -11,7 +11,7 @@ from escalations.models.oncall import Paging, StalePaging
 from escalations.oncall.actions.cancellation import cancel_pagings
 from escalations.oncall.actions.digests import Outbox
 from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
-from escalations.oncall.queries.recipients import Recipients, RouteStep
+from escalations.oncall.queries.recipients import Recipients, RouteStep, first_channels
 
 HOLD_AFTER_DECISION = timedelta(minutes=10)
 _RECHECK_HELD = timedelta(seconds=1)
@@ -104,7 +104,11 @@ class _Planner:
         route = self.recipients.route(paging.severity)
         if is_worse:
             paging.held_until = None
-        if restarts := is_worse or ((has_grown or changes.failed_again) and self._has_run_out(paging, route)):
+        has_failed = has_grown or changes.failed_again
+        is_due = paging.wake_at is not None and paging.wake_at <= self.now
+        # A new alert, so that an earlier delivery doesn't hide that nobody is left to page.
+        is_stranded = (has_failed or is_due) and route and not any(step.channels for step in route)
+        if restarts := is_worse or is_stranded or (has_failed and self._has_run_out(paging, route)):
             paging.steps_taken = 0
         paused_until = max(filter(None, [cases.paused_until, paging.held_until, self.now]))
         if paused_until > self.now:
@@ -118,7 +122,7 @@ class _Planner:
             paging.is_unconfirmed = True
             paging.steps_taken = _current_step(route, paging)
             self._take_step(paging, cases, route, new_alert=True)
-        elif paging.wake_at and paging.wake_at <= self.now:
+        elif is_due:
             self._take_step(paging, cases, route, new_alert=False)
         elif route and has_grown:
             self.outbox.mention_growth(paging, route[_current_step(route, paging)].channels)
@@ -126,10 +130,13 @@ class _Planner:
             paging.is_unconfirmed = False
 
     def _has_run_out(self, paging: Paging, route: list[RouteStep]) -> bool:
-        """Whether the last step has been taken, and its wait is over."""
+        """Whether the last step has been taken, and either its wait is over or someone else is now first in line."""
         if paging.wake_at or not route:
             return False
-        return paging.paged_at is None or paging.paged_at + route[_current_step(route, paging)].wait <= self.now
+        if paging.paged_at is None or paging.paged_at + route[_current_step(route, paging)].wait <= self.now:
+            return True
+        paged = paging.notifications.filter(alert=paging.alert, is_news=True).values_list("channel", flat=True)
+        return not {channel.pk for channel in first_channels(route)} <= set(paged)
 
     def _take_step(self, paging: Paging, cases: OpenCases, route: list[RouteStep], *, new_alert: bool) -> None:
         """Page the next step that reaches someone."""

@@ -8,6 +8,7 @@ from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Queue, Severity, User
 from escalations.models.oncall import Channel, Policy, Schedule
+from escalations.oncall.actions import hooks
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def save_policy(policy: Policy, steps: list[StepPlan], actor: Actor) -> None:
         step.channels.set(plan.channels)
     targets = [[str(target) for target in (*plan.people, *plan.schedules, *plan.channels)] for plan in steps]
     record_event(EventType.POLICY_SAVED, actor, policy.queue, severity=severity, steps=targets, repeats=policy.repeats)
+    hooks.handle_new_recipient(policy.queue)
 
 
 @transaction.atomic

@@ -64,8 +64,8 @@ def _prefix(queue: Queue, severity: str) -> str:
 
 
 def _items(groups: list[OpenCases]) -> tuple[Item, ...]:
-    oldest = Escalation.objects.select_related("agent", "task").in_bulk([group.oldest_id for group in groups])
-    return tuple(_item(oldest[group.oldest_id], group) for group in groups)
+    worst = Escalation.objects.select_related("agent", "task").in_bulk([group.worst_id for group in groups])
+    return tuple(_item(worst[group.worst_id], group) for group in groups)
 
 
 def _item(escalation: Escalation, group: OpenCases) -> Item:

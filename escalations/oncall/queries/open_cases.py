@@ -3,9 +3,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import Count, Max, Min, Q
+from django.db.models.functions import Coalesce
 
 from escalations import clock
-from escalations.models import Escalation, Kind, State
+from escalations.models import Escalation, Kind, Severity, State
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class OpenCases:
     snoozed_count: int
     first_snooze_ends: datetime | None
     held_count: int
+    worst_id: int  # The oldest of the most severe.
 
     @property
     def has_risen_since_claim(self) -> bool:
@@ -44,6 +46,7 @@ def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCas
         "snoozed_count": Count("id", filter=Q(snoozed_until__gt=now)),
         "first_snooze_ends": Min("snoozed_until"),
         "held_count": Count("held_until"),
+        "worst_id": Coalesce(*(Min("id", filter=Q(severity=level)) for level in reversed(Severity))),
     }
     before_deadline = Q(deadline_at=None) | Q(deadline_at__gt=now)
     waiting = Escalation.objects.filter(before_deadline, state=State.OPEN, waiting_on=None)

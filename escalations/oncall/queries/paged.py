@@ -46,12 +46,16 @@ def unreached() -> QuerySet[Paging]:
     return Paging.objects.filter(~Exists(reaching), is_unconfirmed=True)
 
 
-def unreached_cases(member: Member) -> Unreached | None:
-    """Summarise the cases and incidents that have reached nobody in the queues that the member administers."""
-    pagings = unreached().filter(queue__in=member.queue_ids_with_role(Role.ADMIN))
+def unreached_for(member: Member) -> QuerySet[Paging]:
+    """Those of the queues that the member administers."""
+    return unreached().filter(queue__in=member.queue_ids_with_role(Role.ADMIN))
+
+
+def summarise_unreached(member: Member) -> Unreached | None:
+    pagings = unreached_for(member)
     for queue_id, key in pagings.order_by("-severity", "id").values_list("queue_id", "key")[:1]:
         if cases := open_cases_by_key(queue_id, [key]).get(key):
-            worst = Escalation.objects.select_related("queue").only("public_id", "queue__name").get(pk=cases.oldest_id)
+            worst = Escalation.objects.select_related("queue").only("public_id", "queue__name").get(pk=cases.worst_id)
             return Unreached(pagings.count(), worst)
     return None
 

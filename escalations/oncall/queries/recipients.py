@@ -10,7 +10,7 @@ from django.utils.timezone import localtime
 from escalations import clock
 from escalations.accounts.queries import get_operators
 from escalations.models import Queue, Severity
-from escalations.models.oncall import Channel, Policy, Schedule, Step
+from escalations.models.oncall import Channel, Message, Policy, Schedule, Step
 from escalations.models.oncall.messages import ALWAYS_PAGED
 from escalations.oncall.queries.schedules import former_operators, get_rotation, with_rotations
 
@@ -25,6 +25,11 @@ class RouteStep:
 
     channels: list[Channel]
     wait: timedelta
+
+
+def first_channels(route: list[RouteStep]) -> list[Channel]:
+    """Those of the first step that reaches anyone."""
+    return next((step.channels for step in route if step.channels), [])
 
 
 class Recipients:
@@ -52,9 +57,9 @@ class Recipients:
         warnings = []
         steps = list(policy.steps.all())
         reached = [channel for step in steps for channel in self._resolve(step)]
-        if not _usable(reached):
+        if not self._working(reached):
             warnings.append("This policy would reach nobody right now.")
-            if self.channels and not reached:
+            if self.channels and self._falls_back(reached):
                 warnings[0] += " Until it does, every channel of the queue is told instead."
         for number, step in enumerate(steps, 1):
             warnings += [f"Step {number}: {problem}" for problem in dict.fromkeys(self._problems(step))]
@@ -70,9 +75,20 @@ class Recipients:
             is_paged = severity >= ALWAYS_PAGED or (severity >= Severity.NORMAL and self._pages_by_default)
             return [RouteStep(self.channels, DEFAULT_WAIT)] if is_paged else []
         steps = [RouteStep(self._resolve(step), timedelta(minutes=step.wait_minutes)) for step in policy.steps.all()]
-        if not any(step.channels for step in steps):
+        if self._falls_back([channel for step in steps for channel in step.channels]):
             return [RouteStep(self.channels, DEFAULT_WAIT)]
         return steps * (policy.repeats + 1)
+
+    def _falls_back(self, reached: list[Channel]) -> bool:
+        """Whether the queue's channels are paged instead of a policy that reaches these."""
+        return not reached or (not _usable(reached) and bool(_usable(self.channels)))
+
+    def _working(self, channels: list[Channel]) -> list[Channel]:
+        return [channel for channel in _usable(channels) if channel.pk not in self._failing_ids]
+
+    @cached_property
+    def _failing_ids(self) -> set[int]:
+        return set(Message.objects.filter(is_failing=True).values_list("channel", flat=True).distinct())
 
     def _resolve(self, step: Step) -> list[Channel]:
         on_call = [get_rotation(self._schedules[schedule.pk]).on_call(clock.now()) for schedule in step.schedules.all()]
@@ -94,9 +110,9 @@ class Recipients:
         for person in people:
             if person.pk not in self._operator_ids:
                 problems.append(f"{person} is no longer an operator of this queue.")
-            elif not _usable(self._contacts.get(person.pk, [])):
+            elif not self._working(self._contacts.get(person.pk, [])):
                 problems.append(f"{person} has no contact channel that works.")
-        working = _usable(self.channels)
+        working = self._working(self.channels)
         for channel in step.channels.all():
             if channel not in working:
                 problems.append(f"the channel {channel} doesn't work.")

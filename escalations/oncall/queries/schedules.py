@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Prefetch, QuerySet
 from escalations import clock
 from escalations.accounts.access import Member
 from escalations.models import Membership, Queue, Role, User
-from escalations.models.oncall import Channel, Override, PastShift, Schedule, Turn
+from escalations.models.oncall import Channel, Message, Override, PastShift, Schedule, Turn
 from escalations.oncall.rotations import Rotation, Shift
 
 
@@ -66,7 +66,8 @@ def former_operators(schedule: Schedule) -> list[User]:
 
 def reachable_user_ids(people: Iterable[User]) -> set[int]:
     """The ids of those who have a contact channel that works."""
-    channels = Channel.objects.filter(user__in=list(people), state=Channel.State.ON)
+    is_failing = Exists(Message.objects.filter(channel=OuterRef("pk"), is_failing=True))
+    channels = Channel.objects.filter(~is_failing, user__in=list(people), state=Channel.State.ON)
     if not settings.EMAIL_CONFIGURED:
         channels = channels.exclude(kind="email")
     return set(channels.values_list("user", flat=True))

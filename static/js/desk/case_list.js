@@ -80,7 +80,10 @@ export async function refresh({ search, force = false } = {}) {
   if (reset) list.dataset.query = search;
   const url = new URL(listPane.dataset.url + query(), location);
   const due = performance.now() - refreshedAt > FULL_REFRESH_MS || (hasStaleRows && !inUse());
-  if (!reset && !force && !due) url.searchParams.set("seen", list.dataset.seen);
+  if (!reset && !force && !due) {
+    url.searchParams.set("seen", list.dataset.seen);
+    url.searchParams.set("unreached", document.getElementById("oncall-banners").dataset.unreached);
+  }
   const requestId = url.searchParams.has("seen") ? latestRequestId : ++latestRequestId;
   const response = await get(url);
   const html = await response.text();
@@ -110,7 +113,7 @@ export function updateCheckedCount() {
   document.getElementById("ticked-count").textContent = cases ? `${cases.toLocaleString("en")} ticked` : "";
 }
 
-recordServerHtml(document.querySelectorAll("#oncall-banners, #case-list :is([data-live], [data-row])"));
+recordServerHtml(document.querySelectorAll("#oncall-banners, #on-call-now, #case-list :is([data-live], [data-row])"));
 updateCheckedCount();
 // A case's page is served without the rows, so fetch them now.
 if (!isLoaded()) initialLoad = refresh({ search: location.search }).catch(() => {}).finally(() => (initialLoad = null));
