@@ -39,6 +39,7 @@ def pretend_version(monkeypatch, *version):
 def test_an_old_sqlite_is_refused_before_any_lock_or_query(name, monkeypatch, settings, tmp_path):
     pretend_version(monkeypatch, 3, 34, 1)
     monkeypatch.setenv("_AGENCY_DEMO", "1")
+    monkeypatch.chdir(tmp_path)
     settings.DATA_DIR = tmp_path
 
     with pytest.raises(CommandError, match=r"needs SQLite 3\.35 or later, and this Python uses 3\.34\.1.*DATABASE_URL"):

@@ -215,3 +215,20 @@ def test_the_page_for_a_rise_names_the_case_that_is_most_severe(clock, agent, ho
     critical = agent.escalate(severity="critical")
     clock.passes()
     assert hook.take()["data"]["escalations"][0]["id"] == critical["id"]
+
+
+def test_a_failure_after_paging_resumed_waits_for_the_last_steps_wait(
+    clock, agent, admin, operator, make_responder, smtp
+):
+    add_policy(admin, step(make_responder("first"), wait=5), step(make_responder("backup"), wait=600))
+    escalation = agent.escalate()
+    clock.passes()
+    clock.passes(minutes=5)
+    assert smtp.take_recipients() == ["backup", "first"]
+    claim(operator, escalation)
+    clock.passes()
+    clock.passes(minutes=61)
+    assert smtp.take_recipients() == ["backup"]
+    agent.escalate()
+    clock.passes()
+    assert "first" not in smtp.take_recipients()

@@ -6,15 +6,13 @@ import pytest
 import requests
 
 from agency_site import environment
-from escalations.duties import DUTIES
 from escalations.lib.outbound import guard, http
 from escalations.lib.outbound.errors import DeliveryError
 from tests.oncall.mock_proxy import MockProxy
 from tests.oncall.mock_servers import MockHttpServer
 from tests.oncall.sample_message import LINK, send
-from tests.support.advisors import MockModel, configure
+from tests.support.advisors import MockModel, advise, configure
 from tests.support.callers import case_path
-from tests.support.servers import eventually
 
 PUBLIC = "127.0.0.3"  # Stands in for a public address.
 
@@ -103,8 +101,8 @@ def test_the_advisor_uses_the_proxy_and_a_private_authority(
             settings.OUTBOUND_ALLOW = ["hooks.test"]
         configure(admin, model, base_url=f"https://hooks.test:{model.port}/v1")
         escalation = agent.escalate()
-        DUTIES["advisor"].run()
-        eventually(lambda: "Use the backup account" in admin.page(case_path(escalation)).text())
+        advise()
+    assert "Use the backup account" in admin.page(case_path(escalation)).text()
     assert bool(proxy.seen) == is_proxied
 
 

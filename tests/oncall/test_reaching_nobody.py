@@ -276,3 +276,34 @@ def test_an_open_desk_is_refreshed_when_its_banner_is_outdated(unreached, admin)
     seen = admin.page("/").css_first("#list").attributes["data-seen"]
     polls = [admin.pages.get("/desk/live/", {"seen": seen, "unreached": shown}) for shown in (0, 1)]
     assert [poll.status_code for poll in polls] == [200, 204]
+
+
+def test_a_case_that_was_lowered_before_on_call_was_set_up_is_paged_once_it_is(clock, agent, admin, add_channel, smtp):
+    escalation = agent.escalate(severity="high")
+    clock.passes()
+    act(admin, escalation, "severity", severity="normal")
+    clock.passes()
+    add_channel("email", "first@example.com")
+    check(clock)
+    assert (smtp.take_recipients(), banner(admin)) == (["first"], None)
+
+
+def test_a_channel_that_passes_a_test_gets_a_page_that_was_still_being_retried_once(clock, agent, admin, hook):
+    hook.failing = (503, "down", {})
+    agent.escalate()
+    for _ in range(6):
+        check(clock, minutes=5)
+    hook.failing = None
+    admin.pages.post(f"{hook.channel.get_absolute_url()}test/")
+    clock.passes()
+    for _ in range(8):
+        check(clock, minutes=10)
+    assert [message["type"] for message in hook.take_all()] == ["message.test", "message.page"]
+
+
+def test_the_banner_links_the_next_case_as_soon_as_the_most_severe_has_closed(clock, agent, admin):
+    agent.escalate(severity="critical", timeout_seconds=60)
+    remaining = agent.escalate(severity="high", error="No space left on device")
+    clock.passes()
+    clock.passes_with_no_worker(seconds=61)
+    assert banner(admin).css_first("a").attributes["href"] == case_path(remaining)

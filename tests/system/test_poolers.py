@@ -50,8 +50,9 @@ def fill_pool(url, size):
     ids=["transaction", "round robin", "one server", "statement"],
 )
 def test_a_pooler_that_shares_sessions_is_refused_and_keeps_no_lock(
-    postgres, empty_database, installations, arguments, settings, idle_servers
+    postgres, empty_database, installations, arguments, settings, idle_servers, monkeypatch, tmp_path
 ):
+    monkeypatch.chdir(tmp_path)  # Where a backup would be written.
     with pgbouncer(postgres, empty_database, **settings) as url:
         fill_pool(url, idle_servers)
         result = installations.make_on(url).run(*arguments, check=False)

@@ -1,7 +1,7 @@
 """Follows up each paging until it has reached someone."""
 
 from django.db import transaction
-from django.db.models import Exists
+from django.db.models import Exists, Q
 
 from escalations import clock
 from escalations.models import Queue
@@ -38,7 +38,8 @@ def _retry_unreached(queue: Queue) -> None:
 
 
 def _has_tried(channel: Channel) -> Exists:
-    """An attempt before a successful test doesn't count: the channel has been repaired since."""
+    """A message that was given up on before a successful test doesn't count: the channel has been repaired since."""
     tests = channel.messages.filter(purpose=Purpose.TEST, state=Message.State.SENT)
     repaired = tests.values_list("pk", flat=True).last() or 0
-    return Exists(current_notifications().filter(channel=channel, message__gt=repaired))
+    counts = Q(message__gt=repaired) | Q(message__state=Message.State.PENDING)
+    return Exists(current_notifications().filter(counts, channel=channel))

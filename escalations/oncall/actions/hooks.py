@@ -83,6 +83,7 @@ def notify_user(user: User, queue: Queue, subject: str, url_path: str, about: Es
 
 def handle_new_recipient(queue: Queue) -> None:
     """Review the open escalations that paged nobody because no channel or policy covered them."""
+    Paging.objects.filter(queue=queue, state=Paging.State.ACTIVE, steps_taken=0).update(is_unconfirmed=True)
     has_paging = set(Paging.objects.filter(queue=queue, ended_at=None).values_list("key", flat=True))
     waiting = queue.escalations.open().filter(waiting_on=None).only("queue", "kind", "fingerprint", "public_id")
     keys = dict.fromkeys(Paging.get_key(escalation) for escalation in waiting.order_by("-severity", "pk").iterator())

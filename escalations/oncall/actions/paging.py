@@ -135,7 +135,7 @@ class _Planner:
             return False
         if paging.paged_at is None or paging.paged_at + route[_current_step(route, paging)].wait <= self.now:
             return True
-        paged = paging.notifications.filter(alert=paging.alert, is_news=True).values_list("channel", flat=True)
+        paged = paging.notifications.filter(is_news=True).values_list("channel", flat=True)
         return not {channel.pk for channel in first_channels(route)} <= set(paged)
 
     def _take_step(self, paging: Paging, cases: OpenCases, route: list[RouteStep], *, new_alert: bool) -> None:

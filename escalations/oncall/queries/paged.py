@@ -11,6 +11,7 @@ from escalations.oncall.queries.open_cases import open_cases_by_key
 from escalations.oncall.queries.recipients import Recipients
 
 _LATEST_NOTIFICATIONS = 20
+_BANNER_CANDIDATES = 20  # A paging outlasts its cases until the planner's next pass.
 
 
 @dataclass
@@ -53,7 +54,7 @@ def unreached_for(member: Member) -> QuerySet[Paging]:
 
 def summarise_unreached(member: Member) -> Unreached | None:
     pagings = unreached_for(member)
-    for queue_id, key in pagings.order_by("-severity", "id").values_list("queue_id", "key")[:1]:
+    for queue_id, key in pagings.order_by("-severity", "id").values_list("queue_id", "key")[:_BANNER_CANDIDATES]:
         if cases := open_cases_by_key(queue_id, [key]).get(key):
             worst = Escalation.objects.select_related("queue").only("public_id", "queue__name").get(pk=cases.worst_id)
             return Unreached(pagings.count(), worst)
