@@ -53,8 +53,11 @@ def browser():
 
 
 @pytest.fixture
-def make_page(browser):
-    """Make pages that fail their test if a script throws or the console shows an error, such as a CSP violation."""
+def make_page(browser, installations):
+    """Make pages that fail their test if a script throws or the console shows an error, such as a CSP violation.
+
+    Requesting `installations` makes the test's servers outlive its pages, so that no response is cut short.
+    """
     contexts, errors = [], []
 
     def record_error(message):
