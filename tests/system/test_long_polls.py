@@ -111,7 +111,7 @@ def test_workers_and_their_replacements_are_pinned_to_one_core_each(installation
     assert eventually(have_a_core_each)
     killed = workers()[0]
     killed.kill()
-    killed.wait(30)
+    killed.wait(90)  # If it dies during a health check, uvicorn notices only when that times out, after 30 seconds.
     assert eventually(have_a_core_each)
 
 
