@@ -64,7 +64,8 @@ def _shares_sessions() -> bool:
                 return False
             # A pooler that reuses the latest process gives both the same one. One that rotates gives each several.
             seen = {(each is first, _server_pid(each)) for each in [first, first, second] * _POOL_PROBES}
-    return not len(seen) == len({pid for _, pid in seen}) == 2
+    pids = {pid for _, pid in seen}
+    return len(seen) != 2 or len(pids) != 2  # With sessions of their own, each keeps one process, and the two differ.
 
 
 def _server_pid(session: psycopg.Connection[Any]) -> int:

@@ -1,4 +1,4 @@
-"""On-call's entry points for other features. They run in the caller's transaction and only insert rows."""
+"""On-call's entry points for other features. They write rows in the caller's transaction, and send nothing."""
 
 from datetime import timedelta
 
