@@ -3,10 +3,8 @@ import gc
 import logging
 import multiprocessing
 import os
-import re
 import signal
 import threading
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,16 +12,13 @@ from django.conf import settings
 from django.urls import get_resolver
 
 from agency_site.front.bridge import Bridge, Exchange, Message, Receive, Response, Send
-from agency_site.front.listener import RECHECK_SECONDS, Listener
+from agency_site.front.listener import Listener
 from agency_site.front.parked import ParkedPolls
+from agency_site.front.polls import LongPolls, is_poll
 from agency_site.logs.requests import PROBES, Trace
 from escalations import duties
 from escalations.api import problems
-from escalations.events import wakeups
-from escalations.lib.api import problem_response
 from escalations.lib.long_poll import ENVIRON_KEY, Poll
-
-_POLL = re.compile(r"/api/v1/(?:escalations/([^/]+)/decision|inbox)/?")
 
 
 class Front:
@@ -33,6 +28,7 @@ class Front:
         self._pages = Bridge(django, "pages", threads=4)
         self._parked = ParkedPolls()
         self._stopping = threading.Event()
+        self._polls = LongPolls(self._call_poll, self._parked, self._stopping)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -50,35 +46,13 @@ class Front:
         if not isinstance(body, bytes):
             return body
         path = exchange.scope["path"]
-        if exchange.scope["method"] == "GET" and (poll := _POLL.fullmatch(path)):
-            return await self._long_poll(exchange, poll[1] or wakeups.INBOX)
+        if is_poll(exchange):
+            return await self._polls.respond(exchange)
         bridge = self._api if path.startswith(("/api/", *PROBES)) else self._pages
         return await bridge.call(exchange, body)
 
-    async def _long_poll(self, exchange: Exchange, topic: str) -> Response | None:
-        poll = Poll()
-        started = time.monotonic()
-        # Subscribe before calling the view, or a decision in between would be missed.
-        with self._parked.subscribe(topic) as wakeup:
-            hang_up = asyncio.ensure_future(exchange.receive())
-            hang_up.add_done_callback(lambda _: wakeup.set())
-            try:
-                while True:
-                    response = await self._api.call(exchange, b"", **{ENVIRON_KEY: poll})
-                    if not poll.park_seconds or poll.hung_up or self._stopping.is_set():
-                        return response
-                    if self._parked.by_token[poll.token_id] >= settings.MAX_PARKED_POLLS:
-                        return _too_many_polls()
-                    woken = await self._parked.park(wakeup, poll.park_seconds, poll.token_id)
-                    # Skipping the second call cuts a decision's 99th percentile by 40% with 19,000 waiting.
-                    # A short wait can't skip it: it may end before the listener's recheck catches a lost wake-up.
-                    unchanged = poll.is_final and not woken and poll.park_seconds > RECHECK_SECONDS
-                    if unchanged or self._stopping.is_set():
-                        return response  # "Still open": the agent polls again, here or elsewhere.
-                    wakeup.clear()
-                    poll = Poll(waited=time.monotonic() - started, hung_up=hang_up.done())
-            finally:
-                hang_up.cancel()
+    async def _call_poll(self, exchange: Exchange, poll: Poll) -> Response | None:
+        return await self._api.call(exchange, b"", **{ENVIRON_KEY: poll})
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -138,9 +112,3 @@ async def _read_body(exchange: Exchange) -> bytes | Response | None:
         if not message.get("more_body"):
             return bytes(body)
     return None
-
-
-def _too_many_polls() -> Response:
-    limit = settings.MAX_PARKED_POLLS
-    detail = f"This token already has its limit of {limit:,.0f} waiting polls (AGENCY_MAX_PARKED_POLLS)."
-    return Response.from_django(problem_response(429, detail, retry_after=5))

@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django.http import HttpResponse
@@ -36,12 +37,17 @@ class Response:
         return cls(response.status_code, _encode_headers(response.items()), response.content)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class Exchange:
     scope: Message
     receive: Receive
     send: Send
     trace: requests.Trace
+
+    @cached_property
+    def hang_up(self) -> asyncio.Future[Message]:
+        """Done once the client has gone or the response is sent. Read the body first."""
+        return asyncio.ensure_future(self.receive())
 
     async def start(self, response: Response) -> None:
         self.trace.status = response.status
