@@ -3,6 +3,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -10,8 +11,11 @@ from django.urls import resolve
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRefresh
+from ninja.errors import AuthenticationError
 
 from agency_site.logs import requests
+from escalations.accounts.authentication import Bearer, TooManyRequests
+from escalations.api import problems
 from escalations.events.actions import collect_events
 from escalations.lib.api import problem_response
 from escalations.submissions import actions as submissions
@@ -22,6 +26,8 @@ from escalations.submissions.queries import has_acted
 logger = logging.getLogger(__name__)
 
 DATABASE_ERRORS = (OperationalError, InterfaceError)
+# In the WSGI environment: check the token or session and run no view, because the body hasn't been read yet.
+AUTHENTICATE_ONLY = "agency.authenticate_only"
 _RETRY_AFTER = 2
 _API_DOCS = "/api/v1/docs"
 
@@ -32,11 +38,15 @@ def is_api(request: HttpRequest) -> bool:
 
 
 class RouteMiddleware(MiddlewareMixin):
-    """Records the matched route for the request log."""
+    """Tells the front the matched route, for the request log, and whether the caller is who it claims to be."""
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         if trace := requests.current.get():
             trace.record_route(request)
+            if hasattr(request, "member"):
+                trace.is_authenticated = bool(request.member)
+            elif hasattr(request, "auth") or response.status_code == 401:
+                trace.is_authenticated = hasattr(request, "auth")
         return response
 
 
@@ -59,6 +69,8 @@ class ApiMiddleware(MiddlewareMixin):
         match = resolve(request.path_info)
         request.resolver_match = match
         try:
+            if AUTHENTICATE_ONLY in request.META:
+                return _check_token(request)
             response: HttpResponse = match.func(request, **match.kwargs)
         except DATABASE_ERRORS as error:
             return database_unavailable(request, error)
@@ -68,6 +80,16 @@ class ApiMiddleware(MiddlewareMixin):
             response["Allow"] = allowed
         response["Cache-Control"] = "no-store"
         return response
+
+
+def _check_token(request: Any) -> HttpResponse:
+    try:
+        if credential := Bearer()(request):
+            request.auth = credential
+            return HttpResponse(status=204)
+        raise AuthenticationError
+    except (AuthenticationError, TooManyRequests) as error:
+        return problems.from_exception(request, error)
 
 
 class DatabaseUnavailableMiddleware(MiddlewareMixin):
@@ -97,6 +119,13 @@ class NoStoreMiddleware(MiddlewareMixin):
 
 class PageLoginMiddleware(LoginRequiredMiddleware):
     """Requires a login unless the view is marked otherwise."""
+
+    def process_request(self, request: Any) -> HttpResponse | None:
+        if AUTHENTICATE_ONLY not in request.META:
+            return None
+        if request.member:
+            return HttpResponse(status=204)
+        return HttpResponseClientRefresh() if "HX-Request" in request.headers else redirect_to_login(request.path)
 
     def process_view(self, request: HttpRequest, view_func: Any, view_args: Any, view_kwargs: Any) -> Any:
         if request.path_info == _API_DOCS:

@@ -18,6 +18,9 @@ BROKER_URL = environment.broker_url()
 BROKER_WARNING = environment.broker_warning(BROKER_URL)
 RATE_LIMIT = environment.number("AGENCY_RATE_LIMIT", 1_000)
 MAX_PARKED_POLLS = environment.number("AGENCY_MAX_PARKED_POLLS", 25_000)
+BODY_TIMEOUT_SECONDS = environment.number("_AGENCY_BODY_TIMEOUT_SECONDS", 30)
+# Longer than a proxy's or a client's, so that they close first.
+IDLE_TIMEOUT_SECONDS = environment.number("_AGENCY_IDLE_TIMEOUT_SECONDS", 75)
 TRUSTED_PROXIES = environment.comma_list("AGENCY_TRUSTED_PROXIES")
 METRICS_TOKEN = environment.text("AGENCY_METRICS_TOKEN")
 
@@ -58,8 +61,8 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "agency_site.middleware.PageLoginMiddleware",
     "escalations.accounts.middleware.member_middleware",
+    "agency_site.middleware.PageLoginMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "agency_site.middleware.ActOnceMiddleware",

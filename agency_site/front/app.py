@@ -1,114 +1,140 @@
+"""The ASGI front. Whatever waits, waits here: a thread is taken only while Django has work to do."""
+
 import asyncio
-import gc
-import logging
-import multiprocessing
-import os
-import signal
 import threading
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from django.conf import settings
-from django.urls import get_resolver
+from django.core.exceptions import RequestDataTooBig
 
-from agency_site.front.bridge import Bridge, Exchange, Message, Receive, Response, Send
-from agency_site.front.listener import Listener
+from agency_site.front import refusals
+from agency_site.front.bridge import call_django, read_chunk
+from agency_site.front.callers import Caller
+from agency_site.front.exchange import Exchange, HungUp, Message, Receive, Response, Send
+from agency_site.front.gates import Gate, Patience
+from agency_site.front.lifespan import Lifespan
 from agency_site.front.parked import ParkedPolls
 from agency_site.front.polls import LongPolls, is_poll
 from agency_site.logs.requests import PROBES, Trace
-from escalations import duties
-from escalations.api import problems
+from agency_site.middleware import AUTHENTICATE_ONLY
 from escalations.lib.long_poll import ENVIRON_KEY, Poll
+
+Result = TypeVar("Result")
+
+_LARGE_BODY_BYTES = 256 << 10
+_TRANSFER = Patience(ahead=100, seconds=10)
+_NEW_POLL = Patience(seconds=30)  # After a restart, a whole fleet polls at once.
+_ADMITTED = Patience()
+
+
+class Lane:
+    """A pool of threads for one kind of work, behind its own gate."""
+
+    def __init__(self, name: str, threads: int, share: int, patience: Patience) -> None:
+        self.gate = Gate(threads, share)
+        self.patience = patience
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
+
+    async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
 
 
 class Front:
     def __init__(self, django: Callable[..., Any]) -> None:
-        # Two pools, so that slow pages and exports never keep an agent waiting.
-        self._api = Bridge(django, "api", threads=4)
-        self._pages = Bridge(django, "pages", threads=4)
-        self._parked = ParkedPolls()
-        self._stopping = threading.Event()
-        self._polls = LongPolls(self._call_poll, self._parked, self._stopping)
+        self._django = django
+        self._api = Lane("api", threads=4, share=3, patience=Patience(ahead=500, seconds=10))
+        self._pages = Lane("pages", threads=4, share=3, patience=Patience(ahead=100, seconds=10))
+        self._logins = Lane("logins", threads=1, share=1, patience=Patience(ahead=20, seconds=10))
+        self._streams = Lane("streams", threads=1, share=1, patience=_ADMITTED)
+        self._static = Lane("static", threads=1, share=1, patience=_ADMITTED)
+        self._health = Lane("health", threads=1, share=1, patience=_ADMITTED)
+        # These bound the memory that large bodies take.
+        self._uploads = Gate(size=16, share=4)
+        self._downloads = Gate(size=32, share=8)
+        self._lifespan = Lifespan(ParkedPolls(), threading.Event())
+        self._polls = LongPolls(self._call_poll, self._lifespan.parked, self._lifespan.stopping)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            await self._lifespan(receive, send)
+            await self._lifespan.run(receive, send)
             return
-        exchange = Exchange(scope, receive, send, Trace.begin(scope))
+        exchange = Exchange(scope, receive, send, Trace.begin(scope), Caller.from_scope(scope))
         try:
-            if response := await self._respond(exchange):
-                await exchange.finish(response)
+            response = await self._respond(exchange)
+            await (self._stream(exchange, response) if response.stream else exchange.finish(response))
+        except HungUp:
+            pass
+        except refusals.ERRORS as error:
+            await exchange.finish(refusals.from_exception(scope["path"], error))
         finally:
             exchange.trace.log(scope)
 
-    async def _respond(self, exchange: Exchange) -> Response | None:
-        body = await _read_body(exchange)
-        if not isinstance(body, bytes):
-            return body
-        path = exchange.scope["path"]
+    async def _respond(self, exchange: Exchange) -> Response:
+        if exchange.declared_length > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            raise RequestDataTooBig
+        if exchange.declared_length <= _LARGE_BODY_BYTES:
+            await exchange.read_body(up_to=_LARGE_BODY_BYTES)
+        if not exchange.has_whole_body:
+            return await self._upload(exchange)
         if is_poll(exchange):
             return await self._polls.respond(exchange)
-        bridge = self._api if path.startswith(("/api/", *PROBES)) else self._pages
-        return await bridge.call(exchange, body)
+        return await self._call(self._choose_lane(exchange), exchange)
 
-    async def _call_poll(self, exchange: Exchange, poll: Poll) -> Response | None:
-        return await self._api.call(exchange, b"", **{ENVIRON_KEY: poll})
+    def _choose_lane(self, exchange: Exchange) -> Lane:
+        path = exchange.scope["path"]
+        if path.removesuffix("/") == "/healthz":
+            return self._health
+        if path.startswith(settings.STATIC_URL):
+            return self._static
+        if path.startswith(("/api/", *PROBES)):
+            return self._api
+        if exchange.scope["method"] == "POST" and (path == settings.LOGIN_URL or not exchange.caller.is_known):
+            return self._logins
+        return self._pages
 
-    async def _lifespan(self, receive: Receive, send: Send) -> None:
-        await receive()
-        loop = asyncio.get_running_loop()
-        get_resolver().check()  # Imports every view now rather than in the first request.
-        # Garbage collection pauses every thread while it walks all live objects, parked polls included.
-        # With 19,000 waiting, collecting less often cuts a decision's 99th percentile from 590 ms to 350 ms.
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 20)
-        Listener(loop, self._parked, self._stopping).start()
-        if not settings.BROKER_URL:
-            duties.start(self._stopping)
-        self._answer_polls_on_signals(loop)
-        _stop_with_parent()
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
-        self._stopping.set()
-        for handler in logging.getLogger().handlers:
-            handler.flush()  # The server exits by its signal, which skips exit hooks.
-        await send({"type": "lifespan.shutdown.complete"})
+    async def _upload(self, exchange: Exchange) -> Response:
+        """Read the rest of a large body, but only from a caller with a valid token or session."""
+        lane = self._api if exchange.scope["path"].startswith("/api/") else self._pages
+        if not exchange.caller.is_known:
+            response = await self._call(lane, exchange, extra={AUTHENTICATE_ONLY: True})
+            if not exchange.caller.is_known:
+                return response
+        async with self._uploads.enter(exchange.caller, _TRANSFER):
+            await exchange.read_body(up_to=settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
+            return await self._call(lane, exchange)
 
-    def _answer_polls_on_signals(self, loop: asyncio.AbstractEventLoop) -> None:
-        """ASGI signals shutdown only after every request has ended, which a parked poll can delay by a minute."""
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    async def _call_poll(self, exchange: Exchange, poll: Poll) -> Response:
+        if poll.is_first_call:
+            return await self._call(self._api, exchange, _NEW_POLL, {ENVIRON_KEY: poll})
+        async with self._api.gate.enter(exchange.caller, _ADMITTED):
+            poll.hung_up = exchange.hang_up.done()  # The view still runs, to record that the agent left.
+            return await self._api.run(call_django, self._django, exchange, {ENVIRON_KEY: poll})
 
-        def stop(number: Any, frame: Any) -> None:
-            self._stopping.set()
-            loop.call_soon_threadsafe(self._parked.wake_all)
-            if callable(previous := handlers[number]):
-                previous(number, frame)
+    async def _call(
+        self, lane: Lane, exchange: Exchange, patience: Patience | None = None, extra: dict[str, Any] | None = None
+    ) -> Response:
+        hang_up = exchange.hang_up if exchange.has_whole_body else None
+        async with lane.gate.enter(exchange.caller, patience or lane.patience):
+            if hang_up and hang_up.done():
+                raise HungUp
+            response = await lane.run(call_django, self._django, exchange, extra or {})
+            if (is_authenticated := exchange.trace.is_authenticated) is not None:
+                exchange.caller.remember(is_authenticated=is_authenticated)
+            return response
 
-        for number in handlers:
-            signal.signal(number, stop)
-
-
-def _stop_with_parent() -> None:
-    """A worker whose parent was killed would keep the port, and so block a restart."""
-
-    def watch(parent: Any) -> None:
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=watch, args=(parent,), name="parent-watch", daemon=True).start()
-
-
-async def _read_body(exchange: Exchange) -> bytes | Response | None:
-    """Return the body, a 413 as soon as it is known to be too large, or None if the client disconnected."""
-    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    if any(name == b"content-length" and int(value) > limit for name, value in exchange.scope["headers"]):
-        return Response.from_django(problems.too_large())
-    body = bytearray()
-    while (message := await exchange.receive())["type"] == "http.request":
-        body += message.get("body", b"")
-        if len(body) > limit:
-            return Response.from_django(problems.too_large())
-        if not message.get("more_body"):
-            return bytes(body)
-    return None
+    async def _stream(self, exchange: Exchange, response: Response) -> None:
+        """Make one chunk at a time, so that a slow reader holds no thread."""
+        assert response.stream
+        pieces = iter(response.stream)
+        more = True
+        try:
+            async with self._downloads.enter(exchange.caller, _TRANSFER):
+                await exchange.start(response)
+                while more and not exchange.hang_up.done():
+                    async with self._streams.gate.enter(exchange.caller, self._streams.patience):
+                        chunk, more = await self._streams.run(read_chunk, pieces, exchange.trace)
+                    await exchange.send({"type": "http.response.body", "body": chunk, "more_body": more})
+        finally:
+            await self._streams.run(response.stream.close)

@@ -1,121 +1,56 @@
-"""Runs Django's WSGI handler on a bounded pool of threads.
+"""Runs Django's WSGI handler on a thread.
 
-A general adapter streams both bodies through the event loop. The front already has the request body, and must be able
-to hold a response back and call again, so here each request is one call on one thread.
+A general adapter streams both bodies through the event loop, and holds the thread until the client has read the last
+byte. The front already has the request body, and must be able to hold a response back and call again.
 """
 
-import asyncio
 import io
 import sys
-from collections.abc import Awaitable, Callable, Iterable, MutableMapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from django.http import HttpResponse
+from django.db import close_old_connections
 
+from agency_site.front.exchange import Exchange, Message, Response, encode_headers
 from agency_site.logs import requests
 
-Message = MutableMapping[str, Any]
-Send = Callable[[Message], Awaitable[None]]
-Receive = Callable[[], Awaitable[Message]]
-
-_CHUNK = 64 << 10
-_STALL_SECONDS = 60
+_CHUNK_BYTES = 64 << 10
 
 
-@dataclass(slots=True)
-class Response:
-    status: int
-    headers: list[tuple[bytes, bytes]]
-    body: bytes = b""
+def call_django(django: Callable[..., Any], exchange: Exchange, extra: dict[str, Any]) -> Response:
+    response = Response(500, [])
+    requests.current.set(exchange.trace)
 
-    @classmethod
-    def from_django(cls, response: HttpResponse) -> "Response":
-        return cls(response.status_code, _encode_headers(response.items()), response.content)
+    def start_response(status: str, headers: list[tuple[str, str]]) -> None:
+        response.status = int(status[:3])
+        response.headers = encode_headers(headers)
 
-
-@dataclass
-class Exchange:
-    scope: Message
-    receive: Receive
-    send: Send
-    trace: requests.Trace
-
-    @cached_property
-    def hang_up(self) -> asyncio.Future[Message]:
-        """Done once the client has gone or the response is sent. Read the body first."""
-        return asyncio.ensure_future(self.receive())
-
-    async def start(self, response: Response) -> None:
-        self.trace.status = response.status
-        headers = [*response.headers, (requests.HEADER, self.trace.id.encode())]
-        await self.send({"type": "http.response.start", "status": response.status, "headers": headers})
-
-    async def finish(self, response: Response) -> None:
-        if not any(name == b"content-length" for name, _ in response.headers):
-            response.headers.append((b"content-length", b"%d" % len(response.body)))
-        await self.start(response)
-        await self.send({"type": "http.response.body", "body": response.body})
+    result = django(_environ(exchange.scope, exchange.body) | extra, start_response)
+    if result.streaming and not result.has_header("Content-Length"):
+        response.stream = result
+        close_old_connections()
+    else:
+        with closing(result):  # Releases the database connection.
+            response.body = b"".join(result)
+    return response
 
 
-class Bridge:
-    def __init__(self, django: Callable[..., Any], name: str, threads: int) -> None:
-        self._django = django
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix=name)
-
-    async def call(self, exchange: Exchange, body: bytes, **extra: Any) -> Response | None:
-        """Return Django's response, or None if it was streamed and so is already sent."""
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool, self._call, exchange, body, extra, loop)
-
-    def _call(self, exchange: Exchange, body: bytes, extra: dict[str, Any], loop: Any) -> Response | None:
-        response = Response(500, [])
-        requests.current.set(exchange.trace)
-
-        def start_response(status: str, headers: list[tuple[str, str]]) -> None:
-            response.status = int(status[:3])
-            response.headers = _encode_headers(headers)
-
-        # Closing the result releases the database connection.
-        with closing(self._django(_environ(exchange.scope, body) | extra, start_response)) as result:
-            if not result.streaming or result.has_header("Content-Length"):
-                response.body = b"".join(result)
-                return response
-            _stream(response, result, exchange, loop)
-            return None
-
-
-def _stream(response: Response, pieces: Iterable[bytes], exchange: Exchange, loop: Any) -> None:
-    """Stream from the request's thread, which owns its database cursor."""
-
-    def run(step: Any) -> Any:
-        return asyncio.run_coroutine_threadsafe(step, loop)
-
-    hung_up = run(exchange.receive())
+def read_chunk(pieces: Iterator[bytes], trace: requests.Trace) -> tuple[bytes, bool]:
+    """Return a stream's next chunk, and whether more may follow. An empty piece ends the chunk early."""
+    requests.current.set(trace)
+    chunk = bytearray()
     try:
-        run(exchange.start(response)).result(_STALL_SECONDS)
-        chunk = bytearray()
         for piece in pieces:
             chunk += piece
-            if hung_up.done():
-                return
-            if len(chunk) >= _CHUNK:
-                message = {"type": "http.response.body", "body": bytes(chunk), "more_body": True}
-                run(exchange.send(message)).result(_STALL_SECONDS)
-                chunk.clear()
-        run(exchange.send({"type": "http.response.body", "body": bytes(chunk)})).result(_STALL_SECONDS)
+            if not piece or len(chunk) >= _CHUNK_BYTES:
+                return bytes(chunk), True
+        return bytes(chunk), False
     finally:
-        hung_up.cancel()
+        close_old_connections()
 
 
-def _encode_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
-    return [(name.lower().encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
-
-
-def _environ(scope: Message, body: bytes) -> dict[str, Any]:
+def _environ(scope: Message, body: bytes | bytearray) -> dict[str, Any]:
     host, port = scope.get("server") or ("localhost", 80)
     environ: dict[str, Any] = {
         "REQUEST_METHOD": scope["method"],

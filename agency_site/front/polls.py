@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from agency_site.front.bridge import Exchange, Response
+from agency_site.front.exchange import Exchange, Response
 from agency_site.front.listener import RECHECK_SECONDS
 from agency_site.front.parked import ParkedPolls
 from escalations.events import wakeups
@@ -24,11 +24,11 @@ def is_poll(exchange: Exchange) -> bool:
 
 @dataclass(frozen=True)
 class LongPolls:
-    call_view: Callable[[Exchange, Poll], Awaitable[Response | None]]
+    call_view: Callable[[Exchange, Poll], Awaitable[Response]]
     parked: ParkedPolls
     stopping: threading.Event
 
-    async def respond(self, exchange: Exchange) -> Response | None:
+    async def respond(self, exchange: Exchange) -> Response:
         match = _POLL.fullmatch(exchange.scope["path"])
         topic = (match and match[1]) or wakeups.INBOX
         poll = Poll()
@@ -49,7 +49,7 @@ class LongPolls:
                 if unchanged or self.stopping.is_set():
                     return response  # "Still open": the agent polls again, here or elsewhere.
                 wakeup.clear()
-                poll = Poll(waited=time.monotonic() - started, hung_up=exchange.hang_up.done())
+                poll = Poll(waited=time.monotonic() - started)
 
 
 def _too_many_polls() -> Response:

@@ -27,6 +27,7 @@ class Trace:
     id: str
     route: str | None = None
     escalation: str | None = None
+    is_authenticated: bool | None = None  # None if its token or session wasn't checked.
     status: int = 499  # As in nginx: the caller left before the answer.
     started: float = field(default_factory=time.monotonic)
 

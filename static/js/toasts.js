@@ -28,6 +28,8 @@ export function describeStatus(status) {
   const reasons = {
     403: "That was refused: your role doesn’t allow it, or your login has expired.",
     404: "That is no longer there.",
+    429: "Too many of your requests are already waiting. Try again in a few seconds.",
+    503: "Agency is busy. Try again in a few seconds.",
   };
   return reasons[status] ?? `The server answered with an error (${status}). Try again.`;
 }

@@ -61,6 +61,7 @@ def _serve(listener: socket.socket, workers: int) -> None:
         "agency_site.asgi:application",
         workers=workers,
         lifespan="on",
+        http="agency_site.front.protocol:LimitedProtocol",
         ws="none",
         log_config=None,
         access_log=False,
@@ -68,7 +69,7 @@ def _serve(listener: socket.socket, workers: int) -> None:
         proxy_headers=bool(settings.TRUSTED_PROXIES),
         forwarded_allow_ips=settings.TRUSTED_PROXIES,
         backlog=serving.BACKLOG,
-        timeout_keep_alive=75,  # Longer than a proxy's or a client's, so that they close first.
+        timeout_keep_alive=int(settings.IDLE_TIMEOUT_SECONDS),
         timeout_graceful_shutdown=10,
         timeout_worker_healthcheck=30,
     )
