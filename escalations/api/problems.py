@@ -14,7 +14,7 @@ from escalations.accounts.authentication import TooManyRequests
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
 from escalations.cases.actions.closing import Held, NotOpen
-from escalations.lib.api import problem_response
+from escalations.lib.api import UnsupportedEncoding, problem_response
 from escalations.lib.exceptions import InputError, Invalid, InvalidJSON
 from escalations.models import Escalation
 
@@ -28,6 +28,10 @@ def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
     match error:
         case RequestDataTooBig():
             return too_large()
+        case UnsupportedEncoding():
+            response = problem_response(415, str(error))
+            response["Accept-Encoding"] = "gzip"
+            return response
         case InvalidJSON() | SuspiciousOperation():
             return problem_response(400, str(error))
         case AuthenticationError():

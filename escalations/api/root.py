@@ -18,10 +18,12 @@ _PROBLEMS = {
     401: "The token is missing, wrong or revoked.",
     403: "The caller may not do this.",
     404: "There is no such thing, or it isn't the caller's to see.",
-    413: "The body is over 10 MiB.",
+    408: "The body arrived too slowly.",
+    413: "The body is over 10 MiB, as sent or after decompression.",
+    415: "The body is compressed, but not with gzip.",
     422: "A value can't be used; `errors` names each one.",
     429: "The token is over a limit. Try again after `Retry-After` seconds.",
-    503: "The database is unavailable. Try again after `Retry-After` seconds.",
+    503: "The server is overloaded, or the database is unavailable. Try again after `Retry-After` seconds.",
 }
 
 
@@ -40,7 +42,7 @@ class Api(NinjaAPI):
                     conflict = responses[409]["content"]
                     conflict["application/problem+json"] = conflict.pop("application/json")
                 for status, description in _PROBLEMS.items():
-                    if method == "post" or status != 413:
+                    if method == "post" or status not in (408, 413, 415):
                         responses[status] = {"description": description, "content": content}
         return document
 

@@ -20,7 +20,9 @@ from escalations.events.types import EventType
 from escalations.lib.filters import Filters
 from escalations.lib.json import codec
 from escalations.lib.links import absolute_url
+from escalations.lib.pagination import paginate
 from escalations.lib.redaction import redact
+from escalations.lib.streaming import split_by_size
 from escalations.lib.text import clip, storable
 from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Queue, State
 from escalations.search.actions import index_all
@@ -33,7 +35,12 @@ _COLUMNS = (
     *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff", "follow_up_question", "follow_up_brief"),
     "call_edited",
 )
+_IDS_A_QUERY = 5_000
 _CHUNK_SIZE = 50
+_LARGE_FIELDS = (
+    *("question", "brief__content", "decision__message", "decision__result", "decision__handoff"),
+    *("decision__brief__content", "decision__follow_up__brief__content"),
+)
 _MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 
@@ -63,15 +70,26 @@ def header(format: str) -> str:
 
 
 def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | None = None) -> Iterator[str]:
-    ids = escalations.order_by("-created_at", "-pk").values_list("pk", flat=True).iterator()
-    rows = Escalation.objects.select_related(
-        "queue", "agent", "task", "brief", "decision__brief", "decision__follow_up__brief"
-    )
-    rows = rows.defer("result_schema", "on_timeout", "extra", "queue__error_lines").order_by("-created_at", "-pk")
+    """Read in short queries: an open cursor would keep a connection, and stop SQLite from emptying its WAL."""
+    rows = Escalation.objects.order_by("-created_at", "-pk")
+    whole = rows.select_related("queue", "agent", "task", "brief", "decision__brief", "decision__follow_up__brief")
+    whole = whole.defer("result_schema", "on_timeout", "extra", "queue__error_lines")
+    ids = _ids(escalations)
     while chunk := list(islice(ids, _CHUNK_SIZE)):
-        for escalation in rows.filter(pk__in=chunk):
-            record = _record(escalation, request)
-            yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
+        for batch in split_by_size(rows.filter(pk__in=chunk), *_LARGE_FIELDS):
+            for escalation in whole.filter(pk__in=batch):
+                record = _record(escalation, request)
+                yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
+
+
+def _ids(escalations: EscalationQuerySet) -> Iterator[int]:
+    keys: Any = escalations.values_list("created_at", "pk", named=True)
+    cursor = None
+    while True:
+        page = paginate(keys, cursor, _IDS_A_QUERY)
+        yield from (key.pk for key in page.items)
+        if not (cursor := page.next_cursor):
+            return
 
 
 def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, Any]:

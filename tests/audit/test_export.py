@@ -110,3 +110,11 @@ def test_an_export_under_another_secret_key_is_refused_because_its_event_would_f
     with pytest.raises(CommandError, match="isn't the one that this database is used with"):
         command("export")
     assert not Event.objects.filter(type="queue.exported").exists()
+
+
+def test_an_export_that_takes_several_queries_has_each_escalation_once_in_order(agent, auditor, monkeypatch):
+    monkeypatch.setattr(export, "_IDS_A_QUERY", 3)
+    for number in range(9):
+        agent.escalate(task_id=number)
+    Escalation.objects.update(created_at=Escalation.objects.earliest("pk").created_at)
+    assert [row["task_id"] for row in rows(download(auditor, "csv"))] == list("876543210")
