@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import shutil
+import sqlite3
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import psycopg
 
 from tests.support.postgres import Postgres
 from tests.support.servers import Server, seed
@@ -27,9 +30,45 @@ def installation(database):
         yield server
 
 
+@contextmanager
+def copy_of(original):
+    """A server on a copy of a stopped installation's data. There can be one at a time."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="agency-bench-"))) / "data"
+        shutil.copytree(original.folder, folder)
+        url = ""
+        if postgres := original.postgres:
+            postgres.query("CREATE DATABASE duplicate TEMPLATE postgres")
+            stack.callback(postgres.query, "DROP DATABASE duplicate WITH (FORCE)")
+            url = postgres.url.removesuffix("postgres") + "duplicate"
+        yield stack.enter_context(closing(Server(folder, url, original.tokens)))
+
+
+def count_rows(server, table, where):
+    url = server.database_url
+    with closing(psycopg.connect(url) if url else sqlite3.connect(server.folder / "agency.sqlite3")) as database:
+        return database.execute(f"SELECT count(*) FROM escalations_{table} WHERE {where}").fetchone()[0]
+
+
 def processes(server):
     parent = psutil.Process(server.process.pid)
     return [parent, *parent.children(recursive=True)]
+
+
+def cpu_seconds(server):
+    """Includes children that have exited, but not the PostgreSQL server."""
+    return _total(server, lambda process: sum(process.cpu_times()[:4]))
+
+
+def memory_bytes(server):
+    return _total(server, lambda process: process.memory_info().rss)
+
+
+def _total(server, read):
+    while True:
+        with suppress(psutil.NoSuchProcess):  # A child exited while they were being read.
+            return sum(read(process) for process in processes(server))
+        assert server.process.poll() is None, server.log
 
 
 def percentile(values, share):
@@ -39,31 +78,53 @@ def percentile(values, share):
 class Connection:
     """A minimal HTTP/1.1 client, because the load generator shares the cores with the server."""
 
-    def __init__(self, port, authorization):
+    def __init__(self, port, authorization=None, *, headers=None, source=None):
         self._port = port
-        self._authorization = authorization
+        self._source = source and (source, 0)
+        self._headers = {"Host": "127.0.0.1", "Content-Type": "application/json", **(headers or {})}
+        if authorization:
+            self._headers["Authorization"] = authorization
         self._streams = None
 
     async def request(self, method, path, body=b""):
+        status, answer = await self.exchange(method, path, body)
+        assert status // 100 == 2, (status, answer)
+        return answer
+
+    async def exchange(self, method, path, body=b""):
+        """Return the status and the body, whatever the status."""
         if self._streams is None:
-            self._streams = await asyncio.open_connection("127.0.0.1", self._port)
+            self._streams = await asyncio.open_connection("127.0.0.1", self._port, local_addr=self._source)
         reader, writer = self._streams
-        writer.write(
-            f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: {self._authorization}\r\n"
-            f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n".encode()
-            + body
-        )
+        writer.write(self.head(method, path, body) + body)
         head = (await reader.readuntil(b"\r\n\r\n")).lower()
-        answer = await reader.readexactly(int(head.split(b"content-length:")[1].split(b"\r\n")[0]))
+        answer = await _read_body(reader, head)
         if b"connection: close" in head:
             self.close()
-        assert head[9:10] == b"2", head + answer
-        return answer
+        return int(head[9:12]), answer
+
+    def head(self, method, path, body):
+        lines = "".join(
+            f"{name}: {value}\r\n" for name, value in {"Content-Length": len(body), **self._headers}.items()
+        )
+        return f"{method} {path} HTTP/1.1\r\n{lines}\r\n".encode()
 
     def close(self):
         if self._streams:
-            self._streams[1].close()
+            self._streams[1].transport.abort()
             self._streams = None
+
+
+async def _read_body(reader, head):
+    if b"content-length:" in head:
+        return await reader.readexactly(int(head.split(b"content-length:")[1].split(b"\r\n")[0]))
+    if b"transfer-encoding: chunked" not in head:
+        return await reader.read()
+    chunks = []
+    while size := int(await reader.readuntil(b"\r\n"), 16):
+        chunks.append((await reader.readexactly(size + 2))[:-2])
+    await reader.readexactly(2)
+    return b"".join(chunks)
 
 
 def failure_report(number):
