@@ -1,4 +1,4 @@
-"""Input errors that the API, the pages and the commands can all display."""
+"""Errors that the API, the pages and the commands can all display."""
 
 from dataclasses import dataclass
 
@@ -24,6 +24,16 @@ class Invalid(Exception):
 
 class InvalidJSON(Exception):
     """Text that isn't JSON."""
+
+
+class Busy(Exception):
+    """There is no room for this work just now. Nothing has changed, and the same request can be sent again."""
+
+    retry_after = 2
+
+    def __init__(self, message: str, *, by_caller: bool = False) -> None:
+        super().__init__(message)
+        self.status = 429 if by_caller else 503
 
 
 def pointer_to(parent: str, key: str | int) -> str:

@@ -10,7 +10,7 @@ from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.incidents.queries import error_headlines
 from escalations.lib.exceptions import Invalid
-from escalations.lib.json import codec
+from escalations.lib.json import codec, result_schemas
 from escalations.models import Action, Actor, Agent, Escalation, Outcome, Queue, User, Via, prepared_sql
 from escalations.models.batches import Skip
 from escalations.models.rules import Rule, RuleHit, TriedDecision
@@ -153,10 +153,24 @@ def _record(event_type: EventType, rule: Rule, user: User, **data: str) -> None:
     )
 
 
+def check_rule_result(draft: Escalation) -> None:
+    """Check the result of the rule that would resolve an unsaved escalation, for `decide_by_rule` to use.
+
+    This can be slow, so call it before the transaction.
+    """
+    rule = _best_rule(draft)
+    if rule and not rule.suspension and _needs_check(rule, draft):
+        result_schemas.result_errors(rule.template.decision.result, draft.result_schema)
+
+
 def decide_by_rule(escalation: Escalation) -> bool:
     """Decide a new escalation by the best matching rule. If that rule can't, no broader one is used."""
     rule = _best_rule(escalation) if escalation.fingerprint else None
     if rule is None or rule.suspension or not queries.is_eligible(escalation):
+        return False
+    result = rule.template.decision.result
+    # No check may start under the lock. So a rule made since `check_rule_result` leaves this one to people.
+    if _needs_check(rule, escalation) and not result_schemas.is_known_to_match(result, escalation.result_schema):
         return False
     decision = deciding.apply_template(escalation, rule.template, rule.masked_template)
     if isinstance(decision, Skip) or not _has_capacity(rule):
@@ -187,6 +201,10 @@ def _best_rule(escalation: Escalation) -> Rule | None:
     rules = prepared_sql.unexpired_rules(escalation.queue_id, escalation.fingerprint)
     matching = [rule for rule in rules if rule.covers(escalation)]
     return max(matching, key=lambda rule: (bool(rule.agent_id) + bool(rule.label_name), rule.pk), default=None)
+
+
+def _needs_check(rule: Rule, escalation: Escalation) -> bool:
+    return rule.action == Action.RESOLVE and escalation.result_schema is not None
 
 
 def _has_capacity(rule: Rule) -> bool:

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from escalations.cases.actions import deciding
+from escalations.lib.exceptions import Busy
 from escalations.lib.json.codec import canonical
 from escalations.models import Action, Decision, Escalation, Outcome, State
 from escalations.models.retention import ERASED
@@ -22,6 +23,7 @@ class Backtest:
     looked_at: int = 0
     matched_at: list[datetime] = field(default_factory=list)
     left_to_people: int = 0  # In the rule's scope, but it may not decide them.
+    unchecked: int = 0  # There was no time or room to check the result against their schemas.
     still_open: int = 0
     same: int = 0
     worked: int = 0
@@ -75,7 +77,11 @@ def _count(backtest: Backtest, rule: Rule, escalation: Escalation, *, eligible: 
     """Add it to the backtest. Return whether its real decision equals the rule's."""
     # Checking a handoff costs a query each time, and its agent is known to exist.
     template = replace(rule.template, decision=replace(rule.template.decision, handoff=None))
-    by_rule = deciding.apply_template(escalation, template, rule.masked_template) if eligible else None
+    try:
+        by_rule = deciding.apply_template(escalation, template, rule.masked_template) if eligible else None
+    except Busy:
+        backtest.unchecked += 1
+        return False
     if not isinstance(by_rule, Decision):
         backtest.left_to_people += 1
         return False

@@ -32,6 +32,9 @@ def test_references_within_the_schema_work(agent, operator):
         ("integer", "JSON Schema"),
         ({"type": "whole"}, "not a valid"),
         ({"pattern": "("}, "not a valid"),
+        ({"properties": {"a": {"pattern": r"\p{L}"}}}, "is not a 'regex'"),
+        ({"$schema": "http://json-schema.org/draft-07/schema#", "required": "a"}, "'a' is not of type 'array'"),
+        ({"$ref": "file:///schemas/a.json"}, "remote"),
         ({"$schema": []}, "result_schema"),
         ({"properties": {"a": {"$ref": "https://schemas.invalid/a.json"}}}, "remote"),
         ({"$ref": "#/$defs/missing"}, "points outside"),
@@ -43,6 +46,35 @@ def test_an_unusable_schema_is_refused_at_filing(agent, schema, cause):
     response = agent.post("/escalations", FAILURE | {"result_schema": schema})
     assert pointers(response) == ["/result_schema"]
     assert cause in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"pattern": r"^(?=.*\d)(?!x)(?P<first>\w).*(?P=first)\Z"}, "a1a", "aba"),
+        ({"$schema": "http://json-schema.org/draft-03/schema#", "divisibleBy": 2}, 4, 3),
+        ({"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 1, "exclusiveMinimum": True}, 2, 1),
+        ({"$schema": "http://json-schema.org/draft-07/schema#", "items": [{"type": "string"}]}, ["a"], [1]),
+        ({"$schema": "https://schemas.invalid/unknown", "type": "string"}, "a", 1),
+        ({"properties": {"\ud800": True}, "type": "object"}, {}, 1),
+    ],
+)
+def test_python_patterns_and_other_drafts_work(agent, operator, schema, good, bad):
+    escalation = agent.escalate(result_schema=schema)
+    assert resolve(operator, escalation, result=bad).status_code == 422
+    assert resolve(operator, escalation, result=good).status_code == 201
+
+
+def test_a_schema_that_fails_on_a_result_says_why(agent, operator):
+    schema = {"$schema": "http://json-schema.org/draft-04/schema#", "patternProperties": {"(": {}}}
+    refused = resolve(operator, agent.escalate(result_schema=schema), result={"a": 1})
+    assert "can't be applied: missing )" in refused.json()["detail"]
+
+
+def test_a_check_that_fills_memory_is_stopped(agent, operator):
+    # Each alternative's error quotes the whole result.
+    escalation = agent.escalate(result_schema={"anyOf": [{"type": "null"}] * 2_000})
+    assert "too much time or memory" in resolve(operator, escalation, result="x" * 1_000_000).json()["detail"]
 
 
 def test_catastrophic_backtracking_is_stopped(agent, operator):

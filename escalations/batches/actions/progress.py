@@ -10,6 +10,7 @@ from escalations import clock
 from escalations.accounts.access import Member
 from escalations.batches.actions import canaries, control
 from escalations.cases.actions import closing, deciding
+from escalations.lib.exceptions import Busy
 from escalations.models import Actor, Decision, Escalation, Role, State, Task, Via
 from escalations.models.batches import Batch, BatchMember, Skip
 
@@ -95,10 +96,13 @@ def _build_decisions(batch: Batch, member_ids: list[int]) -> _Decisions:
     members = BatchMember.objects.select_related("escalation__brief").in_bulk(member_ids)
     decisions: _Decisions = {}
     for member in filter(None, map(members.get, member_ids)):
-        if member.escalation.is_open:
-            decisions[member] = deciding.apply_template(member.escalation, batch.template, batch.masked_template)
-        else:
+        if not member.escalation.is_open:
             decisions[member] = Skip(member.escalation.state)
+            continue
+        try:
+            decisions[member] = deciding.apply_template(member.escalation, batch.template, batch.masked_template)
+        except Busy:
+            break  # The rest remain, for the duty's next step.
     return decisions
 
 

@@ -4,12 +4,33 @@ from datetime import timedelta
 
 from django.db import transaction
 
-from escalations import clock
+from escalations import clock, triage
 from escalations.cases.actions.closing import lock, lock_to_decide
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
-from escalations.models import Actor, Agent, Escalation, Kind
-from escalations.rules.actions import decide_by_rule
+from escalations.intake.parsing.reports import Report
+from escalations.models import Action, Actor, Agent, Escalation, Kind
+from escalations.rules.actions import check_rule_result, decide_by_rule
+
+
+def prepare(agent: Agent, report: Report) -> None:
+    """Do the slow part of `route` before the transaction: check a rule's result against the report's schema."""
+    request = report.request
+    if request.result_schema is None or request.kind != Kind.FAILURE or Action.RESOLVE not in request.allowed_actions:
+        return
+    attempts = [attempt for attempt, _ in report.earlier_attempts] + ([report.attempt] if report.is_attempt else [])
+    assessments = (triage.assess(attempt, agent.queue.error_lines) for attempt in reversed(attempts))
+    # As in `file_escalation`, the fingerprint is that of the latest attempt that isn't a check-in.
+    latest = next((assessment for assessment in assessments if assessment.failure_type), None)
+    if latest and latest.diagnosis:
+        draft = Escalation(
+            queue=agent.queue,
+            agent=agent,
+            labels=report.labels,
+            fingerprint=latest.diagnosis.fingerprint,
+            result_schema=request.result_schema,
+        )
+        check_rule_result(draft)
 
 
 def route(escalation: Escalation) -> None:

@@ -1,4 +1,4 @@
-"""Checks a result for a page: `format` counts, and errors are in plain words. It also runs as a child process."""
+"""Checks a result for a page: `format` counts, and errors are in plain words. It runs in a checker process."""
 
 import json
 import re
@@ -155,7 +155,3 @@ def _must_be_among(values: list[Any]) -> str:
 def _either(words: Iterable[str]) -> str:
     *first, last = dict.fromkeys(words)
     return f"{', '.join(first)} or {last}" if first else last
-
-
-if __name__ == "__main__":
-    schema_runner.serve(run)

@@ -1,14 +1,14 @@
-"""Runs jsonschema. It also runs as a child process, so it imports nothing else of Agency's, to start quickly."""
+"""Runs jsonschema. This can take any time, so only a checker process calls it."""
 
 import json
-import resource
-import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, SchemaError
+import jsonschema_rs
+from jsonschema import Draft7Validator, Draft202012Validator, FormatChecker, SchemaError
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry, Resource
@@ -17,10 +17,6 @@ from referencing.jsonschema import DRAFT202012
 
 # Each is a path in the result and a message. An error of the schema itself has no path.
 Errors = list[tuple[list[str | int] | None, str]]
-Runner = Callable[[str, str | None], Errors]
-
-_CPU_SECONDS = 2
-_MEMORY_BYTES = 1 << 30
 
 
 def run(schema_text: str, result_text: str | None, check: Callable[[Any, Any], Errors] | None = None) -> Errors:
@@ -32,20 +28,13 @@ def run(schema_text: str, result_text: str | None, check: Callable[[Any, Any], E
         problem = _schema_error(schema)
     except RecursionError:
         problem = "refers to itself without end"
-    except (ArithmeticError, AttributeError, TypeError, ValueError, Unresolvable) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # The metaschemas let through much that jsonschema then fails on.
         problem = f"can't be applied: {str(error)[:200]}"
     if result_text is not None:
         problem = f"The agent's `result_schema` {problem}."
     return [(None, problem)] if problem else []
-
-
-def serve(runner: Runner) -> None:
-    """Answer one request as a child process, within the resource limits."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
-    with suppress(ValueError):  # macOS has no limit on memory.
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
-    json.dump(runner(*json.load(sys.stdin)), sys.stdout)
 
 
 def build_validator(schema: Any, formats: FormatChecker | None = None) -> Validator:
@@ -60,7 +49,7 @@ def _result_errors(schema: Any, result: Any) -> Errors:
 
 def _schema_error(schema: Any) -> str:
     try:
-        validator_for(schema, Draft202012Validator).check_schema(schema)
+        _check_against_metaschema(schema)
     except SchemaError as error:
         return f"is not a valid JSON Schema: {error.message[:300]}"
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
@@ -68,6 +57,24 @@ def _schema_error(schema: Any) -> str:
         return f"has the `$ref` {reference[:200]!r}, which points outside it; a remote `$ref` is not allowed"
     _result_errors(schema, None)  # Raises if a reference loops.
     return ""
+
+
+def _check_against_metaschema(schema: Any) -> None:
+    """jsonschema takes 13 ms for a 2 KB schema and jsonschema-rs 0.1 ms, so jsonschema sees only the refused ones."""
+    draft = validator_for(schema, Draft202012Validator)
+    if draft in (Draft7Validator, Draft202012Validator):  # Those that pydantic and zod generate.
+        with suppress(ValueError):  # Such as a lone surrogate, which Rust can't read.
+            if _fast_metaschema_validator(draft).is_valid(schema):
+                return
+    draft.check_schema(schema)
+
+
+@cache
+def _fast_metaschema_validator(draft: type[Validator]) -> jsonschema_rs.Validator:
+    # With jsonschema's own formats, so that a pattern is still a Python regular expression.
+    names = ("regex", "uri", "uri-reference")
+    formats: dict[str, Any] = {name: partial(draft.FORMAT_CHECKER.conforms, format=name) for name in names}
+    return jsonschema_rs.validator_for(dict(draft.META_SCHEMA), formats=formats, validate_formats=True, offline=True)
 
 
 def _unresolvable_ref(part: Resource[Any], resolver: Any) -> str:
@@ -79,7 +86,3 @@ def _unresolvable_ref(part: Resource[Any], resolver: Any) -> str:
             except Unresolvable:
                 return reference
     return next(filter(None, (_unresolvable_ref(child, resolver) for child in part.subresources())), "")
-
-
-if __name__ == "__main__":
-    serve(run)
