@@ -107,6 +107,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_DISABLE_ACCESS_LOG = True  # Logins are events.
 AXES_VERBOSE = False
+LOGIN_ADDRESS_FAILURE_LIMIT = 50  # Under any names. A whole office may share one address.
 SILENCED_SYSTEM_CHECKS = ["axes.W002"]  # The login page shows a lockout itself, without the middleware.
 
 # Any host name is allowed: once AGENCY_BASE_URL is set, no link is built from the Host header.

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import forms
@@ -5,6 +6,7 @@ from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm, UsernameField
 from django.utils.crypto import salted_hmac
 
+from escalations.accounts.fields import AgentField
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.names import MAX_LENGTH
 from escalations.accounts.queries import find_user
@@ -45,7 +47,8 @@ class NewPasswordForm(forms.Form):
 
     def clean_new_password1(self) -> str:
         password: str = self.cleaned_data["new_password1"]
-        password_validation.validate_password(password, self.user or User(username=self.data.get("username", "")))
+        user = self.user or User(username=self.cleaned_data.get("username", ""))
+        password_validation.validate_password(password, user)
         return password
 
     def clean_new_password2(self) -> None:
@@ -99,11 +102,17 @@ class InvitationForm(forms.Form):
 
 class SupervisorForm(forms.Form):
     def __init__(self, request: PageRequest, agent: Agent) -> None:
-        super().__init__(post_data(request), initial={"supervisor": agent.supervisor_id})
-        self.fields["supervisor"] = forms.ModelChoiceField(
-            agent.queue.agents.exclude(pk=agent.pk).order_by("name"),
-            required=False,
-            empty_label="None: straight to the people",
-            help_text="It gets this agent's failures and questions first. Approvals always go to the people.",
+        others = agent.queue.agents.exclude(pk=agent.pk)
+        data = post_data(request)
+        if data and (pk := data.get("supervisor")):  # Release 1.0.0's form sent an id.
+            names = others.filter(pk=pk).values_list("name", flat=True) if re.fullmatch(r"[0-9]{1,18}", pk) else []
+            data = {"supervisor_name": next(iter(names), pk)}
+        super().__init__(data, initial={"supervisor_name": agent.supervisor})
+        self.fields["supervisor_name"] = AgentField(
+            others,
+            label="Supervisor",
+            placeholder="None: straight to the people",
+            help_text="An agent's name. It gets this agent's failures and questions first. "
+            "Approvals always go to the people.",
             error_messages={"invalid_choice": "A supervisor must be another agent of the same queue."},
         )

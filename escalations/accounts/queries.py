@@ -1,21 +1,24 @@
-from collections import defaultdict
-from dataclasses import dataclass
-
 from axes.models import AccessAttempt
 from django.conf import settings
-from django.db.models import Count, Prefetch, QuerySet, Sum
+from django.db.models import Prefetch, QuerySet, Sum
 from django.utils import timezone
 
 from escalations import clock
-from escalations.accounts.access import Member
 from escalations.accounts.names import comparable_name
 from escalations.lib.text import storable
-from escalations.models import Agent, Escalation, Membership, Queue, Role, Token, User
+from escalations.models import Agent, Membership, Queue, Role, Token, User
+from escalations.models.logins import LoginAddress
 from escalations.models.queues import Invitation
+
+TOKENS_IN_A_ROW = 3
+_MAX_SIMILAR = 5
+_USERNAME_COLUMN_LENGTH = 150
 
 
 def find_user(name: str) -> User | None:
     """Match case-insensitively, because phones capitalise input."""
+    if len(name) > _USERNAME_COLUMN_LENGTH:  # SQLite refuses a very long LIKE pattern.
+        return None
     name = storable(name)
     return User.objects.filter(username=name).first() or User.objects.filter(username__iexact=name).first()
 
@@ -32,6 +35,13 @@ def locked_out_names(queue: Queue) -> set[str]:
     )
     totals = recent.values("username", "ip_address").annotate(failures=Sum("failures_since_start"))
     return {total["username"] for total in totals.filter(failures__gte=settings.AXES_FAILURE_LIMIT)}
+
+
+def locked_out_addresses() -> QuerySet[LoginAddress]:
+    """The latest lockout comes first."""
+    return LoginAddress.objects.filter(
+        failures__gte=settings.LOGIN_ADDRESS_FAILURE_LIMIT, failures_expire_at__gt=clock.now()
+    ).order_by("-failures_expire_at")
 
 
 def pending_invitations(queue: Queue) -> QuerySet[Invitation]:
@@ -61,48 +71,21 @@ def active_tokens() -> QuerySet[Token]:
 
 
 def agents_with_tokens(queue: Queue) -> QuerySet[Agent]:
-    tokens = Prefetch("tokens", active_tokens(), to_attr="active_tokens")
-    return queue.agents.select_related("supervisor").prefetch_related(tokens).order_by("name")
+    """Each agent has its newest tokens: those that its row shows, and one more if there are others."""
+    tokens = Prefetch("tokens", active_tokens()[: TOKENS_IN_A_ROW + 1], to_attr="newest_tokens")
+    return queue.agents.select_related("supervisor").prefetch_related(tokens)
 
 
-def agents_confusable_with(queue: Queue, name: str) -> list[Agent]:
-    """The agents that a new name may be a misspelling of. There are none if an agent has exactly that name."""
-    name = name.strip()
+def agents_confusable_with(queue: Queue, name: str) -> list[str]:
+    """The names that a new one may be a misspelling of. There are none if an agent has exactly that name."""
+    name = storable(name.strip())
+    return [] if queue.agents.filter(name=name).exists() else similar_names(queue.agents.all(), name)
+
+
+def similar_names(agents: QuerySet[Agent], name: str) -> list[str]:
     wanted = comparable_name(name)
-    similar = [agent for agent in queue.agents.order_by("name") if comparable_name(agent.name) == wanted]
-    return [] if any(agent.name == name for agent in similar) else similar
-
-
-@dataclass(frozen=True, slots=True)
-class AgentNode:
-    agent: Agent
-    depth: int
-    open_count: int
-    inbox_count: int
-
-    @property
-    def indent(self) -> str:
-        return "\N{NO-BREAK SPACE}" * 2 * (self.depth - 1) + "└\N{NO-BREAK SPACE}"
-
-
-def hierarchies(member: Member) -> dict[Queue, list[AgentNode]]:
-    """Each queue's agents, in depth-first order."""
-    children: dict[tuple[int, int | None], list[Agent]] = defaultdict(list)
-    for agent in Agent.objects.filter(queue_id__in=member.queue_ids).select_related("supervisor").order_by("-name"):
-        children[agent.queue_id, agent.supervisor_id].append(agent)
-    escalations = Escalation.objects.open().filter(queue_id__in=member.queue_ids)
-    supervised = escalations.filter(waiting_on_until__isnull=False)
-    open_counts = dict(escalations.values_list("agent").annotate(Count("pk")))
-    inbox_counts = dict(supervised.values_list("waiting_on").annotate(Count("pk")))
-
-    trees: dict[Queue, list[AgentNode]] = {queue: [] for queue in member.queues}
-    for queue, nodes in trees.items():
-        stack = [(agent, 0) for agent in children[queue.pk, None]]
-        while stack:
-            agent, depth = stack.pop()
-            nodes.append(AgentNode(agent, depth, open_counts.get(agent.pk, 0), inbox_counts.get(agent.pk, 0)))
-            stack += [(child, depth + 1) for child in children[queue.pk, agent.pk]]
-    return trees
+    names = agents.order_by("name").values_list("name", flat=True)
+    return [each for each in names if comparable_name(each) == wanted][:_MAX_SIMILAR]
 
 
 def get_operators(queue_id: int) -> QuerySet[User]:

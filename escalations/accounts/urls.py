@@ -7,9 +7,12 @@ _queue_patterns = [
     path("members/<int:user_id>/role/", queues.change_role, name="member-role"),
     path("members/<int:user_id>/remove/", queues.remove_member, name="member-remove"),
     path("members/<int:user_id>/unlock/", queues.unlock_member, name="member-unlock"),
+    path("addresses/unlock/", queues.unlock_address, name="address-unlock"),
+    path("invitations/", queues.queue_invitations, name="queue-invitations"),
     path("invitations/<int:invitation_id>/revoke/", queues.revoke_invitation, name="invitation-revoke"),
     path("agents/", agents.queue_agents, name="queue-agents"),
     path("agents/<int:agent_id>/supervisor/", agents.supervisor, name="agent-supervisor"),
+    path("agents/<int:agent_id>/tokens/", agents.agent_tokens, name="agent-tokens"),
     path("tokens/<int:token_id>/revoke/", agents.revoke_token, name="agent-token-revoke"),
 ]
 

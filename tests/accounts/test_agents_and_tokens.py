@@ -8,7 +8,7 @@ AGENTS = "/settings/default/agents/"
 
 
 def supervise(admin, agent, supervisor):
-    fields = {"supervisor": supervisor.record.pk if supervisor else ""}
+    fields = {"supervisor_name": supervisor.record.name if supervisor else ""}
     return admin.pages.post(f"{AGENTS}{agent.record.pk}/supervisor/", fields)
 
 

@@ -115,6 +115,8 @@ def test_a_later_token_keeps_the_agents_supervisor(agency, agent):
         ("user create <b> --role admin", "letters, digits"),
         ("user create admin --role auditor", "last admin"),
         ("user unlock nobody", "no user named"),
+        ("user unlock", "NAME --address is required"),
+        ("user unlock --address office", "not an IP address"),
         ("token create", "--agent --user is required"),
         ("token create --agent=", "name is needed"),
         ("token create --agent a\udcffb", "don't print"),

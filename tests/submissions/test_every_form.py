@@ -13,7 +13,7 @@ from django.urls import get_resolver, resolve
 from escalations.models import Event, Task
 from escalations.submissions.keys import EXEMPT_ROUTES
 from tests.oncall.mock_servers import MockHttpServer
-from tests.support.accounts import lock_out, new_password
+from tests.support.accounts import lock_out, lock_out_address, new_password
 from tests.support.callers import PASSWORD, html
 from tests.support.everything import make_everything
 from tests.support.routes import all_routes, path_for
@@ -30,7 +30,7 @@ FILLED_IN = {
     "password-change": new_password("quite another one", old_password=PASSWORD),
     "policy-new": {"severity": "3", "form-0-people": "{colleague}"},
     "profile": {"username": "day-shift"},
-    "agent-supervisor": {"supervisor": "{other_agent}"},
+    "agent-supervisor": {"supervisor_name": "billing-bot"},
     "queue-advisor": {"model": "another"},
     "queue-agents": {"name": "new-bot"},
     "queue-channels": CHANNEL,
@@ -57,6 +57,7 @@ def made(db):
     with MockHttpServer() as advisor:
         made = make_everything(advisor.url)
         lock_out("colleague")
+        lock_out_address("127.0.0.2")
         made.finished_task = Task.objects.get(name="decided")
         made.admin.pages.post("/settings/default/error-lines/add/", {"text": "try later", "classed_as": "transient"})
         yield made
@@ -94,7 +95,7 @@ def send_twice(client, url, values, *, may_confirm=True):
 def test_every_form_acts_once(made):
     client = made.admin.pages
     session = client.cookies["sessionid"].value
-    ids = {"colleague": made.colleague.record.pk, "other_agent": made.other_agent.record.pk}
+    ids = {"colleague": made.colleague.record.pk}
     takes_posts = set()
     buttons = []
     for path in [*(path_for(route, made) for route in PAGES), f"/tasks/{made.finished_task.pk}/erase/"]:

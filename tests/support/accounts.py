@@ -18,6 +18,10 @@ def lock_out(name):
     return [log_in(name, "wrong") for _ in range(5)][-1]
 
 
+def lock_out_address(address="127.0.0.1"):
+    return [log_in(f"guess-{number}", "wrong", address=address) for number in range(50)][-1]
+
+
 def new_password(password=PASSWORD, **fields):
     return {"new_password1": password, "new_password2": password, **fields}
 

@@ -24,10 +24,9 @@ def create_agent_token(queue: Queue, name: str, actor: Actor, supervisor: str | 
 def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None:
     """Escalations in the former supervisor's inbox stay there until passed up or timed out."""
     Queue.objects.lock(agent.queue_id)
-    agents = Agent.objects.filter(queue_id=agent.queue_id).in_bulk()
     if supervisor:
-        _check_chain(agent, supervisor, agents)
-    former = agents.get(agents[agent.pk].supervisor_id)
+        _check_chain(agent, supervisor)
+    former = Agent.objects.get(pk=agent.pk).supervisor
     if former != supervisor:
         agent.supervisor = supervisor
         agent.save(update_fields=["supervisor"])
@@ -35,16 +34,16 @@ def set_supervisor(agent: Agent, supervisor: Agent | None, actor: Actor) -> None
         record_event(EventType.AGENT_SUPERVISOR_CHANGED, actor, agent.queue, agent=agent.name, **change)
 
 
-def _check_chain(agent: Agent, supervisor: Agent, agents: dict[int | None, Agent]) -> None:
-    if supervisor.pk not in agents:
+def _check_chain(agent: Agent, supervisor: Agent) -> None:
+    if supervisor.queue_id != agent.queue_id:
         raise Invalid.at("/supervisor", "A supervisor must be an agent of the same queue.")
     chain = [agent.name]
-    above: Agent | None = agents[supervisor.pk]
+    above: Agent | None = Agent.objects.get(pk=supervisor.pk)  # Read again, under the lock.
     while above:
         chain.append(above.name)
         if above == agent:
             raise Invalid.at("/supervisor", f"That would make a cycle of supervisors: {' → '.join(chain)}.")
-        above = agents.get(above.supervisor_id)
+        above = above.supervisor
 
 
 def _get_supervisor(queue: Queue, name: str) -> Agent:

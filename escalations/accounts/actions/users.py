@@ -17,6 +17,7 @@ from escalations.models import Actor, Queue, User
 def build_user(name: str, password: str | None) -> User:
     """Return an unsaved user. With no password, they can't log in."""
     user = User(username=clean_user_name(name))
+    _check_name_is_free(user)  # Before the slow hash, which a refused form could otherwise repeat without limit.
     user.set_password(password)
     return user
 
@@ -54,13 +55,20 @@ def set_password(user: User, password: str, actor: Actor) -> None:
 
 
 def _save_unique(user: User, fields: list[str] | None = None) -> None:
-    taken = Invalid.at("/username", f"The name “{user.username}” is taken.")
-    if (holder := find_user(user.username)) and holder.pk != user.pk:
-        raise taken
+    _check_name_is_free(user)
     try:
         user.save(update_fields=fields)
     except IntegrityError:
-        raise taken from None
+        raise _name_taken(user) from None
+
+
+def _check_name_is_free(user: User) -> None:
+    if (holder := find_user(user.username)) and holder.pk != user.pk:
+        raise _name_taken(user)
+
+
+def _name_taken(user: User) -> Invalid:
+    return Invalid.at("/username", f"The name “{user.username}” is taken.")
 
 
 @transaction.atomic
@@ -73,15 +81,6 @@ def log_in(request: HttpRequest, user: User) -> None:
 def log_out(request: HttpRequest, user: User) -> None:
     auth.logout(request)
     record_event(EventType.USER_LOGGED_OUT, Actor.user(user), user)
-
-
-@transaction.atomic
-def record_failed_login(request: HttpRequest, user: User | None, *, locked_out: bool) -> None:
-    """An unknown username isn't stored: it is often a password in the wrong field."""
-    data = {"user": user and user.username, "user_id": user and user.pk, "address": request.META.get("REMOTE_ADDR")}
-    record_event(EventType.USER_LOGIN_FAILED, Actor.system(), user, **data)
-    if locked_out:
-        record_event(EventType.USER_LOCKED_OUT, Actor.system(), user, **data)
 
 
 @transaction.atomic

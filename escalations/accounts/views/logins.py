@@ -1,5 +1,6 @@
 """Logging in and out, and one-time links."""
 
+import math
 from typing import Any
 
 from django import forms
@@ -12,9 +13,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from escalations.accounts.actions import invitations, users
+from escalations import clock
+from escalations.accounts.actions import invitations, lockouts, users
+from escalations.accounts.addresses import client_address_key
 from escalations.accounts.forms import LoginForm, NewPasswordForm, SignUpForm
-from escalations.accounts.queries import find_invitation, has_admin, invitation_error
+from escalations.accounts.names import MAX_LENGTH
+from escalations.accounts.queries import find_invitation, has_admin, invitation_error, locked_out_addresses
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.models import Actor, User
 
@@ -27,6 +31,9 @@ class Login(LoginView):
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         return super().get_context_data(has_admin=has_admin(), **context)
 
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return self._refuse_locked_out_address() or super().post(request, *args, **kwargs)
+
     def form_valid(self, form: Any) -> HttpResponse:
         users.log_in(self.request, form.get_user())
         return redirect(self.get_success_url())
@@ -35,11 +42,24 @@ class Login(LoginView):
         # django-axes sets both attributes. It doesn't count logins during a lockout.
         locked_out = getattr(self.request, "axes_locked_out", False)
         if getattr(self.request, "axes_failures_since_start", None):
-            users.record_failed_login(self.request, form.named_user, locked_out=locked_out)
-        if not locked_out:
-            return super().form_invalid(form)
-        seconds = int(settings.AXES_COOLOFF_TIME.total_seconds())
-        context = self.get_context_data(form=form, lockout_minutes=seconds // 60)
+            lockouts.record_failed_login(self.request, form.named_user, name_locked_out=locked_out)
+            if refusal := self._refuse_locked_out_address():
+                return refusal
+        if locked_out:
+            return self._refuse(settings.AXES_COOLOFF_TIME.total_seconds())
+        return super().form_invalid(form)
+
+    def _refuse_locked_out_address(self) -> HttpResponse | None:
+        lockout = locked_out_addresses().filter(address=client_address_key(self.request)).first()
+        if lockout is None:
+            return None
+        return self._refuse((lockout.failures_expire_at - clock.now()).total_seconds(), lockout.address)
+
+    def _refuse(self, seconds: float, address: str = "") -> HttpResponse:
+        seconds = max(1, math.ceil(seconds))
+        # Unbound, because rendering a bound form would validate it, which hashes the password.
+        form = LoginForm(self.request, initial={"username": self.request.POST.get("username", "")[:MAX_LENGTH]})
+        context = self.get_context_data(form=form, lockout_minutes=math.ceil(seconds / 60), locked_address=address)
         return self.render_to_response(context, status=429, headers={"Retry-After": seconds})
 
 

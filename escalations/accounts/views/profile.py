@@ -11,8 +11,10 @@ from escalations.accounts.actions import tokens, users
 from escalations.accounts.forms import PasswordChangeForm, RenameForm
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.queries import active_tokens
+from escalations.accounts.views.lists import list_url, search
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
+from escalations.lib.pagination import page_or_404
 from escalations.models import Actor, Token
 from escalations.submissions.receipts import attach_secret
 
@@ -43,7 +45,8 @@ def my_tokens(request: PageRequest) -> HttpResponse:
     secret = tokens.create_token(request.user, Actor.user(request.user)) if request.method == "POST" else None
     url = absolute_url(reverse("api:list_escalations"), request)
     curl = f'curl "{url}?state=open" \\\n  -H "Authorization: Bearer {secret}"'
-    context = {"tokens": active_tokens().filter(user=request.user), "secret": secret, "curl": curl}
+    page = page_or_404(request, search(request, active_tokens().filter(user=request.user), "hint"))
+    context = {"page": page, "secret": secret, "curl": curl}
     response = render(request, "accounts/my_tokens.html", context)
     if secret:
         summary = f"Your token that ends in {secret[-4:]} was created."
@@ -56,4 +59,4 @@ def revoke_my_token(request: PageRequest, token_id: int) -> HttpResponse:
     token = get_object_or_404(Token, pk=token_id, user=request.user)
     tokens.revoke_token(token, Actor.user(request.user))
     messages.success(request, f"The token that ends in {token.hint} is revoked.")
-    return redirect("my-tokens")
+    return redirect(list_url(request, "my-tokens"))

@@ -2,17 +2,21 @@
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
+from django.db.models import F
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
 from escalations.accounts import queries
-from escalations.accounts.actions import invitations, members, users
+from escalations.accounts.actions import invitations, lockouts, members, users
+from escalations.accounts.addresses import address_key
 from escalations.accounts.forms import InvitationForm, QueueForm
 from escalations.accounts.middleware import PageRequest
+from escalations.accounts.views.lists import list_url, page_by_name
 from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import errors_as_messages, errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
+from escalations.lib.pagination import PAGE_SIZE, page_or_404, paginate
 from escalations.models import Actor, Queue, Role, User
 from escalations.oncall.queries.commitments import get_commitments
 from escalations.submissions.receipts import attach_secret
@@ -40,6 +44,7 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
         link = absolute_url(path, request)
         form = InvitationForm()
+    people = User.objects.filter(memberships__queue=queue).annotate(role=F("memberships__role"))
     response = render_form(
         request,
         "accounts/members.html",
@@ -48,9 +53,10 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         link=link,
         days=invitations.LIFETIME.days,
         roles=Role.choices,
-        memberships=queue.memberships.select_related("user").order_by("user__username"),
+        page=page_by_name(request, people, "username"),
+        locked_addresses=queries.locked_out_addresses()[:PAGE_SIZE],
         locked_out=queries.locked_out_names(queue),
-        invitations=queries.pending_invitations(queue).select_related("created_by"),
+        invitations=paginate(queries.pending_invitations(queue).select_related("created_by"), None, PAGE_SIZE),
     )
     if link:
         summary = f"An invitation for an {request.POST['role']} was created."
@@ -75,7 +81,7 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
         messages.success(request, message)
         if user == request.user and role != Role.ADMIN:
             return redirect("queues")
-    return redirect("queue-members", name)
+    return redirect(list_url(request, "queue-members", name))
 
 
 @require_POST
@@ -88,15 +94,35 @@ def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse
         messages.success(request, f"{user} is no longer a member of {queue}.")
         if user == request.user:
             return redirect("queues")
-    return redirect("queue-members", name)
+    return redirect(list_url(request, "queue-members", name))
 
 
 @require_POST
 def unlock_member(request: PageRequest, name: str, user_id: int) -> HttpResponse:
     queue, user = _get_member_or_404(request, name, user_id)
     users.unlock(user, Actor.user(request.user), queue)
-    messages.success(request, f"{user} can log in again.")
-    return redirect("queue-members", name)
+    unless = ", except from a locked-out address" if queries.locked_out_addresses().exists() else ""
+    messages.success(request, f"{user} can log in again{unless}.")
+    return redirect(list_url(request, "queue-members", name))
+
+
+@require_POST
+def unlock_address(request: PageRequest, name: str) -> HttpResponse:
+    """An address belongs to no queue, so an admin of any queue may unlock it."""
+    request.member.queue(name, Role.ADMIN)
+    address = address_key(request.POST.get("address", ""))
+    if lockouts.unlock_address(address, Actor.user(request.user)):
+        messages.success(request, f"People can log in from {address} again.")
+    else:
+        messages.error(request, "That address isn't locked out.")
+    return redirect(list_url(request, "queue-members", name))
+
+
+@require_safe
+def queue_invitations(request: PageRequest, name: str) -> HttpResponse:
+    queue = request.member.queue(name, Role.ADMIN)
+    page = page_or_404(request, queries.pending_invitations(queue).select_related("created_by"))
+    return render(request, "accounts/invitations.html", {"queue": queue, "invitations": page})
 
 
 @require_POST
@@ -106,7 +132,8 @@ def revoke_invitation(request: PageRequest, name: str, invitation_id: int) -> Ht
         messages.success(request, "The invitation is revoked.")
     else:
         messages.error(request, "The invitation was already used, revoked or expired. Check the list of members.")
-    return redirect("queue-members", name)
+    route = "queue-invitations" if "from_invitations" in request.POST else "queue-members"
+    return redirect(list_url(request, route, name))
 
 
 def _confirm_leaving_on_call(request: PageRequest, queue: Queue, user: User, role: str | None) -> HttpResponse | None:

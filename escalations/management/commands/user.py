@@ -8,9 +8,10 @@ from django.core.management import CommandError, CommandParser
 from django.urls import reverse
 
 from escalations import clock
-from escalations.accounts.actions import members, users
+from escalations.accounts.actions import lockouts, members, users
+from escalations.accounts.addresses import UNKNOWN, address_key
 from escalations.accounts.names import clean_user_name
-from escalations.accounts.queries import find_user
+from escalations.accounts.queries import find_user, locked_out_addresses
 from escalations.lib.links import absolute_url
 from escalations.lib.text import storable
 from escalations.management.base import AgencyCommand, get_queue
@@ -19,16 +20,18 @@ from escalations.oncall.queries.commitments import Commitments, get_commitments
 
 
 class Command(AgencyCommand):
-    help = "Create a user, set their password, or end their lockout."
+    help = "Create a user, set their password, or end a lockout."
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)
         create = verbs.add_parser("create", help="create a user, or give an existing one a role in a queue")
         password = verbs.add_parser("password", help="set a user's password")
         unlock = verbs.add_parser("unlock", help="end a lockout after failed logins")
-        for verb in (create, password, unlock):
-            verb.add_argument("name", metavar="NAME")
+        locked = unlock.add_mutually_exclusive_group(required=True)
+        locked.add_argument("name", metavar="NAME", nargs="?")
+        locked.add_argument("--address", metavar="IP", help="unlock this IP address, instead of a user")
         for verb in (create, password):
+            verb.add_argument("name", metavar="NAME")
             verb.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
         create.add_argument("--role", required=True, type=str.lower, choices=Role.values)
         create.add_argument("--queue", default="default", metavar="NAME", help="default: default")
@@ -36,11 +39,15 @@ class Command(AgencyCommand):
     def handle(self, *_: Any, verb: str, name: str, **options: Any) -> str:
         if verb == "create":
             return self._create(name, get_queue(options["queue"]), options["role"], options["password_stdin"])
+        if options.get("address") is not None:
+            return _unlock_address(options["address"])
         user = find_user(name)
         if user is None:
             raise CommandError(f"There is no user named {name!r}.")
         if verb == "password":
             return _set_password(user, options["password_stdin"])
+        if addresses := ", ".join(locked_out_addresses().values_list("address", flat=True)[:20]):
+            self.stderr.write(f"Nobody can log in from: {addresses}. Use `agency user unlock --address IP`.")
         return f"Unlocked {user}." if users.unlock(user, Actor.command()) else f"{user} was not locked out."
 
     def _create(self, name: str, queue: Queue, role: str, from_stdin: bool) -> str:
@@ -52,6 +59,14 @@ class Command(AgencyCommand):
         if role == Role.AUDITOR and commitments:
             self.stderr.write(_on_call_warning(user, commitments))
         return message
+
+
+def _unlock_address(text: str) -> str:
+    address = address_key(text)
+    if address == UNKNOWN and text != UNKNOWN:
+        raise CommandError(f"{text!r} is not an IP address.")
+    was_locked = lockouts.unlock_address(address, Actor.command())
+    return f"Unlocked {address}." if was_locked else f"{address} was not locked out."
 
 
 def _create_user(name: str, queue: Queue, role: str, from_stdin: bool) -> str:
