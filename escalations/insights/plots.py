@@ -15,6 +15,7 @@ from escalations.insights.queries import Figures
 from escalations.models import Action, Kind, Outcome, State
 
 _MAX_BARS = 10
+_MAX_FOLDED_BARS = 90
 _MAX_COLUMNS = 92
 _HEIGHT = 120
 _CLIP_RATIO = 4
@@ -45,15 +46,10 @@ class Bars:
     """The longest bars, and the rest, which the page folds away under their sum."""
 
     first: list[Bar]
-    rest: list[Bar]
-
-    @property
-    def rest_value(self) -> float:
-        return sum(bar.value for bar in self.rest)
-
-    @property
-    def rest_share(self) -> float:
-        return sum(bar.share for bar in self.rest)
+    rest: list[Bar]  # Only the longest of them. The figures below cover them all.
+    rest_count: int
+    rest_value: float
+    rest_share: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,10 +192,12 @@ class Plots:
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         total = counts.total()
         bars = []
-        for key, count in ranked:
+        for key, count in ranked[: _MAX_BARS + _MAX_FOLDED_BARS]:
             label, url = describe(key)
             bars.append(Bar(label, count if unit == 1 else count / unit, count / total, url))
-        return Bars(bars[:_MAX_BARS], bars[_MAX_BARS:])
+        rest = [count for _, count in ranked[_MAX_BARS:]]
+        value = sum(rest) if unit == 1 else sum(rest) / unit
+        return Bars(bars[:_MAX_BARS], bars[_MAX_BARS:], len(rest), value, sum(rest) / (total or 1))
 
 
 def _fraction(part: int, whole: int, url: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 
+from escalations.accounts.fields import AgentField
 from escalations.lib.text import clip
 from escalations.models import Agent, Escalation
 from escalations.models.rules import Rule
@@ -36,16 +37,11 @@ class RenewForm(LimitsForm):
 
 
 class RuleForm(LimitsForm):
-    agent = forms.ModelChoiceField(
-        Agent.objects.none(), label="Agent", required=False, empty_label="Any agent", to_field_name="name"
-    )
-
     def __init__(self, escalation: Escalation, data: Any = None) -> None:
         super().__init__(data)
         self.labels: dict[str, str] = escalation.labels
-        agent = self.fields["agent"]
-        assert isinstance(agent, forms.ModelChoiceField)
-        agent.queryset = Agent.objects.filter(queue_id=escalation.queue_id).order_by("name")
+        agents = Agent.objects.filter(queue_id=escalation.queue_id)
+        self.fields["agent"] = AgentField(agents, label="Agent", placeholder="Any agent")
         labels = [(name, clip(f"{name} = {value}", 80)) for name, value in self.labels.items() if name]
         self.fields["label"] = forms.ChoiceField(label="Label", required=False, choices=[("", "Any labels"), *labels])
         self.order_fields(["agent", "label"])
