@@ -18,6 +18,8 @@ from escalations.accounts.authentication import Bearer, TooManyRequests
 from escalations.api import problems
 from escalations.events.actions import collect_events
 from escalations.lib.api import problem_response
+from escalations.lib.exceptions import Busy
+from escalations.lib.json.schema_checkers import checks_for
 from escalations.submissions import actions as submissions
 from escalations.submissions import receipts
 from escalations.submissions.keys import submission_key
@@ -58,6 +60,30 @@ class NormalizeUrlMiddleware(MiddlewareMixin):
         request.path_info = request.path_info.replace("\x00", "\ufffd")
         if is_api(request):
             request.path_info = request.path_info.removesuffix("/")
+
+
+class SchemaChecksMiddleware:
+    """Charges a request's `result_schema` checks to its caller, and answers a page that found no room for one."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        with checks_for(lambda: _caller_name(request)):
+            return self.get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Busy):
+            return None
+        page = render_to_string("503.html", {"cause": "The agent’s result schema can’t be checked just now."})
+        return HttpResponse(page, status=503, headers={"Retry-After": error.retry_after})
+
+
+def _caller_name(request: Any) -> str:
+    if not hasattr(request, "auth"):
+        return f"user {request.user.pk}"
+    token = request.auth.token
+    return f"agent {token.agent_id}" if token.agent_id else f"user {token.user_id}"
 
 
 class ApiMiddleware(MiddlewareMixin):

@@ -51,6 +51,7 @@ MIDDLEWARE = [
     "agency_site.middleware.RouteMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "agency_site.middleware.NormalizeUrlMiddleware",
+    "agency_site.middleware.SchemaChecksMiddleware",
     "agency_site.middleware.ApiMiddleware",  # Those below it are for pages only.
     "agency_site.middleware.DatabaseUnavailableMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

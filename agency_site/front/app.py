@@ -24,6 +24,7 @@ from escalations.lib.long_poll import ENVIRON_KEY, Poll
 Result = TypeVar("Result")
 
 _LARGE_BODY_BYTES = 256 << 10
+_PASSWORD_FORMS = ("/login/", "/account/password/")  # Each try hashes a password, which takes 0.3 s.
 _TRANSFER = Patience(ahead=100, seconds=10)
 _NEW_POLL = Patience(seconds=30)  # After a restart, a whole fleet polls at once.
 _ADMITTED = Patience()
@@ -90,7 +91,7 @@ class Front:
             return self._static
         if path.startswith(("/api/", *PROBES)):
             return self._api
-        if exchange.scope["method"] == "POST" and (path == settings.LOGIN_URL or not exchange.caller.is_known):
+        if exchange.scope["method"] == "POST" and (path in _PASSWORD_FORMS or not exchange.caller.is_known):
             return self._logins
         return self._pages
 

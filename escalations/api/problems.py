@@ -15,7 +15,7 @@ from escalations.cases import serializers
 from escalations.cases.actions import deadlines
 from escalations.cases.actions.closing import Held, NotOpen
 from escalations.lib.api import UnsupportedEncoding, problem_response
-from escalations.lib.exceptions import InputError, Invalid, InvalidJSON
+from escalations.lib.exceptions import Busy, InputError, Invalid, InvalidJSON
 from escalations.models import Escalation
 
 
@@ -52,6 +52,8 @@ def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
             return from_exception(request, Invalid(*errors))
         case TooManyRequests():
             return problem_response(429, str(error), retry_after=1)
+        case Busy():
+            return problem_response(error.status, str(error), retry_after=error.retry_after)
     raise error
 
 

@@ -35,6 +35,7 @@ def file_escalation(request: ApiRequest) -> HttpResponse:
     agent = require_agent(request)
     body = read_body(request)
     report = parse_escalation_report(body.value)
+    routing.prepare(agent, report)
 
     def act() -> SavedResponse:
         result = reports.file_escalation(agent, report)
