@@ -1,6 +1,8 @@
 """Page times over a large history, through a real server, and whether open tabs slow the agents down.
 
-python -m tests.benchmarks.scale [ESCALATIONS] [postgresql|sqlite]
+python -m tests.benchmarks.scale [ESCALATIONS] [postgresql|sqlite] [desk]
+
+With `desk`, it measures only the case list and the cases.
 """
 
 import asyncio
@@ -19,15 +21,18 @@ from tests.support.calls import PASSWORD
 from tests.support.servers import ROOT
 
 TAB_SECONDS, WARM_UP = 4, 3
+OPEN = 10_000
+CLOSED_CASE = 5001
 HALF_A_YEAR_AGO = (datetime.now(UTC) - timedelta(days=182)).date()
 DESK = {
     "the case list": "/",
     "the case list, unclaimed": "/?view=unclaimed",
     "the case list, decided": "/?view=decided",
     "the case list, by label": "/?label=env=prod",
-    "a case, opened from the list": "/escalations/esc_5000/#pane",
-    "an open case at its own URL": "/escalations/esc_5000/",
-    "a closed case at its own URL": "/escalations/esc_5001/",
+    "a case, opened from the list": "/escalations/esc_{in_incident}/#pane",
+    "an open case at its own URL": "/escalations/esc_{in_incident}/",
+    "an open case outside any incident": "/escalations/esc_{alone}/",
+    "a closed case at its own URL": f"/escalations/esc_{CLOSED_CASE}/",
     "the rows that a case page fetches": "/desk/live/",
 }
 HISTORY = {
@@ -58,14 +63,19 @@ def logged_in(server):
         yield tab
 
 
-def time_pages(tab):
-    for pages, runs in ((DESK, 60), (HISTORY, 5)):
-        for name, path in pages.items():
-            pane = {"HX-Request": "true", "HX-Target": "case"} if path.endswith("#pane") else {}
-            responses = [tab.get(path, headers=pane).raise_for_status() for _ in range(WARM_UP + runs)]
-            seconds = [response.elapsed.total_seconds() for response in responses[WARM_UP:]]
-            median, worst = (percentile(seconds, share) * 1000 for share in (0.5, 0.949))
-            print(f"  {name:46} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
+def desk_pages(total):
+    """See `filling.fill` for which cases are open, claimed and in an incident."""
+    step = total // OPEN
+    return {name: path.format(in_incident=50 * step, alone=51 * step) for name, path in DESK.items()}
+
+
+def time_pages(tab, pages, runs):
+    for name, path in pages.items():
+        pane = {"HX-Request": "true", "HX-Target": "case"} if path.endswith("#pane") else {}
+        responses = [tab.get(path, headers=pane).raise_for_status() for _ in range(WARM_UP + runs)]
+        seconds = [response.elapsed.total_seconds() for response in responses[WARM_UP:]]
+        median, worst = (percentile(seconds, share) * 1000 for share in (0.5, 0.949))
+        print(f"  {name:46} median {median:4.0f} ms, 95th percentile {worst:4.0f} ms", flush=True)
 
 
 def time_reports_beside_tabs(server, tab):
@@ -94,12 +104,15 @@ def time_reports_beside_tabs(server, tab):
     print(f"  reports a second: {alone:.0f} alone, {beside:.0f} beside ten open tabs", flush=True)
 
 
-def measure(server, database):
+def measure(server, database, total, only_desk):
+    server.env["AGENCY_EMAIL_URL"] = ""  # So that the people on call are never sent anything.
     server.start("--workers", WORKERS[database])
     time.sleep(3)
     with logged_in(server) as tab:
-        time_pages(tab)
-        time_reports_beside_tabs(server, tab)
+        time_pages(tab, desk_pages(total), runs=60)
+        if not only_desk:
+            time_pages(tab, HISTORY, runs=5)
+            time_reports_beside_tabs(server, tab)
 
 
 def fill(server, total):
@@ -109,10 +122,19 @@ def fill(server, total):
     )
 
 
-if __name__ == "__main__":
-    for database in [each for each in DATABASES if each in sys.argv] or DATABASES:
-        for total in [int(each) for each in sys.argv[1:] if each.isdigit()] or (100_000, 1_000_000):
+def main(arguments):
+    totals = [int(each) for each in arguments if each.isdecimal()]
+    if unknown := [each for each in arguments if not each.isdecimal() and each not in (*DATABASES, "desk")]:
+        sys.exit(f"{unknown[0]} isn't a number of escalations, a database or `desk`.")
+    if any(total < 2 * OPEN for total in totals):
+        sys.exit(f"It takes at least {2 * OPEN} escalations, because {OPEN} are open.")
+    for database in [each for each in DATABASES if each in arguments] or DATABASES:
+        for total in totals or (100_000, 1_000_000):
             with installation(database) as server:
                 fill(server, total)
                 print(f"{database}, {total:,} escalations", flush=True)
-                measure(server, database)
+                measure(server, database, total, only_desk="desk" in arguments)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
