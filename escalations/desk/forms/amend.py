@@ -8,6 +8,7 @@ from django.http import QueryDict
 
 from escalations.cases.briefs import LOCKED_KEYS
 from escalations.desk.forms import salvage
+from escalations.desk.forms.agents import AgentChoices, AgentField
 from escalations.desk.forms.decision import Prefill, Withheld
 from escalations.desk.forms.editing import EditingForm
 from escalations.desk.queries import case
@@ -161,8 +162,8 @@ class AmendForm(EditingForm):
 
     def _add_handoff(self) -> None:
         others = Agent.objects.filter(queue_id=self.escalation.queue_id).exclude(pk=self.escalation.agent_id)
-        self.other_agents = list(others.order_by("name").values_list("name", flat=True))
-        if names := self.other_agents:
-            choices = [("", f"Nobody: {self.escalation.agent.name} runs it"), *((name, name) for name in names)]
-            self.fields["handoff"] = forms.ChoiceField(label="Hand off to", choices=choices, required=False)
+        self.other_agents = AgentChoices(others)
+        if self.other_agents:
+            nobody = f"Nobody: {self.escalation.agent.name} runs it"
+            self.fields["handoff"] = AgentField(self.other_agents, nobody, label="Hand off to")
             self.fields["payload"] = FreeField(label="Payload for that agent", help_text="JSON, or text.")

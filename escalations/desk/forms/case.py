@@ -1,14 +1,16 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
 
 from escalations.accounts.access import Member
 from escalations.cases.filters import FilterForm
+from escalations.cases.names import agent_ids
+from escalations.desk.forms.agents import AgentChoices
 from escalations.desk.queries.case_list import View
 from escalations.lib.filters import ChoiceFilter, Filters
 from escalations.lib.text import storable
-from escalations.models import Severity
+from escalations.models import Agent, Severity
 from escalations.triage.reasons import REASONS
 
 MAX_COMMENT = 10_000
@@ -27,11 +29,16 @@ class _Text(forms.CharField):
 class CaseListForm(FilterForm):
     view = ChoiceFilter("View", "", View.values)
 
-    def __init__(self, parameters: Mapping[str, Any], member: Member, agents: Iterable[str]) -> None:
+    def __init__(self, parameters: Mapping[str, Any], member: Member) -> None:
         # The desk ignores spaces around what people type, but they can be part of a task id.
         super().__init__({name: value if name == "task_id" else value.strip() for name, value in parameters.items()})
         self.offer("queue", [(queue.name, queue.name) for queue in member.queues])
-        self.offer("agent", [(name, name) for name in sorted(set(agents))])
+        self._agents = Agent.objects.filter(queue_id__in=member.queue_ids)
+        self.agent_choices = AgentChoices(self._agents)
+        if self.agent_choices.are_listed:
+            self.offer("agent", [(name, name) for name in sorted(self.agent_choices.first_names)])
+        else:
+            self.fields["agent"].widget = self.agent_choices.widget("Any")
         self.offer("severity", [(str(name), name.capitalize()) for name in reversed(Severity.labels)])
         self.offer("reason", REASONS.items())
         self.fields["label"].widget.attrs["placeholder"] = "name=value"
@@ -40,6 +47,13 @@ class CaseListForm(FilterForm):
         """The usual filters, and any other that the URL uses."""
         others = [field for field in self if field.data and field.name not in ("q", "view", *_USUAL_FILTERS)]
         return [self[name] for name in _USUAL_FILTERS] + others
+
+    def warnings(self) -> list[str]:
+        warnings = [f"{self[name].label} was ignored. It {errors[0]}." for name, errors in self.errors.items()]
+        typed = None if self.agent_choices.are_listed else self.cleaned_data.get("agent")
+        if typed and typed not in self.agent_choices and not self._agents.filter(pk__in=agent_ids(typed)).exists():
+            warnings.append(self.agent_choices.explain_unknown(typed))
+        return warnings
 
     def url_parameters(self, filters: Filters) -> dict[str, str]:
         # The queue stays as typed: its stored spelling would reveal that another team's queue exists.

@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 
 from escalations.accounts.access import Member
+from escalations.desk.forms.agents import AgentChoices, AgentField
 from escalations.desk.queries.tasks import in_run
 from escalations.lib.text import storable
 from escalations.models import Agent, Escalation, Task, TaskState
@@ -18,16 +19,14 @@ class TaskFilterForm(forms.Form):
     )
     state = forms.ChoiceField(required=False, choices=[("", "Any"), *TaskState.choices])
     escalated = forms.ChoiceField(required=False, choices=[("", "Any"), ("never", "Never"), ("ever", "At least once")])
-    agent = forms.ChoiceField(required=False)
     queue = forms.ChoiceField(required=False)
     run = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
     cursor = forms.IntegerField(required=False, min_value=0, max_value=2**63 - 1)
 
     def __init__(self, query: QueryDict, member: Member) -> None:
         super().__init__({name: storable(query.get(name, "")) for name in query})
-        agents = Agent.objects.filter(queue_id__in=member.queue_ids).order_by("name").values_list("name", flat=True)
         fields: dict[str, Any] = self.fields
-        fields["agent"].choices = [("", "Any"), *((name, name) for name in agents.distinct())]
+        fields["agent"] = AgentField(AgentChoices(Agent.objects.filter(queue_id__in=member.queue_ids)), "Any")
         fields["queue"].choices = [("", "Any"), *((queue.name, queue.name) for queue in member.queues)]
 
     def filter(self, tasks: QuerySet[Task]) -> QuerySet[Task]:

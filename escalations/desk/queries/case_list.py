@@ -12,7 +12,7 @@ from escalations.cases.filters import apply_filters
 from escalations.cases.queries import without_own_holds
 from escalations.events.types import EventType
 from escalations.lib.filters import Filters
-from escalations.models import Agent, Escalation, EscalationQuerySet, Event
+from escalations.models import Escalation, EscalationQuerySet, Event
 
 RECENT = timedelta(days=7)
 _IN_AN_INCIDENT = Q(waiting_on=None) & ~Q(fingerprint="")
@@ -85,10 +85,6 @@ def _members_of(incidents: Iterable[Incident]) -> Q:
     for queue_id, in_queue in fingerprints.items():
         members |= Q(queue_id=queue_id, fingerprint__in=in_queue, waiting_on=None)
     return members
-
-
-def agent_names(member: Member) -> list[str]:
-    return list(Agent.objects.filter(queue_id__in=member.queue_ids).values_list("name", flat=True))
 
 
 def latest_event_id() -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
+from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, Value, When
 
 from escalations.desk.queries.case_list import CaseList, View
 from escalations.incidents.queries import error_headline
@@ -76,7 +76,7 @@ def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str 
         return Rows([Row(escalation, escalation.severity) for escalation in page.items], page.next_cursor)
     # Other filters can match part of an incident, whose row would then stand for cases that the operator never saw.
     grouped = view != View.SUPERVISED and filters.keys() <= {"queue", "kind"}
-    groups = list(_after(_groups(matching, grouped), cursor)[: PAGE_SIZE + 1])
+    groups = list(_after(_groups(matching) if grouped else _singles(matching), cursor)[: PAGE_SIZE + 1])
     on_page = groups[:PAGE_SIZE]
     escalations = _with_columns(Escalation.objects.all())
     if any(group["count"] > 1 for group in on_page):
@@ -87,8 +87,8 @@ def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str 
     return Rows(rows, _cursor(on_page[-1]) if len(groups) > PAGE_SIZE else None)
 
 
-def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
-    alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk"))) if grouped else F("pk")
+def _groups(matching: EscalationQuerySet) -> QuerySet[Escalation, dict[str, Any]]:
+    alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk")))
     groups = matching.values("queue_id", "fingerprint", alone=alone).annotate(
         count=Count("pk"),
         level=Max("severity"),
@@ -99,6 +99,20 @@ def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation,
         due_at=Min("deadline_at"),
     )
     return groups.order_by("-level", "first_at", "first_pk")
+
+
+def _singles(matching: EscalationQuerySet) -> QuerySet[Escalation, dict[str, Any]]:
+    """Like `_groups`, with one escalation in each. Without an aggregate, the database can stop after a page."""
+    singles = matching.values(
+        count=Value(1),
+        level=F("severity"),
+        first_at=F("created_at"),
+        last_at=F("created_at"),
+        first_pk=F("pk"),
+        last_pk=F("pk"),
+        due_at=F("deadline_at"),
+    )
+    return singles.order_by("-level", "first_at", "first_pk")
 
 
 def _with_columns(escalations: EscalationQuerySet, *more: str) -> EscalationQuerySet:

@@ -38,6 +38,7 @@ from escalations.rules.queries import can_become_rule, rule_context
 from escalations.triage.reasons import explain_reason
 
 _BACKGROUND_FACTS = ("goal", "task", "tried", "salvaged")
+_MAX_COLLEAGUES = 50
 
 
 @require_safe
@@ -120,12 +121,14 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
     """Build the parts that the page refreshes: the toolbar, the status, the suggestion and the history."""
     is_operator = member.has(Role.OPERATOR, escalation.queue_id)
     may_act = is_operator and escalation.is_open
+    colleagues = list(get_operators(escalation.queue_id).only("username")[: _MAX_COLLEAGUES + 1]) if may_act else []
     context = {
         "escalation": escalation,
         "is_operator": is_operator,
         "may_act": may_act,
         "is_snoozed": is_snoozed(escalation),
-        "colleagues": get_operators(escalation.queue_id) if may_act else [],
+        "colleagues": colleagues[:_MAX_COLLEAGUES],
+        "has_more_colleagues": len(colleagues) > _MAX_COLLEAGUES,
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
         "history": queries.history(escalation),

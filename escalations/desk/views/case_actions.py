@@ -19,7 +19,7 @@ from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.views.case import case_context
 from escalations.desk.views.case_list import frame_context
 from escalations.lib.exceptions import Invalid
-from escalations.lib.text import clip
+from escalations.lib.text import clip, storable
 from escalations.models import Escalation, Role, Severity, User
 from escalations.oncall.queries.schedules import reachable_user_ids
 
@@ -58,8 +58,9 @@ def release(request: PageRequest, escalation: Escalation) -> None:
 
 @_case_action
 def assign(request: PageRequest, escalation: Escalation) -> None:
-    name = request.POST.get("to", "")
-    colleague = next((user for user in get_operators(escalation.queue_id) if user.username == name), None)
+    name = storable(request.POST.get("to", ""))
+    operators = get_operators(escalation.queue_id)
+    colleague = operators.filter(username=name).first() or operators.filter(username__iexact=name.strip()).first()
     if name and not colleague:
         raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
     claims.assign(escalation, colleague, request.user)

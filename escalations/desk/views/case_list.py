@@ -11,7 +11,7 @@ from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
 from escalations.desk import throttle
 from escalations.desk.forms.case import CaseListForm
-from escalations.desk.queries.case_list import CaseList, View, agent_names, changed_since, latest_event_id
+from escalations.desk.queries.case_list import CaseList, View, changed_since, latest_event_id
 from escalations.desk.queries.rows import page_of_rows
 from escalations.lib.exceptions import Invalid
 from escalations.models import Role
@@ -58,18 +58,17 @@ def query_number(request: PageRequest, name: str) -> int | None:
 
 def frame_context(request: PageRequest) -> dict[str, Any]:
     """The list's context without its rows and counts. An invalid filter is ignored, with a warning."""
-    agents = agent_names(request.member)
-    form = CaseListForm(request.GET, request.member, agents)
+    form = CaseListForm(request.GET, request.member)
     filters = form.valid_filters()
     view = View(filters.pop("view", View.OPEN))
     parameters = form.url_parameters(filters)
     return {
         "on_desk": True,
-        "agents": agents,
+        "has_agents": bool(form.agent_choices),
         "filter_form": form,
         "parsed_filters": filters,
         "filters": parameters,
-        "warnings": [f"{form[name].label} was ignored. It {errors[0]}." for name, errors in form.errors.items()],
+        "warnings": form.warnings(),
         "view": view,
         "tabs": [_link(tab, parameters) for tab in _TABS],
         "query": _query(view, parameters, request.GET.get("cursor", "")),
