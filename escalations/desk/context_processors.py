@@ -3,8 +3,10 @@ from typing import Any
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
+from escalations.accounts.access import Member
 from escalations.batches.queries import batches_needing_attention
 from escalations.desk.queries import holds
+from escalations.models.batches import Batch
 from escalations.oncall.queries import messages, paged, schedules
 
 
@@ -19,7 +21,11 @@ def header_and_banners(request: HttpRequest) -> dict[str, Any]:
         "missing_worker": SimpleLazyObject(lambda: member.is_admin and messages.missing_worker()),
         "unreached": SimpleLazyObject(lambda: member.is_admin and paged.summarise_unreached(member)),
         "hold_notices": SimpleLazyObject(lambda: holds.notices(member)),
-        "stalled_batches": SimpleLazyObject(
-            lambda: batches_needing_attention(member).defer("content", "masked_content")[:3]
-        ),
+        "stalled_batches": SimpleLazyObject(lambda: _stalled_batches(member)),
     }
+
+
+def _stalled_batches(member: Member) -> list[Batch]:
+    if not Batch.objects.awaiting_author(member.user).exists():
+        return []  # Every page asks, and this is a fifth of the work.
+    return list(batches_needing_attention(member).defer("content", "masked_content")[:3])

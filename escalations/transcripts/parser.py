@@ -87,6 +87,8 @@ def _is_pair(value: Any) -> bool:
 
 
 def _parse(entry: Any) -> Message:
+    if isinstance(entry, dict) and (plain := chat.parse_plain(entry)):
+        return plain
     if isinstance(entry, str):
         match = _SPEAKER.fullmatch(entry)
         if match and parse_role(match[1]) != "other":

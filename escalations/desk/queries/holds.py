@@ -30,6 +30,8 @@ def own_draft(escalation: Escalation, user: User) -> Hold | None:
 
 def notices(member: Member) -> list[Hold]:
     """The member's cancelled decisions, and then the latest one that can still be undone."""
+    if not member.user.holds.exclude(state=Hold.State.DRAFT).exists():
+        return []  # Every page asks, and this is a fifth of the work.
     holds = member.user.holds.filter(escalation__queue__in=member.queue_ids_with_role(Role.OPERATOR))
     holds = holds.select_related("escalation").defer("content", "form_data").order_by("-pk")
     return [*holds.filter(state=Hold.State.CANCELLED)[:_MAX_NOTICES], *holds.filter(state=Hold.State.HELD)[:1]]

@@ -1,6 +1,6 @@
 """Queries for tasks and their attempts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +10,9 @@ from django.db.models.functions import MD5
 from escalations.accounts.access import Member
 from escalations.lib.pagination import Page
 from escalations.models import Attempt, Decision, Escalation, Task, Transcript
+
+_OUTLINES_PER_QUERY = 10
+_OUTLINE_COLUMNS = ("number", "round", "at", "cost_usd", "verdict", "fingerprint", "failure_type")
 
 
 def visible_tasks(member: Member) -> QuerySet[Task]:
@@ -53,15 +56,22 @@ def as_tree(tasks: list[Task]) -> list[tuple[Task, int]]:
     return list(depths.items())
 
 
-def attempt_outlines(task: Task, last: int, limit: int) -> list[dict[str, Any]]:
-    """Up to attempt `last`, newest first, with digests in place of the documents, which may be huge."""
+def attempt_outlines(task: Task, last: int, limit: int) -> Iterator[dict[str, Any]]:
+    """Up to attempt `last`, newest first, with digests in place of the documents, which may be huge.
+
+    A digest reads its whole document, so each query reads only a few times as many as the caller has taken.
+    """
     digests = {f"{name}_digest": MD5(name, output_field=TextField()) for name in ("result", "operation", "evidence")}
-    outlines = (
-        Attempt.objects.filter(task=task, number__lte=last)
-        .order_by("-number")
-        .values("number", "round", "at", "cost_usd", "verdict", "fingerprint", "failure_type", **digests)[:limit]
-    )
-    return list(map(dict, outlines))
+    outlines = Attempt.objects.filter(task=task).order_by("-number")
+    size = _OUTLINES_PER_QUERY
+    last = min(last, task.attempt_count)
+    floor = max(0, last - limit)
+    while last > floor:
+        first = max(floor, last - size) + 1
+        rows = outlines.filter(number__range=(first, last))
+        yield from map(dict, rows.values(*_OUTLINE_COLUMNS, **digests))
+        last = first - 1
+        size *= 4
 
 
 def attempts_by_number(task: Task, numbers: Collection[int]) -> dict[int, Attempt]:

@@ -102,7 +102,7 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
     follow_up = queries.latest_follow_up(escalation)
     context = _live_context(member, escalation)
     context |= _facts_context(escalation)
-    context |= _incident_context(member, escalation, context["is_operator"])
+    context |= _incident_context(member, escalation, context["is_operator"], context.get("incident_size", 0))
     context |= attempts_context(escalation.task, escalation)
     context |= _brief_context(escalation, follow_up)
     context |= _transcript_context(queries.latest_transcript(escalation), CASE_PAGE_SIZE)
@@ -195,12 +195,13 @@ def _suggestion_context(escalation: Escalation, may_act: bool) -> dict[str, Any]
     return {"advisor_suggestion": suggestion, "amend_query": urlencode(query)}
 
 
-def _incident_context(member: Member, escalation: Escalation, is_operator: bool) -> dict[str, Any]:
+def _incident_context(member: Member, escalation: Escalation, is_operator: bool, incident_size: int) -> dict[str, Any]:
     """Find the batches and rules that concern the case, and those that the member could make from it."""
     context = rule_context(member, escalation)
     if escalation.is_open:
-        context["batches"] = pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1]
-        if is_operator and not escalation.waiting_on_id:
+        if escalation.batch_members.exists():
+            context["batches"] = pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1]
+        if is_operator and incident_size > 1:
             context["incident"] = count_members(member, escalation.incident_id)
         return context
     if escalation.state == State.DECIDED and escalation.decision.via == Via.BATCH:

@@ -1,6 +1,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, Max, Min, Q
 from django.db.models.functions import Coalesce
@@ -50,8 +51,12 @@ def open_cases_by_key(queue_id: int, keys: Collection[str]) -> dict[str, OpenCas
     }
     before_deadline = Q(deadline_at=None) | Q(deadline_at__gt=now)
     waiting = Escalation.objects.filter(before_deadline, state=State.OPEN, waiting_on=None)
-    failures = waiting.filter(queue_id=queue_id, kind=Kind.FAILURE, fingerprint__in=keys)
-    incidents = failures.values_list("fingerprint").annotate(**aggregates)
-    # No queue filter: ids are unique, and with one SQLite would scan all the queue's open escalations.
-    alone = waiting.filter(public_id__in=keys).values_list("public_id").annotate(**aggregates)
-    return {key: OpenCases(*values) for key, *values in [*incidents, *alone]}
+    public_ids = [key for key in keys if key.startswith("esc_")]
+    rows: list[Any] = []
+    if len(public_ids) < len(keys):
+        failures = waiting.filter(queue_id=queue_id, kind=Kind.FAILURE, fingerprint__in=keys)
+        rows += failures.values_list("fingerprint").annotate(**aggregates)
+    if public_ids:
+        # No queue filter: ids are unique, and with one SQLite would scan all the queue's open escalations.
+        rows += waiting.filter(public_id__in=public_ids).values_list("public_id").annotate(**aggregates)
+    return {key: OpenCases(*values) for key, *values in rows}

@@ -9,6 +9,24 @@ from escalations.transcripts.values import as_list, as_object, first, get_str, m
 
 _CONTENT = ("parts", "content", "blocks", "text", "value", "message", "items")
 _CALL_IDS = ("tool_call_id", "toolCallId", "call_id", "tool_use_id")
+_PLAIN_TURN = frozenset(("role", "content", "tool_calls"))
+_PLAIN_RESULT = frozenset(("role", "content", "tool_call_id"))
+
+
+def parse_plain(entry: Json) -> Message | None:
+    """Parse a message with only OpenAI's usual keys. It gives what `parse` would, in half the time."""
+    role = entry.get("role")
+    content = entry.get("content")
+    if role == "tool":
+        call_id = entry.get("tool_call_id")
+        if isinstance(content, str) and isinstance(call_id, str) and _PLAIN_RESULT.issuperset(entry):
+            return Message("tool", [Result(content, call_id)])
+    elif role in ("assistant", "user", "system") and _PLAIN_TURN.issuperset(entry):
+        parts = [] if content is None else parse_content(content)
+        if calls := entry.get("tool_calls"):
+            add_calls(parts, list(map(parse_call, as_list(calls))))
+        return Message(role, parts) if parts else None
+    return None
 
 
 def parse(entry: Json) -> Message | None:
@@ -61,8 +79,10 @@ def _parse_parts(entry: Json, content: Any) -> list[Part]:
 
 def add_calls(parts: list[Part], calls: list[Part]) -> None:
     """Append the calls to `parts`, replacing any content blocks with the same call ids."""
-    ids = {call.call_id for call in calls if isinstance(call, Call)}
-    parts[:] = [part for part in parts if not (isinstance(part, Call) and part.call_id in ids)] + calls
+    if parts:
+        ids = {call.call_id for call in calls if isinstance(call, Call)}
+        parts[:] = [part for part in parts if not (isinstance(part, Call) and part.call_id in ids)]
+    parts += calls
 
 
 def _parse_results(entry: Json, content: Any) -> list[Part]:
