@@ -29,6 +29,7 @@ def cases():
         "2 MB in 1,000 messages": [{"transcript": list(tool_calls(500, line * 80))}],
         "2 MB in one message": [{"transcript": list(tool_calls(1, line * 42_000))}],
         "700 attempts": [{"attempts": attempts}] * 2,
+        "40 attempts of 1 MB": [{"attempts": [{"result": {"log": f"{n}{line * 23_000}"}}]} for n in range(40)],
         "a 5 MB error": [{"error": {"message": "ValueError: bad row", "traceback": line * 105_000}}],
     }
 

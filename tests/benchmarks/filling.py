@@ -165,7 +165,7 @@ def _add_on_call(queue, people):
 
 
 def _copy(model, total, where="TRUE", source="TRUE", **columns):
-    """Copies the rows that match `source`. `columns` are SQL, in which `n` is the copy's number, or None to omit one."""
+    """Copies the rows that match `source`. `columns` are SQL, in which `n` is the copy's number. None omits one."""
     table = model._meta.db_table
     values = {field.column: columns.get(field.column, f'one."{field.column}"') for field in model._meta.concrete_fields}
     values = {f'"{name}"': value for name, value in values.items() if value}

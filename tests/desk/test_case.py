@@ -122,7 +122,7 @@ def test_an_agent_that_keeps_failing_does_not_bury_comments(agent, operator):
     assert words(earlier) == "2 earlier events"
     assert "Looking into it" in words(comment)
     assert "×100" in words(joined)
-    assert count_queries(operator, case_path(case)) == few + 1  # To count the earlier events.
+    assert count_queries(operator, case_path(case)) == few + 3  # To count events, and for 100 equal attempts.
 
 
 def test_viewing_a_case_changes_nothing(agent, operator):

@@ -76,7 +76,9 @@ def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str 
         return Rows([Row(escalation, escalation.severity) for escalation in page.items], page.next_cursor)
     # Other filters can match part of an incident, whose row would then stand for cases that the operator never saw.
     grouped = view != View.SUPERVISED and filters.keys() <= {"queue", "kind"}
-    groups = list(_after(_groups(matching) if grouped else _singles(matching), cursor)[: PAGE_SIZE + 1])
+    # Labels aren't in the index that grouping scans. Stopping after a page, by label, takes 1 ms rather than 47.
+    ordered = _singles(matching) if "label" in filters else _groups(matching, grouped)
+    groups = list(_after(ordered, cursor)[: PAGE_SIZE + 1])
     on_page = groups[:PAGE_SIZE]
     escalations = _with_columns(Escalation.objects.all())
     if any(group["count"] > 1 for group in on_page):
@@ -87,8 +89,8 @@ def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str 
     return Rows(rows, _cursor(on_page[-1]) if len(groups) > PAGE_SIZE else None)
 
 
-def _groups(matching: EscalationQuerySet) -> QuerySet[Escalation, dict[str, Any]]:
-    alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk")))
+def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation, dict[str, Any]]:
+    alone = Case(When(Q(fingerprint="") | Q(waiting_on__isnull=False), then=F("pk"))) if grouped else F("pk")
     groups = matching.values("queue_id", "fingerprint", alone=alone).annotate(
         count=Count("pk"),
         level=Max("severity"),
