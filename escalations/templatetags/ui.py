@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import cache
 
 from django import template
 from django.urls import reverse
@@ -22,11 +23,13 @@ _BLANK = "–"
 
 
 @register.simple_tag
+@cache
 def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>', ICONS[name])
 
 
 @register.simple_tag
+@cache
 def severity(level: str, label: bool = True) -> SafeString:
     """A severity's icon and name. Without `label`, only the tooltip and screen readers give the name."""
     name = level.capitalize()

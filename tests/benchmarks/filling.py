@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.models import Count, Max
 
 from escalations import clock
+from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments, deciding
 from escalations.cases.decisions import DecisionInput
 from escalations.insights import rollups
@@ -90,6 +91,7 @@ def fill(total):
         words=f"words || '÷ task ' || n || ' ÷ host' || (n % 100) || ' ' || {outage}",
     )
     _add_on_call(first.queue, [operator, colleague])
+    seal_events()
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             for model in (Task, BriefRevision, Escalation):

@@ -28,12 +28,15 @@ def test_an_agent_and_a_colleague_are_chosen_by_typing_when_there_are_many(make_
     page.get_by_label("User name").fill("person-59")
     page.keyboard.press("Enter")
     expect(page.locator("#case-status")).to_contain_text("Assigned to person-59")
+    page.click("#assign-menu")
+    page.click("button[value=person-00]")
+    expect(page.locator("#case-status")).to_contain_text("Assigned to person-00")
 
     page.click(".decision[data-action=resubmit] > summary")
     page.get_by_text("Hand off to another agent").click()
     page.fill("[name=handoff]", "59")
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_text("Similar names: worker-59.")).to_be_visible()
+    expect(page.locator("#resubmit-handoff_error")).to_contain_text("Similar names: worker-59.")
     page.fill("[name=handoff]", "worker-59")
     page.keyboard.press("Control+Enter")
     assert server.agent.poll(case, wait=30)["decision"]["handoff"]["agent"] == "worker-59"

@@ -178,5 +178,5 @@ def test_the_number_of_queries_does_not_grow_with_the_case_list(make_agent, oper
     for number in range(1, 5):
         add(number)
     assert [count_queries(operator, path) for path in paths] == few
-    assert count_queries(operator, "/desk/live/") == 14
+    assert count_queries(operator, "/desk/live/") == 15
     assert count_queries(operator, "/desk/live/?seen=999999999") == 5

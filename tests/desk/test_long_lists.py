@@ -60,7 +60,7 @@ def test_a_busy_desk_runs_a_fixed_number_of_queries(crowd, queue, agent, operato
     add_case()
     path = case_path(add_case())
     for _ in range(2):
-        assert count_queries(operator, "/") <= 20
+        assert count_queries(operator, "/") <= 21
         assert count_queries(operator, path) <= 41
         for _ in range(5):
             add_case()

@@ -18,6 +18,7 @@ PAGE_SIZE = 30
 BARS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+_INCIDENT = ("queue_id", "fingerprint")
 _COLUMNS = (
     *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "facts"),
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
@@ -45,7 +46,7 @@ class Row:
 
     @property
     def busiest_agent(self) -> str:
-        return self.agents.most_common(1)[0][0] if self.agents else self.escalation.agent.name
+        return min(self.agents, key=lambda name: (-self.agents[name], name), default=self.escalation.agent.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,11 +142,13 @@ def _add_arrivals(incidents: list[Row], matching: EscalationQuerySet, now: datet
         When(fingerprint=fingerprint, queue_id=queue_id, then=_Interval(row.escalation.created_at, now))
         for (queue_id, fingerprint), row in rows.items()
     )
-    counted = members.values_list("queue_id", "fingerprint", "agent__name", Case(*spans)).annotate(Count("pk"))
-    for queue_id, fingerprint, agent, span, count in counted:
+    # Two queries, because one would return a row for each agent in each interval.
+    for queue_id, fingerprint, span, count in members.values_list(*_INCIDENT, Case(*spans)).annotate(Count("pk")):
         if row := rows.get((queue_id, fingerprint)):
-            row.agents[agent] += count
             row.arrivals[max(0, min(BARS - 1, span))] += count
+    for queue_id, fingerprint, agent, count in members.values_list(*_INCIDENT, "agent__name").annotate(Count("pk")):
+        if row := rows.get((queue_id, fingerprint)):
+            row.agents[agent] = count
 
 
 def _cursor(group: dict[str, Any]) -> str:
