@@ -104,7 +104,7 @@ def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation,
     return groups.order_by("-level", "first_at", "first_pk")
 
 
-def _singles(matching: EscalationQuerySet) -> QuerySet[Escalation, dict[str, Any]]:
+def _singles(matching: EscalationQuerySet) -> QuerySet[Escalation, Any]:
     """Like `_groups`, with one escalation in each. Without an aggregate, the database can stop after a page."""
     singles = matching.values(
         count=Value(1),
