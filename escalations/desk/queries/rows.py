@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, When
+from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, Value, When
 
 from escalations.desk.queries.case_list import CaseList, View
 from escalations.incidents.queries import error_headline
@@ -18,6 +18,7 @@ PAGE_SIZE = 30
 BARS = 16
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
+_INCIDENT = ("queue_id", "fingerprint")
 _COLUMNS = (
     *("public_id", "kind", "state", "summary", "severity", "fingerprint", "outcome", "waiting_on", "facts"),
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
@@ -45,7 +46,7 @@ class Row:
 
     @property
     def busiest_agent(self) -> str:
-        return self.agents.most_common(1)[0][0] if self.agents else self.escalation.agent.name
+        return min(self.agents, key=lambda name: (-self.agents[name], name), default=self.escalation.agent.name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,9 @@ def page_of_rows(case_list: CaseList, view: View, filters: Filters, cursor: str 
         return Rows([Row(escalation, escalation.severity) for escalation in page.items], page.next_cursor)
     # Other filters can match part of an incident, whose row would then stand for cases that the operator never saw.
     grouped = view != View.SUPERVISED and filters.keys() <= {"queue", "kind"}
-    groups = list(_after(_groups(matching, grouped), cursor)[: PAGE_SIZE + 1])
+    # Labels aren't in the index that grouping scans. Stopping after a page, by label, takes 1 ms rather than 47.
+    ordered = _singles(matching) if "label" in filters else _groups(matching, grouped)
+    groups = list(_after(ordered, cursor)[: PAGE_SIZE + 1])
     on_page = groups[:PAGE_SIZE]
     escalations = _with_columns(Escalation.objects.all())
     if any(group["count"] > 1 for group in on_page):
@@ -99,6 +102,20 @@ def _groups(matching: EscalationQuerySet, grouped: bool) -> QuerySet[Escalation,
         due_at=Min("deadline_at"),
     )
     return groups.order_by("-level", "first_at", "first_pk")
+
+
+def _singles(matching: EscalationQuerySet) -> QuerySet[Escalation, Any]:
+    """Like `_groups`, with one escalation in each. Without an aggregate, the database can stop after a page."""
+    singles = matching.values(
+        count=Value(1),
+        level=F("severity"),
+        first_at=F("created_at"),
+        last_at=F("created_at"),
+        first_pk=F("pk"),
+        last_pk=F("pk"),
+        due_at=F("deadline_at"),
+    )
+    return singles.order_by("-level", "first_at", "first_pk")
 
 
 def _with_columns(escalations: EscalationQuerySet, *more: str) -> EscalationQuerySet:
@@ -125,11 +142,13 @@ def _add_arrivals(incidents: list[Row], matching: EscalationQuerySet, now: datet
         When(fingerprint=fingerprint, queue_id=queue_id, then=_Interval(row.escalation.created_at, now))
         for (queue_id, fingerprint), row in rows.items()
     )
-    counted = members.values_list("queue_id", "fingerprint", "agent__name", Case(*spans)).annotate(Count("pk"))
-    for queue_id, fingerprint, agent, span, count in counted:
+    # Two queries, because one would return a row for each agent in each interval.
+    for queue_id, fingerprint, span, count in members.values_list(*_INCIDENT, Case(*spans)).annotate(Count("pk")):
         if row := rows.get((queue_id, fingerprint)):
-            row.agents[agent] += count
             row.arrivals[max(0, min(BARS - 1, span))] += count
+    for queue_id, fingerprint, agent, count in members.values_list(*_INCIDENT, "agent__name").annotate(Count("pk")):
+        if row := rows.get((queue_id, fingerprint)):
+            row.agents[agent] = count
 
 
 def _cursor(group: dict[str, Any]) -> str:

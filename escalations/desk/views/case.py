@@ -38,6 +38,7 @@ from escalations.rules.queries import can_become_rule, rule_context
 from escalations.triage.reasons import explain_reason
 
 _BACKGROUND_FACTS = ("goal", "task", "tried", "salvaged")
+_MAX_COLLEAGUES = 50
 
 
 @require_safe
@@ -101,7 +102,7 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
     follow_up = queries.latest_follow_up(escalation)
     context = _live_context(member, escalation)
     context |= _facts_context(escalation)
-    context |= _incident_context(member, escalation, context["is_operator"])
+    context |= _incident_context(member, escalation, context["is_operator"], context.get("incident_size", 0))
     context |= attempts_context(escalation.task, escalation)
     context |= _brief_context(escalation, follow_up)
     context |= _transcript_context(queries.latest_transcript(escalation), CASE_PAGE_SIZE)
@@ -120,12 +121,14 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
     """Build the parts that the page refreshes: the toolbar, the status, the suggestion and the history."""
     is_operator = member.has(Role.OPERATOR, escalation.queue_id)
     may_act = is_operator and escalation.is_open
+    colleagues = list(get_operators(escalation.queue_id).only("username")[: _MAX_COLLEAGUES + 1]) if may_act else []
     context = {
         "escalation": escalation,
         "is_operator": is_operator,
         "may_act": may_act,
         "is_snoozed": is_snoozed(escalation),
-        "colleagues": get_operators(escalation.queue_id) if may_act else [],
+        "colleagues": colleagues[:_MAX_COLLEAGUES],
+        "has_more_colleagues": len(colleagues) > _MAX_COLLEAGUES,
         "snoozes": SNOOZES,
         "severities": Severity.labels[::-1],
         "history": queries.history(escalation),
@@ -192,12 +195,13 @@ def _suggestion_context(escalation: Escalation, may_act: bool) -> dict[str, Any]
     return {"advisor_suggestion": suggestion, "amend_query": urlencode(query)}
 
 
-def _incident_context(member: Member, escalation: Escalation, is_operator: bool) -> dict[str, Any]:
+def _incident_context(member: Member, escalation: Escalation, is_operator: bool, incident_size: int) -> dict[str, Any]:
     """Find the batches and rules that concern the case, and those that the member could make from it."""
     context = rule_context(member, escalation)
     if escalation.is_open:
-        context["batches"] = pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1]
-        if is_operator and not escalation.waiting_on_id:
+        if escalation.batch_members.exists():
+            context["batches"] = pending_batches(member, Escalation.objects.filter(pk=escalation.pk))[:1]
+        if is_operator and incident_size > 1:
             context["incident"] = count_members(member, escalation.incident_id)
         return context
     if escalation.state == State.DECIDED and escalation.decision.via == Via.BATCH:
