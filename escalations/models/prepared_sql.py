@@ -1,10 +1,11 @@
-"""Prepared SQL for the statements that every report and every poll runs. Use the ORM for everything else.
+"""Prepared SQL for the statements that every report, poll and idle paging pass runs. Use the ORM for the rest.
 
 The ORM compiles each query anew. Here the SQL is cached and PostgreSQL keeps its plan, while columns and conversions
 still come from the models. The server handles 1.8 times as many reports a second, on either database.
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
@@ -67,6 +68,27 @@ def on_call_setup(queue_id: int) -> list[tuple[int, bool]]:
     )
 
 
+def has_due_paging_work(now: datetime) -> bool:
+    """Whether any paging, digest or message may be due. This is one query where finding them takes four."""
+    return _any_exists(
+        ("escalations_cue", None),
+        ("escalations_paging WHERE wake_at <= %s", now),
+        ("escalations_notice WHERE due_at <= %s", now),
+        ("escalations_message WHERE state = 'pending' AND due_at <= %s", now),
+    )
+
+
+def has_waits_after(started: datetime, *, digest_due: datetime, hold_end: datetime) -> bool:
+    """Whether any of on-call's waits began after `started`, or ends after the time given for its kind."""
+    return _any_exists(
+        ("escalations_channel WHERE busy_since > %s", started),
+        ("escalations_message WHERE state = 'pending' AND COALESCE(tried_at, created_at) > %s", started),
+        ("escalations_notice WHERE due_at > %s", digest_due),
+        ("escalations_paging WHERE ended_at IS NULL AND state = 'active' AND paged_at > %s", started),
+        ("escalations_paging WHERE ended_at IS NULL AND held_until > %s", hold_end),
+    )
+
+
 def insert(row: Model, *, ignore_conflict: bool = False) -> bool:
     """Insert the row and set its id. With `ignore_conflict`, return False if a unique constraint rejects it."""
     sql, fields = _insert_statement(type(row), ignore_conflict)
@@ -95,6 +117,12 @@ def _execute(sql: str, parameters: Sequence[Any]) -> list[Any]:
     with cursor:
         cursor.execute(sql, parameters)
         return [] if sql.startswith("UPDATE") else cursor.fetchall()
+
+
+def _any_exists(*sources: tuple[str, datetime | None]) -> bool:
+    adapt = connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value
+    checks = " OR ".join(f"EXISTS (SELECT 1 FROM {source})" for source, _ in sources)
+    return bool(_execute(f"SELECT {checks}", [adapt(moment) for _, moment in sources if moment])[0][0])
 
 
 def _select(model: type[Row], where: str, *parameters: Any) -> list[Row]:

@@ -3,6 +3,8 @@ from threading import Thread
 
 from django.db import connection
 
+from escalations import clock
+from escalations.models import prepared_sql
 from escalations.oncall.actions import clock_changes, delivery, digests, paging
 from escalations.oncall.queries.messages import ready_channel_ids
 
@@ -15,6 +17,8 @@ def run_paging() -> None:
     """Plan, then send, so that obsolete messages are cancelled first."""
     errors: dict[int, Exception] = {}
     clock_changes.recover()
+    if not prepared_sql.has_due_paging_work(clock.now()):
+        return
     try:
         for _ in range(PASSES_PER_RUN):
             if not (queue_ids := paging.queues_to_plan() - errors.keys()):

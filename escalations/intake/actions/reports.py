@@ -20,7 +20,7 @@ from escalations.lib.text import storable
 from escalations.models import Actor, Agent, Escalation, Kind, Outcome, Severity, Task, TaskState, prepared_sql
 from escalations.triage.types import Assessment, AttemptInput, Round, Verdict
 
-_TASK_STATE_AFTER = {"complete": TaskState.COMPLETED, "stop": TaskState.STOPPED}
+_TASK_STATE_AFTER = {"complete": TaskState.COMPLETED, "stop": TaskState.STOPPED, "escalate": TaskState.ESCALATED}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,12 @@ def report_attempt(agent: Agent, report: Report) -> TriageResult:
     """Triage an attempt, store it, and escalate if the verdict says so."""
     attempt = report.attempt
     assessment = triage.assess(attempt, agent.queue.error_lines)
+    verdict = triage.judge(attempt, assessment, Round(), agent.queue.limits)  # As a task's first attempt.
     with transaction.atomic(savepoint=False):
-        recorder = TaskRecorder(agent, report)
+        recorder = TaskRecorder(agent, report, [attempt], _TASK_STATE_AFTER.get(verdict.action, TaskState.RUNNING))
         round_before = recorder.round
-        verdict = triage.judge(attempt, assessment, round_before, agent.queue.limits)
+        if not recorder.is_new:
+            verdict = triage.judge(attempt, assessment, round_before, agent.queue.limits)
         recorder.add(attempt, assessment, verdict)
         if verdict.action == "complete":
             record_outcome(recorder.task, Outcome.WORKED)
@@ -70,12 +72,13 @@ def file_escalation(agent: Agent, report: Report) -> EscalationResult:
     # The summary describes the latest attempt that isn't a check-in.
     latest = max((i for i, assessment in enumerate(assessments) if assessment.failure_type), default=len(attempts) - 1)
     is_failure = report.request.kind == Kind.FAILURE
+    to_store = [attempt for attempt, _ in attempts] if report.is_attempt or report.earlier_attempts else []
     with transaction.atomic(savepoint=False):
-        recorder = TaskRecorder(agent, report)
+        recorder = TaskRecorder(agent, report, to_store, TaskState.ESCALATED if is_failure else TaskState.RUNNING)
         for index, (attempt, at) in enumerate(attempts):
             if index == latest:
                 round_before = recorder.round
-            if report.is_attempt or report.earlier_attempts:
+            if to_store:
                 recorder.add(attempt, assessments[index], at=at)
         if is_failure or any(assessment.failed for assessment in assessments):
             record_outcome(recorder.task, Outcome.FAILED)

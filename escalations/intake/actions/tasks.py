@@ -1,4 +1,6 @@
+from collections.abc import Sequence
 from datetime import datetime
+from operator import attrgetter
 
 from escalations import clock
 from escalations.cases.actions.closing import apply_due
@@ -12,21 +14,29 @@ from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, 
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Round, Verdict
 
 _ID_FIELDS = ("brief_id", "run_id", "parent_brief_id")
-_STATE_FIELDS = ("state", "attempt_count", "round", "round_cost_usd", "awaits_outcome", "needs_person", "updated_at")
+_STATE_FIELDS = ("state", "attempt_count", "round", "round_cost_usd", "awaits_outcome", "needs_person")
+_get_state = attrgetter(*_STATE_FIELDS)
 
 
 class TaskRecorder:
     """Locks or creates a report's task, and adds attempts to it. Create it and `save` it in one transaction."""
 
-    def __init__(self, agent: Agent, report: Report) -> None:
+    def __init__(self, agent: Agent, report: Report, attempts: Sequence[AttemptInput], expected_state: str) -> None:
+        """A new task is inserted as if it had these attempts and this state, so that `save` needn't update it."""
         self.report = report
         self.open_failure: Escalation | None = None
         self._failures: list[EarlierFailure] = []
         self._attempts: list[Attempt] = []
         from_brief = _task_fields(report)
-        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, **from_brief)
+        self.task = Task(agent=agent, queue=agent.queue, name=report.task_name, state=expected_state, **from_brief)
+        self.task.attempt_count = len(attempts)
+        self.task.round_cost_usd = sum(attempt.cost_usd or 0 for attempt in attempts)
         self.is_new = prepared_sql.insert(self.task, ignore_conflict=True)
-        if not self.is_new:
+        self._inserted_state = _get_state(self.task) if self.is_new else None
+        if self.is_new:
+            self.task.attempt_count = 0  # `add` counts them.
+            self.task.round_cost_usd = 0
+        else:
             self.task = prepared_sql.lock_task(agent, report.task_name)
             self.task.agent = agent
             self.task.queue = agent.queue
@@ -86,8 +96,9 @@ class TaskRecorder:
             Transcript.objects.create(
                 task=self.task, escalation=escalation, attempt_number=number, content=self.report.transcript
             )
-        self.task.updated_at = clock.now()
-        prepared_sql.update(self.task, "goal", *_ID_FIELDS, *_STATE_FIELDS)
+        if _get_state(self.task) != self._inserted_state:
+            self.task.updated_at = clock.now()
+            prepared_sql.update(self.task, "goal", "updated_at", *_ID_FIELDS, *_STATE_FIELDS)
 
     def _load_round(self) -> None:
         task = self.task

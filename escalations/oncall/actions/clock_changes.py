@@ -7,6 +7,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 
 from escalations import clock
+from escalations.models import prepared_sql
 from escalations.models.oncall import Channel, Message, Notification, Paging
 from escalations.oncall.actions.delivery import busy_for
 from escalations.oncall.actions.digests import MINUTE
@@ -19,6 +20,8 @@ def recover() -> None:
     """Leases, pauses and a policy's waits start again, so that none is cut short. Messages and digests become due."""
     now = clock.now()
     future = now + _TOLERANCE
+    if not prepared_sql.has_waits_after(future, digest_due=future + MINUTE, hold_end=future + HOLD_AFTER_DECISION):
+        return
     for pk, since, until in Channel.objects.filter(busy_since__gt=future).values_list("pk", "busy_since", "busy_until"):
         Channel.objects.filter(pk=pk, busy_since=since).update(**busy_for(until - since))
     waiting = Message.objects.pending().alias(since=Coalesce("tried_at", "created_at"))
