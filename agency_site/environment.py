@@ -204,6 +204,7 @@ def _sqlite(path: str | Path) -> dict[str, Any]:
         "OPTIONS": {
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            # Without a size limit, a WAL that has grown behind a long read never shrinks.
+            "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit={16 << 20}",
         },
     }

@@ -21,7 +21,7 @@ from escalations.oncall.actions import checks, delivery
 from escalations.oncall.duties import run_paging
 from escalations.oncall.queries.messages import PAGING_DUTY
 from escalations.retention.actions import apply_retention
-from escalations.search.actions import index_all
+from escalations.search.actions import index_in_background
 from escalations.submissions import actions as submissions
 
 _HEARTBEAT_SECONDS = 10
@@ -63,7 +63,7 @@ DUTIES = {
         Duty("batches", advance_batches, every_seconds=1),
         Duty("sealing", seal_events, every_seconds=2),
         Duty("sealing-stragglers", seal_stragglers, every_seconds=3600),
-        Duty("search-index", index_all, every_seconds=1),
+        Duty("search-index", index_in_background, every_seconds=1),
         Duty("tallies", rollups.update_rollups, every_seconds=15),
         Duty("retention", apply_retention, every_seconds=60),
         Duty("advisor", advise_all, every_seconds=3),

@@ -4,11 +4,12 @@ SQLite's own busy handler sleeps for up to 100 ms between attempts, so under loa
 """
 
 import sqlite3
-import threading
 
 from django.db.backends.sqlite3 import base
 
-_lock = threading.Lock()
+from agency_site.sqlite.fair_lock import FairLock
+
+_lock = FairLock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):

@@ -7,19 +7,21 @@ from escalations.audit.queries import chain
 from escalations.events import signatures
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
+from escalations.lib.pacing import Pacer
 from escalations.models import Actor, Event
 from escalations.models.audit import ChainEnd, Seal
 
-_BATCH = 1_000
+_BATCH = 200  # Small, because on SQLite storing a batch blocks reports.
 # On PostgreSQL an event can commit after others with higher ids. `seal_stragglers` finds any beyond this.
 _LOOK_BACK = 5_000
+_LOOK_BACK_STEP = 1_000
 
 
 def seal_events() -> None:
     start = (Seal.objects.aggregate(last=Max("event"))["last"] or 0) - _LOOK_BACK
     # One transaction, such as the claim of a huge incident, can hold more events than that.
-    while start > 0 and _unsealed().filter(pk__gt=start - _BATCH, pk__lte=start).exists():
-        start -= _BATCH
+    while start > 0 and _unsealed().filter(pk__gt=start - _LOOK_BACK_STEP, pk__lte=start).exists():
+        start -= _LOOK_BACK_STEP
     _seal_after(start)
 
 
@@ -28,6 +30,7 @@ def seal_stragglers() -> None:
 
 
 def _seal_after(event_id: int) -> None:
+    pace = Pacer()
     while True:
         # Read the head first: if another sealer moves it meanwhile, the positions below collide.
         head = chain.head()
@@ -36,6 +39,7 @@ def _seal_after(event_id: int) -> None:
         seals = []
         digest = head.digest
         for position, event in enumerate(events, head.position + 1):
+            pace()
             digest = signatures.link(digest, position, *event)
             seals.append(Seal(position=position, event_id=event.pk, digest=digest))
         try:

@@ -1,7 +1,7 @@
 """Collects an escalation's searchable text, masked and limited in size."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -46,16 +46,17 @@ class _AttemptRow(NamedTuple):
     signature: str
 
 
-def load_texts(ids: Collection[int]) -> dict[int, Texts]:
-    """Load the texts by escalation id, in a fixed number of queries."""
+def load_texts(ids: Collection[int], before_row: Callable[[], None] = lambda: None) -> dict[int, Texts]:
+    """Load the texts by escalation id, in a fixed number of queries. `before_row` may pause the work, or raise."""
     texts: dict[int, Texts] = {}
     failures = set()
     for row in Escalation.objects.filter(pk__in=ids).values(*_COLUMNS).iterator(_CHUNK_SIZE):
+        before_row()
         texts[row["pk"]] = _own_texts(row)
         if row["kind"] == Kind.FAILURE:
             failures.add(row["pk"])
-    _add_attempts(texts, failures)
-    _add_follow_ups(texts)
+    _add_attempts(texts, failures, before_row)
+    _add_follow_ups(texts, before_row)
     comments = defaultdict(list)
     for pk, text in Comment.objects.filter(escalation__in=texts).order_by("pk").values_list("escalation", "text"):
         comments[pk].append(text)
@@ -80,7 +81,7 @@ def _own_texts(row: dict[str, Any]) -> Texts:
     return Texts(row["created_at"], shared, _passages("Note", row["decision__note"], _TEXT))
 
 
-def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
+def _add_attempts(texts: dict[int, Texts], failures: set[int], before_row: Callable[[], None]) -> None:
     """Add the first attempt and the latest distinct ones in full, and the headlines of the rest."""
     in_full: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for pk, attempts in _load_attempts(texts, failures).items():
@@ -91,13 +92,14 @@ def _add_attempts(texts: dict[int, Texts], failures: set[int]) -> None:
         texts[pk].shared += _passages("Error", [row.headline for row in distinct], _HEADLINES)
     rows = Attempt.objects.filter(pk__in=in_full).order_by("-pk").values_list("pk", "error", "operation", "result")
     for attempt, error, operation, result in rows.iterator(_CHUNK_SIZE):
+        before_row()
         for pk, limit in in_full[attempt]:
             texts[pk].shared += _passages("Error", error, limit)
             texts[pk].shared += _passages("Operation", operation, limit // 4)
             texts[pk].shared += _passages("Result", result and redact(result), limit // 2)
 
 
-def _add_follow_ups(texts: dict[int, Texts]) -> None:
+def _add_follow_ups(texts: dict[int, Texts], before_row: Callable[[], None]) -> None:
     """Add the questions of later reports, and the latest brief."""
     follow_ups = FollowUp.objects.filter(escalation__in=texts)
     asked = follow_ups.exclude(question="").values_list("escalation", "question").annotate(first=Min("pk"))
@@ -106,6 +108,7 @@ def _add_follow_ups(texts: dict[int, Texts]) -> None:
         questions[pk].append(_keep_ends(question, _TEXT))
     latest = FollowUp.objects.filter(pk__in=follow_ups.values("escalation").annotate(last=Max("pk")).values("last"))
     for pk, brief in latest.values_list("escalation", "brief__content").iterator(_CHUNK_SIZE):
+        before_row()
         texts[pk].shared += _passages("Later question", questions[pk], _TEXT)
         texts[pk].shared += _passages("Latest brief", redact(brief), _BRIEF)
 
