@@ -7,7 +7,7 @@ from escalations.events import signatures, wakeups
 from escalations.events.types import EventType
 from escalations.models import Actor, Escalation, Event, Queue, Task, User, prepared_sql
 from escalations.oncall.actions import hooks
-from escalations.search.actions import mark_stale
+from escalations.search.actions import CHANGES_TEXT
 
 _collected: ContextVar[list[Event] | None] = ContextVar("collected_events", default=None)
 
@@ -28,13 +28,16 @@ def record_event(
         event.user = subject
     else:
         event.queue = subject
-    prepared_sql.insert(signatures.sign_event(event))
+    signatures.sign_event(event)
+    if isinstance(subject, Escalation):
+        on_call = prepared_sql.insert_escalation_event(event, mark_stale=type in CHANGES_TEXT)
+    else:
+        prepared_sql.insert(event)
     if (collected := _collected.get()) is not None:
         collected.append(event)
     if isinstance(subject, Escalation):
         wakeups.notify(type, subject.public_id)
-        mark_stale(event)
-        hooks.handle_event(event)
+        hooks.handle_event(event, on_call)
     return event
 
 

@@ -7,17 +7,25 @@ still come from the models. The server handles 1.8 times as many reports a secon
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 
 from escalations import clock
-from escalations.models import Agent, Escalation, Queue, Task, Token
+from escalations.models import Agent, Escalation, Event, Queue, Task, Token
 from escalations.models.rules import Rule
+from escalations.models.search import StaleDocument
 
 Row = TypeVar("Row", bound=Model)
+
+_EVENT_WEBHOOKS = "SELECT id FROM escalations_channel WHERE queue_id = %s AND every_event AND state = 'on'"
+
+
+class OnCallSetup(NamedTuple):
+    exists: bool  # The queue has a channel, a policy or a schedule.
+    has_event_webhook: bool  # It has a working webhook for every event.
 
 
 def find_token(digest: str) -> Token | None:
@@ -58,46 +66,69 @@ def unexpired_rules(queue_id: int, fingerprint: str) -> list[Rule]:
     return _select(Rule, "queue_id = %s AND fingerprint = %s AND expires_at > %s", queue_id, fingerprint, now)
 
 
-def on_call_setup(queue_id: int) -> list[tuple[int, bool]]:
-    """The id of each channel, policy and schedule of a queue, and whether it is a working webhook for every event."""
-    return _execute(
-        """SELECT id, every_event AND state = 'on' FROM escalations_channel WHERE queue_id = %s AND state <> 'removed'
-        UNION ALL SELECT id, FALSE FROM escalations_policy WHERE queue_id = %s
-        UNION ALL SELECT id, FALSE FROM escalations_schedule WHERE queue_id = %s""",
-        [queue_id] * 3,
-    )
+def event_webhook_ids(queue_id: int) -> list[int]:
+    return [pk for (pk,) in _execute(_EVENT_WEBHOOKS, [queue_id])]
 
 
+# The next two compare aggregates: for an EXISTS with an unknown time, PostgreSQL could plan to scan the whole history.
+# They halve the CPU that an idle server uses.
 def has_due_paging_work(now: datetime) -> bool:
-    """Whether any paging, digest or message may be due. This is one query where finding them takes four."""
-    return _any_exists(
-        ("escalations_cue", None),
-        ("escalations_paging WHERE wake_at <= %s", now),
-        ("escalations_notice WHERE due_at <= %s", now),
-        ("escalations_message WHERE state = 'pending' AND due_at <= %s", now),
+    """Whether any paging, digest or message may be due."""
+    return _is_true(
+        """EXISTS (SELECT 1 FROM escalations_cue)
+        OR (SELECT MIN(wake_at) FROM escalations_paging WHERE wake_at IS NOT NULL) <= %s
+        OR (SELECT MIN(due_at) FROM escalations_notice WHERE due_at IS NOT NULL) <= %s
+        OR (SELECT MIN(due_at) FROM escalations_message WHERE state = 'pending') <= %s""",
+        [now] * 3,
     )
 
 
 def has_waits_after(started: datetime, *, digest_due: datetime, hold_end: datetime) -> bool:
     """Whether any of on-call's waits began after `started`, or ends after the time given for its kind."""
-    return _any_exists(
-        ("escalations_channel WHERE busy_since > %s", started),
-        ("escalations_message WHERE state = 'pending' AND COALESCE(tried_at, created_at) > %s", started),
-        ("escalations_notice WHERE due_at > %s", digest_due),
-        ("escalations_paging WHERE ended_at IS NULL AND state = 'active' AND paged_at > %s", started),
-        ("escalations_paging WHERE ended_at IS NULL AND held_until > %s", hold_end),
+    return _is_true(
+        """(SELECT MAX(busy_since) FROM escalations_channel) > %s
+        OR (SELECT MAX(COALESCE(tried_at, created_at)) FROM escalations_message WHERE state = 'pending') > %s
+        OR (SELECT MAX(due_at) FROM escalations_notice WHERE due_at IS NOT NULL) > %s
+        OR (SELECT MAX(paged_at) > %s OR MAX(held_until) > %s FROM escalations_paging WHERE ended_at IS NULL)""",
+        [started, started, digest_due, started, hold_end],
     )
 
 
 def insert(row: Model, *, ignore_conflict: bool = False) -> bool:
     """Insert the row and set its id. With `ignore_conflict`, return False if a unique constraint rejects it."""
     sql, fields = _insert_statement(type(row), ignore_conflict)
-    inserted = _execute(sql, _values(row, fields))
-    if inserted:
-        row.pk = inserted[0][0]
-        row._state.adding = False
-        row._state.db = DEFAULT_DB_ALIAS
+    if inserted := _execute(sql, _values(row, fields)):
+        _mark_saved(row, inserted[0][0])
     return bool(inserted)
+
+
+# The next two also return what the caller would read next. That saves a report three statements, and 10% of its CPU.
+def insert_escalation(escalation: Escalation) -> bool:
+    """Insert the escalation, and return whether its queue has any rule for its fingerprint."""
+    sql, fields = _insert_statement(Escalation, False)
+    [(pk, has_rule)] = _execute(
+        f"{sql}, EXISTS (SELECT 1 FROM escalations_rule WHERE queue_id = %s AND fingerprint = %s)",
+        [*_values(escalation, fields), escalation.queue_id, escalation.fingerprint],
+    )
+    _mark_saved(escalation, pk)
+    return bool(has_rule)
+
+
+def insert_escalation_event(event: Event, *, mark_stale: bool) -> OnCallSetup:
+    """Insert the event and, if asked, its escalation's `StaleDocument`. Return what its queue has set up."""
+    sql, fields = _insert_statement(Event, False)
+    sql += f""", EXISTS (SELECT 1 FROM escalations_channel WHERE queue_id = %s AND state <> 'removed')
+        OR EXISTS (SELECT 1 FROM escalations_policy WHERE queue_id = %s)
+        OR EXISTS (SELECT 1 FROM escalations_schedule WHERE queue_id = %s), EXISTS ({_EVENT_WEBHOOKS})"""
+    parameters = _values(event, fields) + [event.queue_id] * 4
+    if mark_stale and connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
+        sql = f"WITH mark AS ({_insert_statement(StaleDocument, False)[0]}) {sql}"
+        parameters.insert(0, event.escalation_id)
+    elif mark_stale:  # SQLite can't insert in a WITH clause.
+        insert(StaleDocument(escalation=event.escalation))
+    [(pk, exists, has_event_webhook)] = _execute(sql, parameters)
+    _mark_saved(event, pk)
+    return OnCallSetup(bool(exists), bool(has_event_webhook))
 
 
 def update(row: Model, *names: str) -> None:
@@ -119,10 +150,9 @@ def _execute(sql: str, parameters: Sequence[Any]) -> list[Any]:
         return [] if sql.startswith("UPDATE") else cursor.fetchall()
 
 
-def _any_exists(*sources: tuple[str, datetime | None]) -> bool:
+def _is_true(condition: str, times: list[datetime]) -> bool:
     adapt = connections[DEFAULT_DB_ALIAS].ops.adapt_datetimefield_value
-    checks = " OR ".join(f"EXISTS (SELECT 1 FROM {source})" for source, _ in sources)
-    return bool(_execute(f"SELECT {checks}", [adapt(moment) for _, moment in sources if moment])[0][0])
+    return bool(_execute(f"SELECT {condition}", [adapt(time) for time in times])[0][0])
 
 
 def _select(model: type[Row], where: str, *parameters: Any) -> list[Row]:
@@ -138,6 +168,12 @@ def _load(model: type[Row], values: Iterator[Any]) -> Row:
         if own[index] is not None:
             own[index] = convert(own[index], column, connection)
     return model.from_db(DEFAULT_DB_ALIAS, (), own)
+
+
+def _mark_saved(row: Model, pk: int) -> None:
+    row.pk = pk
+    row._state.adding = False
+    row._state.db = DEFAULT_DB_ALIAS
 
 
 def _values(row: Model, fields: Sequence[Any]) -> list[Any]:

@@ -11,12 +11,12 @@ from django.db.models import Max, QuerySet
 
 from escalations.events.types import EventType
 from escalations.lib.pacing import Pacer
-from escalations.models import Event, prepared_sql
 from escalations.models.search import SearchDocument, StaleDocument
 from escalations.search.texts import load_texts
 from escalations.search.words import index_text
 
-_CHANGES_TEXT = {EventType.OPENED, EventType.JOINED, EventType.DECIDED, EventType.COMMENTED}
+# Recording one of these marks its escalation as stale.
+CHANGES_TEXT = {EventType.OPENED, EventType.JOINED, EventType.DECIDED, EventType.COMMENTED}
 _BATCH = 200
 # The first is small, so that the latest changes are stored even if the time runs out.
 _BATCHES_BEFORE_SEARCH = (20, 180, 200, 200)
@@ -30,11 +30,6 @@ _MAX_NOTES = 30_000
 
 class _OutOfTime(Exception):
     pass
-
-
-def mark_stale(event: Event) -> None:
-    if event.escalation and event.type in _CHANGES_TEXT:
-        prepared_sql.insert(StaleDocument(escalation=event.escalation))
 
 
 def index_recent() -> None:

@@ -37,8 +37,18 @@ async def rate(port, authorization, path, make_body, seconds=SECONDS):
     return sum(await asyncio.gather(*(keep_posting() for _ in range(CONNECTIONS)))) / (time.monotonic() - start)
 
 
-def alert(number):
+def report_with_traceback(number):
+    """The usual report, with its traceback lengthened to 2 KB."""
     report = failure_report(number)
+    frames = "".join(
+        f'  File "/srv/jobs/step_{n}.py", line {n * 7}, in run_{n}\n    return step_{n + 1}(batch)\n' for n in range(26)
+    )
+    report["error"]["traceback"] = f"Traceback (most recent call last):\n{frames}{report['error']['message']}"
+    return report
+
+
+def alert(number):
+    report = report_with_traceback(number)
     return {
         "resource": report["task_id"], "event": "TaskFailed", "environment": "Production", "service": ["ledger"],
         "severity": "major", "text": report["error"]["message"], "rawData": report["error"]["traceback"],
@@ -81,7 +91,8 @@ def measure(database):
         server.start("--workers", WORKERS[database])
         bearer = f"Bearer {server.agent.token}"
         targets = {
-            path: (server.port, bearer, f"/api/v1{path}", failure_report) for path in ("/escalations", "/attempts")
+            path: (server.port, bearer, f"/api/v1{path}", report_with_traceback)
+            for path in ("/escalations", "/attempts")
         }
         if server.postgres and "--alone" not in sys.argv:
             targets["Alerta"] = stack.enter_context(alerta(server.postgres))
@@ -99,6 +110,8 @@ def measure(database):
 
 
 if __name__ == "__main__":
-    print(f"Reports of {len(encoded(failure_report(1))):,} bytes; the median of {RUNS} runs of {SECONDS} seconds")
+    sample = report_with_traceback(1)
+    print(f"Reports of {len(encoded(sample)):,} bytes, with a traceback of {len(sample['error']['traceback']):,}")
+    print(f"The median of {RUNS} runs of {SECONDS} seconds")
     for database in [each for each in DATABASES if each in sys.argv] or DATABASES:
         measure(database)

@@ -3,6 +3,8 @@
 from unittest import mock
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -186,12 +188,64 @@ def test_a_long_case_list_can_be_searched_for_common_and_rare_words(agent, opera
 
 
 def test_the_duty_indexes_the_backlog_that_a_search_leaves(agent, operator, monkeypatch):
-    monkeypatch.setattr(search_actions, "_BATCH", 1)
+    monkeypatch.setattr(search_actions, "_BATCHES_BEFORE_SEARCH", (1, 2))
     for number in range(5):
         agent.escalate(task_id=number)
     assert [each["task_id"] for each in operator.listed(q="revoked")] == ["4", "3", "2"]
     DUTIES["search-index"].run()
     assert len(operator.listed(q="revoked")) == 5
+
+
+def test_a_search_that_runs_out_of_time_leaves_indexing_to_the_duty(agent, operator, monkeypatch):
+    monkeypatch.setattr(search_actions, "_CPU_SECONDS_BEFORE_SEARCH", -1)
+    agent.escalate()
+    assert operator.listed(q="revoked") == []
+    DUTIES["search-index"].run()
+    assert len(operator.listed(q="revoked")) == 1
+
+
+def test_a_backlog_is_stored_in_several_transactions(agent, operator, monkeypatch):
+    monkeypatch.setattr(search_actions, "_CHARACTERS_PER_TRANSACTION", 1)
+    for number in range(3):
+        agent.escalate(task_id=number)
+    with CaptureQueriesContext(connection) as queries:
+        DUTIES["search-index"].run()
+    assert sum('INSERT INTO "escalations_searchdocument"' in query["sql"] for query in queries) == 3
+    assert not StaleDocument.objects.exists()
+    assert len(operator.listed(q="revoked")) == 3
+
+
+def test_indexing_everything_ends_while_reports_keep_arriving(agent, monkeypatch):
+    monkeypatch.setattr(search_actions, "_BATCH", 1)
+    later = iter(range(10))
+
+    def report_then_read(*arguments):
+        agent.escalate(task_id=next(later))
+        return texts.load_texts(*arguments)
+
+    agent.escalate(task_id="first")
+    monkeypatch.setattr(search_actions, "load_texts", report_then_read)
+    index_all()
+    assert list(SearchDocument.objects.values_list("escalation__task__name", flat=True)) == ["first"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_on_postgresql_the_duty_leaves_the_backlog_to_one_that_is_running(agent, monkeypatch):
+    reads = []
+
+    def read_beside_another_worker(*arguments):
+        reads.append(arguments)
+        if len(reads) == 1:
+            at_once(DUTIES["search-index"].run)
+        return texts.load_texts(*arguments)
+
+    monkeypatch.setattr(search_actions, "load_texts", read_beside_another_worker)
+    agent.escalate(task_id="first")
+    DUTIES["search-index"].run()
+    assert len(reads) == (1 if connection.vendor == "postgresql" else 2)
+    agent.escalate(task_id="second")
+    at_once(DUTIES["search-index"].run)
+    assert SearchDocument.objects.count() == 2
 
 
 def test_a_secret_in_any_field_reaches_no_index_highlight_or_export(agent, operator, command):
@@ -216,8 +270,8 @@ def test_an_indexer_that_was_overtaken_writes_nothing_stale(agent, operator, mon
     escalation = agent.escalate(task_id="one")
     read = texts.load_texts
 
-    def read_then_be_overtaken(ids):
-        texts = read(ids)
+    def read_then_be_overtaken(*arguments):
+        texts = read(*arguments)
         monkeypatch.undo()
         operator.decide(escalation, "abort", message="Use the mirror")
         index_all()

@@ -148,7 +148,7 @@ def _open(
         fingerprint=diagnosis.fingerprint if diagnosis else "",
         severity=report.severity or Severity.NORMAL,
     )
-    prepared_sql.insert(escalation)
+    has_rule = prepared_sql.insert_escalation(escalation)
     if request.kind == Kind.FAILURE:
         task.state = TaskState.ESCALATED
     recorder.save(escalation)
@@ -165,5 +165,5 @@ def _open(
     )
     if request.kind == Kind.FAILURE and not recorder.is_new:
         keep_snooze(escalation)
-    routing.route(escalation)
+    routing.route(escalation, has_rule=has_rule)
     return escalation

@@ -12,11 +12,11 @@ from escalations.models import Actor, Agent, Escalation, Kind
 from escalations.rules.actions import decide_by_rule
 
 
-def route(escalation: Escalation) -> None:
+def route(escalation: Escalation, *, has_rule: bool) -> None:
     """Route a new escalation, in the transaction that opens it."""
     if escalation.kind == Kind.APPROVAL or escalation.task.needs_person:
         return
-    if not decide_by_rule(escalation) and escalation.agent.supervisor:
+    if not (has_rule and decide_by_rule(escalation)) and escalation.agent.supervisor:
         _send_to(escalation.agent.supervisor, escalation, escalation.agent)
 
 

@@ -36,18 +36,17 @@ _PERSONAL_SUBJECTS: dict[str, str] = {
 }
 
 
-def handle_event(event: Event) -> None:
+def handle_event(event: Event, setup: prepared_sql.OnCallSetup) -> None:
     """Send the event to the people it concerns and to webhooks that take every event, and mark paging as stale."""
     escalation = event.escalation
     if escalation is None:
         return
     if user_ids := [event.data["notify"]] if "notify" in event.data else event.data.get("mentioned"):
         _notify_people(user_ids, event, escalation)
-    setup = prepared_sql.on_call_setup(escalation.queue_id)
-    for channel_id, every_event in setup:
-        if every_event:
+    if setup.has_event_webhook:
+        for channel_id in prepared_sql.event_webhook_ids(escalation.queue_id):
             prepared_sql.insert(_event_message(event, escalation, channel_id))
-    if not setup and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT:
+    if not setup.exists and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT:
         return  # Nobody would be paged, so spare each report the insert.
     if event.type in _AFFECT_PAGING:
         stale = StalePaging(
