@@ -12,7 +12,7 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Max
 
 from agency_site.front.parked import ParkedPolls
-from escalations.cases.queries import closed_or_held_ids
+from escalations.cases.queries import busy_supervisor_ids, closed_or_held_ids
 from escalations.events import wakeups
 from escalations.models import Event
 
@@ -35,7 +35,7 @@ class Listener:
             threading.Thread(target=self._keep_running, args=(work,), name="listener", daemon=True).start()
 
     def _wake(self, *topics: str) -> None:
-        if not self.stopping.is_set():
+        if topics and not self.stopping.is_set():
             self.loop.call_soon_threadsafe(self.parked.wake, *topics)
 
     def _keep_running(self, work: Callable[[], None]) -> None:
@@ -81,8 +81,8 @@ class Listener:
             seen = self._newest_event()
             if self.parked.topics():
                 waking = Event.objects.filter(pk__gt=after, pk__lte=seen, type__in=wakeups.WAKING_EVENTS)
-                for event_type, public_id in waking.values_list("type", "escalation__public_id"):
-                    self._wake(wakeups.get_topic(event_type, public_id))
+                rows = waking.values_list("type", "escalation__public_id", "escalation__waiting_on")
+                self._wake(*filter(None, {wakeups.get_topic(*row) for row in rows}))
 
     def _newest_event(self) -> int:
         return Event.objects.aggregate(newest=Max("pk"))["newest"] or 0
@@ -92,5 +92,8 @@ class Listener:
             self._recheck()
 
     def _recheck(self) -> None:
-        self._wake(*closed_or_held_ids(self.parked.topics()), wakeups.INBOX)
+        topics = self.parked.topics()
+        self._wake(*closed_or_held_ids([topic for topic in topics if not topic.startswith(wakeups.INBOX)]))
+        if wakeups.INBOX in topics:
+            self._wake(*map(wakeups.inbox_topic, busy_supervisor_ids()))
         close_old_connections()

@@ -1,10 +1,11 @@
 """Holds a long poll's response back, so that a waiting agent needs no thread and no database connection."""
 
+import asyncio
 import re
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from django.conf import settings
 
@@ -27,10 +28,15 @@ class LongPolls:
     call_view: Callable[[Exchange, Poll], Awaitable[Response | None]]
     parked: ParkedPolls
     stopping: threading.Event
+    _inbox_calls: dict[tuple[int, str, int], asyncio.Task[tuple[Response | None, Poll]]] = field(default_factory=dict)
 
     async def respond(self, exchange: Exchange) -> Response | None:
         match = _POLL.fullmatch(exchange.scope["path"])
-        topic = (match and match[1]) or wakeups.INBOX
+        if match and match[1]:
+            return await self._wait_for_decision(exchange, match[1])
+        return await self._wait_for_inbox(exchange)
+
+    async def _wait_for_decision(self, exchange: Exchange, topic: str) -> Response | None:
         poll = Poll()
         started = time.monotonic()
         # Subscribe before calling the view, or a decision in between would be missed.
@@ -50,6 +56,50 @@ class LongPolls:
                     return response  # "Still open": the agent polls again, here or elsewhere.
                 wakeup.clear()
                 poll = Poll(waited=time.monotonic() - started, hung_up=exchange.hang_up.done())
+
+    async def _wait_for_inbox(self, exchange: Exchange) -> Response | None:
+        started = time.monotonic()
+        first = Poll()
+        with self.parked.subscribe(wakeups.INBOX) as wakeup:
+            exchange.hang_up.add_done_callback(lambda _: wakeup.set())
+            wake_count = self.parked.wake_count
+            empty = await self.call_view(exchange, first)
+            if not first.park_seconds:
+                return empty
+            # Only the view knows whose inbox this is, and something may have arrived there since it looked.
+            if self.parked.inbox_woken_at[first.topic] > wake_count:
+                wakeup.set()
+            ends = time.monotonic() + first.park_seconds
+            with self.parked.subscribe(first.topic, wakeup):
+                while (seconds := ends - time.monotonic()) > 0 and not self.stopping.is_set():
+                    if self.parked.by_token[first.token_id] >= settings.MAX_PARKED_POLLS:
+                        return _too_many_polls()
+                    woken = await self.parked.park(wakeup, seconds, first.token_id)
+                    unchanged = not woken and first.park_seconds > RECHECK_SECONDS
+                    if unchanged or exchange.hang_up.done() or self.stopping.is_set():
+                        break
+                    wakeup.clear()
+                    response, poll = await self._read_inbox(exchange, first, time.monotonic() - started)
+                    if response is None:  # The client whose call it shared has left.
+                        wakeup.set()
+                    elif not poll.topic:
+                        return replace(response, headers=list(response.headers))
+            return empty
+
+    async def _read_inbox(self, exchange: Exchange, first: Poll, waited: float) -> tuple[Response | None, Poll]:
+        """Call the view again. One token's polls share a call, provided that it began after the latest wake-up."""
+        key = (first.token_id, first.base_url, self.parked.inbox_woken_at[first.topic])
+
+        async def call() -> tuple[Response | None, Poll]:
+            poll = Poll(waited=waited)
+            try:
+                return await self.call_view(exchange, poll), poll
+            finally:
+                del self._inbox_calls[key]
+
+        if key not in self._inbox_calls:
+            self._inbox_calls[key] = asyncio.create_task(call())
+        return await asyncio.shield(self._inbox_calls[key])
 
 
 def _too_many_polls() -> Response:

@@ -14,10 +14,10 @@ from escalations.cases import listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.decisions import parse_decision
-from escalations.cases.filters import FilterForm
+from escalations.cases.filters import FilterForm, needs_decisions
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
-from escalations.lib.api import json_response, page_size
+from escalations.lib.api import json_response, page_size, problem_response
 from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
 from escalations.lib.text import clip
@@ -143,13 +143,19 @@ def list_escalations(
     cursor: str = "",
 ) -> HttpResponse:
     """Newest first, without briefs and results."""
+    caller = request.auth.caller
     filters = FilterForm(dict(query)).parse()
     limit = page_size(limit)
-    deadlines.enforce_all()
+    is_current = deadlines.catch_up(caller.queue_ids if isinstance(caller, Member) else [caller.queue_id])
     if "q" in filters:
         index_recent()
-    page = listing.page(request.auth.caller, filters, cursor, limit)
+    try:
+        page = listing.page(caller, filters, cursor, limit)
+    except deadlines.Backlog as backlog:
+        return problem_response(503, str(backlog), retry_after=backlog.retry_after)
     items = [serializers.list_item(request, escalation) for escalation in page.items]
     unknown = [name for name in request.GET if name not in (*FilterForm.base_fields, "limit", "cursor")]
     warnings = [f"`{clip(name, 120)}` is not a parameter of this call; it was ignored." for name in unknown]
+    if not is_current and needs_decisions(filters):
+        warnings.append(listing.INCOMPLETE)
     return json_response({"items": items, "next_cursor": page.next_cursor, "warnings": warnings})

@@ -23,8 +23,11 @@ from escalations.models import (
     Task,
     Via,
 )
+from escalations.models.escalations import has_run_out
 from escalations.search.queries import filter_by_text
 from escalations.triage.types import ErrorClass
+
+_DECISION_FILTERS = {"state", "decision", "action", "decided_by", "decided_by_type", "via", "outcome", "without_person"}
 
 
 class _LabelValue(Func):
@@ -51,6 +54,10 @@ def _by_queue(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
 
 def _by_agent(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
     return escalations.filter(agent__in=names.agent_ids(name))
+
+
+def _by_state(escalations: EscalationQuerySet, state: str) -> EscalationQuerySet:
+    return escalations.open() if state == State.OPEN else escalations.filter(state=state)
 
 
 def _by_decider(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
@@ -87,7 +94,7 @@ class FilterForm(BaseFilterForm):
 
     q = Filter("Search", description='Words or "a phrase" to search for.')
     queue = QueueFilter("Queue", _by_queue)
-    state = ChoiceFilter("State", "state", State.values)
+    state = ChoiceFilter("State", _by_state, State.values)
     kind = ChoiceFilter("Kind", "kind", Kind.values)
     decision = ChoiceFilter("Decision", _by_decision, list(DECISION_WORDS), "Like `action`, but tells approvals apart.")
     action = ChoiceFilter("Action", "decision__action", {action: either_verb(action) for action in Action.values})
@@ -128,9 +135,16 @@ def apply_filters(escalations: EscalationQuerySet, filters: Filters, *, with_not
     return filter_by_text(escalations, filters["q"], with_notes=with_notes) if "q" in filters else escalations
 
 
+def needs_decisions(filters: Filters) -> bool:
+    """Whether an overdue escalation may pass the filters only once its deadline or hold is applied."""
+    return filters.get("state") in (None, State.DECIDED) and not _DECISION_FILTERS.isdisjoint(filters)
+
+
 def matching(caller: Caller | None, filters: Filters) -> EscalationQuerySet:
     """The caller's escalations that pass the filters. None is the command line, which sees every queue."""
     escalations = visible_escalations(caller) if caller else Escalation.objects.all()
+    if isinstance(caller, Agent):  # A supervisor stops seeing an escalation when it closes.
+        escalations = escalations.filter(Q(agent=caller) | ~has_run_out())
     if "incident" in filters:
         filters = {"state": State.OPEN} | filters
     return apply_filters(escalations, filters, with_notes=not isinstance(caller, Agent))

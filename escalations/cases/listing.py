@@ -4,8 +4,10 @@ from typing import Any
 
 from django.db.models import Q
 
+from escalations import clock
 from escalations.accounts.access import Caller, Member
 from escalations.cases import names
+from escalations.cases.actions import deadlines
 from escalations.cases.filters import matching
 from escalations.lib.filters import Filters
 from escalations.lib.pagination import Page, decode_cursor, paginate
@@ -13,8 +15,17 @@ from escalations.models import Escalation, EscalationQuerySet, State
 from escalations.models.escalations import INCIDENT_ID
 from escalations.search import queries as search
 
+INCOMPLETE = "Many deadlines have just passed. Their escalations are missing from this list until they are applied."
+
 
 def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> Page[Escalation]:
+    """An overdue escalation keeps its place in the list, and is closed first. This can raise `Backlog`."""
+    now = clock.now()  # Taken first, so that a list of open escalations contains no closed one.
+    stored = _stored_page(caller, filters, cursor, limit)
+    return Page(deadlines.enforce_page(stored.items, now), stored.next_cursor)
+
+
+def _stored_page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> Page[Escalation]:
     escalations = matching(caller, {name: value for name, value in filters.items() if name != "q"})
     if (candidates := _candidate_ids(filters)) is not None:
         parts = [search.restrict_to(candidates, escalations)]

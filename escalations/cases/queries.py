@@ -60,6 +60,11 @@ def inbox(supervisor: Agent) -> EscalationQuerySet:
     return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")[:INBOX_SIZE]
 
 
+def busy_supervisor_ids() -> list[int]:
+    """The ids of the supervisors whose inbox isn't empty."""
+    return list(Escalation.objects.supervised().values_list("waiting_on", flat=True).distinct())
+
+
 def latest_attempts(escalation: Escalation, *, before: int | None = None) -> list[Attempt]:
     """The task's latest attempts, oldest first."""
     attempts = Attempt.objects.filter(task_id=escalation.task_id)
@@ -76,7 +81,7 @@ class Claim:
 
 def incident_members(escalation: Escalation) -> EscalationQuerySet:
     """The open escalations in its incident. With no fingerprint, or while a supervisor has it, it is alone."""
-    members = Escalation.objects.open()
+    members = Escalation.objects.open_or_overdue()  # The set must not shrink between locking and updating it.
     if escalation.fingerprint and not escalation.waiting_on_id:
         return members.filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint, waiting_on=None)
     return members.filter(pk=escalation.pk)
@@ -84,7 +89,7 @@ def incident_members(escalation: Escalation) -> EscalationQuerySet:
 
 def current_claim(escalation: Escalation) -> Claim | None:
     """The incident's claim, which also covers members that arrive later."""
-    claimed = incident_members(escalation).filter(claim_expires_at__gt=clock.now())
+    claimed = incident_members(escalation).open().filter(claim_expires_at__gt=clock.now())
     held = next(iter(claimed.select_related("claimed_by").only("claimed_by", "claim_expires_at")[:1]), None)
     return Claim(held.claimed_by, held.claim_expires_at) if held and held.claimed_by and held.claim_expires_at else None
 
@@ -94,4 +99,4 @@ def is_snoozed(escalation: Escalation) -> bool:
     now = clock.now()
     if not (escalation.is_open and escalation.snoozed_until and escalation.snoozed_until > now):
         return False
-    return not incident_members(escalation).exclude(snoozed_until__gt=now).exists()
+    return not incident_members(escalation).open().exclude(snoozed_until__gt=now).exists()

@@ -32,7 +32,7 @@ def record_event(
     if (collected := _collected.get()) is not None:
         collected.append(event)
     if isinstance(subject, Escalation):
-        wakeups.notify(type, subject.public_id)
+        wakeups.notify(type, subject)
         mark_stale(event)
         hooks.handle_event(event)
     return event

@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from ninja import Field, Router, Schema
 
 from escalations.accounts.authentication import ApiRequest, require_member
-from escalations.cases.actions import deadlines
 from escalations.incidents import queries
 from escalations.lib.api import json_response, page_size
 
@@ -30,6 +29,5 @@ def list_incidents(request: ApiRequest, limit: int = 50, cursor: str = "") -> Ht
     """The open failures of each fingerprint as one item, the incident that began last first."""
     member = require_member(request)
     limit = page_size(limit)
-    deadlines.enforce_all()
     items, next_cursor = queries.incident_page(member, cursor, limit)
     return json_response({"items": items, "next_cursor": next_cursor})

@@ -25,7 +25,7 @@ _BARS = 60
 @require_safe
 def show(request: PageRequest, incident_id: str) -> HttpResponse:
     all_members = queries.all_members(request.member, incident_id)
-    deadlines.enforce_all()
+    deadlines.catch_up(request.member.queue_ids)
     members = queries.open_members(request.member, incident_id)
     stats = members.aggregate(
         count=Count("pk"),

@@ -11,7 +11,7 @@ from django.db.models import Max, QuerySet
 
 from escalations.insights import rollups
 from escalations.insights.rollups import ATTEMPTS, ESCALATIONS, Counts, Source, empty_counts
-from escalations.models import Agent, Escalation
+from escalations.models import Agent, Escalation, State
 from escalations.models.insights import Rollup, RollupProgress
 
 _MAX_LIVE_ROWS = 30_000
@@ -52,6 +52,7 @@ def count_period(queue_ids: Collection[int], first: date, last: date) -> Figures
     figures = Figures()
     cause_days: defaultdict[str, set[date]] = defaultdict(set)
     examples: dict[str, int] = {}
+    overdue = _count_overdue(queue_ids)  # Read first, or one that closes meanwhile would be counted as open.
     for source in (ESCALATIONS, ATTEMPTS):
         for day, counts in _daily_counts(source, queue_ids, first, last, figures):
             for name, values in counts.items():
@@ -61,6 +62,7 @@ def count_period(queue_ids: Collection[int], first: date, last: date) -> Figures
             for cause, pk in counts.get("example", {}).items():
                 cause_days[cause].add(day)
                 examples[cause] = max(pk, examples.get(cause, 0))
+    _close_overdue(figures, overdue)
     repeated = [(cause, count) for cause, count in figures.counts["cause"].most_common(_MAX_CAUSES + 1) if count > 1]
     figures.has_more_causes = len(repeated) > _MAX_CAUSES
     del repeated[_MAX_CAUSES:]
@@ -71,6 +73,24 @@ def count_period(queue_ids: Collection[int], first: date, last: date) -> Figures
     agents = Agent.objects.filter(queue__in=queue_ids).select_related("queue").only("name", "queue__name")
     figures.agents = {str(agent.pk): agent for agent in agents}
     return figures
+
+
+def _count_overdue(queue_ids: Collection[int]) -> Counter[tuple[date, str]]:
+    """Count those whose hold or deadline is yet to be applied, by the day they opened and their type of decider."""
+    escalations = Escalation.objects.filter(queue__in=queue_ids)
+    due = {
+        "operator": escalations.due("held_until"),
+        "deadline": escalations.due("deadline_at").filter(held_until=None),
+    }
+    return Counter((at.date(), end) for end, rows in due.items() for at in rows.values_list("created_at", flat=True))
+
+
+def _close_overdue(figures: Figures, overdue: Counter[tuple[date, str]]) -> None:
+    for (day, end), count in overdue.items():
+        if moved := min(count, figures.ends_by_day.get(day, Counter())[State.OPEN]):
+            for ends in (figures.ends_by_day[day], figures.counts["end"]):
+                ends -= Counter({State.OPEN.value: moved})
+                ends[end] += moved
 
 
 def count_attempts(queue_ids: Collection[int], first: date, last: date) -> Figures:

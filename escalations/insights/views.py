@@ -34,7 +34,7 @@ def show(request: PageRequest) -> HttpResponse:
         context: dict[str, Any] = {"errors": invalid.errors}
     else:
         values |= {"since": first.isoformat(), "until": last.isoformat()}
-        deadlines.enforce_all()  # As History does, so that the two agree.
+        deadlines.catch_up(queue_ids)  # As History does, so that the two agree.
         plots = Plots(queries.count_period(queue_ids, first, last), first, last, queue, len(queue_ids) > 1)
         context = {"plots": plots, "days": (last - first).days + 1 if last == clock.now().date() else None}
     context["presets"] = _PRESETS.items()

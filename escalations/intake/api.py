@@ -13,11 +13,12 @@ from escalations.cases import queries, serializers
 from escalations.cases.actions import deadlines, polling
 from escalations.cases.api import list_router
 from escalations.cases.schemas import Conflict, Escalation
+from escalations.events import wakeups
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.intake import schemas
 from escalations.intake.actions import reports, routing
 from escalations.intake.parsing.reports import parse_attempt_report, parse_escalation_report
-from escalations.lib import openapi
+from escalations.lib import links, openapi
 from escalations.lib.api import json_response
 from escalations.lib.long_poll import Poll
 
@@ -97,10 +98,11 @@ def inbox(request: ApiRequest, wait: float = 0) -> HttpResponse:
     supervisor = require_agent(request)
     poll = Poll.from_request(request)
     seconds = poll.seconds_left(wait)
-    deadlines.enforce_all()
     items = [serializers.escalation(request, escalation) for escalation in queries.inbox(supervisor)]
     if not items:
         poll.park_seconds = seconds
+        poll.topic = wakeups.inbox_topic(supervisor.pk)
+        poll.base_url = links.absolute_url("/", request)
     return json_response({"items": items})
 
 

@@ -21,6 +21,9 @@ class Poll:
     park_seconds: float = 0
     is_final: bool = False  # The response can't change unless the poll is woken.
     token_id: int = 0
+    # Set by the inbox while it is empty.
+    topic: str = ""
+    base_url: str = ""  # Polls with the same token and base URL get the same response.
 
     @classmethod
     def from_request(cls, request: HttpRequest) -> "Poll":

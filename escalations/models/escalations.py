@@ -24,6 +24,7 @@ _CASE_LIST_COLUMNS = [
     "severity",
     "created_at",
     "deadline_at",
+    "held_until",
     "snoozed_until",
     "claim_expires_at",
     "claimed_by",
@@ -73,12 +74,38 @@ def incident_id(queue_id: int, fingerprint: str) -> str:
     return f"{queue_id}-{fingerprint}"
 
 
+def _open_with(column: str) -> Q:
+    return _OPEN & Q(**{f"{column}__isnull": False})
+
+
+def has_run_out() -> Q:
+    """Its deadline has passed, or its hold is due."""
+    now = clock.now()
+    return Q(deadline_at__lte=now) | Q(held_until__lte=now)
+
+
 class EscalationQuerySet(models.QuerySet["Escalation"]):
     def open(self) -> Self:
+        """Those that can still be decided. An overdue one can't, even before its deadline or hold is applied."""
+        return self.filter(_OPEN, ~has_run_out())
+
+    def open_or_overdue(self) -> Self:
+        """Those that are stored as open."""
         return self.filter(_OPEN)
 
+    def overdue(self) -> Self:
+        return self.filter(_OPEN, has_run_out())
+
+    def due(self, timer: str) -> Self:
+        """Those that are stored as open although this timer has run out. Each timer has an index."""
+        return self.filter(_OPEN, **{f"{timer}__lte": clock.now()})
+
+    def supervised(self) -> Self:
+        """Those in any supervisor's inbox."""
+        return self.open().filter(waiting_on__isnull=False, held_until=None)
+
     def in_inbox(self, supervisor: Agent) -> Self:
-        return self.open().filter(waiting_on=supervisor, waiting_on_until__isnull=False, held_until=None)
+        return self.supervised().filter(waiting_on=supervisor)
 
     def in_incident(self, incident_id: str) -> Self:
         """The incident's members, open or closed. A malformed id matches nothing."""
@@ -167,9 +194,19 @@ class Escalation(models.Model):
             models.Index(fields=_CASE_LIST_COLUMNS, condition=_OPEN, name="escalation_desk"),
             models.Index(fields=["fingerprint", "queue", "state", "id"], name="escalation_by_fingerprint"),
             models.Index(fields=["queue", "closed_at"], condition=Q(closed_at__isnull=False), name="escalation_closed"),
+            models.Index(
+                fields=["waiting_on", "-severity", "created_at", "id"],
+                condition=_open_with("waiting_on"),
+                name="escalation_inbox",
+            ),
+            # By queue, so that one queue's backlog costs the others nothing.
             *(
-                models.Index(fields=[timer], condition=_OPEN & Q(**{f"{timer}__isnull": False}), name=f"due_{timer}")
-                for timer in ("deadline_at", "held_until", "waiting_on_until", "claim_expires_at", "snoozed_until")
+                models.Index(fields=["queue", timer], condition=_open_with(timer), name=f"due_{timer}")
+                for timer in ("deadline_at", "held_until")
+            ),
+            *(
+                models.Index(fields=[timer], condition=_open_with(timer), name=f"due_{timer}")
+                for timer in ("waiting_on_until", "claim_expires_at", "snoozed_until")
             ),
         ]
 

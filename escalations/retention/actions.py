@@ -26,13 +26,15 @@ _ATTEMPT_TEXT = {"operation_name": "", "headline": "", "verdict_reason": "", "su
 _VERDICT_BULK: dict[str, object] = {"amended_brief": None, "salvaged_result": None}
 _VERDICT_TEXT: dict[str, object] = {"reason": ERASED, "modification_suggestion": None, "warnings": []}
 _SWEEP_SIZE = 100  # Events per transaction.
+_MAX_OVERDUE = 100  # That one erasure closes first.
 
 
 def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
-    deadlines.enforce_all()
+    for escalation in task.escalations.overdue()[:_MAX_OVERDUE]:
+        deadlines.enforce(escalation)
     with transaction.atomic():
         task = Task.objects.select_for_update(no_key=True).get(pk=task.pk)
-        if task.escalations.open().exists():
+        if task.escalations.open_or_overdue().exists():
             raise Invalid.at("", "This task has an open escalation. Decide that first, then erase the task.")
         event = record_event(EventType.TASK_ERASED, actor, task, reference=redact_text(reference) or None)
         Erasure.objects.update_or_create(task=task, defaults={"event": event})
@@ -122,7 +124,9 @@ def _sweep(queue_id: int) -> bool:
 
 def _trim(task: Task, cutoff: datetime) -> bool:
     attempts, transcripts, extras = bulky_rows(Q(task=task), cutoff)
-    if task.escalations.open().exists() or not any(rows.exists() for rows in (attempts, transcripts, extras)):
+    if task.escalations.open_or_overdue().exists() or not any(
+        rows.exists() for rows in (attempts, transcripts, extras)
+    ):
         return False
     erasure, _ = Erasure.objects.get_or_create(task=task)
     affected = task.escalations.filter(closed_at__gte=erasure.trimmed_before or task.created_at)

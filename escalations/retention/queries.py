@@ -45,7 +45,7 @@ def count_losses(queue: Queue, days: int | None) -> Losses | None:
     cutoff = clock.now() - timedelta(days=days)
     # The tasks that the sweep would visit and not skip.
     due = Event.objects.filter(queue=queue, pk__gt=current.swept_event_id if current else 0, at__lt=cutoff)
-    is_open = Exists(Escalation.objects.open().filter(task=OuterRef("task")))
+    is_open = Exists(Escalation.objects.open_or_overdue().filter(task=OuterRef("task")))
     rows = bulky_rows(Q(~is_open, task__in=due.values("task")), cutoff)
     counts = [each.count() for each in rows]
     return Losses(cutoff, *counts) if any(counts) else None

@@ -3,6 +3,7 @@
 from itertools import chain
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
@@ -14,8 +15,8 @@ from escalations.audit.forms import controls
 from escalations.cases import listing
 from escalations.cases.actions import deadlines
 from escalations.cases.call_edits import prefetch_calls
-from escalations.cases.filters import FilterForm
-from escalations.lib.exceptions import Invalid
+from escalations.cases.filters import FilterForm, needs_decisions
+from escalations.lib.exceptions import InputError, Invalid
 from escalations.search import highlights
 from escalations.search.actions import index_recent
 
@@ -28,12 +29,16 @@ def show(request: PageRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     try:
         filters = form.parse()
-        deadlines.enforce_all()
+        is_current = deadlines.catch_up(request.member.queue_ids)
         if "q" in filters:
             index_recent()
         page = listing.page(request.member, filters, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
         return _render(request, form, errors=invalid.errors)
+    except deadlines.Backlog as backlog:
+        return _try_later(request, form, backlog)
+    if not is_current and needs_decisions(filters):
+        messages.warning(request, listing.INCOMPLETE)
     prefetch_calls(page.items)
     results = highlights.results(page.items, filters.get("q", ""))
     return _render(request, form, results=results, next_cursor=page.next_cursor, is_filtered=bool(filters))
@@ -50,12 +55,21 @@ def export(request: PageRequest) -> HttpResponseBase:
         escalations = start_export(request.member, form.parse(), format)
     except Invalid as invalid:
         return _render(request, form, errors=invalid.errors)
+    except deadlines.Backlog as backlog:
+        return _try_later(request, form, backlog)
     bom = "\ufeff" if format == "csv" else ""  # Without it, Excel doesn't read the file as UTF-8.
     return StreamingHttpResponse(
         chain([bom + header(format)], lines(escalations, format, request)),
         content_type=FORMATS[format],
         headers={"Content-Disposition": f'attachment; filename="escalations-{clock.now():%Y-%m-%d}.{format}"'},
     )
+
+
+def _try_later(request: PageRequest, form: FilterForm, backlog: deadlines.Backlog) -> HttpResponse:
+    response = _render(request, form, errors=[InputError("", str(backlog))])
+    response.status_code = 503
+    response["Retry-After"] = backlog.retry_after
+    return response
 
 
 def _render(request: PageRequest, form: FilterForm, **context: Any) -> HttpResponse:
