@@ -47,7 +47,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="escalation",
             index=models.Index(
-                condition=models.Q(("state", "open"), ("waiting_on__isnull", False)),
+                condition=models.Q(("state", "open"), ("waiting_on_until__isnull", False)),
                 fields=["waiting_on", "-severity", "created_at", "id"],
                 name="escalation_inbox",
             ),

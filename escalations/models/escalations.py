@@ -102,7 +102,7 @@ class EscalationQuerySet(models.QuerySet["Escalation"]):
 
     def supervised(self) -> Self:
         """Those in any supervisor's inbox."""
-        return self.open().filter(waiting_on__isnull=False, held_until=None)
+        return self.open().filter(waiting_on_until__isnull=False, held_until=None)
 
     def in_inbox(self, supervisor: Agent) -> Self:
         return self.supervised().filter(waiting_on=supervisor)
@@ -196,7 +196,8 @@ class Escalation(models.Model):
             models.Index(fields=["queue", "closed_at"], condition=Q(closed_at__isnull=False), name="escalation_closed"),
             models.Index(
                 fields=["waiting_on", "-severity", "created_at", "id"],
-                condition=_open_with("waiting_on"),
+                # With `waiting_on` here, SQLite would use it for an agent's list too, and sort all the agent's rows.
+                condition=_open_with("waiting_on_until"),
                 name="escalation_inbox",
             ),
             # By queue, so that one queue's backlog costs the others nothing.
