@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from escalations.cases.actions.closing import lock
 from escalations.models import Escalation, EscalationQuerySet, Queue
@@ -41,6 +41,8 @@ def enforce(escalation: Escalation) -> Escalation:
 
 def catch_up(queue_ids: Collection[int]) -> bool:
     """Apply these queues' due holds and deadlines if there are only a few. Return whether none is left."""
+    if not _with_overdue(Queue.objects.filter(pk__in=queue_ids)):
+        return True
     is_complete = True
     for timer in _TIMERS:
         due = _timers(Escalation.objects.filter(queue__in=queue_ids).due(timer))[: FEW + 1]
@@ -78,16 +80,17 @@ def enforce_page(escalations: list[Escalation], now: datetime) -> list[Escalatio
 
 def enforce_all() -> None:
     """Apply all that are due, a few from each queue in turn. This can take long, so no request may call it."""
-    while queue_ids := _queues_with_overdue():
+    while queue_ids := _with_overdue(Queue.objects.all()):
         for queue_id in queue_ids:
             for timer in _TIMERS:
                 due = Escalation.objects.filter(queue=queue_id).due(timer)
                 _enforce_paced(_timers(due).order_by(timer)[:FEW])
 
 
-def _queues_with_overdue() -> list[int]:
+def _with_overdue(queues: QuerySet[Queue]) -> list[int]:
+    """The ids of the queues that have an overdue escalation."""
     holds, deadlines = (Exists(Escalation.objects.filter(queue=OuterRef("pk")).due(timer)) for timer in _TIMERS)
-    return list(Queue.objects.filter(holds | deadlines).values_list("pk", flat=True))
+    return list(queues.filter(holds | deadlines).values_list("pk", flat=True))
 
 
 def _enforce_paced(escalations: Iterable[Escalation]) -> None:
