@@ -14,7 +14,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge
 from escalations import clock
 from escalations.duties import DUTIES
 from escalations.lib.api import problem_response
-from escalations.models import Escalation, Heartbeat, Queue, Severity, State
+from escalations.models import Escalation, Heartbeat, Queue, Severity
 from escalations.models.escalations import WAITING_GRACE
 from escalations.models.oncall import Message
 
@@ -42,7 +42,7 @@ def _measure_queues(gauge: partial[Gauge], now: datetime) -> None:
     oldest = gauge("oldest_open_escalation_seconds", "The age of the oldest open escalation, or 0.", ["queue"])
     waiting = gauge("waiting_agents", "Open escalations whose agent is polling for the decision.", ["queue"])
     is_waiting = Q(waiting_until__gt=now - WAITING_GRACE)
-    groups = Escalation.objects.filter(state=State.OPEN).values("queue", "severity")
+    groups = Escalation.objects.open().values("queue", "severity")
     rows = groups.annotate(count=Count("pk"), oldest=Min("created_at"), waiting=Count("pk", filter=is_waiting))
     found = {(row["queue"], row["severity"]): row for row in rows}
     for pk, name in Queue.objects.order_by("name").values_list("pk", "name"):

@@ -8,6 +8,7 @@ from typing import Any
 from django.db import transaction
 
 from escalations.accounts.authentication import ApiRequest
+from escalations.lib.api import decompressed_body
 from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
 from escalations.models import Escalation, IdempotencyRecord, prepared_sql
@@ -78,11 +79,12 @@ class Body:
 
 def read_body(request: ApiRequest, *, optional: bool = False, finite: bool = False) -> Body:
     """Parse the body as JSON, ignoring the content type: `curl -d` sends that of a form."""
-    if not request.body.strip():
+    content = decompressed_body(request)
+    if not content.strip():
         if not optional:
             raise InvalidJSON("The body is empty. Send a JSON object.")
         return Body({}, [], _parse_key(request, {}))
-    value, warnings = parsing.parse_bytes(request.body, finite=finite)
+    value, warnings = parsing.parse_bytes(content, finite=finite)
     return Body(value, warnings, _parse_key(request, value))
 
 

@@ -28,7 +28,7 @@ class LongPolls:
     call_view: Callable[[Exchange, Poll], Awaitable[Response]]
     parked: ParkedPolls
     stopping: threading.Event
-    _inbox_calls: dict[tuple[int, str, int], asyncio.Task[tuple[Response | None, Poll]]] = field(default_factory=dict)
+    _inbox_calls: dict[tuple[int, str, int], asyncio.Task[tuple[Response, Poll]]] = field(default_factory=dict)
 
     async def respond(self, exchange: Exchange) -> Response:
         match = _POLL.fullmatch(exchange.scope["path"])
@@ -36,7 +36,7 @@ class LongPolls:
             return await self._wait_for_decision(exchange, match[1])
         return await self._wait_for_inbox(exchange)
 
-    async def _wait_for_decision(self, exchange: Exchange, topic: str) -> Response | None:
+    async def _wait_for_decision(self, exchange: Exchange, topic: str) -> Response:
         poll = Poll()
         started = time.monotonic()
         # Subscribe before calling the view, or a decision in between would be missed.
@@ -57,7 +57,7 @@ class LongPolls:
                 wakeup.clear()
                 poll = Poll(waited=time.monotonic() - started)
 
-    async def _wait_for_inbox(self, exchange: Exchange) -> Response | None:
+    async def _wait_for_inbox(self, exchange: Exchange) -> Response:
         started = time.monotonic()
         first = Poll()
         with self.parked.subscribe(wakeups.INBOX) as wakeup:
@@ -80,17 +80,15 @@ class LongPolls:
                         break
                     wakeup.clear()
                     response, poll = await self._read_inbox(exchange, first, time.monotonic() - started)
-                    if response is None:  # The client whose call it shared has left.
-                        wakeup.set()
-                    elif not poll.topic:
+                    if not poll.topic:
                         return replace(response, headers=list(response.headers))
             return empty
 
-    async def _read_inbox(self, exchange: Exchange, first: Poll, waited: float) -> tuple[Response | None, Poll]:
+    async def _read_inbox(self, exchange: Exchange, first: Poll, waited: float) -> tuple[Response, Poll]:
         """Call the view again. One token's polls share a call, provided that it began after the latest wake-up."""
         key = (first.token_id, first.base_url, self.parked.inbox_woken_at[first.topic])
 
-        async def call() -> tuple[Response | None, Poll]:
+        async def call() -> tuple[Response, Poll]:
             poll = Poll(waited=waited)
             try:
                 return await self.call_view(exchange, poll), poll
@@ -99,7 +97,12 @@ class LongPolls:
 
         if key not in self._inbox_calls:
             self._inbox_calls[key] = asyncio.create_task(call())
-        return await asyncio.shield(self._inbox_calls[key])
+            return await asyncio.shield(self._inbox_calls[key])
+        response, poll = await asyncio.shield(self._inbox_calls[key])
+        if response.stream:  # It can be read only once.
+            poll = Poll(waited=waited)
+            response = await self.call_view(exchange, poll)
+        return response, poll
 
 
 def _too_many_polls() -> Response:

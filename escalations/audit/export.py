@@ -14,7 +14,7 @@ from django.http import HttpRequest
 from escalations.accounts.access import Member
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
-from escalations.cases.filters import matching
+from escalations.cases.filters import matching, needs_decisions
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.filters import Filters
@@ -25,7 +25,7 @@ from escalations.lib.redaction import redact
 from escalations.lib.streaming import split_by_size
 from escalations.lib.text import clip, storable
 from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Queue, State
-from escalations.search.actions import index_all
+from escalations.search.actions import index_in_steps
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
 _COLUMNS = (
@@ -47,15 +47,16 @@ _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 
 def start_export(member: Member | None, filters: Filters, format: str) -> EscalationQuerySet:
     """Record the export in each queue that it reads, and return its rows. Without a member, it reads every queue."""
+    if member is None:
+        deadlines.enforce_all()
+    elif not deadlines.catch_up(member.queue_ids) and needs_decisions(filters):
+        raise deadlines.Backlog  # An export misses nothing.
     logged = {name: _for_log(name, value) for name, value in filters.items()}
     actor = Actor.user(member.user) if member else Actor.command()
     with transaction.atomic():
         for queue in member.queues if member else Queue.objects.all():
             if filters.get("queue") in (None, queue.name):
                 record_event(EventType.QUEUE_EXPORTED, actor, queue, format=format, filters=logged)
-    deadlines.enforce_all()
-    if "q" in filters:
-        index_all()  # An export misses nothing, however long the backlog.
     return matching(member, filters)
 
 
@@ -63,6 +64,12 @@ def _for_log(name: str, value: Any) -> Any:
     if name in ("q", "label"):  # They may quote a task's content, which could never be erased from the log.
         return f"sha256:{codec.digest(value)[:16]}"
     return clip(redact(value), 200) if isinstance(value, str) else value
+
+
+def catch_up_index(filters: Filters) -> Iterator[str]:
+    """Run this before reading the rows, so that a search misses nothing. It yields "" after each step."""
+    if "q" in filters:
+        yield from ("" for _ in index_in_steps())
 
 
 def header(format: str) -> str:
@@ -78,7 +85,7 @@ def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | N
     while chunk := list(islice(ids, _CHUNK_SIZE)):
         for batch in split_by_size(rows.filter(pk__in=chunk), *_LARGE_FIELDS):
             for escalation in whole.filter(pk__in=batch):
-                record = _record(escalation, request)
+                record = _record(deadlines.enforce(escalation), request)
                 yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
 
 

@@ -11,6 +11,7 @@ from escalations.cases.decision_templates import DecisionTemplate
 from escalations.incidents.queries import error_headline, error_headlines
 from escalations.models import Action, Decision, Escalation, EscalationQuerySet, FollowUp, Kind, Outcome, Role, State
 from escalations.models.batches import Batch, BatchMember, BatchQuerySet, Skip
+from escalations.models.escalations import has_run_out
 
 
 def visible_batches(member: Member) -> BatchQuerySet:
@@ -48,8 +49,9 @@ def failed_again(batch: Batch) -> EscalationQuerySet:
 def member_counts(batches: list[Batch]) -> dict[int, dict[str, int]]:
     """For each batch id, how many are `decided`, `skipped`, `remaining`, `still_open`, `worked` and `failed`."""
     decided = Q(state=BatchMember.State.DECIDED)
+    is_open = Q(escalation__state=State.OPEN) & ~has_run_out("escalation__")
     counts = {state: Count("pk", filter=Q(state=state)) for state in BatchMember.State.values} | {
-        "still_open": Count("pk", filter=Q(state=BatchMember.State.REMAINING, escalation__state=State.OPEN)),
+        "still_open": Count("pk", filter=Q(state=BatchMember.State.REMAINING) & is_open),
         "worked": Count("pk", filter=decided & Q(escalation__outcome=Outcome.WORKED)),
         "failed": Count("pk", filter=decided & Q(escalation__outcome=Outcome.FAILED)),
     }
@@ -109,6 +111,9 @@ def preview_amendments(
 def predict_skips(escalations: EscalationQuerySet, template: DecisionTemplate) -> list[tuple[str, int]]:
     """Count the skips that can be predicted without reading the briefs, by reason."""
     skips: Counter[Skip] = Counter()
+    if overdue := escalations.overdue().count():
+        skips[Skip(State.DECIDED)] = overdue
+    escalations = escalations.exclude(has_run_out(), state=State.OPEN)
     groups = escalations.values_list("kind", "state", "allowed_actions", "editable", "held_until").annotate(Count("pk"))
     for kind, state, allowed_actions, editable, held_until, count in groups.order_by():
         if state != State.OPEN:

@@ -1,9 +1,10 @@
 """The API for listing, reading, awaiting, deciding and withdrawing escalations."""
 
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.urls import reverse
 from ninja import Query, Router
 
@@ -20,6 +21,7 @@ from escalations.lib import links, openapi
 from escalations.lib.api import json_response, page_size, problem_response
 from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
+from escalations.lib.streaming import list_response, split_by_size
 from escalations.lib.text import clip
 from escalations.models import Actor, Agent, Escalation, Role, Via
 from escalations.search.actions import index_recent
@@ -31,26 +33,22 @@ router = Router(tags=["One escalation"])
 
 
 @router.get("/escalations/{id}", response=schemas.EscalationDetail)
-def get_escalation(request: ApiRequest, id: str) -> HttpResponse:
+def get_escalation(request: ApiRequest, id: str) -> HttpResponseBase:
     """The escalation, with its task's latest 100 attempts, oldest first."""
     caller = request.auth.caller
     escalation = deadlines.enforce(queries.find_escalation(caller, id))
     if isinstance(caller, Agent):
         polling.record_fetch(escalation, caller)
-    attempts, earlier = _attempts(request, escalation, None)
-    return json_response(
-        serializers.escalation(request, escalation) | {"attempts": attempts, "earlier_attempts_url": earlier}
-    )
+    return _with_attempts(request, escalation, serializers.escalation(request, escalation), "attempts")
 
 
 @router.get("/escalations/{id}/attempts", response=schemas.AttemptList)
-def list_attempts(request: ApiRequest, id: str, before: int | None = None) -> HttpResponse:
+def list_attempts(request: ApiRequest, id: str, before: int | None = None) -> HttpResponseBase:
     """The 100 attempts before the one with this number, oldest first."""
     if before is not None and not 0 < before < 2**31:
         raise Invalid.at("/before", "`before` must be an attempt's number.")
     escalation = deadlines.enforce(queries.find_without_related(request.auth.caller, id))
-    attempts, earlier = _attempts(request, escalation, before)
-    return json_response({"items": attempts, "earlier_attempts_url": earlier})
+    return _with_attempts(request, escalation, {}, "items", before)
 
 
 @router.get("/escalations/{id}/decision", response=schemas.Standing)
@@ -75,14 +73,17 @@ def wait_for_decision(request: ApiRequest, id: str, wait: float = 0) -> HttpResp
     return json_response(serializers.state_and_decision(escalation, caller))
 
 
-def _attempts(request: ApiRequest, escalation: Escalation, before: int | None) -> tuple[list[Any], str | None]:
-    attempts = queries.latest_attempts(escalation, before=before)
+def _with_attempts(
+    request: ApiRequest, escalation: Escalation, fields: dict[str, Any], name: str, before: int | None = None
+) -> HttpResponseBase:
+    attempts, first = queries.latest_attempts(escalation, before=before)
     earlier = None
-    if attempts and attempts[0].number > 1:
-        path = reverse("api:list_attempts", args=[escalation.public_id], query={"before": attempts[0].number})
+    if first > 1:
+        path = reverse("api:list_attempts", args=[escalation.public_id], query={"before": first})
         earlier = links.absolute_url(path, request)
-    own = is_own(escalation, request.auth.caller)
-    return [serializers.attempt(attempt, own=own) for attempt in attempts], earlier
+    batches = split_by_size(attempts, "result", "error", "operation", "evidence", "extra")
+    serialize = partial(serializers.attempt, own=is_own(escalation, request.auth.caller))
+    return list_response(fields | {"earlier_attempts_url": earlier}, name, attempts, batches, serialize)
 
 
 @router.post(

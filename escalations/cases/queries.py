@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from escalations import clock
@@ -56,8 +56,7 @@ def find_to_decide(caller: Caller, public_id: str) -> Escalation:
 
 
 def inbox(supervisor: Agent) -> EscalationQuerySet:
-    waiting = Escalation.objects.in_inbox(supervisor)
-    return waiting.select_related(*_RELATED).order_by("-severity", "created_at", "id")[:INBOX_SIZE]
+    return Escalation.objects.in_inbox(supervisor).select_related(*_RELATED).order_by("-severity", "created_at", "id")
 
 
 def busy_supervisor_ids() -> list[int]:
@@ -65,12 +64,13 @@ def busy_supervisor_ids() -> list[int]:
     return list(Escalation.objects.supervised().values_list("waiting_on", flat=True).distinct())
 
 
-def latest_attempts(escalation: Escalation, *, before: int | None = None) -> list[Attempt]:
-    """The task's latest attempts, oldest first."""
-    attempts = Attempt.objects.filter(task_id=escalation.task_id)
+def latest_attempts(escalation: Escalation, *, before: int | None = None) -> tuple[QuerySet[Attempt], int]:
+    """The task's latest attempts, oldest first, and the number of the first of them."""
+    attempts = Attempt.objects.filter(task_id=escalation.task_id).order_by("number")
     if before is not None:
         attempts = attempts.filter(number__lt=before)
-    return list(attempts.order_by("-number")[:LATEST_ATTEMPTS])[::-1]
+    numbers = list(attempts.reverse().values_list("number", flat=True)[:LATEST_ATTEMPTS])
+    return attempts.filter(number__in=numbers), min(numbers, default=1)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,10 @@
 """The endpoints for reports, and for supervisors."""
 
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Router
 
 from escalations import models
@@ -21,6 +22,7 @@ from escalations.intake.parsing.reports import parse_attempt_report, parse_escal
 from escalations.lib import links, openapi
 from escalations.lib.api import json_response
 from escalations.lib.long_poll import Poll
+from escalations.lib.streaming import list_response, split_by_size
 
 router = list_router  # django-ninja needs GET and POST /escalations on one router.
 supervisors_router = Router(tags=["Supervisors"])
@@ -94,17 +96,18 @@ def _serialize_current(
 
 
 @supervisors_router.get("/inbox", response=schemas.Inbox)
-def inbox(request: ApiRequest, wait: float = 0) -> HttpResponse:
+def inbox(request: ApiRequest, wait: float = 0) -> HttpResponseBase:
     """Up to 100 escalations that wait on this supervisor, most urgent first. With none, it waits `wait` seconds."""
     supervisor = require_agent(request)
     poll = Poll.from_request(request)
     seconds = poll.seconds_left(wait)
-    items = [serializers.escalation(request, escalation) for escalation in queries.inbox(supervisor)]
-    if not items:
+    waiting = queries.inbox(supervisor)
+    batches = split_by_size(waiting[: queries.INBOX_SIZE], "brief__content", "result_schema", "extra")
+    if not batches:
         poll.park_seconds = seconds
         poll.topic = wakeups.inbox_topic(supervisor.pk)
         poll.base_url = links.absolute_url("/", request)
-    return json_response({"items": items})
+    return list_response({}, "items", waiting, batches, partial(serializers.escalation, request))
 
 
 @supervisors_router.post(

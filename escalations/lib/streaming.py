@@ -4,7 +4,7 @@ A stream's next piece may be made on another thread and another connection, so i
 while it yields. Yielding an empty piece gives other streams a turn.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from django.db.models import QuerySet, Value
@@ -37,19 +37,17 @@ def split_by_size(rows: QuerySet[Any], *large_fields: str) -> list[list[int]]:
 
 
 def list_response(
-    fields: dict[str, Any], name: str, batches: list[list[int]], load: Callable[[list[int]], Iterable[Any]]
+    fields: dict[str, Any], name: str, rows: QuerySet[Any], batches: list[list[int]], serialize: Callable[[Any], Any]
 ) -> HttpResponseBase:
-    """A JSON object of the fields and a list called `name`. It is streamed if it has several batches."""
+    """A JSON object of the fields, and of the batches' rows as the list `name`. Several batches are streamed."""
+    items = (serialize(row) for ids in batches for row in rows.filter(pk__in=ids))
     if len(batches) <= 1:
-        return json_response(fields | {name: [item for ids in batches for item in load(ids)]})
+        return json_response(fields | {name: list(items)})
 
     def pieces() -> Iterator[str]:
         yield codec.dumps(fields | {name: []}).removesuffix("]}")
-        separator = ""
-        for ids in batches:
-            for item in load(ids):
-                yield separator + codec.dumps(item)
-                separator = ","
+        for index, item in enumerate(items):
+            yield ("," if index else "") + codec.dumps(item)
         yield "]}"
 
     return StreamingHttpResponse(pieces(), content_type="application/json")

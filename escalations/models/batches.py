@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from escalations.models.decision_templates import DecisionTemplateMixin
-from escalations.models.escalations import Escalation, EscalationQuerySet, State
+from escalations.models.escalations import Escalation, EscalationQuerySet, State, has_run_out
 from escalations.models.fields import PlainTextField
 from escalations.models.queues import Queue, User
 
@@ -95,7 +95,7 @@ class BatchMemberQuerySet(models.QuerySet["BatchMember"]):
         return self.filter(state=BatchMember.State.REMAINING)
 
     def still_open(self) -> Self:
-        return self.remaining().filter(escalation__state=State.OPEN)
+        return self.remaining().filter(~has_run_out("escalation__"), escalation__state=State.OPEN)
 
     def decided(self) -> Self:
         return self.filter(state=BatchMember.State.DECIDED)

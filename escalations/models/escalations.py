@@ -78,10 +78,10 @@ def _open_with(column: str) -> Q:
     return _OPEN & Q(**{f"{column}__isnull": False})
 
 
-def has_run_out() -> Q:
+def has_run_out(prefix: str = "") -> Q:
     """Its deadline has passed, or its hold is due."""
     now = clock.now()
-    return Q(deadline_at__lte=now) | Q(held_until__lte=now)
+    return Q(**{f"{prefix}deadline_at__lte": now}) | Q(**{f"{prefix}held_until__lte": now})
 
 
 class EscalationQuerySet(models.QuerySet["Escalation"]):

@@ -47,10 +47,15 @@ def index_recent() -> None:
 
 
 def index_all() -> None:
+    for _ in index_in_steps():
+        pass
+
+
+def index_in_steps() -> Iterator[None]:
     """Index every change made so far. Later ones are left, or a stream of reports could keep this from returning."""
     last = StaleDocument.objects.aggregate(last=Max("pk"))["last"]
     while last and _index_batch(StaleDocument.objects.filter(pk__lte=last), _BATCH, Pacer()):
-        pass
+        yield
 
 
 def index_in_background() -> None:

@@ -1,5 +1,6 @@
 """Many deadlines pass together, and the duty hasn't applied them yet."""
 
+import json
 import threading
 from datetime import UTC, datetime
 
@@ -64,6 +65,25 @@ def test_paging_shows_every_escalation_closed_and_applies_only_each_pages_deadli
         assert not page["warnings"]
     assert ids(items) == ids(reversed(filed))
     assert {(item["state"], item["decision"]["decided_by"]["type"]) for item in items} == {("decided", "deadline")}
+
+
+def test_the_desk_leaves_the_backlog_out_and_to_the_duty(agent, operator, clock):
+    first, *_ = fall_due(agent, clock)
+    live = agent.escalate(error="KeyError: 'region'")
+    shown = operator.page("/").html
+    assert live["id"] in shown
+    assert first["id"] not in shown
+    operator.page("/desk/holds/")
+    assert "Closing" in operator.page("/batches/new/", escalation=first["id"]).text()
+    assert "Closing" in operator.page(f"/tasks/{Task.objects.get(name='due-0').pk}/").text()
+    assert not Decision.objects.exists()
+
+
+def test_an_export_shows_the_backlog_closed_or_is_refused(agent, operator, clock):
+    fall_due(agent, clock)
+    assert operator.pages.post("/history/export/?state=decided", {"format": "jsonl"}).status_code == 503
+    lines = operator.pages.post("/history/export/", {"format": "jsonl"}).getvalue().splitlines()
+    assert [json.loads(line)["state"] for line in lines] == ["decided"] * BACKLOG
 
 
 def test_history_shows_none_of_the_backlog_as_open(agent, operator, clock):

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.audit.export import FORMATS, header, lines, start_export
+from escalations.audit.export import FORMATS, catch_up_index, header, lines, start_export
 from escalations.audit.forms import controls
 from escalations.cases import listing
 from escalations.cases.actions import deadlines
@@ -52,14 +52,15 @@ def export(request: PageRequest) -> HttpResponseBase:
     try:
         if format not in FORMATS:
             raise Invalid.at("/format", "`format` must be csv or jsonl.")
-        escalations = start_export(request.member, form.parse(), format)
+        filters = form.parse()
+        escalations = start_export(request.member, filters, format)
     except Invalid as invalid:
         return _render(request, form, errors=invalid.errors)
     except deadlines.Backlog as backlog:
         return _try_later(request, form, backlog)
     bom = "\ufeff" if format == "csv" else ""  # Without it, Excel doesn't read the file as UTF-8.
     return StreamingHttpResponse(
-        chain([bom + header(format)], lines(escalations, format, request)),
+        chain([bom + header(format)], catch_up_index(filters), lines(escalations, format, request)),
         content_type=FORMATS[format],
         headers={"Content-Disposition": f'attachment; filename="escalations-{clock.now():%Y-%m-%d}.{format}"'},
     )

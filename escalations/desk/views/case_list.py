@@ -77,7 +77,7 @@ def frame_context(request: PageRequest) -> dict[str, Any]:
 
 
 def list_context(request: PageRequest) -> dict[str, Any]:
-    deadlines.enforce_all()
+    deadlines.catch_up(request.member.queue_ids)
     seen = latest_event_id()  # Read first, so that a concurrent change is fetched again rather than missed.
     context = frame_context(request)
     view = context["view"]

@@ -18,7 +18,7 @@ from escalations.models import Action, Role, State
 
 @require_safe
 def notices(request: PageRequest) -> HttpResponse:
-    deadlines.enforce_all()
+    deadlines.catch_up(request.member.queue_ids)
     return render(request, "desk/holds/_notices.html")
 
 

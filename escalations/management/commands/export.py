@@ -8,6 +8,7 @@ from django.core.management import CommandParser
 from escalations.audit import export
 from escalations.cases.filters import FilterForm
 from escalations.management.base import AgencyCommand, get_queue, progress_bar
+from escalations.search.actions import index_all
 
 
 class Command(AgencyCommand):
@@ -24,6 +25,8 @@ class Command(AgencyCommand):
         if "queue" in filters:
             get_queue(filters["queue"])
         escalations = export.start_export(None, filters, format)
+        if "q" in filters:
+            index_all()  # An export misses nothing, however long the backlog.
         if isinstance(sys.stdout, TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")  # Regardless of the locale.
         show_progress = sys.stderr.isatty() and not self.stdout.isatty()
