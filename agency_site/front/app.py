@@ -12,6 +12,7 @@ from django.core.exceptions import RequestDataTooBig
 from agency_site.front import refusals
 from agency_site.front.bridge import call_django, read_chunk
 from agency_site.front.callers import Caller
+from agency_site.front.downloads import STREAM_BYTES, Downloads
 from agency_site.front.exchange import Exchange, HungUp, Message, Receive, Response, Send
 from agency_site.front.gates import Gate, Patience
 from agency_site.front.lifespan import Lifespan
@@ -25,7 +26,7 @@ Result = TypeVar("Result")
 
 _LARGE_BODY_BYTES = 256 << 10
 _PASSWORD_FORMS = ("/login/", "/account/password/")  # Each try hashes a password, which takes 0.3 s.
-_TRANSFER = Patience(ahead=100, seconds=10)
+_UPLOAD = Patience(ahead=100, seconds=10)
 _NEW_POLL = Patience(seconds=30)  # After a restart, a whole fleet polls at once.
 _ADMITTED = Patience()
 
@@ -48,12 +49,12 @@ class Front:
         self._api = Lane("api", threads=4, share=3, patience=Patience(ahead=500, seconds=10))
         self._pages = Lane("pages", threads=4, share=3, patience=Patience(ahead=100, seconds=10))
         self._logins = Lane("logins", threads=1, share=1, patience=Patience(ahead=20, seconds=10))
-        self._streams = Lane("streams", threads=1, share=1, patience=_ADMITTED)
+        self._api_streams = Lane("api-streams", threads=1, share=1, patience=_ADMITTED)
+        self._exports = Lane("exports", threads=1, share=1, patience=_ADMITTED)
         self._static = Lane("static", threads=1, share=1, patience=_ADMITTED)
         self._health = Lane("health", threads=1, share=1, patience=_ADMITTED)
-        # These bound the memory that large bodies take.
-        self._uploads = Gate(size=16, share=4)
-        self._downloads = Gate(size=32, share=8)
+        self._uploads = Gate(size=16, share=4)  # Bounds the memory that large bodies take.
+        self._downloads = Downloads()
         self._lifespan = Lifespan(ParkedPolls(), threading.Event())
         self._polls = LongPolls(self._call_poll, self._lifespan.parked, self._lifespan.stopping)
 
@@ -64,7 +65,8 @@ class Front:
         exchange = Exchange(scope, receive, send, Trace.begin(scope), Caller.from_scope(scope))
         try:
             response = await self._respond(exchange)
-            await (self._stream(exchange, response) if response.stream else exchange.finish(response))
+            with self._downloads.hold(exchange.caller, STREAM_BYTES if response.stream else len(response.body)):
+                await (self._stream(exchange, response) if response.stream else exchange.finish(response))
         except HungUp:
             pass
         except refusals.ERRORS as error:
@@ -102,7 +104,7 @@ class Front:
             response = await self._call(lane, exchange, extra={AUTHENTICATE_ONLY: True})
             if not exchange.caller.is_known:
                 return response
-        async with self._uploads.enter(exchange.caller, _TRANSFER):
+        async with self._uploads.enter(exchange.caller, _UPLOAD):
             await exchange.read_body(up_to=settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
             return await self._call(lane, exchange)
 
@@ -120,6 +122,8 @@ class Front:
         async with lane.gate.enter(exchange.caller, patience or lane.patience):
             if hang_up and hang_up.done():
                 raise HungUp
+            if lane not in (self._static, self._health):
+                self._downloads.check_room(exchange.caller)
             response = await lane.run(call_django, self._django, exchange, extra or {})
             if (is_authenticated := exchange.trace.is_authenticated) is not None:
                 exchange.caller.remember(is_authenticated=is_authenticated)
@@ -128,14 +132,14 @@ class Front:
     async def _stream(self, exchange: Exchange, response: Response) -> None:
         """Make one chunk at a time, so that a slow reader holds no thread."""
         assert response.stream
+        lane = self._api_streams if exchange.scope["path"].startswith("/api/") else self._exports
         pieces = iter(response.stream)
         more = True
         try:
-            async with self._downloads.enter(exchange.caller, _TRANSFER):
-                await exchange.start(response)
-                while more and not exchange.hang_up.done():
-                    async with self._streams.gate.enter(exchange.caller, self._streams.patience):
-                        chunk, more = await self._streams.run(read_chunk, pieces, exchange.trace)
-                    await exchange.send({"type": "http.response.body", "body": chunk, "more_body": more})
+            await exchange.start(response)
+            while more and not exchange.hang_up.done():
+                async with lane.gate.enter(exchange.caller, lane.patience):
+                    chunk, more = await lane.run(read_chunk, pieces, exchange.trace)
+                await exchange.write(chunk, more=more)
         finally:
-            await self._streams.run(response.stream.close)
+            await lane.run(response.stream.close)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ Send = Callable[[Message], Awaitable[None]]
 Receive = Callable[[], Awaitable[Message]]
 
 MIN_BYTES_A_SECOND = 10_000
+_SLICE_BYTES = 256 << 10
 
 
 class HungUp(Exception):
@@ -49,6 +51,7 @@ class Exchange:
     caller: Caller
     body: bytearray = field(default_factory=bytearray)
     has_whole_body: bool = False
+    _has_stalled: bool = False
 
     @cached_property
     def hang_up(self) -> asyncio.Future[Message]:
@@ -68,6 +71,7 @@ class Exchange:
                 async with asyncio.timeout_at(deadline):
                     message = await self.receive()
             except TimeoutError:
+                self._has_stalled = True
                 raise TooSlow from None
             if message["type"] != "http.request":
                 raise HungUp
@@ -86,8 +90,28 @@ class Exchange:
     async def finish(self, response: Response) -> None:
         if not any(name == b"content-length" for name, _ in response.headers):
             response.headers.append((b"content-length", b"%d" % len(response.body)))
+        if not self.has_whole_body:
+            response.headers.append((b"connection", b"close"))
         await self.start(response)
-        await self.send({"type": "http.response.body", "body": response.body})
+        await self.write(response.body, more=not self.has_whole_body)
+        if not self.has_whole_body:
+            await self._discard_body()
+            await self.write(b"", more=False)
+
+    async def write(self, content: bytes, *, more: bool) -> None:
+        """Send in slices, so that this returns only once the client has read most of it."""
+        for start in range(0, len(content) or 1, _SLICE_BYTES):
+            end = start + _SLICE_BYTES
+            more_body = more or end < len(content)
+            await self.send({"type": "http.response.body", "body": content[start:end], "more_body": more_body})
+
+    async def _discard_body(self) -> None:
+        """Closing a connection with unread data resets it, and a client that is still sending would lose the answer."""
+        self.body.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(settings.BODY_TIMEOUT_SECONDS):
+                while not self._has_stalled and (await self.receive()).get("more_body"):
+                    pass
 
 
 def encode_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:

@@ -1,6 +1,7 @@
 """The limits on a connection that uvicorn lacks: the size of a request's head, and time to send or receive."""
 
 import asyncio
+import socket
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -18,6 +19,8 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # With megabytes waiting in the kernel, a slow reader's progress wouldn't show in the write buffer.
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 128 << 10)
         self._expect_request()
 
     def connection_lost(self, exc: Exception | None) -> None:

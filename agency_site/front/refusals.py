@@ -30,9 +30,7 @@ def from_exception(path: str, error: Exception) -> Response:
 
 def _too_slow() -> HttpResponse:
     limits = f"{settings.BODY_TIMEOUT_SECONDS:g} seconds, or came at under {MIN_BYTES_A_SECOND // 1000} KB a second"
-    response = problem_response(408, f"The body stopped arriving for {limits}.")
-    response["Connection"] = "close"
-    return response
+    return problem_response(408, f"The body stopped arriving for {limits}.")
 
 
 def _busy(path: str, status: int, cause: str) -> HttpResponse:

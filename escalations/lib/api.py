@@ -23,6 +23,8 @@ class UnsupportedEncoding(Exception):
 
 
 def decompressed_body(request: HttpRequest) -> bytes:
+    if request.body.startswith(b"{"):  # A gateway may decompress the body and still pass the header on.
+        return request.body
     encodings = {name.strip() for name in request.META.get("HTTP_CONTENT_ENCODING", "").lower().split(",")}
     if unsupported := encodings & _UNSUPPORTED_ENCODINGS:
         raise UnsupportedEncoding(f"Agency can't read `Content-Encoding: {min(unsupported)}`. Use gzip, or none.")

@@ -31,7 +31,7 @@ def test_the_limit_applies_after_decompression(agent, size, status):
     assert post(agent, gzip.compress(BODY.ljust(size), 1), "gzip").status_code == status
 
 
-@pytest.mark.parametrize("body", [BODY, gzip.compress(BODY)[:-9], gzip.compress(BODY)[:10] + b"\xff" * 20])
+@pytest.mark.parametrize("body", [b"junk", gzip.compress(BODY)[:-9], gzip.compress(BODY)[:10] + b"\xff" * 20])
 def test_broken_gzip_is_refused_by_name(agent, body):
     response = post(agent, body, "gzip")
     assert (response.status_code, "isn't valid gzip" in response.json()["detail"]) == (400, True)
@@ -47,4 +47,9 @@ def test_another_compression_is_refused_by_name(agent, encoding):
 
 @pytest.mark.parametrize("encoding", ["identity", "UTF-8", ""])
 def test_a_value_that_names_no_compression_is_ignored(agent, encoding):
+    assert post(agent, b" " + BODY, encoding).status_code == 201
+
+
+@pytest.mark.parametrize("encoding", ["gzip", "br"])
+def test_a_body_that_a_gateway_has_already_decompressed_is_accepted(agent, encoding):
     assert post(agent, BODY, encoding).status_code == 201

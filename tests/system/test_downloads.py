@@ -9,7 +9,8 @@ import httpx
 import psycopg
 import pytest
 
-from tests.support.servers import log_in_over_http
+from tests.support.servers import eventually, log_in_over_http
+from tests.support.sockets import connect
 
 BRIEFS = 16
 SIZE = 1 << 20
@@ -64,6 +65,22 @@ def test_stalled_exports_hold_up_no_page_and_no_checkpoint_and_then_finish_whole
 
 
 def test_an_abandoned_export_gives_up_its_place(browser):
-    for _ in range(12):
+    for _ in range(20):
         with ExitStack() as stack:
             assert begin_export(stack, browser).status_code == 200
+
+
+def test_a_caller_with_too_much_unread_is_refused_before_its_request_has_any_effect(server):
+    large = server.agent.escalate(brief="x" * (9 * SIZE))
+    decided = server.agent.escalate(task_id="decided")
+    server.operator.decide(decided, "abort", message="Stop")
+    request = f"GET /api/v1/escalations/{large['id']} HTTP/1.1\r\nAuthorization: Bearer {server.agent.token}\r\n\r\n"
+    with ExitStack() as stack:
+        for _ in range(8):
+            connection = stack.enter_context(connect(server))
+            connection.sendall(request.encode())
+            assert connection.recv(12) == b"HTTP/1.1 200"
+        refused = server.agent.get(f"/escalations/{decided['id']}")
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "2")
+        assert server.operator.get(f"/escalations/{decided['id']}").json()["fetched_at"] is None
+    eventually(lambda: server.agent.get(f"/escalations/{decided['id']}").is_success)

@@ -10,7 +10,8 @@ import pytest
 from django.db import connections
 from django.test import Client
 
-from agency_site.front.bridge import Exchange, Response
+from agency_site.front.callers import Caller
+from agency_site.front.exchange import Exchange, Response
 from agency_site.front.listener import Listener
 from agency_site.front.parked import ParkedPolls
 from agency_site.front.polls import LongPolls
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 
 class Front:
-    """`around_view` can act before and after a call, and skips the view by yielding False."""
+    """`around_view` can act before and after a call."""
 
     def __init__(self, loop):
         self.loop = loop
@@ -37,12 +38,12 @@ class Front:
 
     @contextmanager
     def around_view(self):
-        yield True
+        yield
 
     def start(self, supervisor, wait=60, host="testserver"):
         headers = {"Authorization": f"Bearer {supervisor.token}", "Host": host}
         scope = {"path": "/api/v1/inbox", "wait": wait, "headers": headers}
-        exchange = Exchange(scope, asyncio.Event().wait, None, Trace("test"))
+        exchange = Exchange(scope, asyncio.Event().wait, None, Trace("test"), Caller("test", ""))
         self.waiting.append(asyncio.run_coroutine_threadsafe(self.polls.respond(exchange), self.loop))
         return self.waiting[-1]
 
@@ -58,11 +59,10 @@ class Front:
 
     def _view(self, scope, poll):
         self.calls += 1
-        with self.around_view() as runs:
-            if runs:
-                client = Client(headers=scope["headers"])
-                return Response.from_django(client.get(scope["path"], {"wait": scope["wait"]}, **{ENVIRON_KEY: poll}))
-        return None
+        with self.around_view():
+            client = Client(headers=scope["headers"])
+            response = client.get(scope["path"], {"wait": scope["wait"]}, **{ENVIRON_KEY: poll})
+            return Response(200, [], stream=response) if response.streaming else Response.from_django(response)
 
 
 @pytest.fixture
@@ -137,7 +137,7 @@ def test_a_report_just_after_the_view_has_looked_is_not_missed(front, planner, c
     @contextmanager
     def report_afterwards():
         try:
-            yield True
+            yield
         finally:
             if not filed:
                 filed.append(coder.escalate())
@@ -152,15 +152,13 @@ def test_a_report_just_after_the_view_has_looked_is_not_missed(front, planner, c
     assert all(received(poll) == [filed[0]["id"]] for poll in polls)
 
 
-def test_polls_call_again_if_their_shared_call_was_dropped(front, planner, coder):
-    @contextmanager
-    def drop_the_first():
-        yield front.calls > 1
-
+def test_each_poll_gets_its_own_stream_of_a_large_inbox(front, planner, coder, monkeypatch):
     polls = front.park(planner, 3)
-    front.around_view = drop_the_first
-    escalation = coder.escalate()
-    assert [received(poll) for poll in polls] == [[escalation["id"]]] * 3
+    monkeypatch.setattr(wakeups, "listeners", [])
+    filed = [coder.escalate(task_id=number, brief="row " * 200_000)["id"] for number in range(2)]
+    front.listener._recheck()
+    inboxes = [json.loads(poll.result(30).stream.getvalue()) for poll in polls]
+    assert [[item["id"] for item in inbox["items"]] for inbox in inboxes] == [filed] * 3
 
 
 def test_the_recheck_is_one_query_and_finds_a_lost_wake_up(

@@ -1,6 +1,9 @@
 """What one connection may send, and for how long."""
 
 import json
+import time
+import urllib.error
+import urllib.request
 from contextlib import ExitStack
 
 import httpx
@@ -123,3 +126,22 @@ def test_a_client_that_never_reads_its_response_is_dropped(impatient):
         connection.sendall(f"{head}\r\nHost: a\r\n\r\n".encode())
         assert connection.recv(12) == b"HTTP/1.1 200"
         eventually(lambda: connection.getsockname() not in [each.raddr for each in process.net_connections()])
+
+
+def test_a_client_that_reads_slowly_gets_its_whole_response(impatient):
+    escalation = impatient.agent.escalate(brief="x" * (6 * MEBIBYTE))
+    received = 0
+    with impatient.agent.http.stream("GET", f"/escalations/{escalation['id']}") as response:
+        for number, chunk in enumerate(response.iter_raw(32 << 10)):
+            received += len(chunk)
+            time.sleep(0.1 if number < 50 else 0)  # Slow for over twice the timeout.
+    assert received == int(response.headers["Content-Length"])
+
+
+@pytest.mark.parametrize(("size", "status"), [(8 * MEBIBYTE, 401), (20 * MEBIBYTE, 413)])
+def test_a_client_that_sends_everything_before_it_reads_gets_its_refusal(shared_server, size, status):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError) as refusal:
+        opener.open(f"{shared_server.url}/api/v1/escalations", b"x" * size, timeout=30)
+    with refusal.value as response:
+        assert (json.load(response)["status"], response.headers["Connection"]) == (status, "close")

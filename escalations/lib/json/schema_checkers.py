@@ -1,6 +1,6 @@
 """The long-lived processes that run schema checks, and how callers share them.
 
-A caller runs one check at a time. After a slow check, it is confined for a while to a single process that all such
+A caller runs one check at a time. After a very slow one, it is confined for a while to a single process that all such
 callers share, which leaves the other processes to everyone else.
 """
 
@@ -26,6 +26,7 @@ from escalations.lib.json.schema_runner import Errors
 logger = logging.getLogger(__name__)
 
 _SLOW_SECONDS = 0.25
+_CONFINE_AFTER_SECONDS = 1  # Of CPU, in one check.
 _CONFINED_SECONDS = 60
 _BUDGET_SECONDS = 4  # Of CPU, for all the checks of one request.
 _MAX_WAIT_SECONDS = 2  # For a turn, behind quick checks or a process that is starting.
@@ -142,7 +143,7 @@ def run(request: str) -> Errors:
         raise
     finally:
         budget.seconds -= seconds
-        _release(checker, caller, was_slow=seconds > _SLOW_SECONDS)
+        _release(checker, caller, was_slow=seconds > _CONFINE_AFTER_SECONDS)
     return errors
 
 
@@ -159,7 +160,7 @@ def _acquire(caller: str) -> _Checker:
                 checker = max(free, key=lambda checker: checker.is_started)
                 checker.caller = caller
                 return checker
-            is_behind_slow = is_confined or all(checker.is_on_slow_check for checker in own or allowed)
+            is_behind_slow = all(checker.is_on_slow_check for checker in own or allowed)
             if is_behind_slow or time.monotonic() > give_up_at:
                 if own:
                     raise Busy("Your earlier `result_schema` check is still running. Try again.", by_caller=True)
