@@ -139,13 +139,15 @@ def rule_context(member: Member, escalation: Escalation) -> dict[str, Any]:
     if not escalation.fingerprint:
         return {}
     rules = Rule.objects.unexpired().filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
-    rules = rules.select_related("author", "agent").defer("content", "masked_content")
-    rules = rules.annotate(has_author=author_may_decide(), hits_this_hour=_hits_this_hour())
-    if latest := list(rules.order_by("-pk")[:5]):
-        return {"rules": latest}
-    may_act = member.has(Role.OPERATOR, escalation.queue_id)
-    suggested = suggestions([escalation.queue_id], escalation.fingerprint) if may_act else []
-    return {"suggestion": next(iter(suggested), None)}
+    # Most errors have neither, and the full queries take four times as long to say so.
+    if rules.exists():
+        rules = rules.select_related("author", "agent").defer("content", "masked_content")
+        rules = rules.annotate(has_author=author_may_decide(), hits_this_hour=_hits_this_hour())
+        return {"rules": list(rules.order_by("-pk")[:5])}
+    tried = TriedDecision.objects.filter(queue_id=escalation.queue_id, fingerprint=escalation.fingerprint)
+    if not (member.has(Role.OPERATOR, escalation.queue_id) and tried.exists()):
+        return {}
+    return {"suggestion": next(iter(suggestions([escalation.queue_id], escalation.fingerprint)), None)}
 
 
 def with_unsafe_write(escalation_ids: Collection[int]) -> set[int]:

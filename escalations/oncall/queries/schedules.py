@@ -14,6 +14,17 @@ from escalations.models import Membership, Queue, Role, User
 from escalations.models.oncall import Channel, Message, Override, PastShift, Schedule, Turn
 from escalations.oncall.rotations import Rotation, Shift
 
+_IS_OPERATOR = Exists(
+    Membership.objects.filter(
+        queue=OuterRef("schedule__queue"),
+        user=OuterRef("user"),
+        user__is_active=True,
+        role__in=[Role.OPERATOR, Role.ADMIN],
+    )
+)
+_TURNS = Turn.objects.annotate(is_covered=_IS_OPERATOR).select_related("user")
+_OVERRIDES = Override.objects.filter(_IS_OPERATOR).select_related("user")
+
 
 @dataclass(frozen=True)
 class OnCall:
@@ -26,21 +37,10 @@ def with_rotations(schedules: QuerySet[Schedule], since: datetime | None = None)
     """Prefetch what `get_rotation` needs for times from `since` (default: now) on."""
     # The margin is for a caller that read the clock a moment before this call.
     since = since or clock.now() - timedelta(minutes=1)
-    is_operator = Exists(
-        Membership.objects.filter(
-            queue=OuterRef("schedule__queue"),
-            user=OuterRef("user"),
-            user__is_active=True,
-            role__in=[Role.OPERATOR, Role.ADMIN],
-        )
-    )
-    turns = Turn.objects.annotate(is_covered=is_operator)
-    overrides = Override.objects.filter(is_operator, end__gt=since)
-    past = PastShift.objects.filter(end__gt=since)
+    overrides = _OVERRIDES.filter(end__gt=since)
+    past = PastShift.objects.filter(end__gt=since).select_related("user")
     return schedules.order_by("name").prefetch_related(
-        Prefetch("turns", turns.select_related("user")),
-        Prefetch("overrides", overrides.select_related("user")),
-        Prefetch("past_shifts", past.select_related("user")),
+        Prefetch("turns", _TURNS.all()), Prefetch("overrides", overrides), Prefetch("past_shifts", past)
     )
 
 
