@@ -12,9 +12,9 @@ from django.db import transaction
 from django.http import HttpRequest
 
 from escalations.accounts.access import Member
-from escalations.cases import serializers
+from escalations.cases import listing, serializers
 from escalations.cases.actions import deadlines
-from escalations.cases.filters import matching, needs_decisions
+from escalations.cases.filters import matching
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.filters import Filters
@@ -49,8 +49,8 @@ def start_export(member: Member | None, filters: Filters, format: str) -> Escala
     """Record the export in each queue that it reads, and return its rows. Without a member, it reads every queue."""
     if member is None:
         deadlines.enforce_all()
-    elif not deadlines.catch_up(member.queue_ids) and needs_decisions(filters):
-        raise deadlines.Backlog  # An export misses nothing.
+    else:
+        listing.catch_up(member, filters)
     logged = {name: _for_log(name, value) for name, value in filters.items()}
     actor = Actor.user(member.user) if member else Actor.command()
     with transaction.atomic():

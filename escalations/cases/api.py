@@ -15,7 +15,7 @@ from escalations.cases import listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.decisions import parse_decision
-from escalations.cases.filters import FilterForm, needs_decisions
+from escalations.cases.filters import FilterForm
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
 from escalations.lib.api import json_response, page_size, problem_response
@@ -24,7 +24,7 @@ from escalations.lib.long_poll import Poll
 from escalations.lib.streaming import list_response, split_by_size
 from escalations.lib.text import clip
 from escalations.models import Actor, Agent, Escalation, Role, Via
-from escalations.search.actions import index_recent
+from escalations.search.actions import NOT_ALL_INDEXED, index_recent
 
 ListFilters = FilterForm.schema("ListFilters")
 
@@ -147,16 +147,15 @@ def list_escalations(
     caller = request.auth.caller
     filters = FilterForm(dict(query)).parse()
     limit = page_size(limit)
-    is_current = deadlines.catch_up(caller.queue_ids if isinstance(caller, Member) else [caller.queue_id])
-    if "q" in filters:
-        index_recent()
     try:
+        listing.catch_up(caller, filters)
+        is_indexed = "q" not in filters or index_recent()
         page = listing.page(caller, filters, cursor, limit)
     except deadlines.Backlog as backlog:
         return problem_response(503, str(backlog), retry_after=backlog.retry_after)
     items = [serializers.list_item(request, escalation) for escalation in page.items]
     unknown = [name for name in request.GET if name not in (*FilterForm.base_fields, "limit", "cursor")]
     warnings = [f"`{clip(name, 120)}` is not a parameter of this call; it was ignored." for name in unknown]
-    if not is_current and needs_decisions(filters):
-        warnings.append(listing.INCOMPLETE)
+    if not is_indexed:
+        warnings.append(NOT_ALL_INDEXED)
     return json_response({"items": items, "next_cursor": page.next_cursor, "warnings": warnings})

@@ -8,14 +8,22 @@ from escalations import clock
 from escalations.accounts.access import Caller, Member
 from escalations.cases import names
 from escalations.cases.actions import deadlines
-from escalations.cases.filters import matching
+from escalations.cases.filters import matching, needs_decisions
 from escalations.lib.filters import Filters
 from escalations.lib.pagination import Page, decode_cursor, paginate
 from escalations.models import Escalation, EscalationQuerySet, State
 from escalations.models.escalations import INCIDENT_ID
 from escalations.search import queries as search
 
-INCOMPLETE = "Many deadlines have just passed. Their escalations are missing from this list until they are applied."
+_NARROWING_FILTERS = ("queue", "agent", "task_id")
+
+
+def catch_up(caller: Caller, filters: Filters) -> None:
+    """Apply the deadlines without which a list would miss rows. This can raise `Backlog`."""
+    queue_ids = caller.queue_ids if isinstance(caller, Member) else [caller.queue_id]
+    if not deadlines.catch_up(queue_ids) and needs_decisions(filters):
+        narrowing = {name: filters[name] for name in _NARROWING_FILTERS if name in filters}
+        deadlines.enforce_among(matching(caller, narrowing))
 
 
 def page(caller: Caller, filters: Filters, cursor: str | None, limit: int) -> Page[Escalation]:

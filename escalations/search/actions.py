@@ -17,9 +17,10 @@ from escalations.search.words import index_text
 
 # Recording one of these marks its escalation as stale.
 CHANGES_TEXT = {EventType.OPENED, EventType.JOINED, EventType.DECIDED, EventType.COMMENTED}
+NOT_ALL_INDEXED = "Some recent changes aren’t searchable yet, so results may be missing. Try again in a moment."
 _BATCH = 200
 # The first is small, so that the latest changes are stored even if the time runs out.
-_BATCHES_BEFORE_SEARCH = (20, 180, 200, 200)
+_BATCHES_BEFORE_SEARCH = (2, 18, 180, 200, 200)
 _CPU_SECONDS_BEFORE_SEARCH = 1.0
 _CHARACTERS_PER_TRANSACTION = 50_000  # On SQLite, storing documents blocks reports.
 _ADVISORY_LOCK = int.from_bytes(b"agy-idx")
@@ -32,8 +33,8 @@ class _OutOfTime(Exception):
     pass
 
 
-def index_recent() -> None:
-    """Call before a search, so that it finds what was just reported. A long or heavy backlog is left to the duty."""
+def index_recent() -> bool:
+    """Call before a search, so that it finds what was just reported. Return False if a backlog is left to the duty."""
     limit = time.thread_time() + _CPU_SECONDS_BEFORE_SEARCH
 
     def check_time() -> None:
@@ -43,7 +44,8 @@ def index_recent() -> None:
     with suppress(_OutOfTime):
         for size in _BATCHES_BEFORE_SEARCH:
             if not _index_batch(StaleDocument.objects.all(), size, check_time):
-                return
+                return True
+    return not StaleDocument.objects.exists()
 
 
 def index_all() -> None:

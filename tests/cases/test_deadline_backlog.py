@@ -79,8 +79,9 @@ def test_the_desk_leaves_the_backlog_out_and_to_the_duty(agent, operator, clock)
     assert not Decision.objects.exists()
 
 
-def test_an_export_shows_the_backlog_closed_or_is_refused(agent, operator, clock):
+def test_an_export_shows_the_backlog_closed_or_is_refused(agent, operator, clock, monkeypatch):
     fall_due(agent, clock)
+    monkeypatch.setattr(deadlines, "_MAX_PER_REQUEST", 3)
     assert operator.pages.post("/history/export/?state=decided", {"format": "jsonl"}).status_code == 503
     lines = operator.pages.post("/history/export/", {"format": "jsonl"}).getvalue().splitlines()
     assert [json.loads(line)["state"] for line in lines] == ["decided"] * BACKLOG
@@ -93,13 +94,30 @@ def test_history_shows_none_of_the_backlog_as_open(agent, operator, clock):
     assert not [row for row in rows if "Open" in row.text()]
 
 
-def test_a_list_by_decision_says_that_it_is_incomplete_until_the_duty_has_run(agent, operator, clock):
+def test_a_list_by_decision_is_refused_until_it_is_whole_and_needs_no_duty(agent, operator, clock, monkeypatch):
     fall_due(agent, clock)
-    [warning] = operator.get("/escalations", state="decided").json()["warnings"]
-    assert warning in operator.page("/history/", decision="aborted").text()
-    DUTIES["deadlines"].run()
-    page = operator.get("/escalations", state="decided").json()
-    assert (len(page["items"]), page["warnings"]) == (BACKLOG, [])
+    monkeypatch.setattr(deadlines, "_MAX_PER_REQUEST", BACKLOG - deadlines.FEW - 1)
+    assert "Many deadlines have just passed" in operator.page("/", view="decided").text()
+    refused = operator.get("/escalations", state="decided")
+    assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+    assert len(operator.listed(state="decided")) == BACKLOG
+
+
+def test_a_list_by_decision_waits_only_for_the_deadlines_that_it_could_show(agent, make_agent, clock, monkeypatch):
+    neighbour = make_agent("neighbour")
+    own = neighbour.escalate(timeout_seconds=60)
+    first, *_ = fall_due(agent, clock)
+    monkeypatch.setattr(deadlines, "_MAX_PER_REQUEST", 1)
+    assert ids(neighbour.listed(state="decided")) == [own["id"]]
+    assert ids(agent.listed(state="decided", task_id="due-0")) == [first["id"]]
+
+
+def test_a_case_neither_counts_nor_claims_its_overdue_siblings(agent, operator, clock):
+    fall_due(agent, clock)
+    live = agent.escalate()
+    assert "open cases" not in operator.page(case_path(live)).text()
+    operator.pages.post(f"{case_path(live)}claim/")
+    assert Event.objects.filter(type="escalation.claimed").count() == 1
 
 
 def test_a_page_of_the_backlog_is_refused_while_other_readers_apply_theirs(agent, operator, clock, monkeypatch):
@@ -143,7 +161,8 @@ def test_a_due_hold_does_not_wait_for_the_backlog(agent, operator, clock):
     operator.pages.post(f"{case_path(held)}decide/", {"action": "abort", "message": "Stop"})
     fall_due(agent, clock)
     assert not Decision.objects.exists()
-    assert ids(operator.listed(state="decided")) == [held["id"]]
+    assert operator.listed(state="open") == []
+    assert [decision.escalation.public_id for decision in Decision.objects.all()] == [held["id"]]
 
 
 def test_the_duty_takes_the_queues_in_turn(agent, make_agent, other_queue, clock):

@@ -94,6 +94,10 @@ def test_a_handoff_to_an_unknown_name_is_refused_and_kept_in_the_form(crowd, age
     assert form.css_first("[name=handoff]").attributes["value"] == typed
 
 
+def test_a_handoff_with_a_nul_is_an_unknown_name(crowd, agent, operator):
+    assert send(operator, agent.escalate(), "resubmit", handoff="a\x00b").status_code == 422
+
+
 def test_an_earlier_handoff_to_an_unlisted_agent_is_copied(crowd, agent, operator):
     earlier = agent.escalate()
     operator.decide(earlier, handoff={"agent": "worker-0199"})

@@ -196,12 +196,16 @@ def test_the_duty_indexes_the_backlog_that_a_search_leaves(agent, operator, monk
     assert len(operator.listed(q="revoked")) == 5
 
 
-def test_a_search_that_runs_out_of_time_leaves_indexing_to_the_duty(agent, operator, monkeypatch):
+def test_a_search_that_runs_out_of_time_says_so_and_leaves_indexing_to_the_duty(agent, operator, monkeypatch):
     monkeypatch.setattr(search_actions, "_CPU_SECONDS_BEFORE_SEARCH", -1)
     agent.escalate()
-    assert operator.listed(q="revoked") == []
+    page = operator.get("/escalations", q="revoked").json()
+    assert (page["items"], page["warnings"]) == ([], [search_actions.NOT_ALL_INDEXED])
+    for path in ("/", "/history/"):
+        assert search_actions.NOT_ALL_INDEXED in operator.page(path, q="revoked").text()
     DUTIES["search-index"].run()
-    assert len(operator.listed(q="revoked")) == 1
+    page = operator.get("/escalations", q="revoked").json()
+    assert (len(page["items"]), page["warnings"]) == (1, [])
 
 
 def test_a_backlog_is_stored_in_several_transactions(agent, operator, monkeypatch):

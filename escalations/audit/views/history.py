@@ -15,10 +15,10 @@ from escalations.audit.forms import controls
 from escalations.cases import listing
 from escalations.cases.actions import deadlines
 from escalations.cases.call_edits import prefetch_calls
-from escalations.cases.filters import FilterForm, needs_decisions
+from escalations.cases.filters import FilterForm
 from escalations.lib.exceptions import InputError, Invalid
 from escalations.search import highlights
-from escalations.search.actions import index_recent
+from escalations.search.actions import NOT_ALL_INDEXED, index_recent
 
 _PAGE_SIZE = 30
 _MAIN_FILTERS = ("state", "kind", "decision", "decided_by", "since", "until")
@@ -29,16 +29,15 @@ def show(request: PageRequest) -> HttpResponse:
     form = FilterForm(request.GET)
     try:
         filters = form.parse()
-        is_current = deadlines.catch_up(request.member.queue_ids)
-        if "q" in filters:
-            index_recent()
+        listing.catch_up(request.member, filters)
+        is_indexed = "q" not in filters or index_recent()
         page = listing.page(request.member, filters, request.GET.get("cursor"), _PAGE_SIZE)
     except Invalid as invalid:
         return _render(request, form, errors=invalid.errors)
     except deadlines.Backlog as backlog:
         return _try_later(request, form, backlog)
-    if not is_current and needs_decisions(filters):
-        messages.warning(request, listing.INCOMPLETE)
+    if not is_indexed:
+        messages.warning(request, NOT_ALL_INDEXED)
     prefetch_calls(page.items)
     results = highlights.results(page.items, filters.get("q", ""))
     return _render(request, form, results=results, next_cursor=page.next_cursor, is_filtered=bool(filters))

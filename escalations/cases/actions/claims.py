@@ -129,7 +129,7 @@ def _open_incident(escalation: Escalation) -> Iterator[EscalationQuerySet]:
         members = _lock_incident(escalation)
         escalation = closing.lock(escalation)
         if escalation.is_open:
-            yield members
+            yield members.open()
             return
     raise closing.NotOpen(escalation)  # Outside the transaction, as in `closing.lock_open`.
 

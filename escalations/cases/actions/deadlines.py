@@ -12,6 +12,7 @@ from escalations.cases.actions.closing import lock
 from escalations.models import Escalation, EscalationQuerySet, Queue
 
 FEW = 10
+_MAX_PER_REQUEST = 200
 _TIMERS = ("held_until", "deadline_at")  # Holds come first, because an operator is watching.
 _MAX_PAUSE_SECONDS = 0.05
 _CATCH_UP_WAIT_SECONDS = 0.1
@@ -63,19 +64,17 @@ def enforce_page(escalations: list[Escalation], now: datetime) -> list[Escalatio
     overdue = [each for each in escalations if each.is_open and each.closes_at and each.closes_at <= now]
     if not overdue:
         return escalations
-    if len(overdue) <= FEW:
-        for escalation in overdue:
-            enforce(escalation)
-    elif _page_slots.acquire(blocking=False):
-        try:
-            with _enforcing_page:
-                _enforce_paced(_reload(overdue))
-        finally:
-            _page_slots.release()
-    else:
-        raise Backlog
+    _enforce_in_turn(overdue)
     closed = Escalation.objects.for_list().in_bulk([escalation.pk for escalation in overdue])
     return [closed.get(escalation.pk, escalation) for escalation in escalations]
+
+
+def enforce_among(escalations: EscalationQuerySet) -> None:
+    """Apply what is due among these, up to a page's worth. Raise `Backlog` if some are left for a later request."""
+    overdue = list(_timers(escalations.overdue())[: _MAX_PER_REQUEST + 1])
+    _enforce_in_turn(overdue[:_MAX_PER_REQUEST])
+    if len(overdue) > _MAX_PER_REQUEST:
+        raise Backlog
 
 
 def enforce_all() -> None:
@@ -91,6 +90,20 @@ def _with_overdue(queues: QuerySet[Queue]) -> list[int]:
     """The ids of the queues that have an overdue escalation."""
     holds, deadlines = (Exists(Escalation.objects.filter(queue=OuterRef("pk")).due(timer)) for timer in _TIMERS)
     return list(queues.filter(holds | deadlines).values_list("pk", flat=True))
+
+
+def _enforce_in_turn(overdue: list[Escalation]) -> None:
+    if len(overdue) <= FEW:
+        for escalation in overdue:
+            enforce(escalation)
+    elif _page_slots.acquire(blocking=False):
+        try:
+            with _enforcing_page:
+                _enforce_paced(_reload(overdue))
+        finally:
+            _page_slots.release()
+    else:
+        raise Backlog
 
 
 def _enforce_paced(escalations: Iterable[Escalation]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from escalations.lib.text import clip
+from escalations.lib.text import clip, storable
 from escalations.models import Agent
 
 MAX_LISTED = 50
@@ -43,6 +43,9 @@ class AgentField(forms.CharField):
     def __init__(self, agents: AgentChoices, blank_label: str, **options: Any) -> None:
         super().__init__(required=False, widget=agents.widget(blank_label), **options)
         self.agents = agents
+
+    def to_python(self, value: Any) -> str:
+        return storable(super().to_python(value) or "")
 
     def validate(self, value: str) -> None:
         if value and value not in self.agents:

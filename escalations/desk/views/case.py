@@ -94,8 +94,8 @@ def render_case(
 def _render(request: PageRequest, context: dict[str, Any], *, as_fragment: bool, status: int = 200) -> HttpResponse:
     if as_fragment:
         return render(request, "desk/_case.html", context, status=status)
-    # The page fetches the case list afterwards, so that someone who was paged to this case needn't wait for it.
-    return render(request, "desk/desk.html", frame_context(request) | context, status=status)
+    # The page fetches the case list, and who is on call, afterwards: someone who was paged needn't wait for those.
+    return render(request, "desk/desk.html", frame_context(request) | context | {"on_call_now": []}, status=status)
 
 
 def case_context(member: Member, escalation: Escalation, started: DecisionForm | None = None) -> dict[str, Any]:
@@ -139,7 +139,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
     context |= _suggestion_context(escalation, may_act)
     if not escalation.is_open:
         return context | _closing_context(escalation)
-    return context | {"claim": current_claim(escalation), "incident_size": incident_members(escalation).count()}
+    return context | {"claim": current_claim(escalation), "incident_size": incident_members(escalation).open().count()}
 
 
 def _closing_context(escalation: Escalation) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from escalations.desk.queries.rows import page_of_rows
 from escalations.lib.exceptions import Invalid
 from escalations.models import Role
 from escalations.oncall.queries.paged import unreached_for
-from escalations.search.actions import index_recent
+from escalations.search.actions import NOT_ALL_INDEXED, index_recent
 
 _TABS = (View.OPEN, View.MINE, View.UNCLAIMED, View.DECIDED)
 
@@ -77,14 +77,16 @@ def frame_context(request: PageRequest) -> dict[str, Any]:
 
 
 def list_context(request: PageRequest) -> dict[str, Any]:
-    deadlines.catch_up(request.member.queue_ids)
+    is_current = deadlines.catch_up(request.member.queue_ids)
     seen = latest_event_id()  # Read first, so that a concurrent change is fetched again rather than missed.
     context = frame_context(request)
     view = context["view"]
     filters = context["parsed_filters"]
     parameters = context["filters"]
-    if "q" in filters:
-        index_recent()
+    if view == View.DECIDED and not is_current:
+        context["warnings"].append("Many deadlines have just passed. Their cases are listed as they are closed.")
+    if "q" in filters and not index_recent():
+        context["warnings"].append(NOT_ALL_INDEXED)
     cases = CaseList(request.member)
     cursor = request.GET.get("cursor", "")
     try:
