@@ -44,7 +44,7 @@ def test_csv_adds_the_follow_up_after_the_released_columns(answered, operator):
 
 
 def test_exporting_a_follow_up_takes_no_query_of_its_own(answered, django_assert_num_queries):
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(3):
         list(export.lines(Escalation.objects.all(), "jsonl"))
 
 

@@ -65,9 +65,9 @@ def test_one_decision_unblocks_300_agents_and_a_rule_handles_the_next_failures(s
 
     page.get_by_role("link", name="Do this whenever it happens again").click()
     expect(page.locator("#matched")).to_have_text(str(COUNT))
-    page.get_by_label("Agent").select_option("billing-bot")
+    page.get_by_label("Agent").fill("billing-bot")
     expect(page.locator("#matched")).to_have_text("0")
-    page.get_by_label("Agent").select_option("")
+    page.get_by_label("Agent").fill("")
     page.get_by_role("button", name="Save the rule").click()
     expect(page.locator("#state")).to_have_text("In force")
     assert run_agents(COUNT, 20).communicate(timeout=120)[0].strip() == "20"

@@ -172,6 +172,7 @@ def test_claim_does_not_take_over_a_claim_that_the_page_had_not_shown(desk, make
 
 def test_typing_into_an_outdated_draft_waits_for_the_latest_brief(desk, server, cases):
     desk.keyboard.type("e mine")
+    expect(desk.locator(".decision[open] [name=task]")).to_have_value("First mine")
     press(desk, "Escape")
     escalate_alone(server.agent, "First", task_id=cases[0]["task_id"], question="Which one?")
     desk.reload()

@@ -52,7 +52,7 @@ def flood(agent, count, *, alike, **report):
     tasks = Task.objects.bulk_create(Task(queue=first.queue, agent=first.agent, name=name) for name in names)
     shared = {name: getattr(first, name) for name in ("queue", "agent", "kind", "brief", "summary", "severity")}
     copies = Escalation.objects.bulk_create(
-        Escalation(task=task, allowed_actions=[], fingerprint=first.fingerprint if alike else task.name, **shared)
+        Escalation(task=task, allowed_actions=[], fingerprint=first.fingerprint if alike else str(task.pk), **shared)
         for task in tasks
     )
     StalePaging.objects.bulk_create(

@@ -17,7 +17,7 @@ HOLD_AFTER_DECISION = timedelta(minutes=10)
 _RECHECK_HELD = timedelta(seconds=1)
 # Keep each pass short: on SQLite it blocks reports.
 STALE_ROWS_PER_PASS = 900
-PAGINGS_PER_PASS = 50
+PAGINGS_PER_PASS = 100
 
 
 @dataclass(slots=True)
