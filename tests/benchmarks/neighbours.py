@@ -70,6 +70,7 @@ def warm_server(original, database, preparation):
         running.start("--workers", WORKERS[database])
         shared = {name: getattr(running, name) for name in ("port", "folder", "database_url", "tokens")}
         server = SimpleNamespace(**shared, sessions=original.sessions, case_path=original.case_path)
+        asyncio.run(until_quiet(running))  # `start` returns when the first process answers.
         asyncio.run(warm_up(server))
         code = f"import json; from tests.benchmarks.neighbours_data import *; print(json.dumps({preparation}))"
         yield running, server, preparation and json.loads(running.python(code))
@@ -88,7 +89,7 @@ async def warm_up(server):
             for path in pages(server):
                 await connection.request("GET", path)
 
-    await asyncio.gather(*(work() for _ in range(6)))
+    await asyncio.gather(*(work() for _ in range(12)))
 
 
 async def report_and_read(server, delay=0):
