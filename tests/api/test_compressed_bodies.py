@@ -31,7 +31,11 @@ def test_the_limit_applies_after_decompression(agent, size, status):
     assert post(agent, gzip.compress(BODY.ljust(size), 1), "gzip").status_code == status
 
 
-@pytest.mark.parametrize("body", [b"junk", gzip.compress(BODY)[:-9], gzip.compress(BODY)[:10] + b"\xff" * 20])
+@pytest.mark.parametrize(
+    "body",
+    [b"junk", gzip.compress(BODY)[:-9], gzip.compress(BODY)[:10] + b"\xff" * 20],
+    ids=["not gzip", "truncated", "corrupt"],
+)
 def test_broken_gzip_is_refused_by_name(agent, body):
     response = post(agent, body, "gzip")
     assert (response.status_code, "isn't valid gzip" in response.json()["detail"]) == (400, True)
