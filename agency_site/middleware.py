@@ -80,10 +80,7 @@ class SchemaChecksMiddleware:
 
 
 def _caller_name(request: Any) -> str:
-    if not hasattr(request, "auth"):
-        return f"user {request.user.pk}"
-    token = request.auth.token
-    return f"agent {token.agent_id}" if token.agent_id else f"user {token.user_id}"
+    return request.auth.holder_key if hasattr(request, "auth") else f"user {request.user.pk}"
 
 
 class ApiMiddleware(MiddlewareMixin):

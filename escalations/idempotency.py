@@ -94,6 +94,4 @@ def _parse_key(request: ApiRequest, body: Any) -> Key | None:
         key = key[1:-1]
     if len(key) > MAX_KEY_LENGTH:
         raise Invalid.at("", f"The Idempotency-Key is over the limit of {MAX_KEY_LENGTH:,} characters.")
-    token = request.auth.token
-    caller = f"agent {token.agent_id}" if token.agent_id else f"user {token.user_id}"
-    return Key.for_request(key, caller, request.path_info, body) if key else None
+    return Key.for_request(key, request.auth.holder_key, request.path_info, body) if key else None

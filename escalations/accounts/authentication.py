@@ -24,6 +24,11 @@ class Credential:
     token: Token
     caller: Caller
 
+    @property
+    def holder_key(self) -> str:
+        """The same for all of a holder's tokens. Stored idempotency keys depend on this format."""
+        return f"agent {self.token.agent_id}" if self.token.agent_id else f"user {self.token.user_id}"
+
 
 class ApiRequest(HttpRequest):
     auth: Credential

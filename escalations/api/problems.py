@@ -52,6 +52,8 @@ def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
             return from_exception(request, Invalid(*errors))
         case TooManyRequests():
             return problem_response(429, str(error), retry_after=1)
+        case deadlines.Backlog():
+            return problem_response(503, str(error), retry_after=error.retry_after)
         case Busy():
             return problem_response(error.status, str(error), retry_after=error.retry_after)
     raise error

@@ -18,7 +18,7 @@ from escalations.cases.decisions import parse_decision
 from escalations.cases.filters import FilterForm
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
-from escalations.lib.api import json_response, page_size, problem_response
+from escalations.lib.api import json_response, page_size
 from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
 from escalations.lib.streaming import list_response, split_by_size
@@ -147,12 +147,9 @@ def list_escalations(
     caller = request.auth.caller
     filters = FilterForm(dict(query)).parse()
     limit = page_size(limit)
-    try:
-        listing.catch_up(caller, filters)
-        is_indexed = "q" not in filters or index_recent()
-        page = listing.page(caller, filters, cursor, limit)
-    except deadlines.Backlog as backlog:
-        return problem_response(503, str(backlog), retry_after=backlog.retry_after)
+    listing.catch_up(caller, filters)
+    is_indexed = "q" not in filters or index_recent()
+    page = listing.page(caller, filters, cursor, limit)
     items = [serializers.list_item(request, escalation) for escalation in page.items]
     unknown = [name for name in request.GET if name not in (*FilterForm.base_fields, "limit", "cursor")]
     warnings = [f"`{clip(name, 120)}` is not a parameter of this call; it was ignored." for name in unknown]
