@@ -2,6 +2,7 @@ from django.urls import include, path
 
 _FEATURES = (
     "desk",
+    "viewer",
     "audit",
     "insights",
     "retention",

@@ -1,0 +1,1 @@
+"""The files, links and trace that come with a report."""

@@ -1,0 +1,1 @@
+"""Renders an agent's text and data as HTML: Markdown, diffs, code, logs and pictures."""

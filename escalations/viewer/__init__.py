@@ -1,0 +1,1 @@
+"""Pages that show one picture, log or attachment in full."""
