@@ -8,13 +8,20 @@ from typing import Any, Literal
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool", "other"]
-TextKind = Literal["text", "thinking", "error", "attachment", "json"]
+TextKind = Literal["text", "thinking", "error", "attachment", "json", "bookkeeping"]
+Approval = Literal["", "requested", "approved", "denied"]
 
 SHARED_ANSWER = "Answered together with the next call."
 
 
 @dataclass(slots=True)
 class Text:
+    """A part of a message that is neither a call nor a result.
+
+    An attachment's content is its base64, data URL or http(s) URL exactly as sent, or "" if it has none. Bookkeeping is an
+    entry that the page folds away. The label says in a few words what either is.
+    """
+
     content: Any
     kind: TextKind = "text"
     label: str = ""
@@ -37,6 +44,9 @@ class Call:
     occurrence: int = 1
     """Its position among the calls with the same name and arguments."""
     occurrences: int = 1
+    approval: Approval = ""
+    """A denied call is neither failed nor unanswered."""
+    approval_reason: str = ""
 
 
 Part = Text | Call | Result
