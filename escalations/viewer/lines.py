@@ -1,0 +1,92 @@
+"""One page of a long text: the lines from a given one, or those that match a search."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from html import escape
+
+from django import forms
+
+from escalations.lib.logs import Log
+from escalations.transcripts.text import clean
+
+PAGE_SIZE = 300
+_CONTEXT = 5  # Lines above the current one.
+_MAX_LINE = 2_000
+_MAX_PAGE = 250_000  # Bytes of text.
+
+
+class LinesForm(forms.Form):
+    q = forms.CharField(required=False, max_length=200)
+    line = forms.IntegerField(required=False, min_value=1)
+    start = forms.IntegerField(required=False, min_value=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    number: int
+    before: str
+    match: str
+    after: str
+    failed: bool
+    left_out: int  # Characters of a very long line.
+
+
+class LinesPage:
+    """With a `line` or a `query`, the page shows that. Otherwise it opens at `start`, or at the first failure."""
+
+    def __init__(self, text: str, *, query: str = "", line: int | None = None, start: int | None = None) -> None:
+        log = Log(text)
+        self._lines = log.lines
+        self._pattern = re.compile(re.escape(query), re.IGNORECASE) if query else None
+        failures = log.failures()
+        self._failed = {number for first, last in failures for number in range(first, last + 1)}
+        self.query = query
+        self.line_count = len(log.lines)
+        self.is_search = bool(query) and line is None
+        if line is None and start is None and failures and not query:
+            line = failures[0].first
+        self.current = line and min(line, self.line_count)
+        first = max(1, self.current - _CONTEXT) if self.current else min(start or 1, self.line_count)
+
+        numbers = self._search() if self.is_search else range(1, self.line_count + 1)
+        self.match_count = len(numbers)
+        earlier = sum(number < first for number in numbers)
+        self.rows = self._rows(numbers[earlier : earlier + PAGE_SIZE])
+        self.earlier_start = numbers[max(0, earlier - PAGE_SIZE)] if earlier else None
+        self.later_start = next(iter(numbers[earlier + len(self.rows) :]), None)
+        self.last_start = numbers[max(0, len(numbers) - PAGE_SIZE)] if numbers else None
+
+        here = self.current or first - 0.5
+        self.failure_count = len(failures)
+        self.failure_number = next(
+            (index for index, each in enumerate(failures, 1) if each.first <= here <= each.last), None
+        )
+        self.previous_failure = next((each.first for each in reversed(failures) if each.last < here), None)
+        self.next_failure = next((each.first for each in failures if each.first > here), None)
+
+    def _search(self) -> list[int]:
+        assert self._pattern
+        return [number for number, text in enumerate(self._lines, 1) if self._pattern.search(text)]
+
+    def _rows(self, numbers: Iterable[int]) -> list[Row]:
+        rows = []
+        size = 0
+        for number in numbers:
+            rows.append(row := self._row(number))
+            size += len(escape(row.before + row.match + row.after).encode())
+            if size > _MAX_PAGE:
+                break
+        return rows
+
+    def _row(self, number: int) -> Row:
+        text = clean(self._lines[number - 1])
+        match = self._pattern and self._pattern.search(text)
+        start, end = match.span() if match else (0, 0)
+        # A very long line shows the part around its match.
+        cut = max(0, start - _MAX_LINE // 10) if len(text) > _MAX_LINE else 0
+        stop = cut + _MAX_LINE
+        left_out = len(text) - len(text[cut:stop])
+        return Row(
+            number, "…" * bool(cut) + text[cut:start], text[start:end], text[end:stop], number in self._failed, left_out
+        )
