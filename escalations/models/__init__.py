@@ -28,4 +28,5 @@ from escalations.models.heartbeats import Heartbeat
 from escalations.models.holds import Hold
 from escalations.models.idempotency import IdempotencyRecord
 from escalations.models.queues import Membership, Queue, Role, User
-from escalations.models.tasks import Attempt, BriefRevision, Task, TaskState, Transcript
+from escalations.models.tasks import Attempt, BriefRevision, Task, TaskState
+from escalations.models.transcripts import Transcript

@@ -119,13 +119,3 @@ class Attempt(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["task", "number"], name="attempt_number_in_task")]
-
-
-class Transcript(models.Model):
-    """A separate table, so that its size slows no other query."""
-
-    task = models.ForeignKey(Task, models.PROTECT, related_name="transcripts")
-    escalation = models.ForeignKey("escalations.Escalation", models.PROTECT, null=True, related_name="transcripts")
-    attempt_number = models.PositiveIntegerField(null=True)
-    content = DocumentField()
-    created_at = models.DateTimeField(default=clock.now)

@@ -37,6 +37,7 @@ def get_task_transcript(request: ApiRequest, task_id: str) -> HttpResponse:
 
 
 def _respond(transcript: Transcript | None, owner: str) -> HttpResponse:
-    if transcript is None:
+    content = transcript and transcript.content
+    if content is None:
         return problem_response(404, f"This {owner} has no transcript.")
-    return json_response({"transcript": transcript.content})
+    return json_response({"transcript": content})
