@@ -1,7 +1,7 @@
 """Read a POST's body, and run the POST at most once for each `Idempotency-Key`."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,13 +11,16 @@ from escalations.accounts.authentication import ApiRequest
 from escalations.lib.api import decompressed_body
 from escalations.lib.exceptions import Invalid, InvalidJSON
 from escalations.lib.json import codec, parsing
+from escalations.lib.json.keys import fold_key
 from escalations.models import Escalation, IdempotencyRecord, prepared_sql
 
 MAX_KEY_LENGTH = 1_000
 
 # A repeat may differ in these: a restarted agent can have a longer transcript, or another callback URL.
 _NOT_COMPARED = {"transcript", "callback_url", "trace_id", "links", "attachments"}
-_NOT_COMPARED_IN_1_0 = {"transcript"}
+_NOT_COMPARED_FOLDED = {fold_key(name) for name in _NOT_COMPARED}
+# What a stored digest may lack. Release 1.0.0 left out only the transcript, and its client added no `trace_id`.
+_LEFT_OUT_EARLIER = ({"transcript"}, {"transcript", "trace_id"}, _NOT_COMPARED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +31,7 @@ class Key:
 
     @classmethod
     def for_request(cls, key: str, caller: str, path: str, body: Any) -> "Key":
-        return cls(codec.digest([caller, path, key]), _digest_without(_without_dependency(body), _NOT_COMPARED), body)
+        return cls(codec.digest([caller, path, key]), _digest(_compared(_without_dependency(body))), body)
 
     def matches(self, stored_digest: str) -> bool:
         """Whether a record is of this request, as any release of the client sends it or of the server stores it."""
@@ -36,8 +39,30 @@ class Key:
             return True
         plain = _without_dependency(self.body)
         bodies = (self.body, plain, _with_other_form_of_operation(plain))
-        exclusions = (_NOT_COMPARED, _NOT_COMPARED_IN_1_0)
-        return any(stored_digest == _digest_without(body, names) for body in bodies for names in exclusions)
+        return any(stored_digest == _digest(form) for body in bodies for form in _stored_forms(body))
+
+
+def _compared(body: Any) -> Any:
+    """Drop the fields that a repeat may change, in any accepted spelling, and from earlier attempts too."""
+
+    def trim(fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if fold_key(name) not in _NOT_COMPARED_FOLDED}
+
+    if not isinstance(body, dict):
+        return body
+    return {
+        name: list(map(trim, value)) if isinstance(value, list) and fold_key(name) == "attempts" else value
+        for name, value in trim(body).items()
+    }
+
+
+def _stored_forms(body: Any) -> Iterator[Any]:
+    yield _compared(body)
+    if isinstance(body, dict):
+        for left_out in {frozenset(names & body.keys()) for names in _LEFT_OUT_EARLIER}:
+            yield {name: value for name, value in body.items() if name not in left_out}
 
 
 def _without_dependency(body: Any) -> Any:
@@ -62,9 +87,7 @@ def _with_other_form_of_operation(body: Any) -> Any:
     return body
 
 
-def _digest_without(body: Any, names: set[str]) -> str:
-    if isinstance(body, dict):
-        body = {name: value for name, value in body.items() if name not in names}
+def _digest(body: Any) -> str:
     return hashlib.sha256(codec.canonical(body).encode()).hexdigest()
 
 

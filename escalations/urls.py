@@ -3,6 +3,7 @@ from django.urls import include, path
 _FEATURES = (
     "desk",
     "viewer",
+    "attachments",
     "audit",
     "insights",
     "retention",

@@ -11,6 +11,8 @@ from ninja import Query, Router
 from escalations import clock
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
+from escalations.attachments import downloads
+from escalations.attachments.queries import get_case_attachment_or_404
 from escalations.cases import listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
@@ -39,7 +41,15 @@ def get_escalation(request: ApiRequest, id: str) -> HttpResponseBase:
     escalation = deadlines.enforce(queries.find_escalation(caller, id))
     if isinstance(caller, Agent):
         polling.record_fetch(escalation, caller)
-    return _with_attempts(request, escalation, serializers.escalation(request, escalation), "attempts")
+    fields = serializers.escalation(request, escalation) | serializers.attached(request, escalation)
+    return _with_attempts(request, escalation, fields, "attempts")
+
+
+@router.get("/escalations/{id}/attachments/{attachment_id}", openapi_extra=downloads.OPENAPI)
+def get_attachment(request: ApiRequest, id: str, attachment_id: int) -> HttpResponseBase:
+    """An attachment's bytes. A raster picture is inline, and anything else is a download."""
+    escalation = queries.find_without_related(request.auth.caller, id)
+    return downloads.respond(get_case_attachment_or_404(escalation, attachment_id))
 
 
 @router.get("/escalations/{id}/attempts", response=schemas.AttemptList)

@@ -122,7 +122,25 @@ class AttemptList(Schema):
     earlier_attempts_url: str | None
 
 
+class Link(Schema):
+    title: str | None
+    url: str
+
+
+class Attachment(Schema):
+    name: str
+    content_type: str
+    size: int = Field(description="In bytes, after redaction.")
+    url: str = Field(description="Returns its bytes, to the same token.")
+
+
 class EscalationDetail(Escalation):
+    attachments: list[Attachment] = Field(description="The latest of its reports, and of the attempts that led to it.")
+    attachments_omitted: int = Field(description="How many earlier ones aren't listed.")
+    links: list[Link]
+    links_omitted: int
+    trace_id: str | None = Field(description="The latest.")
+    trace_url: str | None = Field(description="Null unless the queue has a template for it.")
     attempts: list[Attempt]
     earlier_attempts_url: str | None
 

@@ -2,16 +2,21 @@
 
 from typing import Any
 
+from django.urls import reverse
+
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
+from escalations.attachments import queries as attachments
 from escalations.cases.briefs import get_call
 from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
 from escalations.lib.redaction import CommandView, redact, redact_schema
 from escalations.lib.text import clip
 from escalations.models import Attempt, Decision, Escalation, Kind, State
+from escalations.models.attachments import Attachment
 
 _MAX_LIST_TEXT = 500
+_MAX_ATTACHED = 500
 
 
 def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | None = None) -> dict[str, Any]:
@@ -25,6 +30,28 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "decision": state_and_decision(record, caller)["decision"],
         "follow_up": follow_up(record, own=own),
         "warnings": warnings or _masked_commands(record, caller),
+    }
+
+
+def attached(request: ApiRequest, record: Escalation) -> dict[str, Any]:
+    found = attachments.for_case(record, limit=_MAX_ATTACHED)
+    trace = found.traces[-1] if found.traces else None
+    return {
+        "attachments": [_attachment(request, record, each) for each in found.attachments],
+        "attachments_omitted": found.more_attachments,
+        "links": [{"title": link.title or None, "url": link.url} for link in found.links],
+        "links_omitted": found.more_links,
+        "trace_id": trace.trace_id if trace else None,
+        "trace_url": trace.url if trace else None,
+    }
+
+
+def _attachment(request: ApiRequest, record: Escalation, attachment: Attachment) -> dict[str, Any]:
+    return {
+        "name": attachment.name,
+        "content_type": attachment.content_type,
+        "size": attachment.blob.size,
+        "url": absolute_url(reverse("api:get_attachment", args=[record.public_id, attachment.pk]), request),
     }
 
 

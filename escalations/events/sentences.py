@@ -41,6 +41,7 @@ _VARIANTS = {
     (EventType.USER_LOGIN_FAILED, "user", None): "refused a login under an unknown name from {address}",
     (EventType.USER_LOCKED_OUT, "user", None): "locked out an unknown name at {address}",
     (EventType.QUEUE_RETENTION_CHANGED, "to", None): "turned retention off",
+    (EventType.QUEUE_TRACE_URL_CHANGED, "host", None): "turned links to traces off",
     (EventType.ADVISOR_CONFIGURED, "enabled", False): "turned the advisor off",
     (EventType.DECISION_TAKEN, "taken_over", True): "took the decision over from a process whose lease had ended",
     (EventType.DECISION_OUTCOME, "outcome", "worked"): "reported that the decision worked",

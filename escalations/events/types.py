@@ -97,6 +97,7 @@ class EventType(TextChoices):
     QUEUE_ERROR_LINE_REMOVED = "queue.error_line_removed", "removed an error line for the class {error_class}"
     QUEUE_RETENTION_CHANGED = "queue.retention_changed", "set the days of retention to {to}"
     QUEUE_RETENTION_APPLIED = "queue.retention_applied", "dropped bulky content from before {before} (tasks: {tasks})"
+    QUEUE_TRACE_URL_CHANGED = "queue.trace_url_changed", "linked traces to {host}"
     ADVISOR_CONFIGURED = "advisor.configured", "set the advisor to {model} at {host}"
     # On-call
     CHANNEL_ADDED = "channel.added", "added the channel {channel}"

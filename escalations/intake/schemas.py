@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ninja import Field, Schema
 
+from escalations.attachments.parsing import MAX_ITEMS
 from escalations.cases.schemas import Action, Escalation
 from escalations.lib.openapi import Object
 from escalations.triage.types import VerdictAction
@@ -65,11 +66,26 @@ class Evidence(Schema):
     review: bool | None = None
 
 
+class NewLink(Schema):
+    title: str | None = None
+    url: str = Field(description="An http or https URL. Its secrets are masked, and Agency never fetches it.")
+
+
+class NewAttachment(Schema):
+    name: str | None = None
+    text: str | None = Field(None, description="Its secrets are masked.")
+    base64: str | None = Field(None, description="In place of `text`: any bytes, or a data URL. Text is still masked.")
+    content_type: str | None = Field(None, description="A label. The bytes decide what is a picture or text.")
+
+
 class AttemptFields(Schema):
     result: Object | None = Field(None, description="Any object. Triage reads `status`, `blockers` and a few more.")
     error: Error | str | None = None
     operation: Operation | str | None = None
     cost_usd: float | None = Field(None, ge=0)
+    attachments: list[NewAttachment] | None = Field(None, description=f"Up to {MAX_ITEMS} in a report.")
+    links: list[NewLink | str] | None = Field(None, description=f"Up to {MAX_ITEMS} in a report.")
+    trace_id: str | None = Field(None, description="The OpenTelemetry trace, as 32 hex digits or a `traceparent`.")
 
 
 class EarlierAttempt(AttemptFields):

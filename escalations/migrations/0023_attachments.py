@@ -12,6 +12,22 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="TraceTemplate",
+            fields=[
+                (
+                    "queue",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="escalations.queue",
+                    ),
+                ),
+                ("url", escalations.models.fields.PlainTextField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Blob",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -64,6 +80,61 @@ class Migration(migrations.Migration):
                     "blob",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT, related_name="attachments", to="escalations.blob"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("attempt_number", models.PositiveIntegerField(null=True)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("title", escalations.models.fields.PlainTextField(blank=True)),
+                ("url", escalations.models.fields.PlainTextField()),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="%(class)ss", to="escalations.task"
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Trace",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("attempt_number", models.PositiveIntegerField(null=True)),
+                ("created_at", models.DateTimeField(default=escalations.clock.now)),
+                ("trace_id", models.CharField(max_length=32)),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="%(class)ss", to="escalations.task"
                     ),
                 ),
             ],

@@ -1,4 +1,6 @@
+import httpx
 from django.db import models
+from django.urls import reverse
 
 from escalations import clock
 from escalations.models.fields import UNCHECKED, DocumentField, PlainTextField
@@ -7,7 +9,7 @@ from escalations.models.tasks import Task
 
 
 class Blob(models.Model):
-    """An attachment's content, stored once in each queue. Text is redacted UTF-8."""
+    """An attachment's content, stored once in each queue. Text is redacted UTF-8, and may have invalid bytes."""
 
     class Kind(models.TextChoices):
         PICTURE = "picture"
@@ -24,6 +26,10 @@ class Blob(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "digest"], name="blob_digest_in_queue")]
+
+    @property
+    def text(self) -> str:
+        return str(self.data, errors="replace")
 
 
 class Reported(models.Model):
@@ -42,3 +48,35 @@ class Attachment(Reported):
     name = PlainTextField()
     content_type = PlainTextField()
     blob = models.ForeignKey(Blob, models.PROTECT, related_name="attachments")
+
+    @property
+    def download_url(self) -> str:
+        return reverse("attachment-download", args=[self.pk])
+
+
+class Link(Reported):
+    title = PlainTextField(blank=True)
+    url = PlainTextField()  # Always http or https.
+
+    @property
+    def host(self) -> str:
+        """In Punycode, so that it can't pass for another."""
+        return httpx.URL(self.url).netloc.decode()
+
+
+class Trace(Reported):
+    trace_id = models.CharField(max_length=32)
+
+    url: str | None = None  # Queries set it, if the queue has a template.
+
+
+class TraceTemplate(models.Model):
+    """The URL of a trace in the queue's tracing tool."""
+
+    PLACEHOLDER = "{trace_id}"
+
+    queue = models.OneToOneField(Queue, models.PROTECT, primary_key=True, related_name="+")
+    url = PlainTextField()
+
+    def fill(self, trace_id: str) -> str:
+        return self.url.replace(self.PLACEHOLDER, trace_id)

@@ -72,6 +72,7 @@ def report_attempt(agent: Agent, report: Report) -> TriageResult:
             escalation = _join(recorder, recorder.open_failure)
         else:
             escalation = _open(recorder, attempt, assessment, round_before, verdict.escalation_reason, old, check)
+        recorder.save_attached(escalation)
     return TriageResult(recorder.task, assessment, verdict, escalation)
 
 
@@ -97,9 +98,12 @@ def file_escalation(agent: Agent, report: Report) -> EscalationResult:
             record_outcome(recorder.task, Outcome.FAILED)
         if is_failure and recorder.open_failure:
             outages.exclude(recorder.open_failure)
-            return EscalationResult(_join(recorder, recorder.open_failure), joined=True)
-        escalation = _open(recorder, attempts[latest][0], assessments[latest], round_before, "requested", old)
-        return EscalationResult(escalation, joined=False)
+            result = EscalationResult(_join(recorder, recorder.open_failure), joined=True)
+        else:
+            escalation = _open(recorder, attempts[latest][0], assessments[latest], round_before, "requested", old)
+            result = EscalationResult(escalation, joined=False)
+        recorder.save_attached(result.escalation)
+    return result
 
 
 @transaction.atomic
@@ -121,6 +125,7 @@ def _record_late(recorder: TaskRecorder, assessment: Assessment, decided: Escala
     record_event(
         EventType.ATTEMPT_REPORTED, Actor.agent(task.agent), task, attempt=task.attempt_count, verdict=verdict.action
     )
+    recorder.save_attached(decided)
     return TriageResult(task, assessment, verdict, decided)
 
 

@@ -5,6 +5,7 @@ from operator import attrgetter
 from django.db.models import Q
 
 from escalations import clock
+from escalations.attachments.actions import store_attached
 from escalations.cases.actions.closing import apply_due
 from escalations.cases.actions.revisions import save_revision
 from escalations.cases.briefs import get_goal
@@ -123,6 +124,12 @@ class TaskRecorder:
         if _get_state(self.task) != self._inserted_state:
             self.task.updated_at = clock.now()
             prepared_sql.update(self.task, "goal", "updated_at", *_ID_FIELDS, *_STATE_FIELDS)
+
+    def save_attached(self, escalation: Escalation | None) -> None:
+        """Save the report's attachments, links and traces. Call it last: it locks rows that other tasks share."""
+        numbers = [row.number for row in self._attempts]
+        earlier = zip(numbers, self.report.earlier_attached, strict=False)
+        store_attached(self.task, escalation, [*earlier, (max(numbers, default=None), self.report.attached)])
 
     def _load_round(self) -> None:
         task = self.task

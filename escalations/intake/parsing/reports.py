@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, get_args
 
+from escalations.attachments.parsing import Attached, AttachedParser
 from escalations.callbacks.parsing import parse_callback_url
 from escalations.cases.briefs import NEEDS_GOAL, get_goal, parse_count
 from escalations.intake import schemas
@@ -56,6 +57,8 @@ class Report:
     extra: dict[str, Any]  # Unknown fields, unusable values, and the full text of truncated ones.
     warnings: list[str]
     callback_url: str | None = field(repr=False)
+    attached: Attached
+    earlier_attached: list[Attached]  # One for each of `earlier_attempts`.
 
     @property
     def is_attempt(self) -> bool:
@@ -82,7 +85,10 @@ def _parse(fields: Fields, *, escalating: bool) -> Report:
     retry_count = parse_count(brief, "retry_count", 0)
     request = parse_request(fields, brief) if escalating else DecisionRequest()
     timeout_seconds, on_timeout = parse_deadline(fields, request)
+    earlier = _read_earlier_attempts(fields) if escalating else []
     extra: dict[str, Any] = {}
+    known_secrets = find_secrets([fields.get(name) for name in ("brief", "operation", "result")])
+    attached = AttachedParser(known_secrets)
     report = Report(
         task_name=_parse_task_name(fields, brief, required=not escalating),
         attempt=parse_attempt(fields, brief.values, retry_budget, retry_count),
@@ -97,7 +103,9 @@ def _parse(fields: Fields, *, escalating: bool) -> Report:
         labels=_parse_labels(fields),
         summary=_parse_text(fields, "summary", MAX_SUMMARY, extra),
         # Last, so that their warnings can't crowd out the others.
-        earlier_attempts=_parse_earlier_attempts(fields, brief.values) if escalating else [],
+        attached=attached.parse(fields),
+        earlier_attempts=[_parse_earlier_attempt(each, brief.values) for each in earlier],
+        earlier_attached=[attached.parse(each) for each in reversed(earlier)][::-1],  # The limits favour the latest.
         timeout_seconds=timeout_seconds,
         on_timeout=on_timeout,
         extra=extra,
@@ -105,7 +113,6 @@ def _parse(fields: Fields, *, escalating: bool) -> Report:
     )
     fields.check()
     extra.update(redact(fields.unread))
-    known_secrets = find_secrets([fields.get(name) for name in ("brief", "operation", "result")])
     return _mask_repeats(report, known_secrets) if known_secrets else report
 
 
@@ -168,14 +175,14 @@ def parse_task_id(source: Fields, key: str) -> str:
     return name
 
 
-def _parse_earlier_attempts(fields: Fields, brief: dict[str, Any]) -> list[TimedAttempt]:
+def _read_earlier_attempts(fields: Fields) -> list[Fields]:
     items = fields.array("attempts") or []
     if len(items) > schemas.MAX_ATTEMPTS:
         fields.add_error("attempts", f"has {len(items):,} items, and the limit is {schemas.MAX_ATTEMPTS}")
         return []
     by_index = Fields({str(index): item for index, item in enumerate(items)}, "/attempts", fields)
     attempts = (by_index.object(index, bare="error") for index in by_index.values)
-    return [_parse_earlier_attempt(attempt, brief) for attempt in attempts if attempt]
+    return [attempt for attempt in attempts if attempt]
 
 
 def _parse_earlier_attempt(fields: Fields, brief: dict[str, Any]) -> TimedAttempt:

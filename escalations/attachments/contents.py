@@ -1,0 +1,85 @@
+"""Judge an attachment by its bytes, and redact it if it is text. This is slow, so call it outside any transaction."""
+
+import hashlib
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import filetype
+
+from escalations.lib.logs import LogExcerpt, excerpt_log
+from escalations.lib.pictures import picture_type
+from escalations.lib.redaction import MASK, find_secrets, mask_echoes, redact_text
+from escalations.lib.redaction.text import secret_spans
+from escalations.models.attachments import Blob
+from escalations.transcripts.values import maybe_json
+
+# Control characters that a terminal doesn't use, and the surrogates that stand for invalid bytes.
+_NOT_TEXT = re.compile("\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f\udc80-\udcff]")
+_MAX_NOT_TEXT = 0.3  # Of a text's characters. Compressed or random bytes have over 0.5.
+_SAMPLE = 16_000
+_HEADER = 128
+_UNSEEN = re.compile(r"((?:\x1b\[[0-?]{0,40}[@-~]|\x1b\(B|\x00)++)")
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    kind: Blob.Kind
+    data: bytes = field(repr=False)
+    digest: str
+    excerpt: LogExcerpt | None
+
+
+def read_content(sent: str | bytes, secrets: Sequence[str]) -> Content:
+    """`secrets` are values that were recognised elsewhere in the report."""
+    text = sent if isinstance(sent, str) else decode_text(sent)
+    excerpt = None
+    if text is None:
+        assert isinstance(sent, bytes)
+        kind = Blob.Kind.PICTURE if picture_type(sent) else Blob.Kind.BINARY
+        data = sent
+    else:
+        kind = Blob.Kind.TEXT
+        # Invalid bytes are put back, so a file without secrets is stored as it came.
+        data = redact_file(text, secrets).encode(errors="replace" if text is sent else "surrogateescape")
+        excerpt = excerpt_log(data.decode(errors="replace"))
+    return Content(kind, data, hashlib.sha256(data).hexdigest(), excerpt)
+
+
+def decode_text(data: bytes) -> str | None:
+    """Decode the bytes, or return None if they are a picture or another binary file."""
+    text = data.decode(errors="surrogateescape")
+    # A signature alone isn't enough, because a log can start with "GIF" or "MZ".
+    if data.startswith(b"%PDF-") or (_NOT_TEXT.search(text, 0, _HEADER) and filetype.guess(data)):
+        return None
+    sample = text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
+    rest, faults = _NOT_TEXT.subn("", sample)
+    return text if faults <= (len(rest) + faults) * _MAX_NOT_TEXT else None
+
+
+def redact_file(text: str, secrets: Sequence[str]) -> str:
+    if not isinstance(document := maybe_json(text), str):  # JSON's structure marks secrets that its text doesn't.
+        secrets = sorted([*secrets, *find_secrets(document)], key=len, reverse=True)
+    return str(mask_echoes(redact_text(mask_hidden(text, secrets)), secrets))
+
+
+def mask_hidden(text: str, secrets: Sequence[str]) -> str:
+    """Mask the secrets that a reader would see, but that a colour code or a NUL hides from the patterns."""
+    return MASK.join(_split_at_secrets(text, secrets)) if "\x1b" in text or "\x00" in text else text
+
+
+def _split_at_secrets(text: str, secrets: Sequence[str]) -> Iterator[str]:
+    parts = _UNSEEN.split(text)
+    seen = "".join(parts[::2])
+    ends = list(accumulate(map(len, parts[::2])))
+    skipped = [0, *accumulate(map(len, parts[1::2]))]
+    echoes = [match.span() for secret in secrets for match in re.finditer(re.escape(secret), seen)]
+    position = 0
+    for first, end in sorted(secret_spans(seen) + echoes):
+        start = first + skipped[bisect_right(ends, first)]
+        if start >= position:
+            yield text[position:start]
+        position = max(position, end + skipped[bisect_right(ends, end - 1)])
+    yield text[position:]
