@@ -63,6 +63,13 @@ urlpatterns = [
     path("transcripts/<int:pk>/", transcripts.show, name="transcript"),
     path("transcripts/<int:pk>/download/", transcripts.download, name="transcript-download"),
     path("transcripts/<int:pk>/parts/<int:position>/", transcripts.part_text, name="transcript-part"),
+    path("transcripts/<int:pk>/parts/<int:position>/lines/", transcripts.part_lines, name="transcript-lines"),
+    path(
+        "transcripts/<int:pk>/parts/<int:position>/arguments/",
+        transcripts.part_lines,
+        {"arguments": True},
+        name="transcript-arguments",
+    ),
     path("tasks/<int:pk>/attempts/", attempts.timeline, name="attempts"),
     path("tasks/<int:pk>/attempts/<int:number>/", attempts.show, name="attempt"),
     path("tasks/<int:pk>/attempts/<int:number>/error/", attempts.error_text, name="attempt-error"),

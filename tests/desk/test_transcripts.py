@@ -83,7 +83,8 @@ def test_a_huge_result_shows_both_ends_and_links_to_the_whole(case_page_with, op
     page = case_page_with(exchange(1, output))
     assert "<row 0>" in page.css_first(".call-answer").text()
     assert "<row 49999>" in page.css_first(".call-answer").text()
-    whole = operator.pages.get(link(page, "See it whole"))
+    assert "<row 30000>" in operator.page(link(page, "See every line"), q="row 30000").css_first(".log").text()
+    whole = operator.pages.get(f"/transcripts/{Transcript.objects.get().pk}/parts/1/")
     assert whole["Content-Type"].startswith("text/plain")
     assert whole.text.endswith(output)
 
@@ -144,7 +145,7 @@ def test_a_case_without_messages_has_no_section(case_page_with, nothing):
     assert not case_page_with(nothing).css("#transcript")
 
 
-@pytest.mark.parametrize("suffix", ["", "download/", "parts/1/"])
+@pytest.mark.parametrize("suffix", ["", "download/", "parts/1/", "parts/1/lines/", "parts/1/arguments/"])
 def test_only_the_queues_members_see_a_transcript(agent, auditor, outsider, suffix):
     agent.escalate(transcript=user_messages(1))
     path = f"/transcripts/{Transcript.objects.get().pk}/{suffix}"
@@ -166,3 +167,36 @@ def test_the_query_count_is_the_same_for_any_length(agent, operator):
             assert html(operator.pages.get(path)).css(".said")
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def follow(operator, page, selector):
+    return operator.page(page.css_first(selector).attributes["href"].partition("#")[0])
+
+
+def current_result(page):
+    return texts(page, "#step, .turn[aria-current] .call[open] .call-answer .excerpt")
+
+
+def test_the_errors_badge_steps_through_every_error_and_wraps(case_page_with, operator):
+    failures = [exchange(1, f"Error: try {number}") for number in (1, 2, 3)]
+    page = case_page_with([message for failure in failures for message in (*failure, *user_messages(60))])
+    page = follow(operator, page, ".transcript-marks a")
+    for number in (1, 2, 3, 1):
+        assert current_result(page) == [f"Error {number} of 3", f"Error: try {number}"]
+        page = follow(operator, page, ".stepper [rel=next]")
+    for number in (1, 3, 2):
+        page = follow(operator, page, ".stepper [rel=prev]")
+        assert current_result(page) == [f"Error {number} of 3", f"Error: try {number}"]
+    assert current_result(follow(operator, page, ".transcript-marks a")) == ["Error 3 of 3", "Error: try 3"]
+
+
+def test_the_repeats_badge_steps_through_one_call_only(case_page_with, operator):
+    page = case_page_with([*exchange(1, "first"), *exchange(2), *exchange(2), *exchange(1, "second")])
+    page = follow(operator, follow(operator, page, ".transcript-marks a"), ".stepper [rel=next]")
+    assert current_result(page) == ["Repeat 2 of 2", "second"]
+
+
+@pytest.mark.parametrize("query", [{"mark": "errors"}, {"mark": "x", "at": "y"}, {"around": 999}, {"start": 999}])
+def test_a_step_or_position_that_does_not_exist_opens_the_end(agent, operator, query):
+    agent.escalate(transcript=user_messages(50))
+    assert texts(operator.page(f"/transcripts/{Transcript.objects.get().pk}/", **query), ".said")[-1] == "line 50"

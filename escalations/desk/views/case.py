@@ -171,7 +171,7 @@ def _closing_context(escalation: Escalation) -> dict[str, Any]:
 
 
 def _transcript_context(transcript: Transcript | None, size: int) -> dict[str, Any]:
-    if transcript and (conversation := Conversation(transcript.content)).parts:
+    if transcript and (conversation := Conversation(transcript)).parts:
         return {"transcript": transcript, "conversation": conversation, "page": conversation.page(size)}
     return {}
 

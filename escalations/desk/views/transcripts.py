@@ -1,5 +1,6 @@
 """Transcript pages, and the helpers that they share with the attempt pages."""
 
+from itertools import takewhile
 from typing import Any
 
 from django.http import Http404, HttpResponse
@@ -9,27 +10,55 @@ from django.views.decorators.vary import vary_on_headers
 
 from escalations.accounts.middleware import PageRequest
 from escalations.desk.conversation import PAGE_SIZE, Conversation
+from escalations.desk.conversation.rows import body_text, full_text, is_bookkeeping, short_line
 from escalations.lib.json import codec
 from escalations.models import Transcript
+from escalations.transcripts import Call, Part
+from escalations.viewer.views import render_text_page
 
 
 @require_safe
-@vary_on_headers("HX-Request")
+@vary_on_headers("HX-Request", "HX-Target")
 def show(request: PageRequest, pk: int) -> HttpResponse:
-    transcript = _get_transcript(request, pk)
-    conversation = Conversation(transcript.content)
-    end = PAGE_SIZE if request.GET.get("end") == "start" else requested_end(request)
-    context = {"transcript": transcript, "conversation": conversation, "page": conversation.page(PAGE_SIZE, end)}
-    name = "_rows" if wants_fragment(request) else "transcript"
-    return render(request, f"desk/transcripts/{name}.html", context)
+    conversation = Conversation(_get_transcript(request, pk))
+    step = conversation.step(request.GET.get("mark", ""), _requested_position(request, "at") or 1)
+    start = 1 if request.GET.get("end") == "start" else _requested_position(request, "start")
+    if around := _requested_position(request, "around") or (step and step.position):
+        page = conversation.page_around(PAGE_SIZE, around)
+    elif start:
+        page = conversation.page_from(PAGE_SIZE, start)
+    else:
+        page = conversation.page(PAGE_SIZE, requested_end(request))
+    context = {"transcript": conversation.transcript, "conversation": conversation, "page": page, "step": step}
+    if not wants_fragment(request):
+        return render(request, "desk/transcripts/transcript.html", context)
+    if request.htmx.target == "conversation":
+        return render(request, "desk/transcripts/_conversation.html", context)
+    return render(request, "desk/transcripts/_rows.html", context | {"direction": "later" if start else "earlier"})
 
 
 @require_safe
 def part_text(request: PageRequest, pk: int, position: int) -> HttpResponse:
-    conversation = Conversation(_get_transcript(request, pk).content)
-    if not 1 <= position <= len(conversation.parts):
-        raise Http404
-    return HttpResponse(conversation.full_text(position), content_type="text/plain; charset=utf-8")
+    part = _parts_from(_get_transcript(request, pk), position)[0]
+    return HttpResponse(full_text(part), content_type="text/plain; charset=utf-8")
+
+
+@require_safe
+def part_lines(request: PageRequest, pk: int, position: int, *, arguments: bool = False) -> HttpResponse:
+    """Show a part line by line: a text, a call's result or arguments, or the bookkeeping entries from this one on."""
+    transcript = _get_transcript(request, pk)
+    parts = _parts_from(transcript, position)
+    part = parts[0]
+    if is_bookkeeping(part):
+        title = "Bookkeeping"
+        text = "\n\n".join(map(full_text, takewhile(is_bookkeeping, parts)))
+    elif isinstance(part, Call) and part.result and not arguments:
+        title = f"{short_line(part.name, 60)}: result"
+        text = body_text(part.result)
+    else:
+        title = f"{short_line(part.name, 60)}: arguments" if isinstance(part, Call) else "Message"
+        text = body_text(part)
+    return render_text_page(request, text, task=transcript.task, title=title)
 
 
 @require_safe
@@ -42,10 +71,21 @@ def _get_transcript(request: PageRequest, pk: int) -> Transcript:
     return get_object_or_404(transcripts, pk=pk, task__queue_id__in=request.member.queue_ids)
 
 
+def _parts_from(transcript: Transcript, position: int) -> list[Part]:
+    parts = Conversation(transcript).parts
+    if not 1 <= position <= len(parts):
+        raise Http404
+    return parts[position - 1 :]
+
+
 def requested_end(request: PageRequest) -> int | None:
     """Return the position at which the page ends, or None if `?end=` is missing or invalid."""
-    end = request.GET.get("end", "")
-    return max(1, int(end)) if end.isdecimal() and len(end) < 10 else None
+    return _requested_position(request, "end")
+
+
+def _requested_position(request: PageRequest, name: str) -> int | None:
+    value = request.GET.get(name, "")
+    return max(1, int(value)) if value.isdecimal() and len(value) < 10 else None
 
 
 def wants_fragment(request: PageRequest) -> bool:

@@ -1,0 +1,177 @@
+"""One row of a conversation: a text, a call with its result, or a run of bookkeeping entries."""
+
+import re
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+from django.urls import reverse
+
+from escalations.desk.conversation import content
+from escalations.desk.conversation.media import take_pictures, without_base64
+from escalations.lib.text import one_line
+from escalations.models import Transcript
+from escalations.transcripts import Call, Message, Part, Result, Text
+from escalations.transcripts.text import as_json, clean, format_value
+from escalations.transcripts.values import maybe_json
+
+_LISTED_ENTRIES = 8
+_NEXT_ARGUMENT = re.compile(r"\n(?=\S)")
+_ROW_BYTES = 700  # A row's own markup.
+_ENTRY_BYTES = 130
+
+
+@dataclass(slots=True)
+class Row:
+    position: int
+    message: Message
+    part: Part
+    kind: str
+    speaker: str
+    title: str
+    failed: bool
+    preview: str = ""
+    body: str = ""
+    answer: str | None = None
+    pictures: list[str] = field(default_factory=list)
+    state: str = ""
+    reason: str = ""
+    is_open: bool = False
+    begins: bool = True
+    """Whether the row before has another speaker."""
+
+    @property
+    def size(self) -> int:
+        html = [self.body, self.answer or "", *self.pictures]
+        text = escape(self.speaker + self.title + self.preview + self.reason)
+        return _ROW_BYTES + len("".join([*html, text]).encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Bookkeeping:
+    position: int
+    count: int
+    entries: list[tuple[int, str, str]]
+    """The position, label and preview of the first entries."""
+    kind = "bookkeeping"
+
+    @property
+    def labels(self) -> str:
+        return one_line(", ".join(dict.fromkeys(label for _, label, _ in self.entries)), 100)
+
+    @property
+    def unlisted(self) -> int:
+        return self.count - len(self.entries)
+
+    @property
+    def first_unlisted(self) -> int:
+        return self.position + len(self.entries)
+
+    @property
+    def size(self) -> int:
+        text = self.labels + "".join(label + preview for _, label, preview in self.entries)
+        return _ROW_BYTES + _ENTRY_BYTES * len(self.entries) + len(escape(text).encode())
+
+
+def build_row(transcript: Transcript, message: Message, part: Part, position: int) -> Row:
+    row = Row(
+        position=position,
+        message=message,
+        part=part,
+        kind=part.kind if isinstance(part, Text) else "call" if isinstance(part, Call) else "result",
+        speaker=_speaker(message),
+        title=short_line(part.label if isinstance(part, Text) else part.name, 120),
+        failed=has_failed(part),
+    )
+    lines_url = reverse("transcript-lines", args=[transcript.pk, position])
+    value, pictures = take_pictures(part.arguments if isinstance(part, Call) else part.content)
+    text = without_base64(_format(part, value))
+    row.preview = one_line(text, 140)
+    if isinstance(part, Call):
+        row.preview = _preview_arguments(value, text)
+        row.body = content.arguments(value, text, reverse("transcript-arguments", args=[transcript.pk, position]))
+        row.state = call_state(part)
+        row.reason = short_line(part.approval_reason, 500)
+        if part.result:
+            value, more = take_pictures(part.result.content)
+            row.answer = content.output(value, lines_url)
+            pictures += more
+    elif isinstance(part, Result):
+        row.body = content.output(value, lines_url)
+    elif part.kind == "attachment":
+        row.body = "" if pictures else content.media_link(text)
+    else:
+        row.body = content.message(text, lines_url, kind=part.kind, role=message.role)
+    row.pictures = content.pictures(transcript, pictures, row.title)
+    # Of a call that fails repeatedly, only the last is expanded.
+    is_repeated_later = isinstance(part, Call) and part.occurrence < part.occurrences
+    row.is_open = row.state == "pending" or (row.failed and not is_repeated_later)
+    return row
+
+
+def build_bookkeeping(parts: list[Part], position: int) -> Bookkeeping:
+    entries = [
+        (number, short_line(part.label, 60) or "Entry", one_line(_NEXT_ARGUMENT.sub(" · ", _outline(part)[:1000]), 100))
+        for number, part in enumerate(parts[:_LISTED_ENTRIES], position)
+        if isinstance(part, Text)
+    ]
+    return Bookkeeping(position, len(parts), entries)
+
+
+def body_text(part: Part) -> str:
+    """Return a part's own text, which for a call is its arguments."""
+    return _format(part, take_pictures(part.arguments if isinstance(part, Call) else part.content)[0])
+
+
+def full_text(part: Part) -> str:
+    if isinstance(part, Text) and part.kind in ("attachment", "bookkeeping"):
+        return f"{clean(part.label)}\n{body_text(part)}".strip()
+    if not isinstance(part, Call):
+        return body_text(part)
+    answer = body_text(part.result) if part.result else "(no answer)"
+    return f"{clean(part.name)}\n{body_text(part)}\n\n--- result ---\n{answer}"
+
+
+def is_bookkeeping(part: Part) -> bool:
+    return isinstance(part, Text) and part.kind == "bookkeeping"
+
+
+def has_failed(part: Part) -> bool:
+    if isinstance(part, Call):
+        return part.approval != "denied" and part.result is not None and part.result.failed
+    return part.failed if isinstance(part, Result) else part.kind == "error"
+
+
+def call_state(call: Call) -> str:
+    if call.approval == "denied":
+        return "denied"
+    if call.result is not None:
+        return "answered"
+    return "pending" if call.approval == "requested" else "unanswered"
+
+
+def short_line(text: str, length: int) -> str:
+    return one_line(clean(text[:1000]), length)
+
+
+def _format(part: Part, value: Any) -> str:
+    return as_json(value) if isinstance(part, Text) and part.kind == "json" else format_value(value)
+
+
+def _outline(part: Part) -> str:
+    return without_base64(body_text(part)[:5000])
+
+
+def _preview_arguments(arguments: Any, text: str) -> str:
+    arguments = maybe_json(arguments)
+    if isinstance(arguments, dict) and len(arguments) == 1 and isinstance(value := next(iter(arguments.values())), str):
+        return short_line(without_base64(value), 140)
+    return one_line(_NEXT_ARGUMENT.sub(" · ", text[:1000]), 140)
+
+
+def _speaker(message: Message) -> str:
+    name = short_line(message.name, 60)
+    if message.role == "other":
+        return name or "Message"
+    role = message.role.capitalize()
+    return f"{role} · {name}" if name and name.lower() != message.role else role
