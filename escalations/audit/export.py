@@ -11,12 +11,14 @@ from typing import Any
 from django.db import transaction
 from django.http import HttpRequest
 
+from escalations import clock
 from escalations.accounts.access import Member
-from escalations.cases import listing, serializers
+from escalations.cases import listing, queries, serializers
 from escalations.cases.actions import deadlines
 from escalations.cases.filters import matching
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
+from escalations.lib.exceptions import Invalid
 from escalations.lib.filters import Filters
 from escalations.lib.json import codec
 from escalations.lib.links import absolute_url
@@ -24,7 +26,7 @@ from escalations.lib.pagination import paginate
 from escalations.lib.redaction import redact
 from escalations.lib.streaming import split_by_size
 from escalations.lib.text import clip, storable
-from escalations.models import Actor, Decision, Escalation, EscalationQuerySet, Queue, State
+from escalations.models import Actor, Attempt, Decision, Escalation, EscalationQuerySet, Queue, State
 from escalations.search.actions import index_in_steps
 
 FORMATS = {"csv": "text/csv; charset=utf-8", "jsonl": "application/jsonl; charset=utf-8"}
@@ -37,6 +39,7 @@ _COLUMNS = (
 )
 _IDS_A_QUERY = 5_000
 _CHUNK_SIZE = 50
+_ATTEMPTS_A_QUERY = 500
 _LARGE_FIELDS = (
     *("question", "brief__content", "decision__message", "decision__result", "decision__handoff"),
     *("decision__brief__content", "decision__follow_up__brief__content"),
@@ -45,18 +48,21 @@ _MAX_CELL = 32_000  # A spreadsheet breaks the row at 32,767.
 _FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
 
 
-def start_export(member: Member | None, filters: Filters, format: str) -> EscalationQuerySet:
+def start_export(member: Member | None, filters: Filters, format: str, *, full: bool = False) -> EscalationQuerySet:
     """Record the export in each queue that it reads, and return its rows. Without a member, it reads every queue."""
+    if full and format != "jsonl":
+        raise Invalid.at("/format", "Attempts and transcripts don't fit in CSV. Use the format jsonl.")
     if member is None:
         deadlines.enforce_all()
     else:
         listing.catch_up(member, filters)
     logged = {name: _for_log(name, value) for name, value in filters.items()}
+    options = {"full": True} if full else {}
     actor = Actor.user(member.user) if member else Actor.command()
     with transaction.atomic():
         for queue in member.queues if member else Queue.objects.all():
             if filters.get("queue") in (None, queue.name):
-                record_event(EventType.QUEUE_EXPORTED, actor, queue, format=format, filters=logged)
+                record_event(EventType.QUEUE_EXPORTED, actor, queue, format=format, filters=logged, **options)
     return matching(member, filters)
 
 
@@ -77,6 +83,17 @@ def header(format: str) -> str:
 
 
 def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | None = None) -> Iterator[str]:
+    for escalation in _read(escalations):
+        record = _record(escalation, request)
+        yield _csv_line(_cells(record)) if format == "csv" else _json(record) + "\n"
+
+
+def full_lines(escalations: EscalationQuerySet, request: HttpRequest | None = None) -> Iterator[Iterator[str]]:
+    """JSON Lines with attempts and transcripts. Each line comes in pieces, because its size has no limit."""
+    return (_full_line(escalation, request) for escalation in _read(escalations))
+
+
+def _read(escalations: EscalationQuerySet) -> Iterator[Escalation]:
     """Read in short queries: an open cursor would keep a connection, and stop SQLite from emptying its WAL."""
     rows = Escalation.objects.order_by("-created_at", "-pk")
     whole = rows.select_related("queue", "agent", "task", "brief", "decision__brief", "decision__follow_up__brief")
@@ -84,9 +101,7 @@ def lines(escalations: EscalationQuerySet, format: str, request: HttpRequest | N
     ids = _ids(escalations)
     while chunk := list(islice(ids, _CHUNK_SIZE)):
         for batch in split_by_size(rows.filter(pk__in=chunk), *_LARGE_FIELDS):
-            for escalation in whole.filter(pk__in=batch):
-                record = _record(deadlines.enforce(escalation), request)
-                yield _csv_line(_cells(record)) if format == "csv" else _json_line(record)
+            yield from map(deadlines.enforce, whole.filter(pk__in=batch))
 
 
 def _ids(escalations: EscalationQuerySet) -> Iterator[int]:
@@ -144,10 +159,36 @@ def _decision(decision: Decision) -> dict[str, Any]:
     }
 
 
-def _json_line(record: dict[str, Any]) -> str:
+def _full_line(escalation: Escalation, request: HttpRequest | None) -> Iterator[str]:
+    moment, last_attempt = _cutoff(escalation)
+    yield _json(_record(escalation, request) | {"attempts": []}).removesuffix("]}")
+    for index, attempt in enumerate(_attempts(escalation, last_attempt)):
+        yield ("," if index else "") + _json(serializers.attempt(attempt, own=False))
+    transcript = queries.transcript_seen(escalation, moment, last_attempt)
+    yield f'],"transcript":{_json(transcript and transcript.content)}}}\n'
+
+
+def _cutoff(escalation: Escalation) -> tuple[datetime, int]:
+    """The time and the last attempt of the "As decided" page. An evaluation set must not hold what came later."""
+    if escalation.state == State.OPEN:
+        return clock.now(), escalation.task.attempt_count
+    if escalation.state == State.DECIDED:
+        return queries.chosen_at(escalation), escalation.decision.last_attempt_seen
+    return queries.chosen_at(escalation), queries.last_attempt_before_closing(escalation)
+
+
+def _attempts(escalation: Escalation, last: int) -> Iterator[Attempt]:
+    attempts = escalation.task.attempts.filter(number__lte=last).order_by("number")
+    for start in range(0, last, _ATTEMPTS_A_QUERY):
+        page = attempts.filter(number__range=(start + 1, start + _ATTEMPTS_A_QUERY))
+        for batch in split_by_size(page, "result", "error", "operation", "evidence", "extra"):
+            yield from attempts.filter(pk__in=batch)
+
+
+def _json(value: Any) -> str:
     """Escapes three more characters that some readers treat as line ends."""
-    line = codec.dumps(record)
-    return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
+    text = codec.dumps(value)
+    return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
 def _cells(record: dict[str, Any]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from escalations import clock
 from escalations.accounts.access import Caller, is_own, visible_escalations
 from escalations.accounts.middleware import PageRequest
 from escalations.cases.actions import deadlines
+from escalations.events.types import EventType
 from escalations.models import (
     Agent,
     Attempt,
@@ -21,6 +22,7 @@ from escalations.models import (
     User,
     prepared_sql,
 )
+from escalations.models.batches import BatchMember
 
 LATEST_ATTEMPTS = 100
 INBOX_SIZE = 100
@@ -92,6 +94,29 @@ def latest_transcript(escalation: Escalation, *conditions: Q) -> Transcript | No
     ids = of_task.filter(Q(escalation=escalation) | earlier).values("pk")
     # In a subquery, so that the database sorts ids and not whole transcripts.
     return Transcript.objects.filter(pk__in=ids.order_by("-pk")[:1]).first()
+
+
+def chosen_at(escalation: Escalation) -> datetime:
+    """When a closed escalation's ending was chosen. That is before any time to undo it, or a batch's canaries."""
+    in_batch = BatchMember.objects.filter(escalation=escalation, state=BatchMember.State.DECIDED)
+    if started_at := in_batch.values_list("batch__created_at", flat=True).first():
+        return started_at
+    steps = (EventType.DECISION_HELD, EventType.DECISION_UNDONE, EventType.DECISION_CANCELLED)
+    last = escalation.events.filter(type__in=steps).order_by("pk").last()
+    if last and last.type == EventType.DECISION_HELD:
+        return last.at
+    assert escalation.closed_at
+    return escalation.closed_at
+
+
+def last_attempt_before_closing(escalation: Escalation) -> int:
+    before = escalation.task.attempts.filter(created_at__lte=escalation.closed_at).order_by("-number")
+    return before.values_list("number", flat=True).first() or 0
+
+
+def transcript_seen(escalation: Escalation, moment: datetime, last_attempt: int) -> Transcript | None:
+    """Return the transcript of a case page that showed attempts up to `last_attempt`, and was open at `moment`."""
+    return latest_transcript(escalation, Q(created_at__lte=moment), ~Q(attempt_number__gt=last_attempt))
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,7 +68,8 @@ def test_a_small_transcript_takes_one_statement_to_write_and_one_to_read(agent):
     with CaptureQueriesContext(connection) as queries:
         agent.escalate(task_id="one", transcript="Hello")
         assert latest(agent) == "Hello"
-    assert [query["sql"].split()[0] for query in queries if "_transcript" in query["sql"]] == ["INSERT", "SELECT"]
+    statements = [query["sql"] for query in queries if "_transcript" in (query["sql"] or "")]
+    assert [statement.split()[0] for statement in statements] == ["INSERT", "SELECT"]
 
 
 def test_a_large_transcript_that_release_1_0_stored_whole_still_opens(agent):

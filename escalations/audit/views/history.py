@@ -4,13 +4,14 @@ from itertools import chain
 from typing import Any
 
 from django.contrib import messages
+from django.forms import BooleanField
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
 from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.audit.export import FORMATS, catch_up_index, header, lines, start_export
+from escalations.audit.export import FORMATS, catch_up_index, full_lines, header, lines, start_export
 from escalations.audit.forms import controls
 from escalations.cases import listing
 from escalations.cases.actions import deadlines
@@ -45,21 +46,23 @@ def show(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def export(request: PageRequest) -> HttpResponseBase:
-    """The filters are in the query string, as on the History page."""
+    """The filters are in the query string, as on the History page, and so is `full`."""
     form = FilterForm(request.GET)
     format = request.POST.get("format", "")
+    full = BooleanField().to_python(request.GET.get("full"))
     try:
         if format not in FORMATS:
             raise Invalid.at("/format", "`format` must be csv or jsonl.")
         filters = form.parse()
-        escalations = start_export(request.member, filters, format)
+        escalations = start_export(request.member, filters, format, full=full)
     except Invalid as invalid:
         return _render(request, form, errors=invalid.errors)
     except deadlines.Backlog as backlog:
         return _try_later(request, form, backlog)
     bom = "\ufeff" if format == "csv" else ""  # Without it, Excel doesn't read the file as UTF-8.
+    body = chain.from_iterable(full_lines(escalations, request)) if full else lines(escalations, format, request)
     return StreamingHttpResponse(
-        chain([bom + header(format)], catch_up_index(filters), lines(escalations, format, request)),
+        chain([bom + header(format)], catch_up_index(filters), body),
         content_type=FORMATS[format],
         headers={"Content-Disposition": f'attachment; filename="escalations-{clock.now():%Y-%m-%d}.{format}"'},
     )

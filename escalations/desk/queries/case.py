@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Length
 
-from escalations.cases.queries import latest_transcript
+from escalations.cases.queries import chosen_at as chosen_at
+from escalations.cases.queries import last_attempt_before_closing as last_attempt_before_closing
+from escalations.cases.queries import transcript_seen as transcript_seen
 from escalations.events.types import EventType
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, Transcript, User
-from escalations.models.batches import BatchMember
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, User
 from escalations.models.escalations import Comment
 
 _MAX_HISTORY = 100
@@ -70,19 +71,6 @@ def comments_until(escalation: Escalation, moment: datetime) -> Latest[Comment]:
     return _latest(all_comments(escalation).filter(created_at__lte=moment), _MAX_PRINTED_COMMENTS)
 
 
-def chosen_at(escalation: Escalation) -> datetime:
-    """When a closed escalation's ending was chosen. That is before any time to undo it, or a batch's canaries."""
-    in_batch = BatchMember.objects.filter(escalation=escalation, state=BatchMember.State.DECIDED)
-    if started_at := in_batch.values_list("batch__created_at", flat=True).first():
-        return started_at
-    steps = (EventType.DECISION_HELD, EventType.DECISION_UNDONE, EventType.DECISION_CANCELLED)
-    last = escalation.events.filter(type__in=steps).order_by("pk").last()
-    if last and last.type == EventType.DECISION_HELD:
-        return last.at
-    assert escalation.closed_at
-    return escalation.closed_at
-
-
 def severity_at(escalation: Escalation, moment: datetime) -> str:
     change = escalation.events.filter(type=EventType.SEVERITY_CHANGED, at__gt=moment).order_by("pk").first()
     return str(change.data.get("from")) if change else escalation.get_severity_display()
@@ -125,11 +113,6 @@ def latest_results(escalation: Escalation, up_to: int) -> list[Attempt]:
     return list(small.only("number", "result").order_by("number"))
 
 
-def transcript_seen(escalation: Escalation, moment: datetime, last_attempt: int) -> Transcript | None:
-    """Return the transcript of a case page that showed attempts up to `last_attempt`, and was open at `moment`."""
-    return latest_transcript(escalation, Q(created_at__lte=moment), ~Q(attempt_number__gt=last_attempt))
-
-
 def current_decider(escalation: Escalation) -> dict[str, Any]:
     """Return the current `name` of whoever decided, and whether a person `has_left` the queue."""
     pk = escalation.decision.decided_by_id
@@ -139,11 +122,6 @@ def current_decider(escalation: Escalation) -> dict[str, Any]:
     if pk and kind == "supervisor" and (agent := Agent.objects.filter(pk=pk).first()):
         return {"name": agent.name}
     return {}
-
-
-def last_attempt_before_closing(escalation: Escalation) -> int:
-    before = escalation.task.attempts.filter(created_at__lte=escalation.closed_at).order_by("-number")
-    return before.values_list("number", flat=True).first() or 0
 
 
 def latest_events(escalation: Escalation) -> Latest[Event]:
