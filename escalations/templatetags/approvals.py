@@ -12,9 +12,9 @@ from escalations.cases.call_edits import call_edits
 from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import mark, mark_json
 from escalations.lib.redaction import CommandView
-from escalations.models import Action, Escalation, Event, Kind
+from escalations.models import Action, BriefRevision, Escalation, Event, Kind
 from escalations.models.decisions import decision_verb
-from escalations.templatetags._whole import WholeRenderer
+from escalations.rendering.calls import CallRenderer
 
 register = template.Library()
 register.filter(call_edits)
@@ -32,15 +32,16 @@ class CallView:
     longest_suspect: int
     has_markers: bool
     fold_count: int
+    picture_count: int
 
 
 @register.filter
-def call_view(brief: dict[str, Any]) -> CallView | None:
+def call_view(brief: BriefRevision) -> CallView | None:
     """Render the call in an unmasked brief, whole, and count what an approver should be told about it."""
-    if not (call := get_call(brief)):
+    if not (call := get_call(brief.content)):
         return None
     view = CommandView(call)
-    renderer = WholeRenderer()
+    renderer = CallRenderer(brief)
     args = view.shown.get("args")
     others = {key: value for key, value in view.shown.items() if key not in ("name", "args")}
     return CallView(
@@ -54,6 +55,7 @@ def call_view(brief: dict[str, Any]) -> CallView | None:
         longest_suspect=max(view.suspect_lengths, default=0),
         has_markers=mark_json(view.shown) != view.shown,
         fold_count=renderer.fold_count,
+        picture_count=renderer.picture_count,
     )
 
 
@@ -62,7 +64,7 @@ def asked_call(approval: Escalation) -> CallView | None:
     """The view of an approval's own call. It is cached on the instance, because a page uses it twice."""
     cache = vars(approval)
     if "_asked_call" not in cache:
-        cache["_asked_call"] = call_view(approval.brief.content)
+        cache["_asked_call"] = call_view(approval.brief)
     view: CallView | None = cache["_asked_call"]
     return view
 

@@ -1,0 +1,93 @@
+"""Renders any JSON value as readable HTML of bounded size."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from django.utils.safestring import SafeString, mark_safe
+
+from escalations.lib.invisible import mark
+from escalations.lib.json import codec
+from escalations.lib.pictures import label_pictures
+from escalations.rendering.diff_parsing import compare
+from escalations.rendering.diffs import diff_html
+from escalations.rendering.hints import Hint, edit_keys, file_language, file_path
+from escalations.rendering.strings import string_html
+from escalations.rendering.text import marked_html, size, span
+from escalations.viewer.sources import Source
+
+MAX_DEPTH = 6
+_MAX_KEY = 120
+
+
+def render_value(
+    value: object, source: Source | None = None, budget: int = 30_000, *, markdown: bool = False, key: str = ""
+) -> SafeString:
+    """Any masked JSON value as keys and values, with its pictures, diffs, code, logs and links shown as such.
+
+    `source` is the record that holds the value. With it, pictures are shown, and a text cut short links to the whole.
+    `markdown` renders prose as Markdown, which suits a result but never a call's arguments.
+    `key` is the name that the value had, such as "command".
+    """
+    return mark_safe(_Renderer(source, budget, markdown).render(value, Hint(key), 0))
+
+
+class _Renderer:
+    """Stops after about `budget` bytes of HTML, and says how much it left out."""
+
+    def __init__(self, source: Source | None, budget: int, markdown: bool) -> None:
+        self.source = source
+        self.budget = budget
+        self.markdown = markdown
+
+    def render(self, value: object, hint: Hint, depth: int) -> str:
+        if isinstance(value, str):
+            # A long text leaves room for the values after it.
+            budget = self.budget * 3 // 4 if depth else self.budget
+            return self._spend(string_html(value, hint, self.source, budget, markdown=self.markdown))
+        if not isinstance(value, Mapping | list | tuple) or not value:
+            return self._spend(span("value-literal", codec.dumps(value)))
+        if depth >= MAX_DEPTH:
+            return self._spend(span("muted", f"{len(value):,} more, nested too deeply to show"))
+        if isinstance(value, Mapping):
+            return self._object(value, depth)
+        items = (f"<li>{self.render(item, hint, depth + 1)}</li>" for item in value)
+        rows = self._within_budget(items, len(value), '<li class="muted">… {:,} more</li>')
+        return f'<ul class="value-list">{"".join(rows)}</ul>'
+
+    def _object(self, fields: Mapping[Any, Any], depth: int) -> str:
+        language = file_language(fields)
+        old, new = self._edit_keys(fields)
+        keys = [key for key in fields if key != new]
+        pairs = (
+            self._edit(fields, old, new)
+            if key == old
+            else self._term(str(key)) + f"<dd>{self.render(fields[key], Hint(str(key), language), depth + 1)}</dd>"
+            for key in keys
+        )
+        rows = self._within_budget(pairs, len(keys), '<dt>…</dt><dd class="muted">{:,} more</dd>')
+        return f'<dl class="facts value-map">{"".join(rows)}</dl>'
+
+    def _edit_keys(self, fields: Mapping[Any, Any]) -> tuple[str, str] | tuple[None, None]:
+        """Two texts that are too long to show as a diff are shown apart, where each can link to its whole."""
+        keys = edit_keys(fields)
+        return keys if keys and sum(len(fields[key]) for key in keys) <= max(self.budget, 0) // 2 else (None, None)
+
+    def _edit(self, fields: Mapping[Any, Any], old: Any, new: Any) -> str:
+        diff = compare(label_pictures(fields[old]), label_pictures(fields[new]), file_path(fields))
+        return self._term(f"{old} → {new}") + f"<dd>{self._spend(diff_html(diff, '', max(self.budget, 1_000)))}</dd>"
+
+    def _term(self, name: str) -> str:
+        name = name[:_MAX_KEY] + "…" if len(name) > _MAX_KEY else name or '""'
+        return self._spend(f"<dt>{marked_html(mark(name, one_line=True))}</dt>")
+
+    def _within_budget(self, rows: Iterable[str], total: int, rest: str) -> Iterator[str]:
+        self.budget -= len(rest)
+        for count, row in enumerate(rows, start=1):
+            yield row
+            if self.budget <= 0 and count < total:
+                yield rest.format(total - count)
+                return
+
+    def _spend(self, html: str) -> str:
+        self.budget -= size(html)
+        return html
