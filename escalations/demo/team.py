@@ -17,6 +17,7 @@ _AGENTS = (
     "research-lead",
     "researcher",
     "newsletter-team",
+    "stock-buyer",
 )
 _SUPERVISORS = {"researcher": "research-lead"}
 

@@ -1,5 +1,6 @@
-"""Size and time of a case page with a huge transcript or history: `python -m tests.benchmarks.case_page`."""
+"""Size and time of a case page with a huge transcript, history or attachments: `python -m tests.benchmarks.case_page`."""
 
+import base64
 import json
 import os
 import statistics
@@ -20,6 +21,33 @@ def tool_calls(count, output):
         yield {"role": "tool", "tool_call_id": call["id"], "content": output}
 
 
+def picture():
+    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + os.urandom(500_000)).decode()
+
+
+def gathered():
+    """Ten 500 KB pictures and a 5 MB log over six attempts, in each place where an agent can put them."""
+    passes = [f"tests/orders/test_totals.py::test_total[{number}] PASSED" for number in range(95_000)]
+    log = "\n".join([*passes[:60_000], "E   AssertionError: assert 59.97 == 59.98", *passes[60_000:]])
+    pairs = [[picture(), picture()] for _ in range(5)]
+    pictures = [each for pair in pairs for each in pair]
+    blocks = [{"type": "image", "source": {"type": "base64", "data": each}} for each in pictures]
+    messages = [{"role": "user", "content": [block]} for block in blocks]
+    attached_log = {"attachments": [{"name": "pytest.log", "text": log}]}
+    return {
+        "pictures and log, attached": [
+            *({"attachments": [{"name": "page.png", "base64": each} for each in pair]} for pair in pairs),
+            attached_log,
+        ],
+        "pictures and log, results": [
+            *({"result": {"screenshots": pair}} for pair in pairs),
+            {"result": {"stdout": log}},
+        ],
+        "pictures in a transcript": [attached_log, *({"transcript": messages[: 2 * count]} for count in range(1, 6))],
+        "pictures in a brief": [{"brief": {"task": "Compare the pages", "pages": pictures}}],
+    }
+
+
 def cases():
     """The reports that create each case."""
     line = '    if row["total"] < 0 and retry:  # <check>\n'
@@ -31,6 +59,7 @@ def cases():
         "700 attempts": [{"attempts": attempts}] * 2,
         "40 attempts of 1 MB": [{"attempts": [{"result": {"log": f"{n}{line * 23_000}"}}]} for n in range(40)],
         "a 5 MB error": [{"error": {"message": "ValueError: bad row", "traceback": line * 105_000}}],
+        **gathered(),
     }
 
 
@@ -54,12 +83,12 @@ def main():
         server.start()
         token = browser.get("/login/").cookies["csrftoken"]
         browser.post("/login/", data={"username": "operator", "password": PASSWORD, "csrfmiddlewaretoken": token})
-        print(f"{'Case':26}{'Sent':>10}{'HTML':>10}{'Median':>10}{'CPU':>10}")
+        print(f"{'Case':28}{'Sent':>10}{'HTML':>10}{'Median':>10}{'CPU':>10}")
         for name, reports in cases().items():
             url = [server.agent.escalate(task_id=name, **report) for report in reports][-1]["url"]
             size, seconds, cpu = measure(browser, url, psutil.Process(server.process.pid))
             sent = len(json.dumps(reports))
-            print(f"{name:26}{sent / 1000:7.0f} KB{size / 1000:7.0f} KB{seconds * 1000:7.0f} ms{cpu * 1000:7.0f} ms")
+            print(f"{name:28}{sent / 1000:7.0f} KB{size / 1000:7.0f} KB{seconds * 1000:7.0f} ms{cpu * 1000:7.0f} ms")
             missed |= size > MAX_BYTES or seconds > MAX_SECONDS
     if missed:
         sys.exit(f"A page was over {MAX_BYTES // 1000} KB or {MAX_SECONDS} s.")
