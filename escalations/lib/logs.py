@@ -41,6 +41,7 @@ _CAUSE = re.compile(r"(?i:assert|expected)|(?:Error|Exception)\b|\bpanic")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _READ = 500  # Characters of a line.
 _SHOWN_FAILURES = 3
+_SHORT = 20  # Lines of a text that is shown whole.
 
 
 class Failure(NamedTuple):
@@ -99,6 +100,8 @@ def excerpt_log(text: str) -> LogExcerpt:
     chosen = set(range(count - (1 if failures else 7), count + 1)) | (set() if failures else {1, 2, 3, 4})
     for first, last in failures[:_SHOWN_FAILURES]:
         chosen.update(range(first - 1, min(last, first + 3) + 2))
+    if count <= _SHORT:
+        chosen.update(range(1, count + 1))
     # A test runner names each failed test long before it prints why.
     if cause := next((number for number in failed if _CAUSE.search(log.lines[number - 1][:_READ])), None):
         chosen.update(range(cause - 2, cause + 4))

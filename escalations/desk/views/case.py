@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from escalations.accounts.access import Member
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.queries import get_operators
+from escalations.attachments import queries as attachments
 from escalations.batches.queries import pending_batches, visible_batches
 from escalations.cases.bookkeeping import is_same_brief, without_bookkeeping
 from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed, latest_transcript
@@ -38,6 +39,7 @@ from escalations.oncall.queries.paged import who_was_paged
 from escalations.outages.overview import holds_critical
 from escalations.rules.queries import can_become_rule, rule_context
 from escalations.triage.reasons import explain_reason
+from escalations.viewer.gallery import Gallery
 
 _BACKGROUND_FACTS = ("goal", "task", "tried", "salvaged")
 _MAX_COLLEAGUES = 50
@@ -81,6 +83,7 @@ def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
         "comments": queries.comments_until(escalation, chosen_at),
         "later_comments": escalation.comments.filter(created_at__gt=chosen_at).count(),
     }
+    context["gallery"] = Gallery(attachments.for_case(escalation, attachments.seen_at(chosen_at, last)))
     context |= _transcript_context(queries.transcript_seen(escalation, chosen_at, last), PAGE_SIZE)
     return render(request, "desk/as_decided.html", context | _closing_context(escalation))
 
@@ -107,6 +110,7 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
     context |= _incident_context(member, escalation, context["is_operator"], context.get("incident_size", 0))
     context |= attempts_context(escalation.task, escalation)
     context |= _brief_context(escalation, follow_up)
+    context["gallery"] = Gallery(attachments.for_case(escalation))
     context |= _transcript_context(latest_transcript(escalation), CASE_PAGE_SIZE)
     if context["is_operator"]:
         hold = holds.own_draft(escalation, member.user)

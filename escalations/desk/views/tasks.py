@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from escalations.accounts.middleware import PageRequest
+from escalations.attachments.queries import for_task
 from escalations.cases.call_edits import prefetch_calls
 from escalations.desk.forms.tasks import TaskFilterForm
 from escalations.desk.queries import tasks
@@ -14,6 +15,7 @@ from escalations.desk.views.attempts import attempts_context
 from escalations.intake.queries import recent_ambiguity
 from escalations.lib.redaction import redact
 from escalations.models import Role
+from escalations.viewer.gallery import Gallery
 
 PAGE_SIZE = 50
 MAX_ESCALATIONS = 20
@@ -47,6 +49,7 @@ def task_detail(request: PageRequest, pk: int) -> HttpResponse:
     context = {
         "brief": revision and redact(revision.content),
         "revision": revision,
+        "gallery": Gallery(for_task(task)),
         "may_erase": request.member.has(Role.ADMIN, task.queue_id),
         "escalations": latest[:MAX_ESCALATIONS],
         "has_older_escalations": len(latest) > MAX_ESCALATIONS,
