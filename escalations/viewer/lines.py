@@ -1,7 +1,8 @@
 """One page of a long text: the lines from a given one, or those that match a search."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
@@ -51,11 +52,11 @@ class LinesPage:
 
         numbers = self._search() if self.is_search else range(1, self.line_count + 1)
         self.match_count = len(numbers)
-        earlier = sum(number < first for number in numbers)
+        earlier = bisect_left(numbers, first)
         self.rows = self._rows(numbers[earlier : earlier + PAGE_SIZE])
-        self.earlier_start = numbers[max(0, earlier - PAGE_SIZE)] if earlier else None
+        self.earlier_start = self._start_of_last_page(numbers[:earlier])
         self.later_start = next(iter(numbers[earlier + len(self.rows) :]), None)
-        self.last_start = numbers[max(0, len(numbers) - PAGE_SIZE)] if numbers else None
+        self.last_start = self._start_of_last_page(numbers)
 
         here = self.current or first - 0.5
         self.failure_count = len(failures)
@@ -69,14 +70,19 @@ class LinesPage:
         assert self._pattern
         return [number for number, text in enumerate(self._lines, 1) if self._pattern.search(text)]
 
-    def _rows(self, numbers: Iterable[int]) -> list[Row]:
+    def _start_of_last_page(self, numbers: Sequence[int]) -> int | None:
+        rows = self._rows(numbers[-PAGE_SIZE:][::-1])
+        return rows[-1].number if rows else None
+
+    def _rows(self, numbers: Sequence[int]) -> list[Row]:
         rows = []
         size = 0
         for number in numbers:
-            rows.append(row := self._row(number))
+            row = self._row(number)
             size += len(escape(row.before + row.match + row.after).encode())
             if size > _MAX_PAGE:
                 break
+            rows.append(row)
         return rows
 
     def _row(self, number: int) -> Row:
