@@ -4,10 +4,11 @@ Tasks share blobs. To avoid deadlocks on PostgreSQL, a transaction locks blobs l
 """
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
 import httpx
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from escalations.attachments.contents import Content
 from escalations.attachments.parsing import Attached
@@ -19,14 +20,16 @@ from escalations.models.attachments import Attachment, Blob, Link, Trace, TraceT
 _IDS_PER_QUERY = 500
 
 
-def store_attached(task: Task, escalation: Escalation | None, parts: Sequence[tuple[int | None, Attached]]) -> None:
+def store_attached(
+    task: Task, escalation: Escalation | None, parts: Sequence[tuple[int | None, Attached]], at: datetime
+) -> None:
     """Each part has its attempt's number. Call this last in the report's transaction."""
     blobs = _store_blobs(task.queue_id, [each.content for _, part in parts for each in part.attachments])
     attachments = []
     links = []
     traces = []
     for number, part in parts:
-        source = {"task": task, "escalation": escalation, "attempt_number": number}
+        source = {"task": task, "escalation": escalation, "attempt_number": number, "created_at": at}
         attachments += [
             Attachment(name=each.name, content_type=each.content_type, blob=blobs[each.content.digest], **source)
             for each in part.attachments
@@ -56,6 +59,14 @@ def _store_blobs(queue_id: int, contents: list[Content]) -> dict[str, Blob]:
         blobs.values(), update_conflicts=True, unique_fields=["queue", "digest"], update_fields=["size"]
     )
     return blobs
+
+
+def delete_attached(task: Task, *conditions: Q) -> set[str]:
+    """Delete a locked task's attachments, links and traces. Return the digests for `delete_unused_blobs`."""
+    digests = set(Attachment.objects.filter(*conditions, task=task).values_list("blob__digest", flat=True))
+    for model in (Attachment, Link, Trace):
+        model.objects.filter(*conditions, task=task).delete()
+    return digests
 
 
 def delete_unused_blobs(digests: Collection[str], queue_id: int) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from bisect import bisect_right
+from codecs import BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -21,6 +22,7 @@ _NOT_TEXT = re.compile("\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f\udc80-\udcff]")
 _MAX_NOT_TEXT = 0.3  # Of a text's characters. Compressed or random bytes have over 0.5.
 _SAMPLE = 16_000
 _HEADER = 128
+_UTF_16_ASCII = re.compile(rb"(?:[ -~]\x00){6}")
 _UNSEEN = re.compile(r"((?:\x1b\[[0-?]{0,40}[@-~]|\x1b\(B|\x00)++)")
 
 
@@ -51,6 +53,9 @@ def read_content(sent: str | bytes, secrets: Sequence[str]) -> Content:
 def decode_text(data: bytes) -> str | None:
     """Decode the bytes, or return None if they are a picture or another binary file."""
     text = data.decode(errors="surrogateescape")
+    # Windows PowerShell writes logs in UTF-16, whose secrets would otherwise be stored as a binary file.
+    if data.startswith(BOM_UTF16_LE) and _UTF_16_ASCII.search(data, 0, _SAMPLE):
+        text = data.decode("utf-16", "replace")
     # A signature alone isn't enough, because a log can start with "GIF" or "MZ".
     if data.startswith(b"%PDF-") or (_NOT_TEXT.search(text, 0, _HEADER) and filetype.guess(data)):
         return None

@@ -1,5 +1,6 @@
 """Backup and restore. Rows are copied exactly as stored: nothing is decrypted, parsed or re-signed."""
 
+import base64
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 from uuid import UUID
@@ -19,12 +21,13 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
+from django.db.models import BinaryField, Model
 
 from escalations import clock
 from escalations.management.base import migration_executor, progress_bar
 
-_ROWS_PER_FETCH = 100  # A row can be 10 MiB.
+_ROWS_PER_BATCH = 100  # A row can be 10 MiB.
+_FILES_PER_BATCH = 2  # These rows often are.
 _FORMAT = 1
 _MANIFEST = "agency-backup.json"
 _KEY = "secret-key"
@@ -38,6 +41,14 @@ def _models_at(loader: MigrationLoader, migrations: Iterable[tuple[str, str]]) -
 
 def _columns(model: type[Model]) -> list[str]:
     return [str(field.column) for field in model._meta.concrete_fields]
+
+
+def _binary_columns(model: type[Model]) -> set[str]:
+    return {str(field.column) for field in model._meta.concrete_fields if isinstance(field, BinaryField)}
+
+
+def _batch_size(model: type[Model]) -> int:
+    return _FILES_PER_BATCH if _binary_columns(model) else _ROWS_PER_BATCH
 
 
 def _has_data() -> bool:
@@ -69,15 +80,27 @@ def _snapshot() -> Iterator[None]:
 def _read_rows(model: type[Model]) -> Iterator[Sequence[Any]]:
     with connection.chunked_cursor() as cursor:
         cursor.execute(f"SELECT {_quote(_columns(model))} FROM {_quote([model._meta.db_table])}")
-        while rows := cursor.fetchmany(_ROWS_PER_FETCH):
+        size = _batch_size(model)
+        while rows := cursor.fetchmany(size):
             yield from rows
 
 
 def _to_json(value: object) -> str:
-    """Format a non-JSON value as Django stores it in SQLite. PostgreSQL accepts that too."""
+    """Format a non-JSON value as Django stores it in SQLite, which PostgreSQL accepts too. Bytes become base64."""
+    if isinstance(value, bytes | memoryview):
+        return base64.b64encode(value).decode()
     if isinstance(value, datetime) and value.tzinfo:
         return str(value.astimezone(UTC).replace(tzinfo=None))
     return value.hex if isinstance(value, UUID) else str(value)
+
+
+def _parse_rows(lines: Iterable[str], model: type[Model], columns: list[str]) -> Iterator[list[Any]]:
+    binary = [columns.index(column) for column in _binary_columns(model)]
+    for row in map(json.loads, lines):
+        for index in binary:
+            if row[index] is not None:
+                row[index] = base64.b64decode(row[index])
+        yield row
 
 
 @contextmanager
@@ -93,12 +116,15 @@ def _loading(models: list[type[Model]]) -> Iterator[None]:
                 cursor.execute(f"ANALYZE {_quote(model._meta.db_table for model in models)}")
 
 
-def _write_rows(model: type[Model], columns: list[str], rows: Iterable[Sequence[Any]]) -> None:
+def _write_rows(model: type[Model], columns: list[str], rows: Iterator[Sequence[Any]]) -> None:
     target = f"{_quote([model._meta.db_table])} ({_quote(columns)})"
+    size = _batch_size(model)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "sqlite":
             insert = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
-            cursor.executemany(insert, rows)  # type: ignore[arg-type]  # It takes any iterable.
+            # In batches, because Django keeps every row that it is given in memory.
+            while batch := list(islice(rows, size)):
+                cursor.executemany(insert, batch)
             return
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
@@ -154,8 +180,8 @@ class Backup:
         with _loading(models):
             for model in progress_bar(models, "Tables restored", unit=" tables"):
                 with io.TextIOWrapper(self._archive.open(_entry_name(model)), "ascii") as lines:
-                    rows = map(json.loads, lines)
-                    _write_rows(model, next(rows), rows)
+                    columns = json.loads(next(lines))
+                    _write_rows(model, columns, _parse_rows(lines, model, columns))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from escalations import clock
+from escalations.attachments.actions import delete_attached, delete_unused_blobs
 from escalations.cases.actions import deadlines
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -55,6 +56,7 @@ def erase_task(task: Task, actor: Actor, reference: str = "") -> None:
         _erase_escalations(task)
         _erase_copies(task, actor)
         cancellation.cancel_for_task(task)
+        delete_unused_blobs(delete_attached(task), task.queue_id)
 
 
 def _erase_escalations(task: Task) -> None:
@@ -128,29 +130,32 @@ def _sweep(queue_id: int) -> bool:
         if not unchanged.update(swept_event_id=due[-1][0]):
             return False
         tasks = Task.objects.filter(pk__in={task for _, task, _ in due}).select_for_update(no_key=True).order_by("pk")
-        if trimmed := sum(_trim(task, cutoff) for task in tasks):
+        if trimmed := [task for task in tasks if _trim(task, cutoff)]:
             record_event(
-                EventType.QUEUE_RETENTION_APPLIED, Actor.system(), retention.queue, tasks=trimmed, before=cutoff
+                EventType.QUEUE_RETENTION_APPLIED, Actor.system(), retention.queue, tasks=len(trimmed), before=cutoff
             )
+            digests = {digest for task in trimmed for digest in delete_attached(task, Q(created_at__lt=cutoff))}
+            delete_unused_blobs(digests, queue_id)
     return True
 
 
 def _trim(task: Task, cutoff: datetime) -> bool:
+    """Return whether the task had anything to lose. The caller then deletes its attachments, links and traces."""
     if task.escalations.open_or_overdue().exists():
         return False
     # An active task may still need these. They fall due after its attempts, when nothing else may be left to trim.
     if task.updated_at < cutoff:
         ResumeState.objects.filter(task=task).delete()
         _blank_responses(task, _VERDICT_BULK)
-    attempts, transcripts, extras = bulky_rows(Q(task=task), cutoff)
-    if not any(rows.exists() for rows in (attempts, transcripts, extras)):
+    bulky = bulky_rows(Q(task=task), cutoff)
+    if not any(rows.exists() for rows in bulky):
         return False
     erasure, _ = Erasure.objects.get_or_create(task=task)
     affected = task.escalations.filter(closed_at__gte=erasure.trimmed_before or task.created_at)
     erasure.trimmed_before = cutoff
     erasure.save()
-    attempts.update(**ATTEMPT_BULK)
-    transcripts.delete()
-    extras.update(extra=None)
+    bulky.attempts.update(**ATTEMPT_BULK)
+    bulky.transcripts.delete()
+    bulky.extras.update(extra=None)
     remove_from_index(list(affected.values_list("pk", flat=True)))
     return True

@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.models import Attempt, Escalation, Event, Queue, Transcript
+from escalations.models.attachments import Attachment, Link, Trace
 from escalations.models.retention import Retention
 
 ATTEMPT_BULK = {"result": None, "error": None, "operation": None, "extra": None}
@@ -17,6 +18,9 @@ class BulkyRows(NamedTuple):
     attempts: QuerySet[Any]
     transcripts: QuerySet[Any]
     extras: QuerySet[Any]  # Escalations whose report had unknown fields.
+    attachments: QuerySet[Any]
+    links: QuerySet[Any]
+    traces: QuerySet[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,9 @@ class Losses:
     attempts: int
     transcripts: int
     extras: int
+    attachments: int
+    links: int
+    traces: int
 
 
 def bulky_rows(of_tasks: Q, cutoff: datetime) -> BulkyRows:
@@ -34,6 +41,9 @@ def bulky_rows(of_tasks: Q, cutoff: datetime) -> BulkyRows:
         attempts=Attempt.objects.filter(old).exclude(**ATTEMPT_BULK),
         transcripts=Transcript.objects.filter(old),
         extras=Escalation.objects.filter(old, extra__isnull=False),
+        attachments=Attachment.objects.filter(old),
+        links=Link.objects.filter(old),
+        traces=Trace.objects.filter(old),
     )
 
 

@@ -54,7 +54,14 @@ def content():
 
 def test_nothing_is_deleted_until_the_admin_confirms_and_then_what_was_shown(admin):
     page = ask(admin, 30)
-    assert amounts(page) == ["1 transcript", "The details of 2 attempts", "The unknown fields of 1 escalation"]
+    assert amounts(page) == [
+        "1 transcript",
+        "1 attachment",
+        "1 link",
+        "1 trace id",
+        "The details of 2 attempts",
+        "The unknown fields of 1 escalation",
+    ]
     sweep(0)
     assert (Retention.objects.exists(), content()) == (False, (4, 5))
     assert confirm(admin, page) == 302

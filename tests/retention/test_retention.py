@@ -9,6 +9,7 @@ from escalations.duties import DUTIES
 from escalations.models import Escalation, Task, Transcript
 from escalations.models.advisor import Suggestion
 from escalations.rules.actions import RuleOptions, create_rule
+from tests.support.attachments import TRACE_ID
 from tests.support.callers import case_path
 from tests.support.decision_forms import decided, send
 from tests.support.desk import act
@@ -22,6 +23,9 @@ REPORT = {
     "operation": {"name": f"pay_{WORD}", "args": [WORD]},
     "result": {"status": "partial", "completed": [WORD], "findings": [WORD]},
     "transcript": TRANSCRIPT,
+    "attachments": [{"name": WORD, "text": WORD}],
+    "links": [{"title": WORD, "url": f"https://bank.example/{WORD}"}],
+    "trace_id": TRACE_ID,
     "labels": {"payee": WORD},
     WORD: WORD,
 }
@@ -59,14 +63,17 @@ def cases(agent, operator, make_agent):
 def test_an_erasure_leaves_no_copy_in_any_table(cases, admin):
     assert tables_containing(WORD) >= {
         "Task",
+        "Attachment",
         "Attempt",
+        "Blob",
+        "Link",
         "Comment",
         "IdempotencyRecord",
         "SearchDocument",
         "Suggestion",
     }
     assert erase(admin).status_code == 302
-    assert tables_containing(WORD) == set()
+    assert tables_containing(WORD) == tables_containing(TRACE_ID) == set()
     assert admin.listed(q=WORD) == []
     assert len(admin.listed(q="one")) == 3
 

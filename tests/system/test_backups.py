@@ -6,19 +6,34 @@ import stat
 import pytest
 
 from tests.oncall.mock_servers import MockWebhook
+from tests.support.attachments import PNG, TRACE_ID, as_base64, download
 from tests.support.postgres import Postgres
 from tests.support.servers import eventually
 from tests.support.traffic import Traffic
 
 ODD_BRIEF = {"task": "Übersetze 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00", "\ud83d", "\\N\t\n"]}
 LOOPBACK = {"AGENCY_OUTBOUND_ALLOW": "127.0.0.1"}
+FILES = [PNG, bytes(range(256)) * 20, b"FAILED caf\xe9 \x00 \\x41\n", b""]
+BULKY = {
+    "attachments": [as_base64(data, f"file-{index}") for index, data in enumerate(FILES)],
+    "links": [{"title": "CI run", "url": "https://ci.example/1"}],
+    "trace_id": TRACE_ID,
+    "transcript": [{"role": "user", "content": f"Übersetze \x00 \ud83d {number}"} for number in range(1_000)],
+}
+
+
+def check_bulky_content(server, escalation):
+    case = server.agent.read(escalation)
+    assert [download(server.agent, each).content for each in case["attachments"]] == FILES
+    assert (case["links"], case["trace_id"]) == (BULKY["links"], TRACE_ID)
+    assert server.agent.get(f"/escalations/{case['id']}/transcript").json()["transcript"] == BULKY["transcript"]
 
 
 @pytest.fixture(scope="module")
 def backup(module_installations, seeded, tmp_path_factory):
     """A backup made under load. `before` holds what was acknowledged before it began."""
     server = module_installations.make(seeded, LOOPBACK).start()
-    odd = server.agent.escalate(brief=ODD_BRIEF, labels={"team": "é"}, cost_usd=0.1, severity="low")
+    odd = server.agent.escalate(brief=ODD_BRIEF, labels={"team": "é"}, cost_usd=0.1, severity="low", **BULKY)
     with Traffic(server) as traffic:
         traffic.wait_for_decisions()
         before = Traffic()
@@ -37,6 +52,7 @@ def test_a_backup_made_under_load_restores_the_data_and_the_key(backup, installa
     restored.tokens = original.tokens
     restored.start()
     assert json.dumps(restored.agent.read(odd)["brief"]) == json.dumps(ODD_BRIEF)
+    check_bulky_content(restored, odd)
     restored.operator.decide(restored.agent.escalate())
     before.check(restored)
 
@@ -76,7 +92,7 @@ def test_after_a_move_to_postgresql_the_chain_verifies_and_search_and_channels_w
     with Postgres() as postgres, MockWebhook() as webhook:
         webhook.secret = server.run("channel", "add", "webhook", webhook.url).stdout.strip()
         server.start()
-        odd = server.agent.escalate(brief=ODD_BRIEF, summary="The zebra ledger is stuck", labels={"team": "é"})
+        odd = server.agent.escalate(brief=ODD_BRIEF, summary="The zebra ledger is stuck", labels={"team": "é"}, **BULKY)
         eventually(lambda: webhook.inbox)
         webhook.take()
         assert server.operator.listed(q="zebra")
@@ -92,8 +108,10 @@ def test_after_a_move_to_postgresql_the_chain_verifies_and_search_and_channels_w
         server.env["DATABASE_URL"] = postgres.url
         server.start()
         assert json.dumps(server.agent.read(odd)) == json.dumps(detail)
+        check_bulky_content(server, odd)
         assert [item["id"] for item in server.operator.listed(q="zebra")] == [odd["id"]]
-        asked = server.agent.escalate(kind="question", question="May I go on?", severity="critical")
+        asked = server.agent.escalate(kind="question", question="May I go on?", severity="critical", **BULKY)
+        check_bulky_content(server, asked)
         eventually(lambda: webhook.inbox, 60)
         assert webhook.take()["data"]["escalations"][0]["id"] == asked["id"]
         server.run("audit", "verify", "--head", head)

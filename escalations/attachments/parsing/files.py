@@ -18,7 +18,9 @@ from escalations.lib.pictures import parse_picture, picture_type
 from escalations.lib.redaction import MASK
 from escalations.models.attachments import Blob
 
-_DATA_URL = re.compile(r"\s*data:(?P<type>[^,;]{0,200})(?P<options>[^,]{0,200}),", re.IGNORECASE)
+_DATA_URL = re.compile(
+    r"\s*data:(?P<type>[\w.+-]{1,60}/[\w.+-]{1,120}|)(?P<options>(?:;[^,\n]{1,200})?),", re.IGNORECASE
+)
 _MEDIA_TYPE = re.compile(r"[a-z0-9][\w.+-]{0,60}/[a-z0-9][\w.+-]{0,120}", re.ASCII)
 _BASE64_RUN = re.compile(r"[\w+/-]{16}[\w+/\r\n-]*+=*", re.ASCII)
 _MAX_CHECKS = 10_000  # Of the encoded parts of unstored items. Any more are masked whole.

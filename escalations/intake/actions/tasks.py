@@ -48,6 +48,7 @@ class TaskRecorder:
                 setattr(self.task, name, value or getattr(self.task, name))
             self._load_round()
         self.brief = save_revision(self.task, report.attempt.brief, BriefRevision.Source.AGENT, first=self.is_new)
+        self._locked_at = clock.now()  # Before the report's event, by which retention finds what is due.
 
     @property
     def round(self) -> Round:
@@ -129,7 +130,8 @@ class TaskRecorder:
         """Save the report's attachments, links and traces. Call it last: it locks rows that other tasks share."""
         numbers = [row.number for row in self._attempts]
         earlier = zip(numbers, self.report.earlier_attached, strict=False)
-        store_attached(self.task, escalation, [*earlier, (max(numbers, default=None), self.report.attached)])
+        own = (max(numbers, default=None), self.report.attached)
+        store_attached(self.task, escalation, [*earlier, own], self._locked_at)
 
     def _load_round(self) -> None:
         task = self.task
