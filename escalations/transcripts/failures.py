@@ -1,10 +1,10 @@
-"""Detects a failed tool call from its result, because most formats have no flag for it."""
+"""Detects a failed or denied tool call from its result, because most formats have no flag for it."""
 
 import re
 from typing import Any
 
 from escalations.transcripts.text import block_text
-from escalations.transcripts.values import first, maybe_json
+from escalations.transcripts.values import as_object, first, maybe_json
 
 _EDGE = 1500
 _EXIT_CODE = re.compile(
@@ -16,7 +16,8 @@ _ERROR_PREFIX = re.compile(
     r"\s*(?:observation:\s*)?(?:\x1b\[[\d;]*m)*"
     r"(?:<tool_use_error>|<error>|\[error\]|[\w.]{0,60}(?:error|exception)(?::|\s\d{3}\b)|fatal:|failed to\b"
     r"|error (?:executing|calling|running|invoking|while|in tool)\b|an error occurred"
-    r"|tool (?:call |execution )?failed)",
+    r"|(?:tool (?:call |execution )?|apply_patch verification |exec_command |write_stdin |script )failed"
+    r"|failed in sandbox|execution error:|the last command <command>|your proposed edit has introduced new syntax)",
     re.IGNORECASE,
 )
 _ERROR_LINE = re.compile(
@@ -24,6 +25,17 @@ _ERROR_LINE = re.compile(
     r"|[\w.]{1,60}(?:Error|Exception): |[^\n]{1,80}: command not found\r?$)",
     re.MULTILINE,
 )
+# What Claude Code, Codex and the OpenAI Agents SDK tell the model when a person refuses a call.
+_DENIALS = (
+    "The user doesn't want to proceed with this tool use",
+    "exec command rejected by user",
+    "patch rejected by user",
+    "Tool execution was not approved",
+)
+
+
+def looks_denied(content: Any) -> bool:
+    return isinstance(content, str) and content.startswith(_DENIALS)
 
 
 def looks_failed(content: Any, depth: int = 0) -> bool:
@@ -34,20 +46,27 @@ def looks_failed(content: Any, depth: int = 0) -> bool:
     if isinstance(content, str):
         return _text_failed(content)
     if isinstance(content, list):
-        return any(looks_failed(block, depth + 1) for block in content if block_text(block) is not None)
+        return any(looks_failed(block, depth + 1) for block in content if _is_output(block))
     if (text := block_text(content)) is not None:
         return looks_failed(text, depth + 1)
     return isinstance(content, dict) and _object_failed(content)
 
 
+def _is_output(block: Any) -> bool:
+    """Whether an item of a list is text or a command's output, rather than a row of the tool's data."""
+    return block_text(block) is not None or as_object(block).keys() >= {"stdout", "outcome"}
+
+
 def _object_failed(content: dict[str, Any]) -> bool:
-    code = first(content, "exit_code", "exitCode", "returncode", "return_code")
-    if isinstance(code, int):
-        return code != 0
+    outcome = as_object(first(content, "outcome", "metadata"))
+    for fields in (content, outcome):
+        if isinstance(code := first(fields, "exit_code", "exitCode", "returncode", "return_code"), int):
+            return code != 0
     return (
         bool(first(content, "error", "is_error", "isError"))
         or first(content, "success", "ok") is False
         or content.get("status") == "error"
+        or outcome.get("type") == "timeout"
     )
 
 

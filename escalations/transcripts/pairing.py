@@ -1,10 +1,10 @@
-"""Pairs each tool result with its call, and counts repeated calls."""
+"""Pairs each tool result and approval with its call, and counts repeated calls."""
 
 from collections import Counter, defaultdict, deque
 
-from escalations.transcripts.failures import looks_failed
-from escalations.transcripts.types import Call, Message, Result
-from escalations.transcripts.values import maybe_json
+from escalations.transcripts.failures import looks_denied, looks_failed
+from escalations.transcripts.types import ApprovalNote, Call, Message, Part, Result
+from escalations.transcripts.values import comparable
 
 
 class _PendingCalls:
@@ -15,11 +15,61 @@ class _PendingCalls:
 
     def __init__(self) -> None:
         self.by_id: dict[str, Call] = {}
+        self.by_approval_id: dict[str, Call] = {}
         self.turn: list[Call] = []
         self.turn_is_over = False
         self.index: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
 
-    def add(self, call: Call) -> None:
+    def absorb(self, part: Part) -> bool:
+        """Move a part into the earlier call that it belongs to, if there is one."""
+        if isinstance(part, Call):
+            if part.result:
+                _set_result(part, part.result)
+            if self._resume(part):
+                return True
+            if part.result is None:
+                self._add(part)
+            elif part.call_id:
+                self.by_id[part.call_id] = part
+        elif isinstance(part, Result):
+            if call := self._match(part):
+                _set_result(call, part)
+                return True
+            part.failed = part.failed or looks_failed(part.content)
+        elif isinstance(part, ApprovalNote):
+            return self._apply(part)
+        return False
+
+    def _resume(self, call: Call) -> bool:
+        """A call that needs approval may be listed twice: when it is requested, and when it runs."""
+        earlier = self.by_id.get(call.call_id)
+        if not earlier or earlier.result or not call.call_id or not (call.approval or earlier.approval):
+            return False
+        if earlier.approval == "denied" or _signature(earlier) != _signature(call):
+            return False
+        earlier.approval = call.approval or earlier.approval
+        earlier.approval_reason = call.approval_reason or earlier.approval_reason
+        if call.result:
+            _set_result(earlier, call.result)
+        return True
+
+    def _apply(self, note: ApprovalNote) -> bool:
+        call = self.by_approval_id.get(note.approval_id) if not note.call_id else self.by_id.get(note.call_id)
+        if call is None and note.approval_id:
+            call = self.by_id.get(note.approval_id)
+        if call is None:
+            return False
+        if note.approval_id:
+            self.by_approval_id[note.approval_id] = call
+        if call.approval in ("", "requested"):
+            call.approval_reason = note.reason or call.approval_reason
+        call.approval = note.approval
+        call.approval_reason = call.approval_reason or note.reason
+        if call.result:
+            _set_result(call, call.result)
+        return note.reason in ("", call.approval_reason)
+
+    def _add(self, call: Call) -> None:
         if self.turn_is_over:
             self.turn = []
             self.turn_is_over = False
@@ -27,7 +77,7 @@ class _PendingCalls:
         self.by_id[call.call_id] = call
         self.turn.append(call)
 
-    def match(self, result: Result) -> Call | None:
+    def _match(self, result: Result) -> Call | None:
         self.turn_is_over = True
         if len(self.turn) == 1 and self.turn[0].call_id == result.call_id:
             return self.turn.pop()  # The usual turn needs no index, which saves a third of pairing's time.
@@ -50,26 +100,24 @@ class _PendingCalls:
         return None
 
 
+def _set_result(call: Call, result: Result) -> None:
+    call.result = result
+    if looks_denied(result.content):
+        call.approval = "denied"
+    elif call.approval == "requested":
+        call.approval = ""  # It no longer waits, but the transcript doesn't give the decision.
+    result.failed = call.approval != "denied" and (result.failed or looks_failed(result.content))
+
+
 def pair_results(messages: list[Message]) -> list[Message]:
-    """Move results into their calls, and drop the messages that this leaves empty."""
+    """Move results and approvals into their calls, and drop the messages that this leaves empty."""
     pending = _PendingCalls()
     for message in messages:
         if message.role == "user":
             pending.turn_is_over = True
             if all(isinstance(part, Result) for part in message.parts):
                 message.role = "tool"
-        remaining = []
-        for part in message.parts:
-            result = part.result if isinstance(part, Call) else part
-            if isinstance(result, Result):
-                result.failed = result.failed or looks_failed(result.content)
-            elif isinstance(part, Call):
-                pending.add(part)
-            if isinstance(part, Result) and (call := pending.match(part)):
-                call.result = part
-            else:
-                remaining.append(part)
-        message.parts = remaining
+        message.parts = [part for part in message.parts if not pending.absorb(part)]
     return [message for message in messages if message.parts]
 
 
@@ -84,8 +132,4 @@ def count_repeats(messages: list[Message]) -> None:
 
 
 def _signature(call: Call) -> tuple[str, str]:
-    arguments = maybe_json(call.arguments)
-    try:
-        return call.name, repr(sorted(arguments.items()) if isinstance(arguments, dict) else arguments)
-    except RecursionError:
-        return call.name, str(call.arguments)
+    return call.name, comparable(call.arguments)

@@ -49,6 +49,20 @@ def maybe_json(value: Any) -> Any:
     return value
 
 
+def without(data: Json, *keys: str) -> Json:
+    """Return the object without these keys, and without empty values."""
+    return {key: value for key, value in data.items() if key not in keys and value not in (None, "", [], {})}
+
+
+def comparable(value: Any) -> str:
+    """Return a string that is the same for an object and for its JSON, in any order of its keys."""
+    parsed = maybe_json(value)
+    try:
+        return repr(sorted(parsed.items()) if isinstance(parsed, dict) else parsed)
+    except RecursionError:
+        return value if isinstance(value, str) else str(id(value))
+
+
 def parse_role(speaker: str) -> Role:
     return _ROLES.get(speaker) or _ROLES.get(speaker.strip().lower(), "other")
 

@@ -11,6 +11,9 @@ def parse(entry: Json) -> Message | None:
     action = get_str(entry, "action")
     if action and "args" in entry and "source" in entry:
         return _parse_event(entry, action)
+    if not action and entry.keys() >= {"action", "observation", "thought"}:  # SWE-agent's step when it gives up.
+        said = entry["thought"] or entry.get("response")
+        return Message("assistant", [*parse_content(said), *parse_content(entry["observation"])])
     if action and "observation" in entry:
         arguments = first(entry, "action_input", "args")
         call = Call("action", action) if arguments is None else Call(action, arguments)

@@ -25,4 +25,8 @@ def _parse_converse(block: Json) -> Part | None:
         return Result(content, get_str(result, "toolUseId"), failed=result.get("status") == "error")
     if reasoning := as_object(block.get("reasoningContent")):
         return Text(first(as_object(reasoning.get("reasoningText")), "text"), "thinking")
+    if text := as_object(as_object(block.get("guardContent")).get("text")).get("text"):
+        return Text(text)
+    if cited := as_object(block.get("citationsContent")).get("content"):
+        return Text(cited)
     return None

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from escalations.transcripts.formats import vercel
+from escalations.transcripts.formats import media, vercel
 from escalations.transcripts.formats.content import parse_content
-from escalations.transcripts.types import SHARED_ANSWER, Call, Json, Message, Part, Result, Text
+from escalations.transcripts.types import SHARED_ANSWER, ApprovalNote, Call, Json, Message, Part, Result, Text
 from escalations.transcripts.values import as_list, as_object, first, get_str, make_message, parse_role
 
 _CONTENT = ("parts", "content", "blocks", "text", "value", "message", "items")
@@ -39,6 +39,17 @@ def parse(entry: Json) -> Message | None:
     return make_message(speaker, _parse_parts(entry, content), get_str(entry, "name"))
 
 
+def parse_without_role(entry: Json) -> Message | None:
+    """Gemini's role is optional. It means the user, unless the parts can only be the model's."""
+    if entry.get("role") or not isinstance(entry.get("parts"), list | dict):
+        return None
+    parts = parse_content(entry["parts"])
+    if all(isinstance(part, Text) and part.kind == "json" for part in parts):
+        return None
+    by_model = any(isinstance(part, Call) or (isinstance(part, Text) and part.kind == "thinking") for part in parts)
+    return Message("assistant" if by_model else "user", parts)
+
+
 def parse_call(entry: Any) -> Part:
     """Parse an entry of `tool_calls`. Its name and arguments are inside `function` or at the top level."""
     call = as_object(entry)
@@ -66,6 +77,8 @@ def _parse_parts(entry: Json, content: Any) -> list[Part]:
     parts = parse_content(content)
     if thoughts := first(entry, "reasoning_content", "reasoning", "thinking"):
         parts.insert(0, Text(thoughts, "thinking"))
+    if files := first(entry, "images", "experimental_attachments"):
+        parts += [media.parse_file("file", as_object(file) or {"data": file}) for file in as_list(files)]
     if refusal := entry.get("refusal"):
         parts.append(Text(refusal, "error", "Refusal"))
     if calls := first(entry, "tool_calls", "toolCalls", "function_call"):
@@ -86,9 +99,12 @@ def add_calls(parts: list[Part], calls: list[Part]) -> None:
 
 
 def _parse_results(entry: Json, content: Any) -> list[Part]:
+    if responses := entry.get("tool_responses"):  # AutoGen 0.2, whose `content` only joins them.
+        answers = map(as_object, as_list(responses))
+        return [Result(answer.get("content"), get_str(answer, *_CALL_IDS)) for answer in answers]
     if isinstance(content, list):
         parts = parse_content(content)
-        if any(isinstance(part, Result) for part in parts):
+        if any(isinstance(part, Result | ApprovalNote) for part in parts):
             return parts
     error = entry.get("error")
     failed = bool(error or first(entry, "is_error", "isError")) or entry.get("status") == "error"

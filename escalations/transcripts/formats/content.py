@@ -3,13 +3,15 @@
 import re
 from typing import Any
 
-from escalations.transcripts.formats import anthropic, gemini, vercel
-from escalations.transcripts.text import attachment_label, block_text
-from escalations.transcripts.types import Call, Json, Part, Result, Text
+from escalations.transcripts.formats import anthropic, gemini, media, vercel
+from escalations.transcripts.formats.records import label_for
+from escalations.transcripts.text import block_text
+from escalations.transcripts.types import SUMMARY_LABEL, Call, Json, Part, Result, Text
 from escalations.transcripts.values import as_list, first, get_str
 
 _CALLS = ("tool_call", "server_tool_call", "function_call", "toolCall")
-_RESULTS = ("tool_call_response", "server_tool_result", "function_result")
+_RESULTS = ("tool_call_response", "server_tool_call_response", "server_tool_result", "function_result")
+_BOOKKEEPING = ("encrypted_content", "fallback")
 _THINK_TAG = re.compile(r"\s*<(think|thinking)>")
 
 
@@ -40,12 +42,12 @@ def _parse_block(block: Any) -> list[Part]:
         return [Text(block, "json")]
     if (text := block_text(block)) is not None:
         return _parse_text(text)
-    if block.get("type") == "step-start":
+    if block.get("type") == "step-start" or "cachePoint" in block:
         return []
-    part = (
-        anthropic.parse_block(block) or vercel.parse_block(block) or gemini.parse_block(block) or _parse_common(block)
-    )
-    return [part or Text(block, "json", get_str(block, "type"))]
+    for parse in (anthropic.parse_block, vercel.parse_block, gemini.parse_block, _parse_common, media.parse_block):
+        if part := parse(block):
+            return [part]
+    return [Text(block, "json", get_str(block, "type"))]
 
 
 def _parse_common(block: Json) -> Part | None:
@@ -56,11 +58,14 @@ def _parse_common(block: Json) -> Part | None:
     if kind in ("thinking", "redacted_thinking", "reasoning") or (not kind and "thinking" in block):
         return parse_reasoning(block)
     if kind in _CALLS:
-        return Call(name, first(block, "args", "arguments", "tool_kwargs"), call_id)
+        return Call(name, first(block, "args", "arguments", "tool_kwargs", "server_tool_call"), call_id)
     if kind in _RESULTS:
-        return Result(first(block, "response", "result", "output"), call_id, name, block.get("status") == "error")
+        output = first(block, "response", "result", "output", "server_tool_call_response")
+        return Result(output, call_id, name, block.get("status") == "error")
     if kind == "refusal":
         return Text(block.get("refusal"), "error", "Refusal")
-    if label := attachment_label(block):
-        return Text(get_str(block, "content", "text"), "attachment", label)
+    if kind == "compaction":
+        return Text(get_str(block, "content"), "attachment", SUMMARY_LABEL)
+    if kind in _BOOKKEEPING:
+        return Text(block, "bookkeeping", label_for(kind))
     return None

@@ -1,5 +1,6 @@
 """Gemini's parts, in camel case from the REST API and in snake case from the SDK."""
 
+from escalations.transcripts.formats.media import parse_file
 from escalations.transcripts.types import Call, Json, Part, Result, Text
 from escalations.transcripts.values import as_object, first, get_str
 
@@ -18,7 +19,7 @@ def parse_block(block: Json) -> Part | None:
             run.get("output"), name="code_execution", failed=get_str(run, "outcome") not in ("", "OUTCOME_OK")
         )
     if file := as_object(first(block, "inlineData", "inline_data", "fileData", "file_data")):
-        return Text("", "attachment", get_str(file, "fileUri", "file_uri", "mimeType", "mime_type") or "file")
+        return parse_file("file", file)
     if "block_type" not in block and isinstance(text := block.get("text"), str):
         return Text(text, "thinking" if block.get("thought") else "text")
     return None

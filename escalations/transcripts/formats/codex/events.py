@@ -1,0 +1,61 @@
+"""The events in a rollout, which older versions of `codex exec --json` printed too."""
+
+from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for
+from escalations.transcripts.types import Json, Message, Text
+from escalations.transcripts.values import as_object, get_str, without
+
+# Older events, without `_begin` or `_end`, and the type of the item that replaced each.
+_ITEMS = {
+    "user_message": "user_message",
+    "agent_message": "agent_message",
+    "agent_reasoning": "reasoning",
+    "agent_reasoning_raw_content": "reasoning",
+    "exec_command": "command_execution",
+    "patch_apply": "file_change",
+    "mcp_tool_call": "mcp_tool_call",
+    "dynamic_tool_call_response": "dynamic_tool_call",
+    "web_search": "web_search",
+    "image_generation": "image_generation",
+    "view_image_tool_call": "image_view",
+    "exited_review_mode": "exited_review_mode",
+}
+_FAILURES = ("error", "stream_error", "turn_aborted")
+_BOOKKEEPING_PREFIXES = (
+    *("token_", "task_", "turn_", "thread_", "session_", "environment_", "hook_", "mcp_", "model_", "raw_response_"),
+    *("collab_", "sub_agent_", "realtime_", "guardian_", "undo_", "plan_", "request_", "agent_reasoning_"),
+    *("background_event", "context_compacted", "deprecation_notice", "dynamic_tool_call_request", "elicitation_"),
+    *("entered_review_mode", "patch_apply_updated", "safety_buffering", "shutdown_complete", "terminal_interaction"),
+)
+
+
+def find_item(event: Json) -> tuple[Json, bool]:
+    """Return the item that an event is about, if any, and whether that item is complete."""
+    kind = get_str(event, "type")
+    if kind in ("item_started", "item_completed"):
+        return as_object(event.get("item")), kind == "item_completed"
+    item_type = _ITEMS.get(kind.removesuffix("_begin").removesuffix("_end"))
+    if item_type is None:
+        return {}, False
+    item = {**event, **as_object(event.get("invocation")), "type": item_type, "id": event.get("call_id")}
+    if (result := as_object(event.get("result"))).keys() & {"Ok", "Err"}:
+        item |= {"result": result.get("Ok"), "error": result.get("Err")}
+    return item, not kind.endswith("_begin")
+
+
+def parse_event(event: Json) -> Message | None:
+    """Parse an event that has no item."""
+    kind = get_str(event, "type")
+    details = without(event, "type", "last_agent_message")
+    if kind in _FAILURES:
+        return failure(without(details, "turn_id"), label_for(kind))
+    if kind in ("warning", "guardian_warning"):
+        return Message("system", [Text(event.get("message") or details)], "warning")
+    if kind.endswith("_approval_request"):
+        return Message("system", [approval_note("requested", get_str(event, "reason"), get_str(event, "call_id"))])
+    if not kind.startswith(_BOOKKEEPING_PREFIXES) and not kind.endswith("_delta"):
+        return None
+    if error := event.get("error") or event.get("failed"):
+        return failure(error, "Turn failed" if kind in ("task_complete", "turn_complete") else label_for(kind))
+    if any(get_str(fields, "status", "state") == "failed" for fields in (event, *map(as_object, event.values()))):
+        return failure(details, label_for(kind))
+    return bookkeeping(details, label_for(kind))

@@ -1,0 +1,1 @@
+"""Reads a conversation from OpenTelemetry spans, and from the log records that belong to them."""
