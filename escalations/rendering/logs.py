@@ -1,12 +1,11 @@
 """Render the lines of a log that matter, with links to the rest."""
 
-from html import escape
-
 from django.template.loader import render_to_string
 from django.utils.safestring import SafeString
 
 from escalations.lib.logs import MAX_COUNTED, LogExcerpt, excerpt_log
 from escalations.lib.text import clip
+from escalations.rendering.text import size, wrappable_html
 from escalations.transcripts.text import clean
 
 _MIN_LINES = 30
@@ -28,9 +27,9 @@ def render_excerpt(excerpt: LogExcerpt, url: str, budget: int = 4000) -> SafeStr
     """Render about `budget` characters of HTML. If the lines don't all fit, those that report a failure come first."""
     kept = []
     for number, text, failed in sorted(excerpt["lines"], key=lambda line: not line[2]):
-        shown = clip(clean(text), _MAX_LINE)
+        shown = SafeString(wrappable_html(clip(clean(text), _MAX_LINE)))
         kept.append((number, shown, failed))
-        budget -= len(escape(shown).encode()) + _MARKUP
+        budget -= size(shown) + _MARKUP
         if budget <= 0:
             break
     kept.sort()

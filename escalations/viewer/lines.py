@@ -4,17 +4,18 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 
 from django import forms
+from django.utils.safestring import SafeString
 
 from escalations.lib.logs import Log
+from escalations.rendering.text import size, wrappable_html
 from escalations.transcripts.text import clean
 
 PAGE_SIZE = 300
 _CONTEXT = 5  # Lines above the current one.
 _MAX_LINE = 2_000
-_MAX_PAGE = 250_000  # Bytes of text.
+_MAX_PAGE = 250_000  # Bytes of HTML.
 
 
 class LinesForm(forms.Form):
@@ -26,9 +27,7 @@ class LinesForm(forms.Form):
 @dataclass(frozen=True, slots=True)
 class Row:
     number: int
-    before: str
-    match: str
-    after: str
+    html: SafeString
     failed: bool
     left_out: int  # Characters of a very long line.
 
@@ -76,11 +75,11 @@ class LinesPage:
 
     def _rows(self, numbers: Sequence[int]) -> list[Row]:
         rows = []
-        size = 0
+        used = 0
         for number in numbers:
             row = self._row(number)
-            size += len(escape(row.before + row.match + row.after).encode())
-            if size > _MAX_PAGE:
+            used += size(row.html)
+            if used > _MAX_PAGE:
                 break
             rows.append(row)
         return rows
@@ -92,7 +91,8 @@ class LinesPage:
         # A very long line shows the part around its match.
         cut = max(0, start - _MAX_LINE // 10) if len(text) > _MAX_LINE else 0
         stop = cut + _MAX_LINE
-        left_out = len(text) - len(text[cut:stop])
-        return Row(
-            number, "…" * bool(cut) + text[cut:start], text[start:end], text[end:stop], number in self._failed, left_out
-        )
+        html = "…" * bool(cut) + wrappable_html(text[cut:start])
+        if match:
+            html += f"<mark>{wrappable_html(text[start:end])}</mark>"
+        html += wrappable_html(text[end:stop])
+        return Row(number, SafeString(html), number in self._failed, len(text) - len(text[cut:stop]))

@@ -94,6 +94,13 @@ def test_the_demo_accepts_its_login_acts_on_decisions_and_deletes_its_data(demo)
             page = LexborHTMLParser(browser.get(settlement["url"]).text)
             assert page.css("#suggestion [data-prefill]")
             assert "demo" in page.css_first("#paged li").text()
+            (push,) = api.listed(state="open", task_id="SHOP-2410")
+            page = LexborHTMLParser(browser.get(push["url"]).text)
+            assert "pytest.mark.skip" in page.css(".case-call ins")[-1].text()
+            assert "AssertionError" in page.css(".log-line.failed")[1].text()
+            (order,) = api.listed(state="open", task_id="PO-2411")
+            picture = LexborHTMLParser(browser.get(order["url"]).text).css_first("#attachments img")
+            assert browser.get(picture.attrs["src"]).headers["Content-Type"] == "image/png"
             assert "release notes" in browser.get("/?view=snoozed").text
 
             api.decide(case, patch={"constraints": []})
