@@ -58,6 +58,7 @@ API_CALLERS = {
     "POST escalations": AGENTS,
     "POST attempts": AGENTS,
     "GET escalations/*": MEMBERS | {"agent"},
+    "GET escalations/*/attachments/*": MEMBERS | {"agent"},
     "GET escalations/*/attempts": MEMBERS | {"agent"},
     "GET escalations/*/decision": MEMBERS | {"agent"},
     "POST escalations/*/decision": OPERATORS,
@@ -138,7 +139,7 @@ def call(made, monkeypatch):
         with rolled_back():
             before = rows_written()
             response = client.generic(method, path, body, "application/x-www-form-urlencoded", headers=headers)
-            response.body = response.getvalue().decode()
+            response.body = response.getvalue().decode(errors="replace")
             if rows_written() == before:
                 response.changed = set()
             elif method == "POST" and response.status_code < 400:

@@ -14,6 +14,7 @@ from schemathesis.specs.openapi import checks
 
 from escalations.api.root import api
 from escalations.models import Agent
+from escalations.models.attachments import Attachment
 from tests.support.calls import FAILURE
 from tests.support.everything import make_everything
 
@@ -79,7 +80,10 @@ def test_every_response_matches_the_document(name, db, application):
         body = {"query": {"task_id": "new"}}
     if name == "GET /api/v1/tasks/transcript":
         caller, body = made.agent, {"query": {"task_id": made.open["task_id"]}}
-    assert check(operation.Case(path_parameters={"id": id} if "{id}" in path else {}, **body)).status_code < 300
+    parameters = {"id": id} if "{id}" in path else {}
+    if "{attachment_id}" in path:
+        parameters["attachment_id"] = Attachment.objects.first().pk
+    assert check(operation.Case(path_parameters=parameters, **body)).status_code < 300
 
     @settings(
         derandomize=True, max_examples=25, deadline=None, phases=[Phase.generate], suppress_health_check=HealthCheck
@@ -87,7 +91,7 @@ def test_every_response_matches_the_document(name, db, application):
     @given(st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode), st.data())
     def check_generated(case, data):
         if "{id}" in path and data.draw(st.sampled_from([True, True, True, False])):
-            case.path_parameters = {"id": id if "/batches/" in path else made.agent.escalate()["id"]}
+            case.path_parameters = parameters | {"id": id if "/batches/" in path else made.agent.escalate()["id"]}
         check(case)
 
     check_generated()

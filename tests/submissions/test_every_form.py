@@ -40,6 +40,7 @@ FILLED_IN = {
     "queue-limits": {"attempt_cap": "17"},
     "queue-outages": {"threshold": "7"},
     "queue-retention": {"days": "36000"},
+    "queue-traces": {"url": "https://traces.example/{{trace_id}}"},
     "queues": {"name": "payments"},
     "schedule-new": {"name": "Weekends", "form-0-person": "{colleague}"},
     "rule-narrow": {"fingerprints": "{fingerprint}"},

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from escalations import clock
 from escalations.accounts.actions import invitations
 from escalations.advisor.actions import configure_advisor
+from escalations.attachments.actions import set_trace_template
 from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments
 from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, User
@@ -15,12 +16,14 @@ from escalations.oncall.actions import channels, paging, policies, schedules
 from escalations.retention.actions import erase_task, set_retention
 from escalations.rules.actions import RuleOptions, create_rule
 from escalations.search.actions import index_all
+from tests.support.attachments import PNG, TRACE_ID, as_base64
 from tests.support.callers import Caller
 from tests.support.calls import FAILURE, PASSWORD
 
 # Appears in every text that is private to the queue.
 MARK = "quokka"
 BRIEF = {"task": f"Sync the {MARK} ledger: 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00"]}
+SCREENSHOT = f"data:image/png;base64,{as_base64(PNG + MARK.encode())['base64']}"
 EMAIL = f"{MARK}@example.com"
 
 
@@ -64,6 +67,7 @@ def _add_settings(made, advisor_url):
     policies.save_policy(made.policy, [policies.StepPlan([person], [made.schedule], [made.channel], 5)], actor)
     made.advisor = configure_advisor(queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK)
     set_retention(queue, actor, 36_500)
+    set_trace_template(queue, actor, f"https://traces.example/{MARK}/{{trace_id}}")
 
 
 def _add_outage(made):
@@ -95,6 +99,9 @@ def _add_cases(made):
 
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]
+    report["transcript"].append({"role": "user", "content": SCREENSHOT})
+    report["attachments"] = [{"name": f"{MARK}.log", "text": f"FAILED test_{MARK}"}, SCREENSHOT]
+    report |= {"links": [{"title": MARK, "url": f"https://ci.example/{MARK}"}], "trace_id": TRACE_ID}
     made.open = agent.post("/escalations", FAILURE | report, key="first").json()
     comments.add_comment(_load(made.open), f"Ask the {MARK} team", operator.record)
 

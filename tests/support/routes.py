@@ -5,8 +5,11 @@ import re
 from django.contrib.auth.tokens import default_token_generator
 from django.urls import URLResolver, get_resolver
 
+from escalations.lib.pictures import parse_picture
 from escalations.models import Escalation, Transcript
 from escalations.oncall.views.feeds import feed_url
+from escalations.viewer.sources import picture_url, text_url
+from tests.support.everything import MARK, SCREENSHOT
 
 _PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
@@ -24,8 +27,10 @@ def path_for(route, made):
     """Fill in each parameter by the segment before it. A new kind of parameter fails until it is listed."""
     case = Escalation.objects.get(public_id=made.open["id"])
     person = made.colleague.record
+    transcript = Transcript.objects.get()
     values = {
         "agents": made.agent.record.pk,
+        "attachments": case.task.attachments.first().pk,
         "attempts": 1,
         "batches": made.batch["id"],
         "channels": made.channel.pk,
@@ -39,14 +44,16 @@ def path_for(route, made):
         "overrides": made.schedule.overrides.get().pk,
         "parts": 1,
         "password": person.pk,
+        "pictures": picture_url(transcript, parse_picture(SCREENSHOT)).split("/")[2],
         "policies": made.policy.pk,
         "rules": made.rule.pk,
         "runs": "nightly",
         "schedules": made.schedule.pk,
         "settings": made.queue.name,
         "tasks": case.task_id,
+        "texts": text_url(transcript, MARK).split("/")[2],
         "tokens": (made.admin if route.startswith("/account/") else made.agent).record.tokens.get().pk,
-        "transcripts": Transcript.objects.get().pk,
+        "transcripts": transcript.pk,
     }
     if route.startswith(("/setup/", "/invitations/")):
         return route.replace("*", made.invitation_path.split("/")[2])
