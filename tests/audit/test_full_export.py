@@ -13,6 +13,7 @@ from tests.support.decision_forms import decided, open_form
 from tests.support.growing import noise
 
 KEY = "sk-ant-api03-" + "Qx7Lm2" * 12
+ATTACHED = ("attachments", "attachments_omitted", "links", "links_omitted", "trace_id", "trace_url")
 
 
 @pytest.fixture
@@ -36,7 +37,8 @@ def test_the_history_page_and_the_command_add_the_same_fields_to_the_usual_recor
     usual = json.loads(command("export", "--format", "jsonl", "--state", "decided")[1])
     assert by_page | {"url": usual["url"]} == by_command
     assert "transcript" not in usual
-    assert by_command == usual | {"attempts": operator.read(escalation)["attempts"], "transcript": transcript}
+    case = operator.read(escalation)
+    assert by_command == usual | {name: case[name] for name in ("attempts", *ATTACHED)} | {"transcript": transcript}
 
 
 def test_a_decided_case_holds_nothing_that_came_after_the_decision(agent, operator, exported):
@@ -54,6 +56,25 @@ def test_an_attempt_that_the_operator_did_not_see_is_left_out(agent, operator, e
     operator.pages.post(f"{case_path(escalation)}decide/", values)
     assert decided(agent, escalation)
     assert [seen(record) for record in exported()] == [([1], "Seen")]
+
+
+def test_attachments_links_and_the_trace_are_those_that_the_operator_saw(agent, operator):
+    def report(digit):
+        files = [{"name": f"{digit}.log", "text": digit}]
+        return agent.escalate(
+            task_id="one", attachments=files, links=[f"https://ci.example/{digit}"], trace_id=digit * 32
+        )
+
+    escalation = report("1")
+    shown = operator.read(escalation)
+    values = open_form(operator, escalation, "resubmit")
+    report("2")
+    operator.pages.post(f"{case_path(escalation)}decide/", values)
+    assert decided(agent, escalation)
+    record = json.loads(b"".join(operator.pages.post("/history/export/?full=1", {"format": "jsonl"}).streaming_content))
+    assert [record[name] for name in ATTACHED] == [shown[name] for name in ATTACHED]
+    (attachment,) = record["attachments"]
+    assert operator.get(attachment["url"].partition("/api/v1")[2]).getvalue() == b"1"
 
 
 def test_a_withdrawn_case_ends_where_it_was_withdrawn(agent, exported):
