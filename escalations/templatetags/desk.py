@@ -1,10 +1,8 @@
 """Tags and filters that format escalations, events, briefs and transcripts."""
 
-import re
 from typing import Any
 
 from django import template
-from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import masked_diff
@@ -21,7 +19,6 @@ register.filter(event_sentence)
 
 _BAR_STEP = 4
 _PLOT_HEIGHT = 16
-_EMPHASIS = re.compile(r"(?<!`)`([^`\n]{1,200})`(?!`)|(?<![\w*])\*\*(?=\w)([^*`\n]{1,200})(?<=\S)\*\*(?![\w*])")
 
 
 @register.filter
@@ -38,16 +35,6 @@ def bars(counts: list[int]) -> SafeString:
     heights = (max(3, round(count / peak * _PLOT_HEIGHT)) if count else 1 for count in counts)
     steps = (f"M{index * _BAR_STEP} {_PLOT_HEIGHT}v-{height}h3v{height}z" for index, height in enumerate(heights))
     return mark_safe("".join(steps))
-
-
-@register.filter
-def emphasised(text: str) -> SafeString:
-    """Render Markdown's `code` and **bold**, which models often write, but never its links, images or HTML."""
-
-    def to_html(match: re.Match[str]) -> str:
-        return f"<code>{match[1]}</code>" if match[1] else f"<b>{match[2]}</b>"
-
-    return mark_safe(_EMPHASIS.sub(to_html, escape(text), count=100))
 
 
 @register.inclusion_tag("desk/decisions/_diff.html", takes_context=True)

@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from escalations.lib.pictures import LABEL
 from escalations.transcripts.values import as_object, first, get_str, maybe_json
-
-PICTURE = "[picture]"  # Stands for a picture that was taken out of a value.
 
 _ESCAPE = re.compile(
     r"""
@@ -77,7 +76,7 @@ def attachment_label(block: Any) -> str:
         return ""
     details = {**block, **as_object(first(block, "source", kind))}
     names = (get_str(details, key) for key in ("filename", "title", "path", "url", "image_url", "file_id"))
-    name = next((name for name in names if name and not name.startswith(("data:", PICTURE))), "")
+    name = next((name for name in names if name and not name.startswith(("data:", LABEL))), "")
     name = name or get_str(details, "media_type", "mediaType", "mime_type", "mimeType")
     return f"{medium}: {name}" if name else medium
 

@@ -1,45 +1,108 @@
 """Renders what a row holds as HTML of a bounded size. `url` is always the page with the whole text."""
 
+import re
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from django.template.loader import render_to_string
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 from escalations.desk.conversation.media import without_base64
-from escalations.lib.pictures import Picture
-from escalations.models import Transcript
-from escalations.rendering.logs import is_log, render_log
+from escalations.lib.logs import excerpt_log
+from escalations.rendering.code import find_language, render_code
+from escalations.rendering.diffs import is_diff, render_diff
+from escalations.rendering.hints import Hint, edit_keys, file_language
+from escalations.rendering.links import linkify
+from escalations.rendering.logs import is_log, render_excerpt
+from escalations.rendering.markdown import has_markdown, render_markdown
+from escalations.rendering.text import size
+from escalations.rendering.values import MAX_DEPTH, render_value
 from escalations.transcripts.excerpts import excerpt
-from escalations.transcripts.text import format_value
-from escalations.viewer.sources import picture_url
+from escalations.transcripts.text import block_text, clean
+from escalations.transcripts.values import as_list, maybe_json
 
+_BUDGET = 16_000
 _EXCERPT_BYTES = 4000
-_MAX_PICTURES = 20
+_SHORT_TEXT = 1500
+_MAX_PROSE_LINES = 300  # A long request that mentions an error is not a log.
+_SEARCHED_ITEMS = 30
+_FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
 
 
-def message(text: str, url: str, *, kind: str, role: str) -> str:
-    return _plain(text, url, mono=kind == "json")
+def assistant_html(value: Any, text: str, url: str) -> str:
+    """`text` is `value` as plain text, here and below."""
+    is_prose = isinstance(maybe_json(value), str) and (_FENCE.search(text) or not is_diff(text))
+    if not is_prose or not has_markdown(text):
+        return message_html(value, text, url)
+    html = render_markdown(text, budget=_BUDGET * 2)
+    return _with_link(html, url) if 'class="left-out"' in html else html
 
 
-def arguments(value: Any, text: str, url: str) -> str:
-    return _plain(text, url, mono=True)
+def message_html(value: Any, text: str, url: str, *, mono: bool = False) -> str:
+    if _has_code(data := maybe_json(value), Hint(), 0) and not isinstance(data, str) and not _is_blocks(data):
+        html = render_value(_cleaned(data, 0), budget=_BUDGET)
+        return _with_link(html, url) if len(text) > _SHORT_TEXT or is_log(text) or size(html) > _BUDGET else html
+    if is_diff(text):
+        return render_diff(text, url, _BUDGET)
+    may_be_log = is_log(text) if mono else text.count("\n") >= _MAX_PROSE_LINES
+    if may_be_log and (lines := excerpt_log(text))["failure_count"]:
+        return render_excerpt(lines, url)
+    return plain_html(text, url, mono=mono)
 
 
-def output(value: Any, url: str) -> str:
-    text = without_base64(format_value(value))
-    return render_log(text, url) if is_log(text) else _plain(text, url, mono=True)
+def arguments_html(name: str, value: Any, text: str, url: str) -> str:
+    """A tool that takes one bare text is often named for what that is, such as `run_command` or `python`."""
+    if isinstance(maybe_json(value), str) and text:
+        language = find_language(name) or Hint(name).language(text)
+        if is_diff(text):
+            return render_diff(text, url, _BUDGET, language or "")
+        if language is not None:
+            return render_code(text, language, _BUDGET, url)
+    elif _has_code(maybe_json(value), Hint(), 0):
+        return message_html(value, text, url, mono=True)
+    return plain_html(text, url, mono=True)
 
 
-def media_link(text: str) -> str:
-    return ""
+def plain_html(text: str, url: str, *, mono: bool = False) -> str:
+    if not (cut := excerpt(text, _EXCERPT_BYTES)):
+        return ""
+    parts = [linkify(part) for part in (cut.head, cut.middle, cut.tail)]
+    if size("".join(parts)) <= _BUDGET:
+        cut = replace(cut, head=mark_safe(parts[0]), middle=mark_safe(parts[1]), tail=mark_safe(parts[2]))
+    return render_to_string("desk/transcripts/_excerpt.html", {"text": cut, "mono": mono, "whole_url": url})
 
 
-def pictures(transcript: Transcript, found: list[Picture], name: str) -> list[str]:
-    urls = [picture_url(transcript, picture) for picture in found[-_MAX_PICTURES:]]
-    return [format_html('<img src="{}" alt="{}" loading="lazy" height="200">', url, name or "Picture") for url in urls]
+def _with_link(html: str, url: str) -> str:
+    return format_html('{}<a class="see-whole" href="{}">See it whole</a>', html, url)
 
 
-def _plain(text: str, url: str, *, mono: bool = False) -> str:
-    cut = excerpt(text, _EXCERPT_BYTES)
-    context = {"text": cut, "mono": mono, "whole_url": url}
-    return render_to_string("desk/transcripts/_excerpt.html", context) if cut else ""
+def _is_blocks(value: Any) -> bool:
+    return all(block_text(block) is not None for block in as_list(value))
+
+
+def _has_code(value: Any, hint: Hint, depth: int) -> bool:
+    """Whether data holds a diff, code or a log. Other data is more compact as an outline."""
+    if isinstance(value, str):
+        return hint.language(value) is not None or is_log(value) or is_diff(value)
+    if depth >= MAX_DEPTH:
+        return False
+    if isinstance(value, list):
+        return any(_has_code(item, hint, depth + 1) for item in value[:_SEARCHED_ITEMS])
+    if not isinstance(value, dict):
+        return False
+    language = file_language(value)
+    fields = islice(value.items(), _SEARCHED_ITEMS)
+    return bool(edit_keys(value)) or any(_has_code(item, Hint(key, language), depth + 1) for key, item in fields)
+
+
+def _cleaned(value: Any, depth: int) -> Any:
+    """Remove terminal escape codes and base64 from the strings that `render_value` can show."""
+    if isinstance(value, str):
+        return without_base64(clean(value))
+    if depth >= MAX_DEPTH or not isinstance(value, dict | list):
+        return value
+    if isinstance(value, list):
+        return [_cleaned(item, depth + 1) for item in value]
+    return {key: _cleaned(item, depth + 1) for key, item in value.items()}

@@ -5,9 +5,8 @@ from typing import Any
 
 from django.template.defaultfilters import filesizeformat
 
-from escalations.lib.pictures import Picture, split_pictures
+from escalations.lib.pictures import LABEL, Picture, extract_pictures
 from escalations.transcripts import Call, Part
-from escalations.transcripts.text import PICTURE
 from escalations.transcripts.values import maybe_json
 
 _MAX_DEPTH = 50
@@ -39,9 +38,9 @@ def _take(value: Any, found: list[Picture], depth: int) -> Any:
         count = len(found)
         taken = _take(parsed, found, depth + 1)
         return taken if len(found) > count else value
-    pieces = split_pictures(value)
-    found += [piece for piece in pieces if isinstance(piece, Picture)]
-    return "".join(PICTURE if isinstance(piece, Picture) else piece for piece in pieces)
+    words, pictures = extract_pictures(value)
+    found += pictures
+    return words or LABEL
 
 
 def without_base64(text: str) -> str:

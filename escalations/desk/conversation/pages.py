@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 
-from escalations.desk.conversation import content
+from django.utils.safestring import mark_safe
+
 from escalations.desk.conversation.marks import Mark, Step, find_marks
 from escalations.desk.conversation.media import pictures_in
 from escalations.desk.conversation.rows import Bookkeeping, Row, build_bookkeeping, build_row, is_bookkeeping
 from escalations.models import Transcript
+from escalations.rendering.pictures import pictures_html
 from escalations.transcripts import parse_transcript
 
 CASE_PAGE_SIZE = 14
 PAGE_SIZE = 40
-_PAGE_BYTES = 110_000  # A page ends with the row that passes this.
+_PAGE_BYTES = 100_000  # A page ends with the row that passes this.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ class Conversation:
     def latest_picture(self) -> LatestPicture | None:
         for index in reversed(range(len(self.parts))):
             if not is_bookkeeping(self.parts[index]) and (found := pictures_in(self.parts[index])):
-                return LatestPicture(index + 1, content.pictures(self.transcript, found[-1:], "Latest picture")[0])
+                return LatestPicture(index + 1, mark_safe(pictures_html(found[-1:], self.transcript, "Latest")))
         return None
 
     def page(self, size: int, end: int | None = None) -> Page:

@@ -1,18 +1,22 @@
 """One row of a conversation: a text, a call with its result, or a run of bookkeeping entries."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 from django.urls import reverse
+from django.utils.safestring import mark_safe
 
 from escalations.desk.conversation import content
 from escalations.desk.conversation.media import take_pictures, without_base64
 from escalations.lib.text import one_line
 from escalations.models import Transcript
+from escalations.rendering.links import link_host, render_link
+from escalations.rendering.logs import is_log
+from escalations.rendering.pictures import pictures_html
 from escalations.transcripts import Call, Message, Part, Result, Text
-from escalations.transcripts.text import as_json, clean, format_value
+from escalations.transcripts.text import as_json, clean, format_value, outline
 from escalations.transcripts.values import maybe_json
 
 _LISTED_ENTRIES = 8
@@ -33,7 +37,7 @@ class Row:
     preview: str = ""
     body: str = ""
     answer: str | None = None
-    pictures: list[str] = field(default_factory=list)
+    pictures: str = ""
     state: str = ""
     reason: str = ""
     is_open: bool = False
@@ -42,7 +46,7 @@ class Row:
 
     @property
     def size(self) -> int:
-        html = [self.body, self.answer or "", *self.pictures]
+        html = [self.body, self.answer or "", self.pictures]
         text = escape(self.speaker + self.title + self.preview + self.reason)
         return _ROW_BYTES + len("".join([*html, text]).encode())
 
@@ -83,26 +87,31 @@ def build_row(transcript: Transcript, message: Message, part: Part, position: in
         title=short_line(part.label if isinstance(part, Text) else part.name, 120),
         failed=has_failed(part),
     )
-    lines_url = reverse("transcript-lines", args=[transcript.pk, position])
+    address = [transcript.pk, position]
+    url = reverse("transcript-lines", args=address)
     value, pictures = take_pictures(part.arguments if isinstance(part, Call) else part.content)
     text = without_base64(_format(part, value))
     row.preview = one_line(text, 140)
     if isinstance(part, Call):
         row.preview = _preview_arguments(value, text)
-        row.body = content.arguments(value, text, reverse("transcript-arguments", args=[transcript.pk, position]))
+        row.body = content.arguments_html(part.name, value, text, reverse("transcript-arguments", args=address))
         row.state = call_state(part)
         row.reason = short_line(part.approval_reason, 500)
         if part.result:
             value, more = take_pictures(part.result.content)
-            row.answer = content.output(value, lines_url)
+            row.answer = content.message_html(value, without_base64(format_value(value)), url, mono=True)
             pictures += more
     elif isinstance(part, Result):
-        row.body = content.output(value, lines_url)
+        row.body = content.message_html(value, text, url, mono=True)
     elif part.kind == "attachment":
-        row.body = "" if pictures else content.media_link(text)
+        row.body = render_link("Open", text) if link_host(text) else ""
+    elif part.kind == "json":
+        row.body = content.plain_html(text, url, mono=True)
+    elif message.role == "assistant" and part.kind != "error":
+        row.body = content.assistant_html(value, text, url)
     else:
-        row.body = content.message(text, lines_url, kind=part.kind, role=message.role)
-    row.pictures = content.pictures(transcript, pictures, row.title)
+        row.body = content.message_html(value, text, url, mono=message.role == "tool")
+    row.pictures = mark_safe(pictures_html(pictures, transcript, row.title))
     # Of a call that fails repeatedly, only the last is expanded.
     is_repeated_later = isinstance(part, Call) and part.occurrence < part.occurrences
     row.is_open = row.state == "pending" or (row.failed and not is_repeated_later)
@@ -111,7 +120,7 @@ def build_row(transcript: Transcript, message: Message, part: Part, position: in
 
 def build_bookkeeping(parts: list[Part], position: int) -> Bookkeeping:
     entries = [
-        (number, short_line(part.label, 60) or "Entry", one_line(_NEXT_ARGUMENT.sub(" · ", _outline(part)[:1000]), 100))
+        (number, short_line(part.label, 60) or "Entry", one_line(_NEXT_ARGUMENT.sub(" · ", _start(part)[:1000]), 100))
         for number, part in enumerate(parts[:_LISTED_ENTRIES], position)
         if isinstance(part, Text)
     ]
@@ -121,6 +130,17 @@ def build_bookkeeping(parts: list[Part], position: int) -> Bookkeeping:
 def body_text(part: Part) -> str:
     """Return a part's own text, which for a call is its arguments."""
     return _format(part, take_pictures(part.arguments if isinstance(part, Call) else part.content)[0])
+
+
+def result_text(result: Result) -> str:
+    """Like `body_text`, but a field such as `stdout` isn't indented, so that its lines read as they do in a log."""
+    fields = maybe_json(take_pictures(result.content)[0])
+    if not isinstance(fields, dict) or not any(isinstance(item, str) and is_log(item) for item in fields.values()):
+        return body_text(result)
+    return "\n".join(
+        clean(f"{key}:\n{item}") if isinstance(item, str) and is_log(item) else outline({key: item})
+        for key, item in fields.items()
+    )
 
 
 def full_text(part: Part) -> str:
@@ -158,7 +178,7 @@ def _format(part: Part, value: Any) -> str:
     return as_json(value) if isinstance(part, Text) and part.kind == "json" else format_value(value)
 
 
-def _outline(part: Part) -> str:
+def _start(part: Part) -> str:
     return without_base64(body_text(part)[:5000])
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.vary import vary_on_headers
 
 from escalations.accounts.middleware import PageRequest
 from escalations.desk.conversation import PAGE_SIZE, Conversation
-from escalations.desk.conversation.rows import body_text, full_text, is_bookkeeping, short_line
+from escalations.desk.conversation.rows import body_text, full_text, is_bookkeeping, result_text, short_line
 from escalations.lib.json import codec
 from escalations.models import Transcript
 from escalations.transcripts import Call, Part
@@ -54,7 +54,7 @@ def part_lines(request: PageRequest, pk: int, position: int, *, arguments: bool 
         text = "\n\n".join(map(full_text, takewhile(is_bookkeeping, parts)))
     elif isinstance(part, Call) and part.result and not arguments:
         title = f"{short_line(part.name, 60)}: result"
-        text = body_text(part.result)
+        text = result_text(part.result)
     else:
         title = f"{short_line(part.name, 60)}: arguments" if isinstance(part, Call) else "Message"
         text = body_text(part)
