@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from escalations.lib.pictures import LABEL
@@ -25,10 +24,13 @@ _TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_t
 _TEXT_KEYS = frozenset(("type", "text", "content", "value", "id", "annotations", "cache_control", "_meta"))
 _MEDIA_WORDS = ("image", "audio", "video", "file", "document", "binary", "screenshot")
 _MAX_INDENTS = 12
+_PLAIN_BYTES = bytes((ord("\t"), ord("\n"), *range(0x20, 0x7F)))
 
 
 def clean(text: str) -> str:
     """Return the text as a terminal would show it, without escapes and control characters."""
+    if text.isascii() and not text.encode().translate(None, _PLAIN_BYTES) and "base64," not in text:
+        return text  # This takes a tenth of the time on a 5 MB log.
     text = _ESCAPE.sub("", text)
     if "\r" in text:
         # A progress bar redraws its line; keep the final state.
@@ -49,7 +51,7 @@ def format_value(value: Any) -> str:
 def outline(value: Any) -> str:
     if isinstance(value, str):
         return clean(value)
-    return "" if value is None else "\n".join(_outline(value, 0))
+    return "" if value is None else _outline(value, 0)
 
 
 def as_json(value: Any) -> str:
@@ -102,22 +104,23 @@ def _is_shallow(value: Any, depth: int) -> bool:
     return depth > 0 and all(_is_shallow(item, depth - 1) for item in items)
 
 
-def _outline(value: Any, depth: int) -> Iterator[str]:
+def _outline(value: Any, depth: int) -> str:
     if not _spans_lines(value, depth):
-        yield _inline(value)
-    elif isinstance(value, str):
-        yield from clean(value).rstrip("\n").split("\n")
-    elif isinstance(value, list):
-        for item in value:
-            for index, line in enumerate(_outline(item, depth + 1)):
-                yield f"  {line}" if index else f"- {line}"
-    else:
-        for key, item in value.items():
-            if _spans_lines(item, depth + 1):
-                yield f"{clean(key)}:"
-                yield from (f"  {line}" for line in _outline(item, depth + 1))
-            else:
-                yield f"{clean(key)}: {_inline(item)}"
+        return _inline(value)
+    if isinstance(value, str):
+        return clean(value).rstrip("\n")
+    if isinstance(value, list):
+        return "\n".join(f"- {_indented(item, depth + 1)}" for item in value)
+    return "\n".join(
+        f"{clean(key)}:\n  {_indented(item, depth + 1)}"
+        if _spans_lines(item, depth + 1)
+        else f"{clean(key)}: {_inline(item)}"
+        for key, item in value.items()
+    )
+
+
+def _indented(value: Any, depth: int) -> str:
+    return _outline(value, depth).replace("\n", "\n  ")
 
 
 def _spans_lines(value: Any, depth: int) -> bool:

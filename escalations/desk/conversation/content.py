@@ -26,6 +26,7 @@ from escalations.transcripts.values import as_list, maybe_json
 _BUDGET = 16_000
 _EXCERPT_BYTES = 4000
 _SHORT_TEXT = 1500
+_MAX_MARKDOWN = 10_000
 _MAX_PROSE_LINES = 300  # A long request that mentions an error is not a log.
 _SEARCHED_ITEMS = 30
 _FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
@@ -34,10 +35,11 @@ _FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
 def assistant_html(value: Any, text: str, url: str) -> str:
     """`text` is `value` as plain text, here and below."""
     is_prose = isinstance(maybe_json(value), str) and (_FENCE.search(text) or not is_diff(text))
-    if not is_prose or not has_markdown(text):
+    if not is_prose or not has_markdown(text[:_MAX_MARKDOWN]):
         return message_html(value, text, url)
-    html = render_markdown(text, budget=_BUDGET * 2)
-    return _with_link(html, url) if 'class="left-out"' in html else html
+    head = text if len(text) <= _MAX_MARKDOWN else text[:_MAX_MARKDOWN].rsplit("\n", 1)[0] + "\n…"
+    html = render_markdown(head, budget=_BUDGET * 2)
+    return _with_link(html, url) if head != text or 'class="left-out"' in html else html
 
 
 def message_html(value: Any, text: str, url: str, *, mono: bool = False) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import re2
 from django.template.defaultfilters import filesizeformat
 
 from escalations.lib.pictures import LABEL, Picture, extract_pictures
@@ -12,6 +13,7 @@ from escalations.transcripts.values import maybe_json
 _MAX_DEPTH = 50
 _MIN_LENGTH = 44  # No picture is shorter.
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}+={0,2}")
+_LONG_WORD = re2.compile(rb"[A-Za-z0-9+/]{200}")
 
 
 def take_pictures(value: Any) -> tuple[Any, list[Picture]]:
@@ -50,4 +52,9 @@ def without_base64(text: str) -> str:
         is_encoded = len(set(match[0][:1000])) > 20  # Not a long number, a hex dump or padding.
         return f"[{filesizeformat(len(match[0]) * 3 // 4)} of base64]" if is_encoded else match[0]
 
-    return _BASE64.sub(describe, text)
+    # RE2 rules out a long log several times as fast.
+    return (
+        _BASE64.sub(describe, text)
+        if len(text) >= 1000 and _LONG_WORD.search(text.encode("ascii", "replace"))
+        else text
+    )

@@ -17,6 +17,7 @@ from escalations.transcripts import parse_transcript
 CASE_PAGE_SIZE = 14
 PAGE_SIZE = 40
 _PAGE_BYTES = 100_000  # A page ends with the row that passes this.
+_SEARCHED_PARTS = 1000  # For the latest picture.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ class Conversation:
 
     @cached_property
     def latest_picture(self) -> LatestPicture | None:
-        for index in reversed(range(len(self.parts))):
+        for index in range(len(self.parts))[::-1][:_SEARCHED_PARTS]:
             if not is_bookkeeping(self.parts[index]) and (found := pictures_in(self.parts[index])):
                 return LatestPicture(index + 1, mark_safe(pictures_html(found[-1:], self.transcript, "Latest")))
         return None

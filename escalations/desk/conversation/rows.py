@@ -1,6 +1,7 @@
 """One row of a conversation: a text, a call with its result, or a run of bookkeeping entries."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -90,6 +91,8 @@ def build_row(transcript: Transcript, message: Message, part: Part, position: in
     address = [transcript.pk, position]
     url = reverse("transcript-lines", args=address)
     value, pictures = take_pictures(part.arguments if isinstance(part, Call) else part.content)
+    if isinstance(part, Call):
+        value = _join_commands(value)
     text = without_base64(_format(part, value))
     row.preview = one_line(text, 140)
     if isinstance(part, Call):
@@ -176,6 +179,21 @@ def short_line(text: str, length: int) -> str:
 
 def _format(part: Part, value: Any) -> str:
     return as_json(value) if isinstance(part, Text) and part.kind == "json" else format_value(value)
+
+
+def _join_commands(arguments: Any) -> Any:
+    """Show `["git", "status"]` as the command line that it stands for, unless that needs escapes."""
+    fields = maybe_json(arguments)
+    if not isinstance(fields, dict):
+        return arguments
+    commands = {
+        key: words for key in ("command", "cmd", "argv") if isinstance(words := fields.get(key), list) and words
+    }
+    return fields | {
+        key: shlex.join(words)
+        for key, words in commands.items()
+        if all(isinstance(word, str) and "'" not in word and "\n" not in word for word in words)
+    }
 
 
 def _start(part: Part) -> str:
