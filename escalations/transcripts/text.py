@@ -30,7 +30,7 @@ _PLAIN_BYTES = bytes((ord("\t"), ord("\n"), *range(0x20, 0x7F)))
 def clean(text: str) -> str:
     """Return the text as a terminal would show it, without escapes and control characters."""
     if text.isascii() and not text.encode().translate(None, _PLAIN_BYTES) and "base64," not in text:
-        return text  # This takes a tenth of the time on a 5 MB log.
+        return text  # Ten times as fast on a 5 MB log.
     text = _ESCAPE.sub("", text)
     if "\r" in text:
         # A progress bar redraws its line; keep the final state.

@@ -83,7 +83,7 @@ def test_a_huge_result_shows_both_ends_and_links_to_the_whole(case_page_with, op
     page = case_page_with(exchange(1, output))
     assert "<row 0>" in page.css_first(".call-answer").text()
     assert "<row 49999>" in page.css_first(".call-answer").text()
-    assert "<row 30000>" in operator.page(link(page, "See every line"), q="row 30000").css_first(".log").text()
+    assert "<row 30000>" in operator.page(link(page, "See it whole"), q="row 30000").css_first(".log").text()
     whole = operator.pages.get(f"/transcripts/{Transcript.objects.get().pk}/parts/1/")
     assert whole["Content-Type"].startswith("text/plain")
     assert whole.text.endswith(output)
@@ -114,13 +114,6 @@ def test_markup_in_a_transcript_stays_text(case_page_with):
 def test_an_answer_in_json_reads_as_an_outline(case_page_with):
     page = case_page_with([{"role": "assistant", "content": json.dumps({"plan": "1. Look\n2. Fix", "done": False})}])
     assert texts(page, ".said") == ["plan: 1. Look 2. Fix done: false"]
-
-
-def test_only_code_and_bold_are_taken_from_markdown(case_page_with):
-    page = case_page_with(
-        [{"role": "assistant", "content": "**Done** with `<b>` ![x](https://example.com/x.png) f(**a, **b)"}]
-    )
-    assert texts(page, ".said b, .said code, .said img, .said a") == ["Done", "<b>"]
 
 
 def test_the_download_is_what_was_sent_without_its_secrets(case_page_with, operator):

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 import re2
-from django.template.defaultfilters import filesizeformat
 
 from escalations.lib.pictures import LABEL, Picture, extract_pictures
 from escalations.transcripts import Call, Part
@@ -50,7 +49,7 @@ def without_base64(text: str) -> str:
 
     def describe(match: re.Match[str]) -> str:
         is_encoded = len(set(match[0][:1000])) > 20  # Not a long number, a hex dump or padding.
-        return f"[{filesizeformat(len(match[0]) * 3 // 4)} of base64]" if is_encoded else match[0]
+        return f"[{len(match[0]) * 3 // 4:,} bytes as base64]" if is_encoded else match[0]
 
     # RE2 rules out a long log several times as fast.
     return (
