@@ -32,6 +32,10 @@ class TranscriptChunk(models.Model):
 
 
 class TranscriptQuerySet(models.QuerySet["Transcript"]):
+    def create(self, **fields: Any) -> Any:
+        """Takes `content` too. Django allows a property here, but django-stubs' own signature doesn't."""
+        return super().create(**fields)
+
     @transaction.atomic(savepoint=False)
     def delete(self) -> tuple[int, dict[str, int]]:
         """Also delete the chunks that no other transcript uses."""
