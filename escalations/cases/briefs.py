@@ -7,6 +7,7 @@ from escalations.lib.json import diff
 from escalations.lib.json.codec import as_text, canonical, dumps
 from escalations.lib.json.fields import Fields, parse_number
 from escalations.lib.json.patch import merge_patch
+from escalations.lib.placeholders import Placeholders
 from escalations.lib.redaction import CommandView, UntraceableMask, changes_secret, redact, restore_masked
 
 LOCKED_KEYS = ("goal_anchor", "brief_id")
@@ -42,8 +43,8 @@ def masked_diff(old: dict[str, Any], new: dict[str, Any], limit: int) -> dict[st
     """The changes between two masked briefs, split after `limit`, and whether the masks hide a change."""
     if canonical(old) == canonical(new):
         return {"changes": [], "more_changes": [], "secret_changed": False}
-    before = mask_for_page(old)
-    after = mask_for_page(new)
+    before = Placeholders(mask_for_page(old)).shown
+    after = Placeholders(mask_for_page(new)).shown
     masked = list(islice(diff.changes(before, after), _MAX_CHANGES + 1))
     if len(masked) > _MAX_CHANGES:  # Too many to list, so compare the briefs as two texts.
         masked = list(diff.changes(dumps(before), dumps(after)))

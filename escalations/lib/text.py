@@ -2,6 +2,8 @@
 
 import re
 
+from escalations.lib.pictures import label_pictures
+
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -20,4 +22,4 @@ def clip(text: str, length: int) -> str:
 
 
 def one_line(text: str, length: int) -> str:
-    return clip(" ".join(text[: length * 20].split()), length)
+    return clip(" ".join(label_pictures(text[: length * 20]).split()), length)

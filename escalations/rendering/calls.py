@@ -71,7 +71,8 @@ class CallRenderer:
         return f'<dl class="facts value-map">{"".join(rows)}</dl>'
 
     def _string(self, text: str, hint: Hint) -> str:
-        parts = split_pictures(text)
+        # In a command or in code, what looks like a picture could be run.
+        parts = split_pictures(text) if hint.language(text) is None else []
         count = sum(isinstance(part, Picture) for part in parts)
         if not count or self.picture_count + count > _MAX_PICTURES:
             return self._text(text, hint)
@@ -87,7 +88,7 @@ class CallRenderer:
         if is_styled and is_diff(text):
             return self._diff(parse_diff(text), language or "")
         shown = f'"{text}"' if AMBIGUOUS.fullmatch(text) else _quoted(text)
-        if is_styled and language is not None and (shown == text or "\n" in text.strip()):
+        if is_styled and language is not None and ((shown == text and " " in text) or "\n" in text.strip()):
             head = _head(text, _MAX_CODE, _MAX_CODE_LINES)
             return self._spend(code_html(head, language)) + self._fold_text(text[len(head) :])
         head = _head(shown, FOLD_AFTER, _MAX_LINES)

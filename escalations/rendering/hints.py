@@ -17,6 +17,7 @@ _FILE_CONTENTS = ("content", "contents", "text", "source", "body", "str", "strin
 _OUTPUT = ("stdout", "stderr", "log", "logs", "traceback", "stack", "stacktrace", "trace")
 _NAMES = ("id", "ids", "path", "paths", "file", "files", "filename", "dir", "cwd", "url", "uri", "name", "key", "sha")
 _PATTERNS = ("glob", "pattern", "regex", "selector", "xpath", "query", "expression", "cron", "branch")
+_PROSE = ("task", "goal", "anchor", "summary", "question", "answer", "description", "instructions", "prompt", "plan")
 _SQL = re.compile(r"\s*(?:SELECT|INSERT|UPDATE|DELETE|WITH|CREATE|ALTER|DROP|TRUNCATE|GRANT|BEGIN)\b")
 _LOWER_CASE_SQL = re.compile(r"\s*(?:select\s.{1,300}\sfrom|insert into|update \S+ set|delete from)\s", re.I | re.S)
 _PYTHON = re.compile(r"^(?:import \w[\w.]*(?: as \w+)?$|from [\w.]+ import |def \w+\(|print\()", re.MULTILINE)
@@ -43,6 +44,14 @@ class Hint:
     @property
     def is_output(self) -> bool:
         return self.word in _OUTPUT
+
+    @property
+    def is_prose(self) -> bool:
+        return self.word in _PROSE
+
+    @property
+    def is_call(self) -> bool:
+        return self.word in ("call", "calls", "args", "arguments")
 
     @property
     def may_be_prose(self) -> bool:

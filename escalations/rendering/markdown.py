@@ -1,11 +1,13 @@
 """An agent's Markdown as HTML, or as one plain line."""
 
+import re
 from collections.abc import Iterator
 
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it.token import Token
 
 from escalations.lib.pictures import extract_pictures, label_pictures
+from escalations.lib.text import clip
 from escalations.rendering.code import code_html
 from escalations.rendering.diffs import is_diff, render_diff
 from escalations.rendering.links import link_html, linkify
@@ -18,7 +20,12 @@ _MAX_PARSED = 30_000
 _MAX_LINE = 1_000
 _PLAIN_TOKENS = ("paragraph_open", "paragraph_close", "inline", "text", "softbreak", "hardbreak")
 _DIFF_LANGUAGES = ("diff", "patch", "udiff")
-_MARKS = frozenset("*_`#[<>|~\\-+=")
+_MARKS = re.compile(r"[*`|\\\n]|\b_|\]\(|<http|~~|##|^\s*[-+#>]")
+# What is left of headings, fences and tables in a text that was already put on one line, and of marks that were cut.
+_STRAY_MARKS = re.compile(r"(?<!\S)(?:#{2,6}(?= )|```\w*|\|[ :]*-{3}[-:| ]*)|(?<!\S)\*\*(?=\w[^*]*…$)")
+_MAX_TITLE = 4_000
+# A first line that is the start of a list, a table, a quotation, a fence or a diff, or is underlined.
+_OPENS_BLOCK = re.compile(r"[-+*>] |\d+[.)] |\||```|~~~|diff |--- |@@|.*\n *[-=|:]{2}")
 
 
 def render_markdown(text: str, source: Source | None = None, budget: int = 30_000) -> SafeString:
@@ -41,8 +48,27 @@ def has_markdown(text: str) -> bool:
 def plain_line(text: str) -> str:
     """The start of a text on one line, without Markdown's marks or a picture's base64. It is not HTML."""
     text = label_pictures(text[: _MAX_LINE * 20])[:_MAX_LINE]
-    tokens = None if _MARKS.isdisjoint(text) or is_diff(text) else _parse(text)
-    return " ".join(("".join(_words(tokens)) if tokens else text).split()) or text.strip()
+    words = text
+    if _MARKS.search(text) and not is_diff(text):
+        tokens = _parse(text)
+        words = _STRAY_MARKS.sub("", "".join(_words(tokens)) if tokens else text)
+    return " ".join(words.split()).removeprefix("· ") or text.strip()
+
+
+def render_line(text: str) -> SafeString:
+    """A short line for a heading, with its code, emphasis and links."""
+    tokens = _parse(text) or []
+    inline = [token.children or [] for token in tokens if token.type == "inline"]
+    is_one_block = len(tokens) == 3 and len(inline) == 1
+    return mark_safe(_inline_html(inline[0]) if is_one_block else linkify(text))
+
+
+def split_heading(text: str) -> tuple[str, str]:
+    """Return a title and the rest. If the first line can't stand alone, the rest is the whole text."""
+    first, _, rest = text.strip().partition("\n")
+    if len(first) > _MAX_TITLE or label_pictures(first) != first or (rest and _OPENS_BLOCK.match(text.strip())):
+        return clip(plain_line(first) if first.strip("`~") else plain_line(text), 140), text
+    return first.strip(), rest.strip("\r\n")
 
 
 def _words(tokens: list[Token]) -> Iterator[str]:

@@ -1,16 +1,17 @@
 """Renders any JSON value as readable HTML of bounded size."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django.utils.safestring import SafeString, mark_safe
 
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
-from escalations.lib.pictures import label_pictures
+from escalations.lib.pictures import label_pictures, pictures_in
 from escalations.rendering.diff_parsing import compare
 from escalations.rendering.diffs import diff_html
 from escalations.rendering.hints import Hint, edit_keys, file_language, file_path
+from escalations.rendering.pictures import pictures_html
 from escalations.rendering.strings import string_html
 from escalations.rendering.text import marked_html, size, span
 from escalations.viewer.sources import Source
@@ -28,7 +29,9 @@ def render_value(
     `markdown` renders prose as Markdown, which suits a result but never a call's arguments.
     `key` is the name that the value had, such as "command".
     """
-    return mark_safe(_Renderer(source, budget, markdown).render(value, Hint(key), 0))
+    renderer = _Renderer(source, budget, markdown)
+    html = renderer.render(value, Hint(key), 0)
+    return mark_safe(html + pictures_html(pictures_in(renderer.left_out) if source else [], source))
 
 
 class _Renderer:
@@ -38,6 +41,7 @@ class _Renderer:
         self.source = source
         self.budget = budget
         self.markdown = markdown
+        self.left_out: list[object] = []  # A picture in these is still shown, at the end.
 
     def render(self, value: object, hint: Hint, depth: int) -> str:
         if isinstance(value, str):
@@ -47,11 +51,12 @@ class _Renderer:
         if not isinstance(value, Mapping | list | tuple) or not value:
             return self._spend(span("value-literal", codec.dumps(value)))
         if depth >= MAX_DEPTH:
+            self.left_out.append(value)
             return self._spend(span("muted", f"{len(value):,} more, nested too deeply to show"))
         if isinstance(value, Mapping):
             return self._object(value, depth)
         items = (f"<li>{self.render(item, hint, depth + 1)}</li>" for item in value)
-        rows = self._within_budget(items, len(value), '<li class="muted">… {:,} more</li>')
+        rows = self._within_budget(items, value, '<li class="muted">… {:,} more</li>')
         return f'<ul class="value-list">{"".join(rows)}</ul>'
 
     def _object(self, fields: Mapping[Any, Any], depth: int) -> str:
@@ -59,13 +64,18 @@ class _Renderer:
         old, new = self._edit_keys(fields)
         keys = [key for key in fields if key != new]
         pairs = (
-            self._edit(fields, old, new)
-            if key == old
-            else self._term(str(key)) + f"<dd>{self.render(fields[key], Hint(str(key), language), depth + 1)}</dd>"
+            self._edit(fields, old, new) if key == old else self._pair(Hint(str(key), language), fields[key], depth)
             for key in keys
         )
-        rows = self._within_budget(pairs, len(keys), '<dt>…</dt><dd class="muted">{:,} more</dd>')
+        rows = self._within_budget(pairs, [fields[key] for key in keys], '<dt>…</dt><dd class="muted">{:,} more</dd>')
         return f'<dl class="facts value-map">{"".join(rows)}</dl>'
+
+    def _pair(self, hint: Hint, value: object, depth: int) -> str:
+        markdown = self.markdown
+        self.markdown = markdown and not hint.is_call
+        html = self._term(hint.key) + f"<dd>{self.render(value, hint, depth + 1)}</dd>"
+        self.markdown = markdown
+        return html
 
     def _edit_keys(self, fields: Mapping[Any, Any]) -> tuple[str, str] | tuple[None, None]:
         """Two texts that are too long to show as a diff are shown apart, where each can link to its whole."""
@@ -80,12 +90,13 @@ class _Renderer:
         name = name[:_MAX_KEY] + "…" if len(name) > _MAX_KEY else name or '""'
         return self._spend(f"<dt>{marked_html(mark(name, one_line=True))}</dt>")
 
-    def _within_budget(self, rows: Iterable[str], total: int, rest: str) -> Iterator[str]:
+    def _within_budget(self, rows: Iterable[str], values: Sequence[object], rest: str) -> Iterator[str]:
         self.budget -= len(rest)
         for count, row in enumerate(rows, start=1):
             yield row
-            if self.budget <= 0 and count < total:
-                yield rest.format(total - count)
+            if self.budget <= 0 and count < len(values):
+                self.left_out.append(values[count:])
+                yield rest.format(len(values) - count)
                 return
 
     def _spend(self, html: str) -> str:

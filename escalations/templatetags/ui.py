@@ -13,11 +13,9 @@ from django.utils.safestring import SafeString, mark_safe
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
 from escalations.lib.text import storable
-from escalations.rendering.markdown import plain_line
 from escalations.rendering.text import marked_html
 from escalations.rendering.values import render_value
 from escalations.templatetags._icons import ICONS
-from escalations.viewer.sources import Source
 
 register = template.Library()
 
@@ -145,17 +143,3 @@ def pretty_json(value: object, limit: int = 20_000) -> str:
 def readable(value: object, budget: int = 30_000) -> SafeString:
     """Any JSON value as keys and values, in about `budget` bytes of HTML. Its pictures are only named."""
     return render_value(value, budget=budget)
-
-
-@register.simple_tag
-def show(
-    value: object, source: Source | None, budget: int = 30_000, markdown: bool = False, key: str = ""
-) -> SafeString:
-    """Like `readable`, for a value from the record `source`, so that its pictures and long texts have URLs."""
-    return render_value(value, source or None, budget, markdown=markdown, key=key)
-
-
-@register.filter
-def plain(text: object) -> str:
-    """An agent's text on one line, without Markdown's marks or a picture's base64."""
-    return plain_line("" if text is None else str(text))

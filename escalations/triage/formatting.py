@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import redact, redact_text
 from escalations.lib.text import clip, one_line
 
@@ -24,7 +25,7 @@ def quote_masked(value: Any, length: int) -> str:
     items = value if isinstance(value, list) else [value]
     more = f" (and {len(items) - MAX_ITEMS:,} more)" if len(items) > MAX_ITEMS else ""
     texts = (item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items[:MAX_ITEMS])
-    return clip(_SPACES.sub(" ", "; ".join(texts)).strip(" "), length - len(more)) + more
+    return clip(_SPACES.sub(" ", label_pictures("; ".join(texts))).strip(" "), length - len(more)) + more
 
 
 def sentence(text: str) -> str:
@@ -34,4 +35,5 @@ def sentence(text: str) -> str:
 def _mask(value: Any) -> str:
     if value is None:
         return ""
-    return redact_text(value) if isinstance(value, str) else json.dumps(redact(value), ensure_ascii=False)
+    text = redact_text(value) if isinstance(value, str) else json.dumps(redact(value), ensure_ascii=False)
+    return label_pictures(text)

@@ -256,6 +256,7 @@ def test_the_title_the_row_and_the_brief_mark_invisible_characters(agent, operat
     for path in (case_path(approval), f"{case_path(approval)}decide/", as_json):
         text = operator.pages.get(path).text
         assert "\u202e" not in text
+        text = re.sub("<wbr>|</?span[^>]*>", "", text)
         assert text.count("[REDACTED]$(rm -r /srv/ledger)") == text.count("DB_PASSWORD") > 0
 
 

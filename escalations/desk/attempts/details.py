@@ -1,16 +1,23 @@
 """One attempt, prepared for display."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from django.utils.safestring import SafeString
+
 from escalations.desk.attempts.tracebacks import Block, parse_traceback
+from escalations.lib.json.codec import as_text
+from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import redact
 from escalations.lib.text import one_line
 from escalations.models import Attempt
-from escalations.transcripts.excerpts import Excerpt, excerpt
-from escalations.transcripts.text import clean, outline
+from escalations.rendering.markdown import plain_line
+from escalations.rendering.strings import render_output
+from escalations.transcripts.text import outline
 from escalations.transcripts.values import as_list, as_object, first
+from escalations.viewer.sources import text_url
 
 # Agents write findings in many shapes.
 _NAME_KEYS = ("criterion", "acceptance_criterion", "criteria", "name", "title", "check", "id")
@@ -33,6 +40,8 @@ _RESULT_SECTIONS = {
     "completed": "Salvaged work",
     "artifacts": "Artifacts",
 }
+_MAX_FINDING = 300
+_RICH = re.compile(r"\n|://|`|\*\*|;base64,")
 _ERROR_FACTS = {"type": "", "status_code": "status ", "code": "code ", "phase": "phase "}
 
 
@@ -41,6 +50,7 @@ class Finding:
     criterion: str
     met: bool | None
     detail: str
+    whole: Any = None  # What the agent sent, if one line can't show it.
 
 
 def _parse_findings(findings: Any, criteria: Any, limit: int) -> tuple[list[Finding], int]:
@@ -69,17 +79,23 @@ def _parse_criterion(criterion: Any) -> tuple[str, str]:
 def _parse_finding(entry: Any, criteria: dict[str, str]) -> Finding:
     name_key = next((key for key in _NAME_KEYS if as_object(entry).get(key) is not None), None)
     if name_key is None:
-        return Finding(_finding_line(entry), None, "")
+        return Finding(_finding_line(entry), None, "", _unless_short(entry))
     status_key = next((key for key in _STATUS_KEYS if _finding_line(entry.get(key)).lower() in _MET + _UNMET), None)
     met = None if status_key is None else _finding_line(entry[status_key]).lower() in _MET
     rest = {key: value for key, value in entry.items() if key not in (name_key, status_key) and value not in (None, "")}
     name = _finding_line(entry[name_key])
     detail = next(iter(rest.values())) if len(rest) == 1 else rest or None
-    return Finding(criteria.get(name, name), met, _finding_line(detail))
+    return Finding(criteria.get(name, name), met, _finding_line(detail), _unless_short(detail))
+
+
+def _unless_short(value: Any) -> Any:
+    """The value, if it is long or may hold a picture, a link, a diff or Markdown."""
+    text = as_text(value)
+    return value if len(text) > _MAX_FINDING or _RICH.search(text) else None
 
 
 def _finding_line(value: Any) -> str:
-    return one_line(outline(value)[:2000].replace("\n", " · "), 300)
+    return one_line(outline(value)[:2000].replace("\n", " · "), _MAX_FINDING)
 
 
 def _normalise(text: str) -> str:
@@ -93,7 +109,7 @@ class Limits:
 
 
 COLLAPSED = Limits(1000, 6)
-EXPANDED = Limits(6000, 30)
+EXPANDED = Limits(12_000, 30)
 FULL_PAGE = Limits(50_000, 200)
 
 
@@ -122,13 +138,17 @@ class Details:
             return _line(self.attempt.headline)
         for key in ("blockers", "blocking_issues", "reason", "summary"):
             if items := as_list(self.result.get(key)):
-                return _line(items[0])
+                return plain_line(_line(items[0]))
         unmet = [finding.criterion for finding in self.findings[0] if finding.met is False]
         return _line(f"Not met: {'; '.join(unmet)}") if unmet else ""
 
     @property
-    def message(self) -> Excerpt:
-        return excerpt(clean(self.error.get("message", "")), self.limits.html_bytes)
+    def message(self) -> SafeString:
+        return render_output(self.error.get("message", ""), self.attempt, self.limits.html_bytes)
+
+    @property
+    def traceback_url(self) -> str:
+        return text_url(self.attempt, self.error["traceback"])
 
     @property
     def error_facts(self) -> list[str]:
@@ -136,7 +156,8 @@ class Details:
 
     @cached_property
     def traceback(self) -> list[Block]:
-        return parse_traceback(self.error["traceback"], self.limits.html_bytes) if self.error.get("traceback") else []
+        traceback = self.error.get("traceback")
+        return parse_traceback(label_pictures(traceback), self.limits.html_bytes) if traceback else []
 
     @cached_property
     def findings(self) -> tuple[list[Finding], int]:
@@ -153,15 +174,17 @@ class Details:
 
     @property
     def sections(self) -> list[tuple[str, Any]]:
-        """The result's known parts, labelled, then everything else that was reported."""
+        """The result's known parts, labelled, then the rest of it."""
         labels = _RESULT_SECTIONS | ({"completed": "Completed"} if self.attempt.failure_type == "success" else {})
         rest = {key: value for key, value in self.result.items() if key not in (*labels, "findings")}
         if list(rest) == ["status"] and rest["status"] in ("done", "passed", "failed", "partial", "blocked"):
             rest = {}
-        error = {key: value for key, value in self.error.items() if key not in ("message", "traceback", *_ERROR_FACTS)}
         sections = [(label, self.result.get(key)) for key, label in labels.items()]
-        sections += [("Result", rest), ("Error details", error)]
-        return [(label, value) for label, value in sections if value not in (None, "", [], {})]
+        return [(label, value) for label, value in (*sections, ("Result", rest)) if value not in (None, "", [], {})]
+
+    @property
+    def error_details(self) -> dict[str, Any]:
+        return {key: value for key, value in self.error.items() if key not in ("message", "traceback", *_ERROR_FACTS)}
 
 
 def _line(value: Any, length: int = 200) -> str:

@@ -12,6 +12,7 @@ from escalations.cases.bookkeeping import without_bookkeeping
 from escalations.desk.attempts.details import COLLAPSED, EXPANDED, Details, described_operation
 from escalations.desk.queries import tasks
 from escalations.lib.json import codec, diff
+from escalations.lib.placeholders import Placeholders
 from escalations.lib.redaction import redact, redact_text
 from escalations.lib.text import one_line
 from escalations.models import Attempt, Decision, Task
@@ -36,7 +37,8 @@ def _changes(earlier: Attempt, later: Attempt) -> Iterator[Change]:
         del before["brief"], after["brief"]
     if not (before["operation"] and after["operation"]):  # An agent seldom names a successful attempt's operation.
         del before["operation"], after["operation"]
-    return starmap(_summarise, diff.differences(redact(before), redact(after), serialise=codec.dumps))
+    old, new = (Placeholders(redact(each)).shown for each in (before, after))
+    return starmap(_summarise, diff.differences(old, new, serialise=codec.dumps))
 
 
 def _summarise(path: str, before: Any, after: Any) -> Change:

@@ -25,6 +25,7 @@ from escalations.lib.json.form_fields import (
     build_field,
 )
 from escalations.lib.json.patch import patch_between
+from escalations.lib.placeholders import Placeholders
 from escalations.lib.redaction import MASK
 from escalations.models import Agent
 
@@ -35,6 +36,8 @@ _UNREADABLE = "The agent changed this field, and your version has an error, so t
 class AmendForm(EditingForm):
     def add_fields(self) -> None:
         super().add_fields()
+        self.pictures = Placeholders(self.brief)
+        self.brief = self.pictures.shown
         self.locked = {key: self.brief[key] for key in LOCKED_KEYS if key in self.brief}
         self.salvageable: dict[str, salvage.Piece] = {}
         self._add_handoff()
@@ -49,7 +52,7 @@ class AmendForm(EditingForm):
             self._prefill_handoff(prefill.handoff)
         if not self.escalation.editable:
             return
-        texts = self._to_texts(prefill.brief or self.brief)
+        texts = self._to_texts(self.pictures.hide(prefill.brief) or self.brief)
         self.initial.update(texts)
         # Read the fields back, so that the diff shows what they would send.
         filled = AmendForm(self.escalation, self.shown_follow_up, QueryDict(urlencode(texts, errors="replace")))
@@ -87,7 +90,7 @@ class AmendForm(EditingForm):
         if not self.escalation.editable:
             return None
         pieces = [self.salvageable[name] for name in self.cleaned_data.get("salvage", [])]
-        return salvage.add_to_brief(self._edit(self.brief), pieces)
+        return salvage.add_to_brief(self._restore_pictures(self._edit(self.brief)), pieces)
 
     def extra_fields(self) -> dict[str, Any]:
         extra: dict[str, Any] = {}

@@ -8,6 +8,7 @@ from escalations.desk.forms.editing import EditingForm
 from escalations.lib.invisible import mark_json, unmark_json
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import ValueField, build_field
+from escalations.lib.placeholders import Placeholders
 from escalations.lib.redaction import MASK, CommandView, UntraceableMask, restore_masked, shows_every_command
 
 _COMMAND_EDITED = (
@@ -28,7 +29,8 @@ class ApproveForm(EditingForm):
         self.original_args = self.escalation.brief.content.get("call", {}).get("args", ABSENT)
         if self.escalation.editable and self.original_args is not ABSENT:
             self.view = CommandView(self.original_args)
-            self.args = mark_json(self.view.shown)
+            self.pictures = Placeholders(self.view.shown)
+            self.args = mark_json(self.pictures.shown)
             self._add_arguments()
 
     def extra_fields(self) -> dict[str, Any]:
@@ -45,6 +47,7 @@ class ApproveForm(EditingForm):
             edited = unmark_json(self.cleaned_data.get("args", ABSENT))
         if edited is ABSENT:
             return ABSENT
+        edited = self._restore_pictures(edited)
         args = self.view.collapse(edited)
         self._check_commands(edited, args)
         return args

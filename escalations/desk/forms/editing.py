@@ -11,6 +11,7 @@ from escalations.lib.json.codec import canonical
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import ValueField
 from escalations.lib.json.patch import merge_patch
+from escalations.lib.placeholders import Placeholders, UnknownPicture
 from escalations.lib.redaction import UntraceableMask, redact, restore_masked
 
 _PATCH_HELP = "It is too large to show here. Write a JSON merge patch: the keys to change, null to remove one."
@@ -25,6 +26,8 @@ class EditingForm(DecisionForm):
     labels = ("Amend and resubmit", "Approve")
     # The brief with the edits that could be read, so that an invalid form still shows its diff.
     edited_brief: dict[str, Any] | None = None
+    # The fields hold a placeholder for each picture, because its base64 can't be edited and would make the page huge.
+    pictures: Placeholders
 
     def add_fields(self) -> None:
         self.brief: dict[str, Any] = redact(self.base_brief.content)
@@ -40,6 +43,12 @@ class EditingForm(DecisionForm):
 
     def build_brief(self) -> dict[str, Any] | None:
         return self.extra_fields().get("brief")
+
+    def _restore_pictures(self, edited: Any) -> Any:
+        try:
+            return self.pictures.restore(edited)
+        except UnknownPicture as error:
+            raise forms.ValidationError(str(error)) from None
 
     def _add_key(self, key: str, name: str, field: ValueField, parent: str) -> None:
         self.field_names[key] = name

@@ -1,6 +1,6 @@
 """Runs a set of patterns over text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, pairwise
 from operator import lt
 
@@ -14,8 +14,10 @@ Span = tuple[int, int]
 
 
 class Scanner:
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
+    def __init__(self, patterns: Sequence[Pattern], prepare: Callable[[str], str] = str) -> None:
+        """`prepare` may overwrite the parts of a text that aren't to be scanned, but must keep its length."""
         self._patterns = patterns
+        self._prepare = prepare
         # One pass finds the few patterns that are worth running, which masks a 2 KB report 5 times as fast.
         self._triggers = re2.Set.SearchSet()
         for pattern in patterns:
@@ -41,7 +43,7 @@ class Scanner:
         return chain([(0, starts[0])], between, [(ends[-1], len(text))])
 
     def _edges(self, text: str) -> list[int]:
-        exact = text.encode("ascii", "replace")  # One byte a character, so offsets carry over.
+        exact = self._prepare(text).encode("ascii", "replace")  # One byte a character, so offsets carry over.
         lower = exact.lower()
         edges: list[int] = []
         for index in self._triggers.Match(lower) or ():

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection
 from itertools import islice
 
 from .patterns import CORE_PATTERNS, PATTERNS
+from .pictures import blank_pictures
 from .scanning import MASK as MASK
 from .scanning import Scanner
 
-_SCANNER = Scanner(PATTERNS)
+_SCANNER = Scanner(PATTERNS, blank_pictures)
 
 redact_text = _SCANNER.redact
 secret_spans = _SCANNER.secret_spans

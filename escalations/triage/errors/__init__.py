@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from escalations.lib.pictures import label_pictures
 from escalations.triage.errors.chains import clean, shorten, split_chain, split_output
 from escalations.triage.errors.classifier import find_cause
 from escalations.triage.errors.excerpts import condense, excerpt
@@ -58,7 +59,7 @@ def diagnose(
 
 def _build_chain(fields: Mapping[str, str]) -> list[str]:
     """List the messages, root cause first. The type, code and status belong to the outermost."""
-    message = fields.get("message", "")
+    message = label_pictures(fields.get("message", ""))
     chain = split_chain(fields["traceback"]) if "traceback" in fields else []
     chain += [link for link in split_chain(message) if not any(link in known for known in chain)]
     chain = chain or [message.strip()]
