@@ -133,7 +133,9 @@ def test_a_huge_error_is_clipped_and_can_be_seen_whole(agent, operator, timeline
     agent.attempt(error={"message": message, "traceback": TRACEBACK * 5000})
     page = timeline()
     assert len(page.html) < 60_000
-    assert operator.pages.get(link(page, "See it whole")).text.startswith(message)
+    assert "the row <1> was refused" in operator.page(page.css_first(".attempt-error a").attributes["href"]).text()
+    assert "Traceback (most recent call last)" in operator.page(link(page, "See it whole")).text()
+    assert operator.pages.get(f"{link(page, 'Attempt 1 in full')}error/").text.startswith(message)
 
 
 def test_older_attempts_are_a_click_away_and_each_is_shown_once(agent, operator, timeline):

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_safe
 from django.views.decorators.vary import vary_on_headers
 
 from escalations.accounts.middleware import PageRequest
+from escalations.attachments.queries import for_attempt
 from escalations.desk.attempts.details import FULL_PAGE, Details
 from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.queries import tasks
@@ -13,6 +14,7 @@ from escalations.desk.views.transcripts import json_download, requested_end, wan
 from escalations.lib.redaction import redact
 from escalations.models import Attempt, Escalation, Task
 from escalations.transcripts.text import clean
+from escalations.viewer.gallery import Gallery
 
 
 @require_safe
@@ -32,6 +34,7 @@ def show(request: PageRequest, pk: int, number: int) -> HttpResponse:
     attempt = _get_attempt(request, pk, number)
     context = {"task": attempt.task, "attempt": attempt, "details": Details(attempt, FULL_PAGE)}
     context["transcript_id"] = tasks.transcript_ids(attempt.task, [number]).get(number)
+    context["gallery"] = Gallery(for_attempt(attempt.task, number))
     return render(request, "desk/attempts/attempt.html", context)
 
 
