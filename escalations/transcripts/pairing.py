@@ -15,7 +15,7 @@ class _PendingCalls:
 
     def __init__(self) -> None:
         self.by_id: dict[str, Call] = {}
-        self.by_approval_id: dict[str, Call] = {}
+        self.by_approval_id: dict[str, str] = {}
         self.turn: list[Call] = []
         self.turn_is_over = False
         self.index: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
@@ -45,8 +45,10 @@ class _PendingCalls:
         earlier = self.by_id.get(call.call_id)
         if not earlier or earlier.result or not call.call_id or not (call.approval or earlier.approval):
             return False
-        if earlier.approval == "denied" or _signature(earlier) != _signature(call):
+        is_same = earlier.name == call.name and (call.approval == "approved" or earlier.arguments == call.arguments)
+        if earlier.approval == "denied" or not is_same:
             return False
+        earlier.arguments = call.arguments
         earlier.approval = call.approval or earlier.approval
         earlier.approval_reason = call.approval_reason or earlier.approval_reason
         if call.result:
@@ -54,19 +56,18 @@ class _PendingCalls:
         return True
 
     def _apply(self, note: ApprovalNote) -> bool:
-        call = self.by_approval_id.get(note.approval_id) if not note.call_id else self.by_id.get(note.call_id)
-        if call is None and note.approval_id:
-            call = self.by_id.get(note.approval_id)
-        if call is None:
+        """A second, different reason stays as text."""
+        call_id = note.call_id or self.by_approval_id.get(note.approval_id) or note.approval_id
+        if not call_id or (call := self.by_id.get(call_id)) is None:
             return False
         if note.approval_id:
-            self.by_approval_id[note.approval_id] = call
-        if call.approval in ("", "requested"):
-            call.approval_reason = note.reason or call.approval_reason
-        call.approval = note.approval
-        call.approval_reason = call.approval_reason or note.reason
-        if call.result:
-            _set_result(call, call.result)
+            self.by_approval_id[note.approval_id] = call_id
+        if note.reason and (call.approval in ("", "requested") or not call.approval_reason):
+            call.approval_reason = note.reason
+        if note.approval != "requested" or not call.result:
+            call.approval = note.approval
+        if note.approval == "denied" and call.result:
+            call.result.failed = False
         return note.reason in ("", call.approval_reason)
 
     def _add(self, call: Call) -> None:
@@ -122,14 +123,15 @@ def pair_results(messages: list[Message]) -> list[Message]:
 
 
 def count_repeats(messages: list[Message]) -> None:
-    calls = [(part, _signature(part)) for message in messages for part in message.parts if isinstance(part, Call)]
+    calls = [
+        (part, (part.name, comparable(part.arguments)))
+        for message in messages
+        for part in message.parts
+        if isinstance(part, Call)
+    ]
     seen: Counter[tuple[str, str]] = Counter()
     for call, signature in calls:
         seen[signature] += 1
         call.occurrence = seen[signature]
     for call, signature in calls:
         call.occurrences = seen[signature]
-
-
-def _signature(call: Call) -> tuple[str, str]:
-    return call.name, comparable(call.arguments)

@@ -20,6 +20,7 @@ _BOOKKEEPING = frozenset(
         *("agent-color", "agent-name", "agent-setting", "ai-title", "attribution-snapshot", "bridge-session"),
         *("content-replacement", "custom-title", "file-history-delta", "file-history-snapshot", "last-prompt"),
         *("permission-mode", "pr-link", "queue-operation", "task-summary", "worktree-state"),
+        *("atis-latch", "cost-state", "fork-context-ref", "frame-link", "history-suppression", "isolation-latch"),
         *("active_goal", "auth_status", "control_cancel_request", "control_request", "control_response"),
         *("conversation_reset", "keep_alive", "prompt_suggestion", "rate_limit_event", "stream_event"),
         *("tool_progress", "tool_use_summary"),
@@ -70,8 +71,7 @@ class Reader:
 
     def _parse_result(self, entry: Json) -> Message:
         """The record that ends a run. Its `result` usually repeats the last message."""
-        denials = map(as_object, as_list(entry.get("permission_denials")))
-        parts: list[Part] = [approval_note("denied", "", get_str(denial, "tool_use_id")) for denial in denials]
+        parts = [_parse_denial(as_object(denial)) for denial in as_list(entry.get("permission_denials"))]
         answer = entry.get("result")
         is_repeat = isinstance(answer, str) and answer.strip() == self.last_text.content.strip()
         subtype = get_str(entry, "subtype")
@@ -94,6 +94,12 @@ def _kind(entry: Json) -> str:
         return get_str(entry, "type")
     # The Python SDK's dataclasses have no `type`.
     return "result" if "num_turns" in entry else "system" if "data" in entry else ""
+
+
+def _parse_denial(denial: Json) -> Part:
+    note = approval_note("denied", get_str(denial, "message"), get_str(denial, "tool_use_id"))
+    note.content = {"denied": without(denial, *_ENVELOPE, "tool_use_id")}
+    return note
 
 
 def _classify(part: Text, entry: Json) -> None:
@@ -120,7 +126,7 @@ def _parse_record(entry: Json, kind: str) -> Message:
     if name == "queued_command" and not record.get("isMeta") and record.get("commandMode") in (None, "prompt"):
         return Message("user", parse_content(record.get("prompt")))  # Typed while the agent was working.
     if name == "permission_denied":
-        return Message("system", [approval_note("denied", get_str(record, "message"), get_str(record, "tool_use_id"))])
+        return Message("system", [_parse_denial(record)])
     if name.endswith(_FAILED_KINDS) or any(map(_reports_failure, (record, record.get("patch"), record.get("event")))):
         return failure(details, label_for(name))
     if record.get("level") == "warning" and record.get("content"):

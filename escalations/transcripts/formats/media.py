@@ -1,10 +1,15 @@
 """Pictures and other files in a message. A picture keeps its data as sent, and any other file is only named."""
 
+import re
+
 from escalations.lib.pictures import parse_picture
 from escalations.transcripts.types import Json, Text
 from escalations.transcripts.values import as_object, get_str
 
 _MEDIA = ("image", "screenshot", "audio", "video", "document", "file", "binary", "media", "blob")
+# The other words in a type such as `input_image`. With any more, as in `file_search`, the block isn't a file.
+_FILLERS = frozenset(("input", "output", "computer", "local", "reasoning", "url", "data", "id", "uploaded"))
+_WORD = re.compile("[a-z]+")
 _NESTED = ("source", "image_url", "image", "file", "data", "s3Location", "input_audio")
 _DATA = ("data", "bytes", "base64", "image", "image_url", "url", "file_data", "uri", "fileUri", "file_uri", "file_url")
 _NAMES = ("filename", "title", "name", "path", "displayName", "display_name")
@@ -22,8 +27,11 @@ def parse_block(block: Json) -> Text | None:
         return parse_file("image", block) if block.keys() == {"data"} and _is_picture(get_str(block, "data")) else None
     if kind in ("blob", "uri"):  # OpenTelemetry
         return parse_file(get_str(block, "modality") or "file", {"data": block.get("content"), **block, "content": ""})
-    medium = next((medium for medium in _MEDIA if medium in kind.lower()), "")
-    return parse_file(get_str(block, "modality") or medium, block) if medium and "call" not in kind else None
+    words = _WORD.findall(kind[:80].lower())
+    medium = next((medium for medium in _MEDIA if medium in words), "")
+    if not medium or not _FILLERS.issuperset(word for word in words if word not in _MEDIA):
+        return None
+    return parse_file(get_str(block, "modality") or medium, block)
 
 
 def parse_file(medium: str, block: Json) -> Text:

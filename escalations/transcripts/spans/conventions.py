@@ -3,6 +3,7 @@
 The names come from the GenAI conventions, old and new, OpenInference, OpenLLMetry, the Vercel AI SDK and Google ADK.
 """
 
+from itertools import pairwise
 from typing import Any
 
 from escalations.transcripts.entries import find_entries
@@ -75,6 +76,8 @@ def read_tool_call(span: Span) -> Call | None:
     kind = _kind(span)
     if kind not in ("execute_tool", "tool") and (kind or not get_str(attributes, *_TOOL_NAMES[:3])):
         return None
+    if attributes.get("gen_ai.tool.name") == "(merged tools)":  # ADK repeats the results of parallel calls.
+        return None
     events = {event.name: event.fields for event in span.events}
     arguments = first(attributes, *_TOOL_INPUTS) or events.get("gen_ai.tool.message", {}).get("content")
     output = first(attributes, *_TOOL_OUTPUTS)
@@ -94,7 +97,10 @@ def read_error(span: Span) -> str:
     if status and any(status.rpartition(": ")[2] in text for text in exceptions[:10]):
         status = ""
     text = "\n\n".join(filter(None, (status, *exceptions)))
-    return text or ((get_str(span.attributes, "error.type") or "Failed") if span.failed else "")
+    if text or not span.failed:
+        return text
+    code = get_str(span.attributes, "error.type", "http.response.status_code", "http.status_code")
+    return f"Failed: {code}" if code else "Failed"
 
 
 def _describe(exception: Json) -> str:
@@ -201,7 +207,14 @@ def _blocks(content: Any) -> Any:
 
 def _parse(entries: list[Any]) -> list[Message]:
     recorded = [entry for entry in entries if not isinstance(entry, dict) or _has_content(entry)]
-    return pair_results(parse_entries(recorded)) if recorded else []
+    messages = pair_results(parse_entries(recorded)) if recorded else []
+    for before, message in pairwise(messages):
+        # ADK makes up ids for Gemini's calls, and may give a call's result another one.
+        call, result = before.parts[-1] if before.parts else None, message.parts[0]
+        if isinstance(call, Call) and call.result is None and isinstance(result, Result):
+            call.result = result
+            del message.parts[0]
+    return [message for message in messages if message.parts]
 
 
 def _has_content(entry: Json) -> bool:

@@ -1,6 +1,7 @@
 """Decodes spans and log records from OTLP JSON, the SDKs' own JSON, and the exports of Jaeger and Phoenix."""
 
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 from escalations.transcripts.types import Json
@@ -11,6 +12,7 @@ _CONTAINERS = (
     *("resourceLogs", "resource_logs", "scopeLogs", "scope_logs", "spans", "logRecords", "log_records"),
 )
 _SPAN_IDS = ("spanId", "span_id", "spanID")
+_SPAN_MARKS = ("attributes", "startTimeUnixNano", "timeUnixNano", "operationName", "eventName")
 _ERROR_CODES = ("2", "ERROR", "STATUS_CODE_ERROR")
 # Some exports nest the attributes instead of joining their names with dots.
 _NAMESPACES = frozenset(
@@ -49,10 +51,9 @@ def is_record(entry: Any) -> bool:
         return False
     if "attributes" in entry and ("name" in entry or "body" in entry):
         return isinstance(entry["attributes"], dict | list)
-    has_id = not entry.keys().isdisjoint(_SPAN_IDS)
-    return (has_id and not entry.keys().isdisjoint(("startTimeUnixNano", "operationName"))) or (
-        "eventName" in entry and (has_id or "body" in entry)
-    )
+    if "eventName" in entry and "body" in entry:
+        return True
+    return not entry.keys().isdisjoint(_SPAN_IDS) and not entry.keys().isdisjoint(_SPAN_MARKS)
 
 
 def find_records(value: Json, depth: int = 0) -> list[Any]:
@@ -68,7 +69,13 @@ def find_records(value: Json, depth: int = 0) -> list[Any]:
 
 def decode(records: list[Json]) -> list[Span]:
     """Return the spans, each with its log records among its events. Records without a span get one."""
-    spans = [_decode_span(record) for record in records if not _is_log(record)]
+    spans = []
+    sent: dict[tuple[str, str], Json] = {}
+    for record in filterfalse(_is_log, records):
+        key = _key(record)
+        if not key[1] or sent.get(key) != record:  # An exporter that retries sends a span twice.
+            sent[key] = record
+            spans.append(_decode_span(record))
     by_key = {span.key: span for span in spans if span.key[1]}
     for record in filter(_is_log, records):
         key = _key(record)
@@ -83,7 +90,7 @@ def decode(records: list[Json]) -> list[Span]:
 
 
 def _is_log(record: Json) -> bool:
-    if "body" in record or "eventName" in record:
+    if "body" in record or record.keys().isdisjoint(("name", "operationName", "startTimeUnixNano")):
         return True
     # A span's event, sent by itself.
     return get_str(record, "name").startswith("gen_ai.") and get_str(record, "name").endswith((".message", ".choice"))
@@ -91,6 +98,8 @@ def _is_log(record: Json) -> bool:
 
 def _decode_span(record: Json) -> Span:
     attributes = _attributes(first(record, "attributes", "tags"))
+    if "span_kind" in record:  # Phoenix
+        attributes.setdefault("openinference.span.kind", record["span_kind"])
     status = as_object(record.get("status"))
     code = get_str(status, "code", "status_code") or get_str(record, "status_code", "status")
     code = code or get_str(attributes, "otel.status_code")
@@ -101,9 +110,7 @@ def _decode_span(record: Json) -> Span:
         parent_id=get_str(record, "parentSpanId", "parent_span_id", "parent_id", "parentId")
         or get_str(parent, *_SPAN_IDS),
         start=_time(record),
-        attributes={"openinference.span.kind": record["span_kind"], **attributes}
-        if "span_kind" in record
-        else attributes,
+        attributes=attributes,
         events=[_decode_event(as_object(event)) for event in as_list(first(record, "events", "logs"))],
         failed=code.upper() in _ERROR_CODES or attributes.get("error") is True or bool(attributes.get("error.type")),
         status_message=get_str(status, "message", "description")
@@ -114,7 +121,9 @@ def _decode_span(record: Json) -> Span:
 
 def _decode_event(record: Json) -> Event:
     attributes = _attributes(first(record, "attributes", "fields"))
-    name = get_str(record, "name", "eventName", "event_name") or get_str(attributes, "event.name", "event")
+    name = get_str(record, "name", "eventName", "event_name") or get_str(
+        attributes, "event.name", "otel.event.name", "event"
+    )
     body = maybe_json(_value(record.get("body"), 0) or attributes.get("gen_ai.event.content"))
     if get_str(record, "severityText", "severity_text").upper() in ("ERROR", "FATAL"):
         name = name or "exception"

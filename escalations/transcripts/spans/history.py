@@ -23,7 +23,7 @@ class History:
         self.executed: set[int] = set()
 
     def add_input(self, messages: list[Message], *, is_request: bool) -> None:
-        """A request's last message is said anew if the model has replied since it was shown."""
+        """A request's last message is said anew if the model has answered since it was shown."""
         last = messages[-1].parts[-1] if is_request and messages and messages[-1].role == "user" else None
         self._add(messages, lambda part, position: part is last and position < self.last_reply)
 
@@ -89,7 +89,7 @@ class History:
             for key in keys:
                 self.shown[key].append(part)
                 self.last_shown[key] = len(self.messages)
-        if message.role == "assistant":
+        if message.role == "assistant" and not isinstance(message.parts[-1], Call):
             self.last_reply = len(self.messages)
         self.messages.append(message)
 

@@ -51,7 +51,9 @@ def parse_event(event: Json) -> Message | None:
     if kind in ("warning", "guardian_warning"):
         return Message("system", [Text(event.get("message") or details)], "warning")
     if kind.endswith("_approval_request"):
-        return Message("system", [approval_note("requested", get_str(event, "reason"), get_str(event, "call_id"))])
+        note = approval_note("requested", get_str(event, "reason"), get_str(event, "call_id"))
+        note.content = {"approval requested": without(details, "call_id", "turn_id")}
+        return Message("system", [note])
     if not kind.startswith(_BOOKKEEPING_PREFIXES) and not kind.endswith("_delta"):
         return None
     if error := event.get("error") or event.get("failed"):

@@ -15,7 +15,10 @@ from escalations.transcripts.formats.records import bookkeeping, label_for
 from escalations.transcripts.types import SUMMARY_LABEL, Call, Json, Message, Part, Repeat, Result, Text
 from escalations.transcripts.values import as_object, comparable, get_str
 
-_BOOKKEEPING = ("session_meta", "turn_context", "world_state", "inter_agent_communication_metadata", "compacted")
+_BOOKKEEPING = (
+    *("session_meta", "turn_context", "world_state", "compacted", "retained_context", "token_usage_record"),
+    *("inter_agent_communication_metadata", "security_risk_score", "realtime_item"),
+)
 _CONTEXT = (
     *("<environment_context>", "<user_instructions>", "<permissions instructions>", "<collaboration_mode>"),
     *("<skills_instructions>", "<apps_instructions>", "<plugins_instructions>", "# AGENTS.md instructions"),
@@ -55,6 +58,7 @@ class Reader:
         self.entries = entries
         self.items = OpenItems()
         self.repeats: Counter[tuple[str, str, str]] = Counter()
+        self.said: set[str] = set()
         self.is_unwrapped = False
 
     @cached_property
@@ -75,6 +79,8 @@ class Reader:
             return self._parse_event(payload)
         if kind == "compacted" and payload.get("message"):
             return Message("system", [Text(payload["message"], "attachment", SUMMARY_LABEL)])
+        if kind == "inter_agent_communication":
+            return chat.parse(payload)
         return bookkeeping(payload, label_for(kind)) if kind in _BOOKKEEPING else None
 
     def _parse_unwrapped(self, entry: Json, kind: str) -> Message | None:
@@ -95,7 +101,12 @@ class Reader:
         item, done = find_item(event)
         message = parse_item(item, done=done)
         if message is None:
-            return parse_event(event)
+            message = parse_event(event)
+            answer = get_str(event, "last_agent_message").strip()
+            if message and answer and answer not in self.said and not self.twins.texts["assistant", answer]:
+                return Message("assistant", [Text(answer), *message.parts])
+            return message
+        self.said.update(_texts(message))
         if not message.parts or self._is_repeat(get_str(event, "type"), message):
             return Repeat()
         if item_kind(item) == "websearch" and self.twins.has_searches:  # Its twin has no id to match.
@@ -125,6 +136,8 @@ class Reader:
 
 
 def _parse_response_item(item: Json) -> Message | None:
+    if item.get("type") == "reasoning" and not (item.get("summary") or item.get("content")):
+        return bookkeeping("Not disclosed by the model.", "Reasoning")
     message = responses.parse(item) or chat.parse(item)
     if message and message.role in ("user", "system"):
         for part in message.parts:
