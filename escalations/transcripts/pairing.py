@@ -4,7 +4,7 @@ from collections import Counter, defaultdict, deque
 
 from escalations.transcripts.failures import looks_denied, looks_failed
 from escalations.transcripts.types import ApprovalNote, Call, Message, Part, Result
-from escalations.transcripts.values import comparable
+from escalations.transcripts.values import comparable, is_same
 
 
 class _PendingCalls:
@@ -45,8 +45,9 @@ class _PendingCalls:
         earlier = self.by_id.get(call.call_id)
         if not earlier or earlier.result or not call.call_id or not (call.approval or earlier.approval):
             return False
-        is_same = earlier.name == call.name and (call.approval == "approved" or earlier.arguments == call.arguments)
-        if earlier.approval == "denied" or not is_same:
+        if earlier.approval == "denied" or earlier.name != call.name:
+            return False
+        if call.approval != "approved" and not is_same(earlier.arguments, call.arguments):
             return False
         earlier.arguments = call.arguments
         earlier.approval = call.approval or earlier.approval

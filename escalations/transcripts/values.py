@@ -63,6 +63,13 @@ def comparable(value: Any) -> str:
         return value if isinstance(value, str) else str(id(value))
 
 
+def is_same(value: Any, other: Any) -> bool:
+    try:
+        return bool(value == other)
+    except RecursionError:
+        return False
+
+
 def parse_role(speaker: str) -> Role:
     return _ROLES.get(speaker) or _ROLES.get(speaker.strip().lower(), "other")
 

@@ -7,12 +7,36 @@ from hypothesis import strategies as st
 
 from escalations.transcripts import Call, parse_transcript
 from escalations.transcripts.text import as_json, format_value
-from tests.transcripts.test_formats import SHAPES
+from tests.transcripts import (
+    test_approvals,
+    test_autogen,
+    test_claude_code,
+    test_codex,
+    test_formats,
+    test_pictures,
+    test_spans,
+    test_swe_agent,
+)
 
+SHAPES = {
+    **test_formats.SHAPES,
+    "approvals": [*test_approvals.VERCEL_APPROVED, *test_approvals.MCP_APPROVED],
+    "autogen summaries": [test_autogen.SUMMARY, test_autogen.HANDOFF],
+    "claude code": test_claude_code.LOG,
+    "codex stream": test_codex.STREAM,
+    "codex rollout": test_codex.ROLLOUT,
+    "mini-swe-agent": test_swe_agent.MINI,
+    "swe-agent": test_swe_agent.TRAJECTORY,
+    "pictures": [{"role": "user", "content": [block for block, _ in test_pictures.BLOCKS.values()]}],
+    "otlp": test_spans.GENAI,
+    "span events": test_spans.SHAPES["genai events"],
+    "flattened attributes": test_spans.OPENINFERENCE[1:3],
+}
 WORDS = st.sampled_from(
     """role type content parts kind part_kind kwargs data id name text tool_calls invalid_tool_calls function source
     step_id observation results message messages output input status user tool ai constructor request tool-call
-    function_call reasoning tool_result image toolCallId arguments""".split()  # noqa: SIM905
+    function_call reasoning tool_result image toolCallId arguments payload
+    item attributes spanId body extra action""".split()  # noqa: SIM905
 )
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5) | WORDS,

@@ -97,6 +97,25 @@ SHAPES = {
         {"text": None, "function_response": {"name": "lookup", "response": "shipped"}},
         key="parts",
     ),
+    "gemini without roles": {
+        "contents": [
+            {"parts": [{"text": "Find order 7"}]},
+            {"role": None, "parts": [{"functionCall": {"name": "lookup", "args": ARGS}}]},
+            {"parts": [{"functionResponse": {"name": "lookup", "response": "shipped"}}]},
+            {"role": "model", "parts": [{"text": "It has shipped."}]},
+        ]
+    },
+    "opentelemetry server tools": [
+        ASK,
+        {
+            "role": "assistant",
+            "parts": [
+                {"type": "server_tool_call", "id": "a", "name": "lookup", "server_tool_call": ARGS},
+                {"type": "server_tool_call_response", "id": "a", "server_tool_call_response": "shipped"},
+            ],
+        },
+        END,
+    ],
     "vercel model messages": exchange(
         {"type": "tool-call", **VERCEL, "input": ARGS},
         {"type": "tool-result", **VERCEL, "output": {"type": "text", "value": "shipped"}},
@@ -201,6 +220,34 @@ def test_pydantic_ai_marks_a_request_to_retry():
         "assistant: lookup(order: 7) -> FAILED Send a number.",
         "user: <Asked to retry>",
     ]
+
+
+def test_pydantic_ais_instructions_are_shown_when_they_change():
+    prompt = {"kind": "request", "parts": [{"part_kind": "user-prompt", "content": "Go"}]}
+    requests = [prompt | {"instructions": text} for text in ("Be brief.", "Be brief.", "Be kind.")]
+    assert render(requests) == ["user: <Instructions> | Go", "user: Go", "user: <Instructions> | Go"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "failed"),
+    [({"type": "exit", "exit_code": 0}, False), ({"type": "exit", "exit_code": 2}, True), ({"type": "timeout"}, True)],
+)
+def test_a_shell_call_fails_if_any_of_its_commands_did(outcome, failed):
+    outputs = [{"stdout": "", "stderr": "", "outcome": each} for each in ({"type": "exit", "exit_code": 0}, outcome)]
+    items = [
+        {"type": "shell_call", "call_id": "a", "action": {"commands": ["cd", "make"]}},
+        {"type": "shell_call_output", "call_id": "a", "status": "completed", "output": outputs},
+    ]
+    assert parse_transcript(items).messages[0].parts[0].result.failed is failed
+
+
+@pytest.mark.parametrize("call_id", ["a", None])
+def test_a_tool_search_is_answered_by_its_tools(call_id):
+    items = [
+        {"type": "tool_search_call", "id": "s1", "call_id": call_id, "arguments": {"query": "refund"}},
+        {"type": "tool_search_output", "id": "s2", "call_id": call_id, "tools": [{"name": "refund"}]},
+    ]
+    assert render(items) == ["assistant: tool_search(query: refund) -> - name: refund"]
 
 
 def test_only_the_unknown_message_is_shown_as_json():

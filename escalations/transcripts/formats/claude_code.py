@@ -6,7 +6,7 @@ from escalations.transcripts.formats import chat
 from escalations.transcripts.formats.content import parse_content
 from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for
 from escalations.transcripts.types import SUMMARY_LABEL, Json, Message, Part, Repeat, Text
-from escalations.transcripts.values import as_list, as_object, first, get_str, without
+from escalations.transcripts.values import as_list, as_object, first, get_str, is_same, without
 
 _ENVELOPE = (
     *("type", "uuid", "parentUuid", "leafUuid", "sessionId", "session_id", "timestamp", "cwd", "gitBranch", "version"),
@@ -55,7 +55,7 @@ class Reader:
         if message is None:
             return None
         if uuid := get_str(entry, "uuid"):
-            if self.by_uuid.get(uuid) == inner:
+            if is_same(self.by_uuid.get(uuid), inner):
                 return Repeat()
             self.by_uuid[uuid] = inner
         if entry.get("isSidechain") or entry.get("parent_tool_use_id"):

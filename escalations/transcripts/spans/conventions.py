@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from escalations.transcripts.entries import find_entries
+from escalations.transcripts.formats import langchain
 from escalations.transcripts.formats.content import parse_content
 from escalations.transcripts.messages import is_message, parse_entries
 from escalations.transcripts.pairing import pair_results
@@ -84,17 +85,31 @@ def read_tool_call(span: Span) -> Call | None:
     if output is None:
         output = events.get("gen_ai.choice", {}).get("message")
     name = get_str(attributes, *_TOOL_NAMES) or span.name.removeprefix("execute_tool ")
-    result = Result(output, failed=span.failed or attributes.get("gen_ai.tool.status") == "error")
+    result = _parse_tool_output(output)
+    result.failed |= span.failed or attributes.get("gen_ai.tool.status") == "error"
     if error := read_error(span):
-        result.content = {"error": error, "output": output} if output and output != error else error
+        result.content = {"error": error, "output": result.content} if output and output != error else error
     return Call(name, arguments, get_str(attributes, *_TOOL_IDS), result)
+
+
+def _parse_tool_output(output: Any) -> Result:
+    """LangChain's instrumentations record its whole message."""
+    fields = as_object(maybe_json(output))
+    message = langchain.parse(as_object(fields.get("output")) or fields)
+    return message.parts[0] if message and message.parts and isinstance(message.parts[0], Result) else Result(output)
+
+
+def read_cause(span: Span) -> str:
+    """Return what stays the same about an error in each span that it passes through."""
+    messages = [get_str(event.fields, "exception.message") for event in span.events if event.name == "exception"]
+    return "\n".join(messages) or read_error(span)
 
 
 def read_error(span: Span) -> str:
     """Return the span's status and exceptions as one text, or "" if it has neither."""
     exceptions = [_describe(event.fields) for event in span.events if event.name == "exception"]
     status = span.status_message if span.failed else ""
-    if status and any(status.rpartition(": ")[2] in text for text in exceptions[:10]):
+    if exceptions and status.partition("Traceback (most")[0].rpartition(": ")[2] in exceptions[-1]:
         status = ""
     text = "\n\n".join(filter(None, (status, *exceptions)))
     if text or not span.failed:
@@ -106,8 +121,7 @@ def read_error(span: Span) -> str:
 def _describe(exception: Json) -> str:
     message = get_str(exception, "exception.message", "content")
     summary = ": ".join(filter(None, (get_str(exception, "exception.type"), message)))
-    trace = get_str(exception, "exception.stacktrace").rstrip()
-    return trace if message and message in trace else f"{trace}\n{summary}".strip()
+    return f"{summary}\n\n{get_str(exception, 'exception.stacktrace')}".strip()
 
 
 def _kind(span: Span) -> str:

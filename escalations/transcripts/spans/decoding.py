@@ -5,7 +5,7 @@ from itertools import filterfalse
 from typing import Any
 
 from escalations.transcripts.types import Json
-from escalations.transcripts.values import as_list, as_object, first, get_str, maybe_json, without
+from escalations.transcripts.values import as_list, as_object, first, get_str, is_same, maybe_json, without
 
 _CONTAINERS = (
     *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans"),
@@ -73,7 +73,7 @@ def decode(records: list[Json]) -> list[Span]:
     sent: dict[tuple[str, str], Json] = {}
     for record in filterfalse(_is_log, records):
         key = _key(record)
-        if not key[1] or sent.get(key) != record:  # An exporter that retries sends a span twice.
+        if not key[1] or not is_same(sent.get(key), record):  # An exporter that retries sends a span twice.
             sent[key] = record
             spans.append(_decode_span(record))
     by_key = {span.key: span for span in spans if span.key[1]}

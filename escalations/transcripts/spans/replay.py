@@ -42,7 +42,7 @@ class _Replay:
         self.history = History()
         self.visited: set[Span] = set()
         self.errors: dict[str, int] = {}
-        """For each error's last line, the order of the latest span that reported it."""
+        """For each error's cause, the order of the latest span that reported it."""
 
     def walk(self, root: Span) -> None:
         stack = [_Visit(root, None)]
@@ -82,7 +82,7 @@ class _Replay:
     def _leave(self, visit: _Visit) -> None:
         span = visit.span
         error = conventions.read_error(span)
-        cause = error.rpartition("\n")[2].rpartition(": ")[2]
+        cause = conventions.read_cause(span)
         # An exception is recorded again by each span that it passes through.
         is_passed_on = self.errors.get(cause, 0) > visit.order
         if error:

@@ -5,7 +5,7 @@ from typing import Any
 from escalations.transcripts.formats.codex.items import OpenItems, parse_item
 from escalations.transcripts.formats.records import bookkeeping, error_content, failure, label_for
 from escalations.transcripts.types import Json, Message, Repeat, Text
-from escalations.transcripts.values import as_object, get_str, without
+from escalations.transcripts.values import as_object, get_str, is_same, without
 
 _BOOKKEEPING = ("thread.started", "session.created", "turn.started", "turn.completed", "item.plan.delta")
 _ACTIONS = ("command_execution", "file_change", "mcp_tool_call", "todo_list", "web_search", "agent_message")
@@ -33,7 +33,7 @@ class Reader:
         if kind == "turn.failed":
             error = error_content(entry.get("error"))
             # The error that ends a turn is printed twice.
-            return Repeat() if error and error == previous_error else failure(error, "Turn failed")
+            return Repeat() if error and is_same(error, previous_error) else failure(error, "Turn failed")
         return None
 
     def _parse_item(self, entry: Json, *, done: bool) -> Message:
