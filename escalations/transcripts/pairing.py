@@ -25,7 +25,7 @@ class _PendingCalls:
         if isinstance(part, Call):
             if part.result:
                 _set_result(part, part.result)
-            if self._resume(part):
+            if part.call_id in self.by_id and self._resume(part):
                 return True
             if part.result is None:
                 self._add(part)
@@ -42,8 +42,8 @@ class _PendingCalls:
 
     def _resume(self, call: Call) -> bool:
         """A call that needs approval may be listed twice: when it is requested, and when it runs."""
-        earlier = self.by_id.get(call.call_id)
-        if not earlier or earlier.result or not call.call_id or not (call.approval or earlier.approval):
+        earlier = self.by_id[call.call_id]
+        if earlier.result or not call.call_id or not (call.approval or earlier.approval):
             return False
         if earlier.approval == "denied" or earlier.name != call.name:
             return False

@@ -58,18 +58,18 @@ def find_ending(document: Json, history: list[Any]) -> list[Json]:
 def mark_observations(entries: list[Any], messages: list[Message]) -> None:
     """Turn each user's turn that is really a command's output into that command's result."""
     saw_return_code = False
-    for (asked, before), (entry, message) in pairwise(zip(entries, messages, strict=True)):
-        if before.role != "assistant" or (message.role != "user" and message.name != "exit"):
+    for index, (before, message) in enumerate(pairwise(messages), 1):
+        if (message.role != "user" and message.name != "exit") or before.role != "assistant":
             continue
         part = message.parts[0] if message.parts and before.parts else None
         if not isinstance(part, Text) or part.kind != "text" or not isinstance(text := part.content, str):
             continue
-        extra = as_object(as_object(entry).get("extra"))
+        extra = as_object(as_object(entries[index]).get("extra"))
         has_return_code = "returncode" in extra or bool(_RETURN_CODE.match(text))
         saw_return_code |= has_return_code
         is_output = has_return_code or text.startswith(_OBSERVATION) or text.rstrip().endswith("\nbash-$")
         if isinstance(before.parts[-1], Call):
-            is_output |= message.name == "exit" or "action" in as_object(asked)
+            is_output |= message.name == "exit" or "action" in as_object(entries[index - 1])
         elif is_output or saw_return_code:
             is_output |= _split_command(before)
         if is_output:

@@ -27,7 +27,7 @@ class _Visit:
 def parse_spans(records: list[Json]) -> list[Message]:
     spans = sorted(decode(records), key=lambda span: span.start)
     by_key = {span.key: span for span in spans if span.key[1]}
-    roots = []
+    roots: list[Span] = []
     for span in spans:
         parent = by_key.get((span.key[0], span.parent_id))
         (parent.children if parent else roots).append(span)
