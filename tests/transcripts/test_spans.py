@@ -98,7 +98,16 @@ EVENTS = {
     "gen_ai.choice": {"message": {"content": "Done."}},
 }
 LOGS = [{"traceId": "t", "spanId": "s1", "eventName": name, "body": encode(body)} for name, body in EVENTS.items()]
+VERCEL_PROMPT = {"ai.prompt.messages": '[{"role": "user", "content": [{"type": "text", "text": "Refund"}]}]'}
+VERCEL_CALLS = json.dumps([{"toolCallId": "c1", "toolName": "refund", "input": ARGUMENTS}])
+VERCEL = [
+    span(1, {"ai.prompt": '{"prompt": "Refund"}', "ai.response.text": "Done."}),
+    span(2, {**VERCEL_PROMPT, "ai.response.toolCalls": VERCEL_CALLS}, 1),
+    span(3, {"ai.toolCall.name": "refund", "ai.toolCall.id": "c1", "ai.toolCall.result": "sent"}, 1),
+    span(4, {"ai.response.text": "Done."}, 1),
+]
 SHAPES = {
+    "vercel": VERCEL,
     "genai attributes": GENAI,
     "genai events": [span(1, {}, events=[{"name": name, "attributes": body} for name, body in EVENTS.items()])],
     "genai logs": {**export(span(1, {})), "resourceLogs": [{"scopeLogs": [{"logRecords": LOGS}]}]},
@@ -122,7 +131,8 @@ def test_the_sdks_json_shows_an_exception_once_on_the_call_that_raised_it():
         with start("agent"):
             with start("chat", attributes=chat([ASK], calls("c1"))):
                 pass
-            with start("refund", attributes=TOOL):
+            with start("refund", attributes=TOOL) as tool:
+                tool.record_exception(ValueError("card closed"))
                 raise ValueError("card closed")
 
     with pytest.raises(ValueError, match="card closed"):

@@ -9,7 +9,7 @@ from typing import Any
 from escalations.transcripts.entries import find_entries
 from escalations.transcripts.formats import langchain
 from escalations.transcripts.formats.content import parse_content
-from escalations.transcripts.messages import is_message, parse_entries
+from escalations.transcripts.messages import is_message, is_pair, parse_entries
 from escalations.transcripts.pairing import pair_results
 from escalations.transcripts.spans.decoding import Event, Span
 from escalations.transcripts.types import Call, Json, Message, Result, Text
@@ -102,7 +102,7 @@ def _parse_tool_output(output: Any) -> Result:
 def read_cause(span: Span) -> str:
     """Return what stays the same about an error in each span that it passes through."""
     messages = [get_str(event.fields, "exception.message") for event in span.events if event.name == "exception"]
-    return "\n".join(messages) or read_error(span)
+    return "\n".join(dict.fromkeys(messages)) or read_error(span)
 
 
 def read_error(span: Span) -> str:
@@ -176,11 +176,10 @@ def _as_entries(value: Any, role: str) -> list[Any]:
     parsed = maybe_json(value)
     if isinstance(parsed, str):
         return [{"role": role, "content": parsed}]
-    if "prompt" in as_object(parsed):  # The Vercel AI SDK
-        prompt = parsed["prompt"]
-        parsed = {**parsed, "messages": [["user", prompt]] if isinstance(prompt, str) else prompt}
+    if prompt := as_object(parsed).get("prompt"):  # The Vercel AI SDK
+        parsed = {"messages": [{"role": role, "content": prompt}] if isinstance(prompt, str) else prompt, **parsed}
     entries = [_normalise(entry, role) for entry in find_entries(parsed)]
-    if not entries or any(isinstance(entry, dict) and is_message(entry) for entry in entries):
+    if not entries or any(is_pair(entry) or is_message(as_object(entry)) for entry in entries):
         return entries
     return [{"role": role, "content": {"type": "text", "text": value}}] if isinstance(value, str) else entries
 
