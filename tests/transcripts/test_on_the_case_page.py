@@ -28,4 +28,4 @@ def test_a_picture_inside_a_spans_attribute_is_served(agent, operator):
     spans = test_spans.export(test_spans.span(1, test_spans.chat([message])))
     page = operator.page(case_path(agent.escalate(transcript=spans)))
     [picture] = page.css("img[src*='transcript-']")
-    assert operator.get(picture.attributes["src"])["Content-Type"] == "image/png"
+    assert operator.pages.get(picture.attributes["src"])["Content-Type"] == "image/png"
