@@ -84,6 +84,22 @@ def test_a_long_request_that_mentions_an_error_is_not_a_log(section_with):
     assert section.css_first(".said").text().count("Please fix it.") == 40
 
 
+def test_a_file_that_mentions_errors_is_not_a_log(section_with):
+    source = "\n".join(f"{number}\t    except TypeError:  # Error: no total" for number in range(40))
+    section = section_with([*exchange(1, source), *exchange(2, {"result": source})])
+    assert [answer.text().count("except") for answer in section.css(".call-answer")] == [40, 40]
+    assert not section.css(".log")
+
+
+def test_a_text_that_is_attached_to_a_message_can_be_read(section_with):
+    request = {
+        "kind": "request",
+        "instructions": "Ask first.",
+        "parts": [{"part_kind": "user-prompt", "content": "Go"}],
+    }
+    assert texts(section_with([request]), ".aside-name, .aside-body") == ["Instructions", "Ask first."]
+
+
 def test_long_arguments_link_to_their_own_lines(section_with, operator):
     section = section_with(exchange(1, arguments={"rows": [f"row {number}" for number in range(5000)]}))
     assert "row 3000" in operator.page(link(section, "See it whole"), q="row 3000").css_first(".log").text()
@@ -182,5 +198,5 @@ def test_pages_end_early_when_their_rows_are_large(agent, operator):
 
 @pytest.mark.parametrize("value", ["NaN", "1e999", '{"\\ud800": "\\ud800"}', "[" * 400 + "]" * 400], ids=len)
 def test_unusual_json_beside_a_command_does_not_break_the_case(section_with, value):
-    section = section_with(exchange(1, f'{{"command": "make", "value": {value}}}'))
-    assert texts(section, ".source-code") == ["make"]
+    section = section_with(exchange(1, f'{{"command": "make all", "value": {value}}}'))
+    assert texts(section, ".source-code") == ["make all"]

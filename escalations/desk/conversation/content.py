@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from escalations.desk.conversation.media import without_base64
-from escalations.lib.logs import excerpt_log
+from escalations.lib.logs import LogExcerpt, excerpt_log
 from escalations.rendering.code import find_language, render_code
 from escalations.rendering.diffs import is_diff, render_diff
 from escalations.rendering.hints import Hint, edit_keys, file_language
@@ -30,6 +30,7 @@ _MAX_MARKDOWN = 10_000
 _MAX_PROSE_LINES = 300  # A long request that mentions an error is not a log.
 _SEARCHED_ITEMS = 30
 _FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
+_SOURCE_LINE = re.compile(r"[\s\d>|→]*(?:#+ |//|#?except |raise |throw )")  # Perhaps after its line number.
 
 
 def assistant_html(value: Any, text: str, url: str) -> str:
@@ -48,8 +49,7 @@ def message_html(value: Any, text: str, url: str, *, mono: bool = False) -> str:
         return _with_link(html, url) if len(text) > _SHORT_TEXT or is_log(text) or size(html) > _BUDGET else html
     if is_diff(text):
         return render_diff(text, url, _BUDGET)
-    may_be_log = is_log(text) if mono else text.count("\n") >= _MAX_PROSE_LINES
-    if may_be_log and (lines := excerpt_log(text))["failure_count"]:
+    if (mono or text.count("\n") >= _MAX_PROSE_LINES) and (lines := _failing_log(text)):
         return render_excerpt(lines, url)
     return plain_html(text, url, mono=mono)
 
@@ -76,6 +76,15 @@ def plain_html(text: str, url: str, *, mono: bool = False) -> str:
     return render_to_string("desk/transcripts/_excerpt.html", {"text": cut, "mono": mono, "whole_url": url})
 
 
+def _failing_log(text: str) -> LogExcerpt | None:
+    """Return the excerpt of a log that reports a failure. A file that a tool read may only mention some."""
+    if not is_log(text):
+        return None
+    found = excerpt_log(text)
+    first = next((line for _, line, failed in found["lines"] if failed), None)
+    return None if first is None or _SOURCE_LINE.match(first) else found
+
+
 def _with_link(html: str, url: str) -> str:
     return format_html('{}<a class="see-whole" href="{}">See it whole</a>', html, url)
 
@@ -85,9 +94,9 @@ def _is_blocks(value: Any) -> bool:
 
 
 def _has_code(value: Any, hint: Hint, depth: int) -> bool:
-    """Whether data holds a diff, code or a log. Other data is more compact as an outline."""
+    """Whether data holds a diff, code or a failing log. Other data is more compact as an outline."""
     if isinstance(value, str):
-        return hint.language(value) is not None or is_log(value) or is_diff(value)
+        return hint.language(value) is not None or is_diff(value) or bool(_failing_log(value))
     if depth >= MAX_DEPTH:
         return False
     if isinstance(value, list):

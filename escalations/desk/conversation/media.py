@@ -12,6 +12,7 @@ from escalations.transcripts.values import maybe_json
 _MAX_DEPTH = 50
 _MIN_LENGTH = 44  # No picture is shorter.
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}+={0,2}")
+_ENCODED = re.compile(r"data:|[\w+/=\r\n-]{44,}+\Z", re.ASCII)
 _LONG_WORD = re2.compile(rb"[A-Za-z0-9+/]{200}")
 
 
@@ -42,6 +43,10 @@ def _take(value: Any, found: list[Picture], depth: int) -> Any:
     words, pictures = extract_pictures(value)
     found += pictures
     return words or LABEL
+
+
+def is_encoded(value: Any) -> bool:
+    return isinstance(value, str) and bool(_ENCODED.match(value))
 
 
 def without_base64(text: str) -> str:

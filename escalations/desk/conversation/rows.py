@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.safestring import mark_safe
 
 from escalations.desk.conversation import content
-from escalations.desk.conversation.media import take_pictures, without_base64
+from escalations.desk.conversation.media import is_encoded, take_pictures, without_base64
 from escalations.lib.text import one_line
 from escalations.models import Transcript
 from escalations.rendering.links import link_host, render_link
@@ -106,7 +106,8 @@ def build_row(transcript: Transcript, message: Message, part: Part, position: in
             pictures += more
     elif isinstance(part, Result):
         row.body = content.message_html(value, text, url, mono=True)
-    elif part.kind == "attachment":
+    elif part.kind == "attachment" and (pictures or link_host(text) or is_encoded(part.content)):
+        row.kind = "media"
         row.body = render_link("Open", text) if link_host(text) else ""
     elif part.kind == "json":
         row.body = content.plain_html(text, url, mono=True)
