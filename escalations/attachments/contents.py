@@ -5,17 +5,19 @@ import re
 from bisect import bisect_right
 from codecs import BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
 
 import filetype
 
+from escalations.lib.exceptions import Invalid, InvalidJSON
+from escalations.lib.json.parsing import parse_text
 from escalations.lib.logs import LogExcerpt, excerpt_log
 from escalations.lib.pictures import picture_type
 from escalations.lib.redaction import MASK, find_secrets, mask_echoes, redact_text
 from escalations.lib.redaction.text import secret_spans
 from escalations.models.attachments import Blob
-from escalations.transcripts.values import maybe_json
 
 # Control characters that a terminal doesn't use, and the surrogates that stand for invalid bytes.
 _NOT_TEXT = re.compile("\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f\udc80-\udcff]")
@@ -65,7 +67,8 @@ def decode_text(data: bytes) -> str | None:
 
 
 def redact_file(text: str, secrets: Sequence[str]) -> str:
-    if not isinstance(document := maybe_json(text), str):  # JSON's structure marks secrets that its text doesn't.
+    with suppress(Invalid, InvalidJSON):  # JSON's structure marks secrets that its text doesn't.
+        document, _ = parse_text(text.removeprefix("\ufeff"))
         secrets = sorted([*secrets, *find_secrets(document)], key=len, reverse=True)
     return str(mask_echoes(redact_text(mask_hidden(text, secrets)), secrets))
 

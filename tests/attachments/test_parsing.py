@@ -66,6 +66,7 @@ def test_a_picture_is_found_however_it_is_sent(agent):
         ({"text": {"passed": 3}}, b'{\n  "passed": 3\n}'),
         ({"text": "é\x00\ud83d\r\n", "base64": None}, "é\x00?\r\n".encode()),
         ({"text": "data: 1, 2\n\n"}, b"data: 1, 2\n\n"),
+        pytest.param({"text": "[" * 900 + "]" * 900}, b"[" * 900 + b"]" * 900, id="deep JSON"),
         ("data:text/plain,a%20b", b"a b"),
     ],
 )

@@ -92,7 +92,7 @@ def parse_items(
             continue
         if item.unread:
             keys = clip(", ".join(f"`{redact_text(key)}`" for key in list(item.unread)[:5]), 200)
-            fields.warn(label, f"was stored, but its {keys} is unknown, unusable or too long; that is kept in `extra`")
+            fields.warn(label, f"was stored, and its unknown, unusable or truncated values are kept in `extra`: {keys}")
             kept.append(item.unread)
     if kept:
         kept = mask_kept(kept)
