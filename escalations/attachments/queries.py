@@ -9,7 +9,8 @@ from django.db.models.functions import Coalesce
 from django.shortcuts import get_object_or_404
 
 from escalations.accounts.access import Member
-from escalations.models import Action, Attempt, Escalation, Kind, State, Task
+from escalations.events.types import EventType
+from escalations.models import Action, Attempt, Escalation, Event, Kind, State, Task
 from escalations.models.attachments import Attachment, Link, Trace, TraceTemplate
 
 LIMIT = 100
@@ -64,17 +65,27 @@ def _attachments() -> QuerySet[Attachment]:
 
 
 def _of_case(escalation: Escalation) -> Q:
+    # What came with another approval describes another call.
+    led_to_it = _earlier_in_job(escalation).exclude(escalation__kind=Kind.APPROVAL).values("number")
+    return Q(task=escalation.task_id) & (Q(escalation=escalation) | Q(attempt_number__in=led_to_it))
+
+
+def _earlier_in_job(escalation: Escalation) -> QuerySet[Attempt]:
+    """The attempts from the end of the task's previous job until the escalation opened."""
+    task_id = escalation.task_id
     opened_at = escalation.created_at
     before = Attempt.objects.filter(
-        Q(escalation=None) | Q(escalation__lt=escalation.pk), task=escalation.task_id, created_at__lte=opened_at
+        Q(escalation=None) | Q(escalation__lt=escalation.pk), task=task_id, created_at__lte=opened_at
     )
-    closed = Escalation.objects.filter(task=escalation.task_id, kind=Kind.FAILURE, closed_at__lte=opened_at)
+    closed = Escalation.objects.filter(task=task_id, kind=Kind.FAILURE, closed_at__lte=opened_at)
     ended = closed.filter(Q(state=State.WITHDRAWN) | Q(decision__action__in=[Action.RESOLVE, Action.ABORT]))
-    job_ends = before.filter(Q(verdict="complete") | Q(escalation__in=ended)).order_by("-round").values("round")
-    same_job = before.filter(round__gt=Coalesce(Subquery(job_ends[:1]), 0))
-    # What came with another approval describes another call.
-    led_to_it = same_job.exclude(escalation__kind=Kind.APPROVAL).values("number")
-    return Q(task=escalation.task_id) & (Q(escalation=escalation) | Q(attempt_number__in=led_to_it))
+    team_aborts = Event.objects.filter(type=EventType.TASK_ABORTED, task=task_id, at__lte=opened_at)
+    in_ended_job = before.filter(
+        Q(verdict="complete")
+        | Q(escalation__in=ended)
+        | Q(created_at__lt=Subquery(team_aborts.order_by("-pk").values("at")[:1]))
+    )
+    return before.filter(round__gt=Coalesce(Subquery(in_ended_job.order_by("-round").values("round")[:1]), 0))
 
 
 def _list(queue_id: int, condition: Q, limit: int) -> Listing:

@@ -19,9 +19,8 @@ def download(request: PageRequest, pk: int) -> HttpResponse:
 @require_http_methods(["GET", "HEAD", "POST"])
 def traces(request: PageRequest, name: str) -> HttpResponse:
     queue = request.member.queue(name, Role.ADMIN)
-    form = TraceTemplateForm(
-        post_data(request), initial=TraceTemplate.objects.filter(queue=queue).values("url").first()
-    )
+    current = TraceTemplate.objects.filter(queue=queue).values_list("url", flat=True).first()
+    form = TraceTemplateForm(post_data(request), initial={"url": current})
     if form.is_valid():
         url = form.cleaned_data["url"]
         actions.set_trace_template(queue, Actor.user(request.user), url)

@@ -56,6 +56,17 @@ def test_a_reused_task_id_starts_without_those_of_the_finished_job(ending, agent
     assert names(agent, escalate(agent, "new-case")) == ["new", "new-case"]
 
 
+def test_a_team_that_an_aborted_turn_ended_starts_without_those_of_that_job(agent, operator):
+    retry(agent, "old")
+    agent.post("/turns", {"task_id": "t", "brief": "Sync the ledger", "number": 1, "agent": "reader"})
+    turn = agent.escalate(task_id="t/turn-1")
+    operator.decide(turn, "abort", message="Stop")
+    agent.post(f"/escalations/{turn['id']}/take", {"holder": "a"})
+    assert Task.objects.get(name="t").state == "aborted"
+    retry(agent, "new")
+    assert names(agent, escalate(agent, "new-case")) == ["new", "new-case"]
+
+
 def test_a_late_report_adds_to_the_case_that_answers_it(agent, operator):
     case = escalate(agent, "first")
     operator.decide(case, "abort", message="Stop")

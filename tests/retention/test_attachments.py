@@ -1,9 +1,11 @@
 """Tasks share the bytes of an attachment, which go when the last of them loses it."""
 
+import threading
 from datetime import timedelta
 from functools import partial
 
 import pytest
+from django.db import connection, transaction
 
 from escalations import clock
 from escalations.models import Actor, Task
@@ -12,6 +14,7 @@ from escalations.retention.actions import erase_task
 from tests.retention.test_retention import erase, keep_for, sweep
 from tests.support.attachments import attached, download, names
 from tests.support.callers import at_once
+from tests.support.servers import eventually
 
 DONE = {"status": "done"}
 
@@ -51,20 +54,41 @@ def test_retention_drops_only_the_old_ones_of_tasks_with_nothing_open(agent, adm
     assert [blob.text for blob in Blob.objects.all()] == ["The log of open"]
 
 
+def overlap(first, second):
+    """Run `second` while the transaction of `first` is open, and commit that once `second` waits or is done."""
+    has_acted = threading.Event()
+    is_done = threading.Event()
+
+    def second_is_waiting():
+        if connection.vendor == "sqlite":  # It has one writer at a time.
+            return True
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+            return cursor.fetchone()
+
+    def run_first():
+        with transaction.atomic():
+            first()
+            has_acted.set()
+            eventually(lambda: is_done.is_set() or second_is_waiting())
+
+    def run_second():
+        assert has_acted.wait(30)
+        second()
+        is_done.set()
+
+    at_once(run_first, run_second)
+
+
 @pytest.mark.django_db(transaction=True)
-def test_erasures_and_reports_that_share_files_can_run_at_once(make_agent):
-    first, second = make_agent("first"), make_agent("second")
-    for round in range(8):
-        files = [{"name": name, "text": f"{name} {round}"} for name in "abc"]
-        for name in ("x", "y"):
-            first.attempt(f"{name}{round}", result=DONE, attachments=files)
-        erasures = [partial(erase_task, Task.objects.get(name=f"{name}{round}"), Actor.command()) for name in "xy"]
-        if round % 4 == 0:
-            before = Blob.objects.count()
-            at_once(*erasures)
-            assert Blob.objects.count() == before - 3
-            continue
-        reports = [partial(first.escalate, attachments=files), partial(second.escalate, attachments=files[::-1])]
-        case, *_ = at_once(*reports, *erasures)
-        stored = [download(first, each).text for each in first.read(case)["attachments"]]
-        assert stored == [file["text"] for file in files]
+@pytest.mark.parametrize("order", [("erase", "report"), ("report", "erase"), ("erase", "erase other")], ids=", ".join)
+def test_an_erasure_that_overlaps_another_user_of_the_file_leaves_it_only_if_it_is_needed(order, agent):
+    def eraser(name):
+        agent.attempt(name, result=DONE, **attached("shared"))
+        return partial(erase_task, Task.objects.get(name=name), Actor.command())
+
+    overlap(*(partial(agent.escalate, **attached("shared")) if step == "report" else eraser(step) for step in order))
+
+    expected = ["The log of shared"] if "report" in order else []
+    assert [blob.text for blob in Blob.objects.all()] == expected
+    assert [download(agent, agent.read(case)["attachments"][0]).text for case in agent.listed()] == expected
