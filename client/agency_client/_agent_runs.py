@@ -20,7 +20,7 @@ from ._http import logger
 from ._io import run_sync
 from ._json import digest, dumps, encode
 from ._run import Run
-from ._types import Decision, Done, Json, ReportFields
+from ._types import CONTEXT_FIELDS, Decision, Done, Json, ReportFields
 
 T = TypeVar("T")
 
@@ -293,7 +293,8 @@ class _AgentRun(Run[Json]):
         fields: Json = {name: value for name, value in self.fields.items() if name not in _ATTEMPT_FIELDS}
         if (encode(fields.get("on_timeout")) or {}).get("action") != "abort":
             fields["on_timeout"] = None  # It is meant for failures: only a person approves.
-        fields |= {"transcript": attempt.report.get("transcript"), "resume_state": self.state}
+        fields |= {name: attempt.report.get(name) for name in ("transcript", *CONTEXT_FIELDS)}
+        fields["resume_state"] = self.state
         return await escalate_pause(self.core, (brief, fields | own_fields | changes), position)
 
     async def _ask_to_start_over(self, attempt: Attempt, reason: str) -> Json:

@@ -4,6 +4,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ._attachments import read_items
+from ._links import normalise_links
 from ._types import Json, ReportFields
 
 if TYPE_CHECKING:
@@ -39,6 +41,25 @@ class Attempt:
     _has_team: bool = field(default=False, init=False, repr=False)
     # Set when a check-in interrupts `work`.
     _check_in_verdict: Json | None = field(default=None, init=False, repr=False)
+    _ended_trace_id: str | None = field(default=None, init=False, repr=False)
+    _has_failed_span: bool = field(default=False, init=False, repr=False)
+
+    def attach(self, attachment: Any, content: Any = None) -> None:
+        """Add to this attempt's `attachments`: `attach(Path("test.log"))`, or `attach("page.png", screenshot)`.
+
+        A file is read now, so it may be changed or deleted afterwards. One that can't be read is noted in the report.
+        """
+        added = read_items(attachment if content is None else (str(attachment), content))
+        self.report["attachments"] = [*_as_list(self.report.get("attachments")), *added]
+
+    def link(self, url: Any, title: str | None = None) -> None:
+        """Add to this attempt's `links`."""
+        added = [url if title is None else {"title": title, "url": url}]
+        self.report["links"] = [*_as_list(normalise_links(self.report.get("links"))), *normalise_links(added)]
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 CURRENT_ATTEMPT: ContextVar[Attempt | None] = ContextVar("agency_attempt", default=None)

@@ -3,12 +3,14 @@
 import math
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
+from ._attachments import gather_attachments, read_attachments
 from ._attempt import CURRENT_ATTEMPT
 from ._briefs import derived_task_id, explicit_task_id, from_document, to_document
 from ._dependencies import with_dependency
@@ -16,8 +18,10 @@ from ._errors import PhaseModules, describe_exception
 from ._exceptions import Refused, Taken, TeamConflict, Unreachable, WaitTimeout, Withdrawn
 from ._http import Http, logger
 from ._json import digest, encode
+from ._links import normalise_links
+from ._tracing import trace_id_for
 from ._trimming import MAX_BYTES, fit
-from ._types import Decision, EscalationFields, Handoff, Json
+from ._types import CONTEXT_FIELDS, Decision, EscalationFields, Handoff, Json
 
 POLL_SECONDS = 25.0  # Many proxies drop a request that is idle for 30 seconds.
 PAGE = 200  # How many of a task's escalations are listed to detect a repeated report.
@@ -43,13 +47,15 @@ class Core:
     async def report_attempt(self, brief: Json, fields: Mapping[str, Any]) -> Json:
         report = self._build_report(brief, fields)
         report["task_id"] = explicit_task_id(brief, report) or derived_task_id(brief)
-        return await self._post_report("/attempts", self._add_dependency(report, fields))
+        body = self._add_dependency(report, fields) | await self._build_context(fields)
+        return await self._post_report("/attempts", body)
 
     async def report_work(self, brief: Json, fields: Json) -> Json:
         """Report a run's attempt. If the server rejects only droppable fields, report it again without them.
 
         The work is already done, and must not be lost over something like a misspelt severity.
         """
+        fields = fields | await self._build_context(fields)  # A stream can be read only once.
         try:
             return await self.report_attempt(brief, fields)
         except Refused as error:
@@ -62,6 +68,8 @@ class Core:
         return await self.report_attempt(brief, fields | dict.fromkeys(invalid_fields))
 
     async def escalate(self, brief: Json, fields: Mapping[str, Any]) -> Json:
+        if isinstance(fields.get("attempts"), Sequence):
+            fields = gather_attachments(fields)
         report = self._build_report(brief, fields)
         key = report.pop("key", None)
         task_id = explicit_task_id(brief, report)
@@ -74,6 +82,9 @@ class Core:
         run = attempt._run if attempt and attempt.task_id == task_id and "kind" in report else None
         # A key leaves out the dependency that the client adds, so that it is the same as an older client's.
         body = self._add_dependency(report, fields)
+        # The running task's question or approval shows what its attempt has gathered so far.
+        given = {name: value for name, value in fields.items() if value is not None}
+        body = body | await self._build_context({**attempt.report, **given} if attempt and run else given)
         if key is not None or task_id is None:
             escalation = await self._post_report("/escalations", body, digest(key or uuid.uuid4().hex))
         else:
@@ -107,12 +118,19 @@ class Core:
     def _build_report(self, brief: Json, fields: Mapping[str, Any]) -> Json:
         if unknown := fields.keys() - FIELDS:
             raise TypeError(f"A report has no field {', '.join(map(repr, sorted(unknown)))}.")
-        report = self._normalise_outcome(fields)
+        report = self._normalise_outcome({name: fields[name] for name in fields if name not in CONTEXT_FIELDS})
         if "attempts" in report:
             report["attempts"] = [self._normalise_outcome(attempt) for attempt in report["attempts"]]
         if isinstance(report.get("on_timeout"), Decision):
             report["on_timeout"] = decision_body(report["on_timeout"])
         return {"brief": brief, **{name: encode(value) for name, value in report.items()}}
+
+    async def _build_context(self, fields: Mapping[str, Any]) -> Json:
+        """Return the report's attachments, links and trace id. Files are read here, once for all its requests."""
+        context = {"links": normalise_links(fields.get("links")), "trace_id": trace_id_for(fields.get("trace_id"))}
+        if fields.get("attachments") is not None:
+            context["attachments"] = await self.http.io.offload(lambda: read_attachments(fields["attachments"]))
+        return {name: value for name, value in context.items() if value not in (None, [])}
 
     def _add_dependency(self, report: Json, fields: Mapping[str, Any]) -> Json:
         error = fields.get("result") if fields.get("error") is None else fields["error"]
@@ -137,7 +155,8 @@ class Core:
         """Post a report, trimmed to the size limit, and log the warnings. After a 413, retry with a lower limit."""
         limit = MAX_BYTES
         while True:
-            body, trim_warnings = fit(report, limit)
+            fitting = partial(fit, report, limit)
+            body, trim_warnings = await self.http.io.offload(fitting) if "attachments" in report else fitting()
             try:
                 response = await self.http.post(path, body, key)
             except Refused as error:
@@ -211,6 +230,31 @@ class Core:
     async def get_escalation(self, escalation_id: str) -> Json:
         return await self.http.get(_path(escalation_id))
 
+    async def get_transcript(self, escalation_id: str) -> Any:
+        try:
+            return (await self.http.get(_path(escalation_id, "/transcript")))["transcript"]
+        except Refused as error:
+            if error.status_code != 404:
+                raise
+        await self.get_escalation(escalation_id)  # Raises if the 404 was for the escalation itself.
+        return None
+
+    async def get_attachment(self, escalation_id: str, attachment: str | Mapping[str, Any]) -> bytes:
+        if isinstance(attachment, Mapping):
+            return await self._download(attachment["url"])
+        listed = (await self.get_escalation(escalation_id)).get("attachments") or ()
+        urls = {item["name"]: item["url"] for item in listed}
+        if attachment not in urls:
+            raise KeyError(f"Escalation {escalation_id} has no attachment {attachment!r}. It has {list(urls)}.")
+        return await self._download(urls[attachment])
+
+    async def _download(self, url: str) -> bytes:
+        """Request the URL's path from the configured server, so that the token goes nowhere else."""
+        _, prefix, path = urlsplit(url).path.rpartition("/api/v1/")
+        if not prefix:
+            raise ValueError(f"{url} is not the URL of an attachment.")
+        return await self.http.download(f"/{path}")
+
     async def list_escalations(self, task_id: str | int, **filters: Any) -> list[Json]:
         return list((await self.http.get("/escalations", task_id=task_id, **filters))["items"])
 
@@ -239,8 +283,9 @@ def is_pending(escalation: Json) -> bool:
 
 
 def key_fields(report: Mapping[str, Any]) -> Json:
-    """Return what identifies a report. A restarted agent may have a longer transcript, or another callback URL."""
-    return {**{name: value for name, value in report.items() if name != "callback_url"}, "transcript": None}
+    """Return what identifies a report. A restarted agent may have a longer transcript, a new trace, and so on."""
+    kept = {name: value for name, value in report.items() if name not in ("callback_url", *CONTEXT_FIELDS)}
+    return {**kept, "transcript": None}  # Release 1.0.0 computed its keys with this null.
 
 
 def _is_closed_before_page(escalation: Json, listed: list[Json]) -> bool:

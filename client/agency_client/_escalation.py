@@ -37,6 +37,12 @@ class BaseEscalation:
         self.editable: bool = answer.get("editable", True)
         self.result_schema: Json | None = answer.get("result_schema")
         self.attempts: list[Json] = answer.get("attempts") or []
+        self.links: list[Json] = answer.get("links") or []
+        self.attachments: list[Json] = answer.get("attachments") or []
+        self.links_omitted: int = answer.get("links_omitted") or 0
+        self.attachments_omitted: int = answer.get("attachments_omitted") or 0
+        self.trace_id: str | None = answer.get("trace_id")
+        self.trace_url: str | None = answer.get("trace_url")
         self.created_at = parse_time(answer.get("created_at"))
         self.deadline_at = parse_time(answer.get("deadline_at"))
         self.explanation: str | None = answer.get("explanation")
@@ -68,8 +74,8 @@ class Escalation(BaseEscalation):
     """A request for a decision on a failure, a question or an approval. `Agency`'s methods return these.
 
     The attributes are the API's fields at the time the escalation was created or fetched, and are not refreshed.
-    They include `id`, `url`, `state`, `task_id`, `reason`, `summary`, `brief`, `attempts`, `fingerprint`, `decision`
-    and `outcome`.
+    They include `id`, `url`, `state`, `task_id`, `reason`, `summary`, `brief`, `attempts`, `links`, `attachments`,
+    `fingerprint`, `decision` and `outcome`.
     """
 
     def wait(self, timeout: float | None = None) -> Decision:
@@ -90,6 +96,14 @@ class Escalation(BaseEscalation):
             Taken: Another holder has the decision.
         """
         return self._restored(run_sync(take_decision(self._core, self.id, None, timeout, holder)))
+
+    def fetch_attachment(self, attachment: str | Mapping[str, Any]) -> bytes:
+        """Fetch the content of an item of `attachments`, or of the latest attachment with this name."""
+        return run_sync(self._core.get_attachment(self.id, attachment))
+
+    def fetch_transcript(self) -> Any:
+        """Fetch the latest transcript, with its secrets masked. Return None if there is none."""
+        return run_sync(self._core.get_transcript(self.id))
 
     def withdraw(self) -> None:
         """Withdraw the escalation. Raises `Refused` (409) if it is already decided."""
@@ -117,6 +131,14 @@ class AsyncEscalation(BaseEscalation):
     async def take(self, timeout: float | None = None, holder: str | None = None) -> Decision:
         """Wait for the decision and take it. See `Escalation.take`."""
         return self._restored(await take_decision(self._core, self.id, None, timeout, holder))
+
+    async def fetch_attachment(self, attachment: str | Mapping[str, Any]) -> bytes:
+        """Fetch an attachment's content. See `Escalation.fetch_attachment`."""
+        return await self._core.get_attachment(self.id, attachment)
+
+    async def fetch_transcript(self) -> Any:
+        """Fetch the latest transcript. See `Escalation.fetch_transcript`."""
+        return await self._core.get_transcript(self.id)
 
     async def withdraw(self) -> None:
         """Withdraw the escalation. Raises `Refused` (409) if it is already decided."""

@@ -1,9 +1,12 @@
 """The in-memory server behind `FakeAgency` and `FakeAsyncAgency`."""
 
+import base64
 import json
+import mimetypes
 import re
 from collections import deque
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, get_args
 
@@ -32,6 +35,7 @@ class FakeServer:
             raise ValueError(f"No verdict has the action {unknown.pop()!r}. They are {get_args(VerdictAction)}.")
         self.reports: list[Json] = []
         self.escalations: dict[str, Json] = {}
+        self.files: list[bytes] = []
         self.passed_up: set[str] = set()
         self.by_idempotency_key: dict[str, Json] = {}
         self.tasks: dict[str, FakeTask] = {}
@@ -60,6 +64,8 @@ class FakeServer:
             case "GET", "escalations":
                 filters = {name: params[name] for name in ("task_id", "kind") if name in params}
                 data = {"items": self._filter(**filters)[::-1]}
+            case "GET", "attachments", number:
+                return httpx.Response(200, content=self.files[int(number)])
             case "GET", "callback-secret":
                 data = {"secret": "whsec_" + "fake" * 8}
             case "GET", "inbox":
@@ -118,6 +124,9 @@ class FakeServer:
         return [item for item in self.escalations.values() if filters.items() <= item.items()]
 
     def _respond_for_escalation(self, escalation: Json, method: str, verb: str, body: Json) -> httpx.Response:
+        if verb == "transcript":
+            sent = [item["transcript"] for item in escalation["attempts"] if "transcript" in item]
+            return httpx.Response(200, json={"transcript": sent[-1] if sent else None})
         if method == "GET":
             if verb == "decision" and escalation["state"] == "open":
                 if not self.decisions:
@@ -174,6 +183,7 @@ class FakeServer:
         task_id = report.get("task_id", f"task-{escalation_id}")
         if kind == "failure" and (existing := self._filter(task_id=task_id, kind=kind, state="open")):
             existing[0]["attempts"].append(report)
+            self._gather(existing[0], report)
             return existing[0]
         self.escalations[escalation_id] = {
             "severity": "normal",
@@ -190,12 +200,36 @@ class FakeServer:
             "allowed_actions": sorted({*report.get("allowed_actions", ("resolve", "resubmit")), "abort"}),
             "attempts": [*report.get("attempts", ()), report],
             "created_at": _now(),
+            "attachments": [],
+            "links": [],
         }
+        self._gather(self.escalations[escalation_id], report)
         if kind == "failure":
             self._task(task_id).record_failure(self.escalations[escalation_id], report)
         else:
             self._task(task_id).asked.append(self.escalations[escalation_id])
         return self.escalations[escalation_id]
+
+    def _gather(self, escalation: Json, report: Json) -> None:
+        """Add the report's links and attachments to the escalation, in the form that the API returns."""
+        for link in _as_list(report.get("links")):
+            match {"url": link} if isinstance(link, str) else link:
+                case {"url": str(url), **others}:
+                    escalation["links"].append({"title": others.get("title"), "url": url})
+        for item in _as_list(report.get("attachments")):
+            if (content := _content(item)) is None:
+                continue
+            name = str(item.get("name", "attachment"))
+            default_type = "text/plain" if "text" in item else "application/octet-stream"
+            escalation["attachments"].append(
+                {
+                    "name": name,
+                    "content_type": item.get("content_type") or mimetypes.guess_type(name)[0] or default_type,
+                    "size": len(content),
+                    "url": f"http://agency.invalid/api/v1/attachments/{len(self.files)}",
+                }
+            )
+            self.files.append(content)
 
     def _verdict(self, report: Json) -> Json:
         self.reports.append({name: report[name] for name in report if name not in ("result_wrapper", "resumed_round")})
@@ -220,6 +254,20 @@ class FakeServer:
             parts = {name: result[name] for name in ("completed", "artifacts") if name in result}
             verdict.setdefault("salvaged_result", parts or result)
         return verdict
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _content(attachment: Any) -> bytes | None:
+    match attachment:
+        case {"text": str(text)}:
+            return text.encode(errors="replace")
+        case {"base64": str(encoded)}:
+            with suppress(ValueError):
+                return base64.b64decode(encoded)
+    return None
 
 
 def _failure_type(report: Json) -> str | None:

@@ -61,12 +61,19 @@ class Http:
 
     async def get(self, path: str, *, retry_seconds: float | None = None, **params: Any) -> Json:
         seconds = self.retry_seconds if retry_seconds is None else retry_seconds
-        return await self._send(self._build_request("GET", path, seconds, params=params), seconds)
+        request = self._build_request("GET", path, seconds, params=params)
+        return self._parse_response(await self._send(request, seconds))
+
+    async def download(self, path: str) -> bytes:
+        response = await self._send(self._build_request("GET", path, self.retry_seconds), self.retry_seconds)
+        if not response.is_success:
+            self._parse_response(response)  # Raises `Refused`.
+        return response.content
 
     async def post(self, path: str, body: Json, key: str | None = None) -> Json:
         request = self._build_request("POST", path, self.retry_seconds, content=dumps(body))
         request.headers.update({"Content-Type": "application/json", "Idempotency-Key": key or uuid.uuid4().hex})
-        return await self._send(request, self.retry_seconds)
+        return self._parse_response(await self._send(request, self.retry_seconds))
 
     def _build_request(
         self, method: str, path: str, seconds: float, params: Json | None = None, content: bytes | None = None
@@ -84,7 +91,7 @@ class Http:
             extensions={"timeout": timeout.as_dict()},
         )
 
-    async def _send(self, request: httpx.Request, seconds: float) -> Json:
+    async def _send(self, request: httpx.Request, seconds: float) -> httpx.Response:
         """Send the request, retrying with backoff and the same idempotency key for up to `seconds`."""
         deadline = time.monotonic() + seconds
         backoff = INITIAL_BACKOFF_SECONDS
@@ -98,7 +105,7 @@ class Http:
                     raise Unreachable(f"No secure connection to Agency at {self.url} ({failure}).") from error
             else:
                 if not (response.is_server_error or response.status_code in (408, 429)):
-                    return self._parse_response(response)
+                    return response
                 failure = f"HTTP {response.status_code}"
                 delay = max(delay, self.io.jitter(retry_after_seconds(response.headers) or 0))
             if (remaining := deadline - time.monotonic()) <= 0:

@@ -39,6 +39,8 @@ class IO(Protocol):
 
     async def call(self, function: Callable[[Any], Any], argument: Any) -> Any: ...
 
+    async def offload(self, function: Callable[[], T]) -> T: ...
+
 
 class NeedsAsync(TypeError):
     """An async function was passed to the blocking client. A usage error, not a failure of that function."""
@@ -70,6 +72,9 @@ class BlockingIO(_Jittering):
             raise NeedsAsync("Agency can't await an async function. Use AsyncAgency.")
         return value
 
+    async def offload(self, function: Callable[[], T]) -> T:
+        return function()
+
 
 class AsyncIO(_Jittering):
     is_async = True
@@ -89,6 +94,14 @@ class AsyncIO(_Jittering):
             return await function(argument)
         value = await asyncio.to_thread(lambda: run_sync(_as_coroutine(function, argument)))
         return await value if inspect.isawaitable(value) else value
+
+    async def offload(self, function: Callable[[], T]) -> T:
+        """Call one of the client's own slow functions without blocking the event loop."""
+        try:
+            future = asyncio.get_running_loop().run_in_executor(None, function)
+        except RuntimeError:  # The process is shutting down, which is still worth a report.
+            return function()
+        return await future
 
 
 async def _as_coroutine(function: Callable[[Any], Any], argument: Any) -> Any:

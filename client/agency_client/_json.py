@@ -51,7 +51,7 @@ def encode(value: Any, parents: tuple[int, ...] = ()) -> Any:
 
 
 def _encode_object(value: Any, parents: tuple[int, ...]) -> Any:
-    if (members := _members(value)) is not None:
+    if (members := members_of(value)) is not None:
         return {_encode_key(key): encode(member, parents) for key, member in members.items()}
     if isinstance(value, SEQUENCES):
         return [encode(item, parents) for item in value]
@@ -70,7 +70,7 @@ def _encode_object(value: Any, parents: tuple[int, ...]) -> Any:
     return f"<{type(value).__name__}>" if text == object.__repr__(value) else text
 
 
-def _members(value: Any) -> Mapping[Any, Any] | None:
+def members_of(value: Any) -> Mapping[Any, Any] | None:
     """Return the contents of a mapping, dataclass or pydantic model by name. None for any other value."""
     if isinstance(value, Mapping):
         return value
@@ -102,7 +102,7 @@ def restore(document: Any, like: Any) -> Any:
         if isinstance(like, Mapping):
             keys = {_encode_key(key): key for key in like}
             return {keys.get(key, key): restore(item, like.get(keys.get(key, key))) for key, item in document.items()}
-        if _members(like) is not None:
+        if members_of(like) is not None:
             return _restore_record(document, like)
     if isinstance(document, list) and type(like) is list:
         return _restore_items(document, like)
@@ -117,7 +117,7 @@ def _restore_record(document: dict[str, Any], like: Any) -> Any:
     """Copy a dataclass or pydantic model with the document's values. Keys that match no field are dropped."""
     changes = {
         name: restore(document[name], getattr(like, name, None)) if name in document else _default(like, name)
-        for name in _members(like) or ()
+        for name in members_of(like) or ()
     }
     if not dataclasses.is_dataclass(like):
         return like.model_copy(update=changes)

@@ -11,12 +11,13 @@ from typing import Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from ._adapting import resolved_value
 from ._agency import AsyncAgency
 from ._escalation import AsyncEscalation
 from ._exceptions import AgencyError, Unreachable, WaitTimeout, Withdrawn
+from ._json import encode
 from ._types import Decision, Json, Severity
 
 MAX_WAIT_SECONDS = 50
@@ -27,6 +28,25 @@ INSTRUCTIONS = (
 
 Task = Annotated[str, Field(description="What you are working on, in a sentence or two.")]
 EscalationId = Annotated[str, Field(description="The id that ask_person or request_approval returned.")]
+
+
+class Attachment(BaseModel):
+    """A text for the person to read, such as a diff or a log."""
+
+    # A model must never be able to name a file for this process to read.
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(description="A file name, such as change.diff or test.log.")
+    text: str = Field(description="The content itself. No file is read.")
+
+
+class Link(BaseModel):
+    title: str = ""
+    url: str
+
+
+Attachments = Annotated[list[Attachment] | None, Field(description="What the person needs to see in order to decide.")]
+Links = Annotated[list[Link | str] | None, Field(description="Web pages, such as the pull request or the CI run.")]
 
 
 class Tools:
@@ -42,12 +62,20 @@ class Tools:
         task: Task = "",
         choices: Annotated[list[str] | None, Field(description="The possible answers, if they are few.")] = None,
         severity: Severity = "normal",
+        attachments: Attachments = None,
+        links: Links = None,
     ) -> Json:
         """Ask a person a question. Returns an id at once; get the answer with check_answer."""
         schema = {"type": "string", "enum": choices} if choices else None
         with _as_tool_error():
             escalation = await self.agency.ask(
-                question, brief=task or None, task_id=self.task_id, severity=severity, result_schema=schema
+                question,
+                brief=task or None,
+                task_id=self.task_id,
+                severity=severity,
+                result_schema=schema,
+                attachments=encode(attachments),
+                links=links,
             )
         return _escalation_result(escalation)
 
@@ -58,11 +86,20 @@ class Tools:
         reason: Annotated[str, Field(description="Why you want to do it.")] = "",
         task: Task = "",
         severity: Severity = "normal",
+        attachments: Attachments = None,
+        links: Links = None,
     ) -> Json:
         """Ask a person to approve an action. Returns an id at once; don't act until check_answer says approved."""
         with _as_tool_error():
             escalation = await self.agency.request_approval(
-                name, args, question=reason, brief=task or None, task_id=self.task_id, severity=severity
+                name,
+                args,
+                question=reason,
+                brief=task or None,
+                task_id=self.task_id,
+                severity=severity,
+                attachments=encode(attachments),
+                links=links,
             )
         return _escalation_result(escalation)
 
@@ -99,7 +136,8 @@ def build_server(agency: AsyncAgency) -> MCPServer[Any]:
 
 
 def _escalation_result(escalation: AsyncEscalation) -> Json:
-    return {"id": escalation.id, "state": escalation.state, "url": escalation.url, "next": "Call check_answer."}
+    result = {"id": escalation.id, "state": escalation.state, "url": escalation.url, "next": "Call check_answer."}
+    return {**result, "warnings": list(escalation.warnings)} if escalation.warnings else result
 
 
 def _decision_result(decision: Decision) -> Json:

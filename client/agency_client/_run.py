@@ -22,6 +22,7 @@ from ._http import logger
 from ._io import NeedsAsync
 from ._json import restore
 from ._results import as_dict, merge_salvaged, outcome_fields, returned_value
+from ._tracing import trace_id_for, watch_spans
 from ._types import BriefT, Decision, Done, Handoff, Json, ReportFields, Turn
 
 Work = Callable[[BriefT], Any]
@@ -302,6 +303,7 @@ class Run(Generic[BriefT]):
     async def _call_work(self, attempt: Attempt) -> tuple[Any, BaseException | None]:
         """Call `work` and return its value and its exception. Both are None if a check-in interrupted it."""
         brief = self._brief_with_guidance()
+        watch_spans()
         token = CURRENT_ATTEMPT.set(attempt)
         try:
             return await self.core.http.io.call(self.work, brief), None
@@ -314,6 +316,8 @@ class Run(Generic[BriefT]):
                 raise
             return None, None
         finally:
+            if trace_id := trace_id_for(attempt.report.get("trace_id")):
+                attempt.report["trace_id"] = trace_id
             CURRENT_ATTEMPT.reset(token)
 
     async def _follow_verdict(self, verdict: Json, value: Any) -> Done[BriefT] | None:

@@ -10,12 +10,13 @@ from ._exceptions import AgencyError, UnknownWorker
 from ._io import run_sync
 from ._json import encode
 from ._run import Run, Work
-from ._types import Decision, Finish, Handoff, Json, ReportFields, Turn
+from ._types import CONTEXT_FIELDS, Decision, Finish, Handoff, Json, ReportFields, Turn
 
 Router = Callable[[Any, Sequence[Turn]], Handoff | Finish | Awaitable[Handoff | Finish]]
 
 # The other report fields describe one piece of work, so they stay with the team's own task.
-_SHARED_FIELDS = ("operation", "transcript", "severity", "labels", "timeout_seconds", "on_timeout", "callback_url")
+_SHARED_FIELDS = {"operation", "transcript", "severity", "labels", "timeout_seconds", "on_timeout", "callback_url"}
+_SHARED_FIELDS |= set(CONTEXT_FIELDS)
 
 
 class MaxTurnsExceeded(Exception):

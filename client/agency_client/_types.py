@@ -9,6 +9,9 @@ Json = dict[str, Any]
 BriefT = TypeVar("BriefT")
 EscalationT = TypeVar("EscalationT")
 
+# What a report shows of its circumstances. A repeat after a restart differs in these, and is still the same report.
+CONTEXT_FIELDS = ("attachments", "links", "trace_id")
+
 Action = Literal["resolve", "resubmit", "abort"]
 Severity = Literal["low", "normal", "high", "critical"]
 VerdictAction = Literal[
@@ -181,6 +184,9 @@ class ReportFields(TypedDict, total=False):
     on_timeout: Decision | Mapping[str, Any] | None
     callback_url: str | None
     resume_state: Any
+    attachments: Any
+    links: Any
+    trace_id: str | int | None
 
 
 class EscalationFields(ReportFields, total=False):

@@ -1,5 +1,6 @@
 """A scripted operator, and the refund tool for the adapters' tests."""
 
+import random
 import threading
 import time
 
@@ -69,6 +70,11 @@ class Operator:
 def jittered(seconds):
     """Equal to any delay from `seconds` to a quarter more."""
     return pytest.approx(seconds * 1.125, abs=seconds * 0.125 + 1e-9)
+
+
+def png(size=200, seed=0):
+    """Bytes that start as a PNG does."""
+    return b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + random.Random(seed).randbytes(size)
 
 
 def refund(amount: int) -> str:

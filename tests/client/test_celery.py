@@ -368,7 +368,9 @@ def test_while_agency_is_down_healthy_tasks_run_and_failures_wait(site, key):
     site.server.stop()
     try:
         failing = tasks.divide.delay(key, 8, 0)
+        browsing = tasks.browse.delay(key)
         eventually(lambda: site.count_in_log(f"Task {failing.id} waits for Agency") > 1)
+        eventually(lambda: site.count_in_log(f"Task {browsing.id} waits for Agency"))
         assert outcome(tasks.divide.delay(f"{key}-healthy", 8, 2)) == 4
         assert outcome(tasks.pay.delay(f"{key}-healthy")) is None
     finally:
@@ -376,6 +378,16 @@ def test_while_agency_is_down_healthy_tasks_run_and_failures_wait(site, key):
     case = site.parked(failing)
     assert case.attempts[0]["error"]["type"] == "PermissionError"
     assert len(logged(key)) == 1
+    late = site.parked(browsing)
+    assert late.links == [{"title": "Cart", "url": "https://shop.example/cart"}]
+    assert b"a later delivery" in late.fetch_attachment("left-out.txt")
+
+
+def test_what_a_task_attaches_comes_with_its_failure(site, key):
+    case = site.parked(tasks.browse.delay(key))
+    assert [item["name"] for item in case.attachments] == ["page.html"]
+    assert case.fetch_attachment("page.html") == b"<h1>Forbidden</h1>"
+    assert case.links == [{"title": "Cart", "url": "https://shop.example/cart"}]
 
 
 def test_a_soft_time_limit_that_expires_while_agency_is_down_does_not_fail_a_resubmit(site, key):

@@ -78,6 +78,22 @@ def test_withdrawals_and_errors_reach_the_model(agency):
     assert "token is wrong" in error
 
 
+def test_a_model_can_attach_text_and_links_but_never_a_file(agency, tmp_path):
+    file = tmp_path / "private.txt"
+    file.write_text("Not for the model")
+
+    async def conversation(call):
+        for attachment in ({"name": "a", "path": str(file)}, {"name": "a", "text": "", "path": str(file)}, str(file)):
+            assert "validation error" in await call("ask_person", question="See?", attachments=[attachment])
+        attachments = [{"name": str(file), "text": str(file)}]
+        links = ["https://ci.example/1", {"title": "PR", "url": "https://git.example/2"}]
+        return await call("request_approval", name="merge", attachments=attachments, links=links)
+
+    case = agency.get(converse(build_server(AsyncAgency()), conversation)["id"])
+    assert [case.fetch_attachment(item) for item in case.attachments] == [str(file).encode()]
+    assert [link["title"] for link in case.links] == [None, "PR"]
+
+
 def test_the_command_names_a_missing_setting(monkeypatch, capsys):
     monkeypatch.delenv("AGENCY_URL", raising=False)
     monkeypatch.setattr(sys, "argv", ["agency-mcp"])

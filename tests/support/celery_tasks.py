@@ -89,6 +89,13 @@ def pay(key):
 
 
 @escalating()
+def browse(key):
+    current_attempt().attach("page.html", "<h1>Forbidden</h1>")
+    current_attempt().link("https://shop.example/cart", "Cart")
+    refuse()
+
+
+@escalating()
 def echo(key, value, ok=False):
     log(key, repr(value))
     return value if ok else refuse()

@@ -27,8 +27,9 @@ from .._exceptions import AgencyError, Parked, Refused, Stopped, Unreachable
 from .._http import logger
 from .._io import run_sync
 from .._json import encode
+from .._links import normalise_links
 from .._run import Run
-from .._trimming import shorten
+from .._trimming import LeftOut, shorten
 from .._types import Done, Json
 from . import messages
 from .arguments import Misfit, from_brief, to_brief
@@ -201,7 +202,10 @@ class Delivery(Run[Json]):
 
     def _outcome(self, attempt: Attempt, error: BaseException | None) -> Json:
         """Return the report's fields. The function's value never counts as a status or an error."""
-        outcome: Json = encode({**attempt.report, "transcript": None, "on_timeout": None})
+        outcome: Json = encode({**attempt.report, "transcript": None, "on_timeout": None, "attachments": None})
+        outcome["links"] = normalise_links(attempt.report.get("links"))
+        # An outcome is saved unmasked, and may have to fit in a message header.
+        outcome["had_attachments"] = attempt.report.get("attachments") is not self.fields.get("attachments")
         self.saved["operation"] = outcome.get("operation")
         if error is not None:
             described = describe_exception(error, self.core.phase_modules)
@@ -222,6 +226,9 @@ class Delivery(Run[Json]):
             return {"action": "complete", "attempt": 1}
         self._save()
         own = {name: value for name, value in outcome.items() if value is not None and name != "value"}
+        if own.pop("had_attachments", False) and not self._has_called:
+            lost = LeftOut("the attempt's own attachments", "it was reported by a later delivery of the task")
+            own["attachments"] = [fields.get("attachments"), lost]
         return await super()._report(brief, {**fields, "result": None, "result_wrapper": None, **own})
 
     async def _follow_verdict(self, verdict: Json, value: Any) -> Done[Json] | None:
