@@ -2,12 +2,10 @@
 
 import hashlib
 import re
-from bisect import bisect_right
 from codecs import BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 import filetype
 
@@ -17,6 +15,7 @@ from escalations.lib.logs import LogExcerpt, excerpt_log
 from escalations.lib.pictures import picture_type
 from escalations.lib.redaction import MASK, find_secrets, mask_echoes, redact_text
 from escalations.lib.redaction.text import secret_spans
+from escalations.lib.redaction.unseen import ESCAPES_AND_NULS, Span, find_without
 from escalations.models.attachments import Blob
 
 # Control characters that a terminal doesn't use, and the surrogates that stand for invalid bytes.
@@ -25,7 +24,6 @@ _MAX_NOT_TEXT = 0.3  # Of a text's characters. Compressed or random bytes have o
 _SAMPLE = 16_000
 _HEADER = 128
 _UTF_16_ASCII = re.compile(rb"(?:[ -~]\x00){6}")
-_UNSEEN = re.compile(r"((?:\x1b\[[0-?]{0,40}[@-~]|\x1b\(B|\x00)++)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,15 +77,12 @@ def mask_hidden(text: str, secrets: Sequence[str]) -> str:
 
 
 def _split_at_secrets(text: str, secrets: Sequence[str]) -> Iterator[str]:
-    parts = _UNSEEN.split(text)
-    seen = "".join(parts[::2])
-    ends = list(accumulate(map(len, parts[::2])))
-    skipped = [0, *accumulate(map(len, parts[1::2]))]
-    echoes = [match.span() for secret in secrets for match in re.finditer(re.escape(secret), seen)]
+    def find(seen: str) -> list[Span]:
+        return secret_spans(seen) + [match.span() for each in secrets for match in re.finditer(re.escape(each), seen)]
+
     position = 0
-    for first, end in sorted(secret_spans(seen) + echoes):
-        start = first + skipped[bisect_right(ends, first)]
+    for start, end in sorted(find_without(ESCAPES_AND_NULS, text, find)):
         if start >= position:
             yield text[position:start]
-        position = max(position, end + skipped[bisect_right(ends, end - 1)])
+        position = max(position, end)
     yield text[position:]

@@ -9,9 +9,7 @@ from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
 from django.http import HttpRequest
-from django.urls import reverse
 
 from escalations import clock
 from escalations.accounts.access import Member
@@ -43,7 +41,6 @@ _COLUMNS = (
 _IDS_A_QUERY = 5_000
 _CHUNK_SIZE = 50
 _ATTEMPTS_A_QUERY = 500
-_MAX_ATTACHED = 500
 _LARGE_FIELDS = (
     *("question", "brief__content", "decision__message", "decision__result", "decision__handoff"),
     *("decision__brief__content", "decision__follow_up__brief__content"),
@@ -165,7 +162,7 @@ def _decision(decision: Decision) -> dict[str, Any]:
 
 def _full_line(escalation: Escalation, request: HttpRequest | None) -> Iterator[str]:
     moment, last_attempt = _cutoff(escalation)
-    attached = _attached(request, escalation, attachments.seen_at(moment, last_attempt))
+    attached = serializers.attached(request, escalation, attachments.seen_at(moment, last_attempt))
     yield _json(_record(escalation, request) | attached | {"attempts": []}).removesuffix("]}")
     for index, attempt in enumerate(_attempts(escalation, last_attempt)):
         yield ("," if index else "") + _json(serializers.attempt(attempt, own=False))
@@ -180,27 +177,6 @@ def _cutoff(escalation: Escalation) -> tuple[datetime, int]:
     if escalation.state == State.DECIDED:
         return queries.chosen_at(escalation), escalation.decision.last_attempt_seen
     return queries.chosen_at(escalation), queries.last_attempt_before_closing(escalation)
-
-
-def _attached(request: HttpRequest | None, escalation: Escalation, seen: Q) -> dict[str, Any]:
-    found = attachments.for_case(escalation, seen, limit=_MAX_ATTACHED)
-    trace = found.traces[-1] if found.traces else None
-    return {
-        "attachments": [
-            {
-                "name": each.name,
-                "content_type": each.content_type,
-                "size": each.blob.size,
-                "url": absolute_url(reverse("api:get_attachment", args=[escalation.public_id, each.pk]), request),
-            }
-            for each in found.attachments
-        ],
-        "attachments_omitted": found.more_attachments,
-        "links": [{"title": link.title or None, "url": link.url} for link in found.links],
-        "links_omitted": found.more_links,
-        "trace_id": trace.trace_id if trace else None,
-        "trace_url": trace.url if trace else None,
-    }
 
 
 def _attempts(escalation: Escalation, last: int) -> Iterator[Attempt]:

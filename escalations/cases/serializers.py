@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import Q
+from django.http import HttpRequest
 from django.urls import reverse
 
 from escalations.accounts.access import Caller, Member, is_own
@@ -33,8 +35,8 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
     }
 
 
-def attached(request: ApiRequest, record: Escalation) -> dict[str, Any]:
-    found = attachments.for_case(record, limit=_MAX_ATTACHED)
+def attached(request: HttpRequest | None, record: Escalation, *conditions: Q) -> dict[str, Any]:
+    found = attachments.for_case(record, *conditions, limit=_MAX_ATTACHED)
     trace = found.traces[-1] if found.traces else None
     return {
         "attachments": [_attachment(request, record, each) for each in found.attachments],
@@ -46,7 +48,7 @@ def attached(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     }
 
 
-def _attachment(request: ApiRequest, record: Escalation, attachment: Attachment) -> dict[str, Any]:
+def _attachment(request: HttpRequest | None, record: Escalation, attachment: Attachment) -> dict[str, Any]:
     return {
         "name": attachment.name,
         "content_type": attachment.content_type,

@@ -42,6 +42,7 @@ _VARIANTS = {
     (EventType.USER_LOCKED_OUT, "user", None): "locked out an unknown name at {address}",
     (EventType.QUEUE_RETENTION_CHANGED, "to", None): "turned retention off",
     (EventType.QUEUE_TRACE_URL_CHANGED, "host", None): "turned links to traces off",
+    (EventType.QUEUE_EXPORTED, "full", True): "exported escalations with their attempts and transcripts",
     (EventType.ADVISOR_CONFIGURED, "enabled", False): "turned the advisor off",
     (EventType.DECISION_TAKEN, "taken_over", True): "took the decision over from a process whose lease had ended",
     (EventType.DECISION_OUTCOME, "outcome", "worked"): "reported that the decision worked",

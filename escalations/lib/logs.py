@@ -29,7 +29,7 @@ _COMPLAINT_LINE = re2.compile(
 _HARMLESS = re.compile(
     r"""\b(?:PASSED|XFAIL|SKIPPED)\b(?!.*\bFAILED\b) | \.\.\.\ ?ok$
     | ^\s*(?:[✓✔√]|ok\b|PASS\b|---\ PASS|===\ RUN|●\ Console)
-    | ^\s*(?:except|raise|throw|catch|class|def|import|from|echo|\+\ echo)\b  # Source code
+    | ^[\s\d>|→+]*(?:(?:except|raise|throw|catch|class|def|import|from|echo)\ |//)  # Source code, perhaps numbered
     | \b(?:FAIL(?:ED|URE)?|ERROR|CRITICAL)[=:]\ ?0\b(?![.:]\d) | [Ll]evel(?:\ is|\ set)?(?:\ to|:)\ ERROR | LEVEL=ERROR
     | \#\ (?:TODO|SKIP)\b | (?i:\b(?:0|no)\ (?:tests?\ )?(?:failed|errors?)\b)(?!.*\b[1-9]\d*\ (?:fail|error))""",
     re.VERBOSE,

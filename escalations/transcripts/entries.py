@@ -22,10 +22,10 @@ _MAX_DEPTH = 6
 
 def find_entries(document: Any) -> list[Any]:
     document = maybe_json(document)
-    return list(_entries(_split(document) if isinstance(document, str) else document, 0))
+    return list(_entries(split_records(document) if isinstance(document, str) else document, 0))
 
 
-def _split(text: str) -> Any:
+def split_records(text: str) -> Any:
     """Split JSON Lines, or the indented objects that OpenTelemetry's console exporter prints one after another."""
     body = text.lstrip("\ufeff \r\n")
     if body.startswith(("{\n", "{\r\n")):

@@ -15,6 +15,7 @@ from escalations.accounts.access import Member
 from escalations.lib.pictures import Picture, split_pictures
 from escalations.lib.redaction import redact
 from escalations.models import Attempt, BriefRevision, Decision, Escalation, Task, Transcript
+from escalations.transcripts.entries import split_records
 from escalations.transcripts.values import maybe_json
 
 Source = Attempt | BriefRevision | Decision | Escalation | Transcript
@@ -94,5 +95,5 @@ def _strings(document: Any) -> Iterator[str]:
             yield value
             if (parsed := maybe_json(value)) is not value:
                 pending.append(parsed)
-            elif value.startswith("{") and "\n" in value:
-                pending.extend(value.split("\n"))
+            elif "{" in value and isinstance(records := split_records(value), list) and records != [value]:
+                pending.extend(records)

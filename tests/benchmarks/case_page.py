@@ -1,4 +1,4 @@
-"""Size and time of a case page with a huge transcript, history or attachments: `python -m tests.benchmarks.case_page`."""
+"""Size and time of huge case pages: `python -m tests.benchmarks.case_page`."""
 
 import base64
 import json

@@ -74,6 +74,7 @@ def test_a_log_opens_at_the_first_line_that_reports_a_failure(attach, operator, 
         "DEBUG caught KeyError: 'id'",
         "total.py:3: DeprecationWarning: this will be an Error: soon",
         "    except ValueError:",
+        "  334\texcept RuntimeError:",
         "LOG_LEVEL=ERROR",
     ]
 

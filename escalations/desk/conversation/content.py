@@ -30,7 +30,7 @@ _MAX_MARKDOWN = 10_000
 _MAX_PROSE_LINES = 300  # A long request that mentions an error is not a log.
 _SEARCHED_ITEMS = 30
 _FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
-_SOURCE_LINE = re.compile(r"[\s\d>|→]*(?:#+ |//|#?except |raise |throw )")  # Perhaps after its line number.
+_SOURCE_LINE = re.compile(r"[\s\d>|→]*#(?:#* |except )")  # A comment or a heading, perhaps after its line number.
 
 
 def assistant_html(value: Any, text: str, url: str) -> str:

@@ -7,9 +7,6 @@ from typing import Any, Generic, TypeVar
 from django.db.models import QuerySet
 from django.db.models.functions import Length
 
-from escalations.cases.queries import chosen_at as chosen_at
-from escalations.cases.queries import last_attempt_before_closing as last_attempt_before_closing
-from escalations.cases.queries import transcript_seen as transcript_seen
 from escalations.events.types import EventType
 from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, User
 from escalations.models.escalations import Comment

@@ -15,7 +15,16 @@ from escalations.accounts.queries import get_operators
 from escalations.attachments import queries as attachments
 from escalations.batches.queries import pending_batches, visible_batches
 from escalations.cases.bookkeeping import is_same_brief, without_bookkeeping
-from escalations.cases.queries import current_claim, get_case_or_404, incident_members, is_snoozed, latest_transcript
+from escalations.cases.queries import (
+    chosen_at,
+    current_claim,
+    get_case_or_404,
+    incident_members,
+    is_snoozed,
+    last_attempt_before_closing,
+    latest_transcript,
+    transcript_seen,
+)
 from escalations.desk.attempts.timeline import build_timeline
 from escalations.desk.conversation import CASE_PAGE_SIZE, PAGE_SIZE, Conversation
 from escalations.desk.forms.bar import build_forms, restore_draft
@@ -69,9 +78,9 @@ def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
     if escalation.is_open:
         return redirect(escalation)
     is_decided = escalation.state == State.DECIDED
-    last = escalation.decision.last_attempt_seen if is_decided else queries.last_attempt_before_closing(escalation)
+    last = escalation.decision.last_attempt_seen if is_decided else last_attempt_before_closing(escalation)
     follow_up = escalation.decision.follow_up if is_decided else queries.latest_follow_up(escalation)
-    chosen_at = queries.chosen_at(escalation)
+    moment = chosen_at(escalation)
     context = {
         "escalation": escalation,
         "task": escalation.task,
@@ -79,12 +88,12 @@ def as_decided(request: PageRequest, public_id: str) -> HttpResponse:
         "brief": redact((follow_up or escalation).brief.content),
         "timeline": build_timeline(escalation.task, last, expand=last, until=escalation.closed_at),
         "events": queries.latest_events(escalation),
-        "severity": queries.severity_at(escalation, chosen_at),
-        "comments": queries.comments_until(escalation, chosen_at),
-        "later_comments": escalation.comments.filter(created_at__gt=chosen_at).count(),
+        "severity": queries.severity_at(escalation, moment),
+        "comments": queries.comments_until(escalation, moment),
+        "later_comments": escalation.comments.filter(created_at__gt=moment).count(),
     }
-    context["gallery"] = Gallery(attachments.for_case(escalation, attachments.seen_at(chosen_at, last)))
-    context |= _transcript_context(queries.transcript_seen(escalation, chosen_at, last), PAGE_SIZE)
+    context["gallery"] = Gallery(attachments.for_case(escalation, attachments.seen_at(moment, last)))
+    context |= _transcript_context(transcript_seen(escalation, moment, last), PAGE_SIZE)
     return render(request, "desk/as_decided.html", context | _closing_context(escalation))
 
 
@@ -166,7 +175,7 @@ def _closing_context(escalation: Escalation) -> dict[str, Any]:
     closing |= {
         "decider": queries.current_decider(escalation),
         "took": decision.decided_at - escalation.created_at,
-        "unseen": queries.last_attempt_before_closing(escalation) - decision.last_attempt_seen,
+        "unseen": last_attempt_before_closing(escalation) - decision.last_attempt_seen,
         "message": redact(decision.message),
         "result": redact(decision.result),
         "handoff": redact(decision.handoff),

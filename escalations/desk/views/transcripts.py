@@ -63,7 +63,9 @@ def part_lines(request: PageRequest, pk: int, position: int, *, arguments: bool 
 
 @require_safe
 def download(request: PageRequest, pk: int) -> HttpResponse:
-    return json_download(_get_transcript(request, pk).content, f"transcript-{pk}")
+    if (content := _get_transcript(request, pk).content) is None:  # Deleted meanwhile.
+        raise Http404
+    return json_download(content, f"transcript-{pk}")
 
 
 def _get_transcript(request: PageRequest, pk: int) -> Transcript:

@@ -7,10 +7,9 @@ from operator import lt
 import re2
 
 from .patterns import Pattern
+from .unseen import ESCAPES, Span, find_without
 
 MASK = "[REDACTED]"
-
-Span = tuple[int, int]
 
 
 class Scanner:
@@ -34,6 +33,8 @@ class Scanner:
     def gaps(self, text: str) -> Iterator[Span]:
         """The spans around the secrets. Secrets that touch or overlap are merged."""
         edges = self._edges(text)
+        if "\x1b" in text:  # A colour code ends in a letter, which hides the start of a secret from its pattern.
+            edges += chain.from_iterable(find_without(ESCAPES, text, self._spans))
         if not edges:
             return iter([(0, len(text))])
         starts = sorted(edges[::2])
@@ -41,6 +42,10 @@ class Scanner:
         # With both sorted, the nth end comes before the next start exactly where no secret is open.
         between = compress(zip(ends, starts[1:], strict=False), map(lt, ends, starts[1:]))
         return chain([(0, starts[0])], between, [(ends[-1], len(text))])
+
+    def _spans(self, text: str) -> Iterator[Span]:
+        edges = self._edges(text)
+        return zip(edges[::2], edges[1::2], strict=True)
 
     def _edges(self, text: str) -> list[int]:
         exact = self._prepare(text).encode("ascii", "replace")  # One byte a character, so offsets carry over.
