@@ -22,7 +22,8 @@ _PICTURE_TRIMMED = "[… a picture was trimmed …]"
 _PICTURE = re.compile(
     r"(?:data:[\w.+/-]{0,80}(?:;[\w=.-]{1,80}){0,3};base64,|(?<![\w+/-]))"
     r"(?=iVBORw0KGg|[/_]9j[/_]|R0lGOD|UklGR|AAAA.GZ0eXBhdmlm|Qk.{6}AAAA)"  # PNG, JPEG, GIF, WebP, AVIF and BMP.
-    r"[\w+/-]{60,}+(?:(?:\r?\n[\w+/-]++)++={0,2}\s*\Z|={0,2})",  # Base64 may be wrapped in lines.
+    r"[\w+/-]{60,}+(?:\r?\n[\w+/-]{60,}+)*+"  # Base64 may be wrapped in lines.
+    r"(?:\r?\n[\w+/-]*+={0,2}\s*+\Z|={0,2})",
     re.ASCII,
 )
 
