@@ -38,7 +38,6 @@ _LANGUAGES = {
     "rust": "rs",
     "sql": "postgresql postgres mysql sqlite",
     "swift": "",
-    "terraform": "tf hcl",
     "toml": "",
     "typescript": "ts tsx",
     "xml": "svg",

@@ -23,6 +23,7 @@ _DIFF_LANGUAGES = ("diff", "patch", "udiff")
 _MARKS = re.compile(r"[*`|\\\n]|\b_|\]\(|<http|~~|##|^\s*[-+#>]")
 # What is left of headings, fences and tables in a text that was already put on one line, and of marks that were cut.
 _STRAY_MARKS = re.compile(r"(?<!\S)(?:#{2,6}(?= )|```\w*|\|[ :]*-{3}[-:| ]*)|(?<!\S)\*\*(?=\w[^*]*…$)")
+_SPACES = str.maketrans("\xa0\u2009\u202f", "   ")  # Ordinary in prose, so they get no marker.
 _MAX_TITLE = 4_000
 # A first line that is the start of a list, a table, a quotation, a fence or a diff, or is underlined.
 _OPENS_BLOCK = re.compile(r"[-+*>] |\d+[.)] |\||```|~~~|diff |--- |@@|.*\n *[-=|:]{2}")
@@ -91,7 +92,7 @@ def _parse(text: str) -> list[Token] | None:
 def _markdown_html(text: str) -> str:
     text = text.replace("\r\n", "\n")
     if (tokens := _parse(text)) is None:
-        return f'<div class="prose">{linkify(text)}</div>'
+        return f'<div class="prose">{linkify(text.translate(_SPACES))}</div>'
     source = f'<summary>Source</summary><pre class="code"><code>{text_html(text)}</code></pre>'
     html = "".join(map(_block_html, tokens))
     return f'<div class="markdown">{html}<details class="markdown-source">{source}</details></div>'
@@ -142,7 +143,8 @@ def _inline_html(tokens: list[Token], *, in_link: bool = False) -> str:
             words = [Token("text", "", 0, content="Image: " if token.children else "Image"), *(token.children or ())]
             html.append(_inline_html(words, in_link=True) if in_link else _link_html(token, "src", words))
         elif token.type in ("text", "text_special", "code_inline"):
-            text = text_html(token.content) if in_link else linkify(token.content)
+            content = token.content if token.type == "code_inline" else token.content.translate(_SPACES)
+            text = text_html(content) if in_link else linkify(content)
             html.append(f"<code>{text}</code>" if token.type == "code_inline" else text)
         elif token.tag != "a":
             html.append(_tag(token.tag, token) + "\n" * (token.tag == "br"))

@@ -28,7 +28,8 @@ def pictures_html(pictures: list[Picture], source: Source | None, label: str = "
 
 
 def _picture_html(picture: Picture, source: Source | None, label: str) -> str:
-    facts = f"{picture.content_type.removeprefix('image/').upper()} picture, {filesizeformat(picture.size)}"
+    size = filesizeformat(picture.size).replace("\xa0", " ")
+    facts = f"{picture.content_type.removeprefix('image/').upper()} picture, {size}"
     if source is None:
         return format_html('<span class="badge">{}</span>', facts)
     return render_picture(picture_url(source, picture), f"{label}: {facts}" if label else facts)

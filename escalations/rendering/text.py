@@ -9,7 +9,7 @@ from escalations.lib.invisible import MARKER, mark
 _MARKERS = re.compile(f"(?:{MARKER.pattern})+")
 _MAX_HIGHLIGHTS = 1_000  # Later markers are plain text, which keeps the page small.
 _LONG_WORD = re.compile(r"\S{30,}")
-_AFTER_PUNCTUATION = re.compile(r"(?<=[.,/(=:_])(?=\w{3})")
+_AFTER_PUNCTUATION = re.compile(r"(?<=[.,/(=:])(?=\w{3})|(?<=\w{24}_)(?=\w{3})")
 
 
 def marked_html(marked: str) -> str:
