@@ -23,7 +23,7 @@ _MAX_PREFIX = 400
 # Base64 in full lines, as MIME and PEM wrap it, with perhaps a short last line; or on one line.
 _BASE64 = re.compile(
     r"""(?:(?:[\w+/-]{76}|[\w+/-]{64}|[\w+/-]{60})\r?\n(?=[\w+/-]))++(?:[\w+/-]{1,76}+={0,2}(?![^\r\n"')\0]))?"""
-    r"|[\w+/-]++={0,2}",
+    r"|[A-Za-z0-9_+/-]++={0,2}",
     re.ASCII,
 )
 _MARKDOWN_IMAGE = re.compile(r"!\[([^\[\]\n]{0,200})\]\(\[picture\]\)")
