@@ -120,4 +120,4 @@ def _lexer(language: str) -> Lexer:
 
 @cache
 def _css_class(token_type: _TokenType) -> str:
-    return next((name for parent, name in _CLASSES if token_type in parent), "")
+    return next((name for parent, name in _CLASSES if parent in token_type.split()), "")

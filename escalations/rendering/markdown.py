@@ -92,7 +92,7 @@ def _parse(text: str) -> list[Token] | None:
 def _markdown_html(text: str) -> str:
     text = text.replace("\r\n", "\n")
     if (tokens := _parse(text)) is None:
-        return f'<div class="prose">{linkify(text.translate(_SPACES))}</div>'
+        return f'<p class="prose">{linkify(text.translate(_SPACES))}</p>'
     source = f'<summary>Source</summary><pre class="code"><code>{text_html(text)}</code></pre>'
     html = "".join(map(_block_html, tokens))
     return f'<div class="markdown">{html}<details class="markdown-source">{source}</details></div>'
