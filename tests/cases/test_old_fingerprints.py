@@ -48,6 +48,20 @@ def test_a_failure_that_opens_after_retries_stores_both_values(agent):
     assert case.old_fingerprint == triage.old_fingerprint({"message": error})
 
 
+@pytest.mark.parametrize(
+    ("error", "released"),
+    [
+        (f"Bad credentials \x1b[31mghp_{'aB' * 18}\x1b[0m", "4b1d17566be9733a"),
+        ("login refused: \x1b[1mpassword\x1b[0m=correcthorse", "840783abe25fd358"),
+    ],
+    ids=["token", "password"],
+)
+def test_masking_a_secret_beside_a_colour_code_leaves_the_old_value_as_it_was(agent, error, released):
+    case = agent.escalate(error=error)
+    assert "[REDACTED]" in agent.read(case)["attempts"][0]["error"]["message"]
+    assert Escalation.objects.get().old_fingerprint == released
+
+
 def test_a_question_or_a_failure_without_an_error_has_neither(agent):
     agent.escalate(error=None)
     agent.escalate(kind="question", question="Which ledger?")

@@ -13,10 +13,13 @@ MASK = "[REDACTED]"
 
 
 class Scanner:
-    def __init__(self, patterns: Sequence[Pattern], prepare: Callable[[str], str] = str) -> None:
+    def __init__(
+        self, patterns: Sequence[Pattern], prepare: Callable[[str], str] = str, *, skips_colours: bool = True
+    ) -> None:
         """`prepare` may overwrite the parts of a text that aren't to be scanned, but must keep its length."""
         self._patterns = patterns
         self._prepare = prepare
+        self._skips_colours = skips_colours
         # One pass finds the few patterns that are worth running, which masks a 2 KB report 5 times as fast.
         self._triggers = re2.Set.SearchSet()
         for pattern in patterns:
@@ -33,7 +36,8 @@ class Scanner:
     def gaps(self, text: str) -> Iterator[Span]:
         """The spans around the secrets. Secrets that touch or overlap are merged."""
         edges = self._edges(text)
-        if "\x1b" in text:  # A colour code ends in a letter, which hides the start of a secret from its pattern.
+        # A colour code ends in a letter, which hides the start of a secret from its pattern.
+        if self._skips_colours and "\x1b" in text:
             edges += chain.from_iterable(find_without(ESCAPES, text, self._spans))
         if not edges:
             return iter([(0, len(text))])

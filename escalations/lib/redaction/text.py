@@ -12,7 +12,8 @@ _SCANNER = Scanner(PATTERNS, blank_pictures)
 
 redact_text = _SCANNER.redact
 secret_spans = _SCANNER.secret_spans
-redact_core_text = Scanner(CORE_PATTERNS).redact
+# Exactly as in release 1.0.0, whose fingerprints, ids and labels depend on it.
+redact_core_text = Scanner(CORE_PATTERNS, skips_colours=False).redact
 
 
 def masked_parts(text: str) -> list[str]:
