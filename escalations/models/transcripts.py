@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ _MAX_UNCHUNKED = 24_000  # Bytes.
 _VALUES_PER_QUERY = 5_000
 
 _Value = TypeVar("_Value")
+_Chunk = tuple[str, bytes]  # Its digest and its text.
 
 
 class TranscriptChunk(models.Model):
@@ -63,10 +64,12 @@ class Transcript(models.Model):
 
     objects = TranscriptQuerySet.as_manager()
 
+    _unsaved_chunks: Sequence[_Chunk] = ()
+
     def save(self, *args: Any, **kwargs: Any) -> None:
         with transaction.atomic(savepoint=False):
-            if len(data := self.text.encode()) > _MAX_UNCHUNKED:
-                self.chunk_ids = _save_chunks(self.task_id, data)
+            if self._unsaved_chunks:
+                self.chunk_ids = _save_chunks(self.task_id, self._unsaved_chunks)
                 self.text = ""
             super().save(*args, **kwargs)
 
@@ -81,13 +84,16 @@ class Transcript(models.Model):
 
     @content.setter
     def content(self, value: Any) -> None:
+        """Splits and hashes a large value. That is slow, so set it before the transaction that saves the row."""
         self.text = codec.dumps(value)
         self.chunk_ids = None
+        data = self.text.encode()
+        pieces = chunking.split(data) if len(data) > _MAX_UNCHUNKED else ()
+        self._unsaved_chunks = [(hashlib.sha256(piece).hexdigest()[:32], piece) for piece in pieces]
 
 
-def _save_chunks(task_id: int, data: bytes) -> list[int]:
+def _save_chunks(task_id: int, pieces: Sequence[_Chunk]) -> list[int]:
     """Store the chunks that the task lacks, and return the ids of all of them, in order."""
-    pieces = [(hashlib.sha256(piece).hexdigest()[:32], piece) for piece in chunking.split(data)]
     by_digest = dict(pieces)
     ids: dict[str, int] = {}
     for batch in _batches(by_digest):

@@ -64,6 +64,16 @@ def test_more_chunks_than_one_query_takes_are_written_read_and_deleted(agent, mo
     assert stored_text() == ""
 
 
+def test_a_transcript_is_split_before_the_reports_transaction(transactional_db, agent, monkeypatch):
+    split = chunking.split
+    in_transaction = []
+    monkeypatch.setattr(
+        chunking, "split", lambda data: in_transaction.append(connection.in_atomic_block) or split(data)
+    )
+    agent.post("/escalations", {"task_id": "one", "brief": "Sync", "transcript": said(1)}, key="one")
+    assert (in_transaction, latest(agent)) == ([False], said(1))
+
+
 def test_a_small_transcript_takes_one_statement_to_write_and_one_to_read(agent):
     with CaptureQueriesContext(connection) as queries:
         agent.escalate(task_id="one", transcript="Hello")

@@ -13,7 +13,7 @@ from escalations.intake.parsing.reports import Report
 from escalations.lib.json.codec import as_text
 from escalations.lib.redaction import redact_id, redact_text
 from escalations.lib.text import clip, one_line
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, State, Task, Transcript, prepared_sql
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Kind, State, Task, prepared_sql
 from escalations.models.runs import ResumeState
 from escalations.triage.types import Assessment, AttemptInput, EarlierFailure, Round, Verdict
 
@@ -115,11 +115,12 @@ class TaskRecorder:
         for row in self._attempts:
             row.escalation = escalation
             prepared_sql.insert(row)
-        if self.report.transcript is not None:
-            number = self.task.attempt_count if self._attempts else None
-            Transcript.objects.create(
-                task=self.task, escalation=escalation, attempt_number=number, content=self.report.transcript
-            )
+        if transcript := self.report.transcript:
+            transcript.task = self.task
+            transcript.escalation = escalation
+            transcript.attempt_number = self.task.attempt_count if self._attempts else None
+            transcript.created_at = clock.now()
+            transcript.save()
         if self.report.resume_state is not None:
             ResumeState.objects.update_or_create(task=self.task, defaults={"content": self.report.resume_state})
         if _get_state(self.task) != self._inserted_state:

@@ -26,7 +26,7 @@ from escalations.lib.redaction import (
     redact_text,
 )
 from escalations.lib.text import clip, storable
-from escalations.models import Severity
+from escalations.models import Severity, Transcript
 from escalations.triage.types import AttemptInput
 
 MAX_LABELS = 50
@@ -45,7 +45,7 @@ class Report:
     request: DecisionRequest
     question: str
     earlier_attempts: list[TimedAttempt]
-    transcript: Any
+    transcript: Transcript | None  # Unsaved.
     result_wrapper: str | None
     resume_state: Any
     resumed_round: int | None
@@ -94,7 +94,7 @@ def _parse(fields: Fields, *, escalating: bool) -> Report:
         attempt=parse_attempt(fields, brief.values, retry_budget, retry_count),
         request=request,
         question=_parse_text(fields, "question", MAX_QUESTION, extra) if escalating else "",
-        transcript=redact(fields.get("transcript")),
+        transcript=_parse_transcript(fields, known_secrets),
         result_wrapper=_parse_result_wrapper(fields, extra),
         resumed_round=_parse_resumed_round(fields, extra),
         resume_state=fields.get("resume_state"),
@@ -130,7 +130,7 @@ def _mask_repeats(report: Report, known_secrets: list[str]) -> Report:
 
     return replace(
         report,
-        **mask(report, "question", "transcript", "labels", "summary", "extra"),
+        **mask(report, "question", "labels", "summary", "extra"),
         attempt=mask_attempt(report.attempt),
         earlier_attempts=[(mask_attempt(attempt), at) for attempt, at in report.earlier_attempts],
     )
@@ -188,6 +188,15 @@ def _read_earlier_attempts(fields: Fields) -> list[Fields]:
 def _parse_earlier_attempt(fields: Fields, brief: dict[str, Any]) -> TimedAttempt:
     read_keys(fields, schemas.EarlierAttempt.model_fields)
     return parse_attempt(fields, brief), fields.time("at")
+
+
+def _parse_transcript(fields: Fields, known_secrets: list[str]) -> Transcript | None:
+    content = redact(fields.get("transcript"))
+    if content is None:
+        return None
+    transcript = Transcript()
+    transcript.content = mask_echoes(content, known_secrets) if known_secrets else content
+    return transcript
 
 
 def _parse_result_wrapper(fields: Fields, extra: dict[str, Any]) -> str | None:
