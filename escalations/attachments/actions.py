@@ -40,6 +40,9 @@ def store_attached(
     Attachment.objects.bulk_create(attachments)
     Link.objects.bulk_create(links)
     Trace.objects.bulk_create(traces)
+    if (attachments or links or traces) and not task.has_attached:
+        task.has_attached = True
+        task.save(update_fields=["has_attached"])
 
 
 def _store_blobs(queue_id: int, contents: list[Content]) -> dict[str, Blob]:

@@ -35,6 +35,8 @@ class Listing:
 
 def for_case(escalation: Escalation, *conditions: Q, limit: int = LIMIT) -> Listing:
     """Those of the escalation's reports, and of the attempts of its job that came before it."""
+    if not escalation.task.has_attached:
+        return Listing([], [], [], 0, 0, 0)
     return _list(escalation.queue_id, Q(_of_case(escalation), *conditions), limit)
 
 

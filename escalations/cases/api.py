@@ -41,8 +41,7 @@ def get_escalation(request: ApiRequest, id: str) -> HttpResponseBase:
     escalation = deadlines.enforce(queries.find_escalation(caller, id))
     if isinstance(caller, Agent):
         polling.record_fetch(escalation, caller)
-    fields = serializers.escalation(request, escalation) | serializers.attached(request, escalation)
-    return _with_attempts(request, escalation, fields, "attempts")
+    return _with_attempts(request, escalation, serializers.escalation(request, escalation), "attempts")
 
 
 @router.get("/escalations/{id}/attachments/{attachment_id}", openapi_extra=downloads.OPENAPI)

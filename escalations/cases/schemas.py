@@ -74,6 +74,18 @@ class FollowUp(Schema):
     brief: Object
 
 
+class Link(Schema):
+    title: str | None
+    url: str
+
+
+class Attachment(Schema):
+    name: str
+    content_type: str
+    size: int = Field(description="In bytes, after redaction.")
+    url: str = Field(description="Returns its bytes, to the same token.")
+
+
 class Escalation(EscalationHeading):
     explanation: str = Field(description="The server's explanation, in a few lines.")
     brief: Object
@@ -81,6 +93,12 @@ class Escalation(EscalationHeading):
     extra: Object = Field(description="The report's unknown fields.")
     decision: Decision | None
     follow_up: FollowUp | None = Field(description="The later report that the decision answered, if not the first.")
+    attachments: list[Attachment] = Field(description="The latest of its reports, and of the attempts that led to it.")
+    attachments_omitted: int = Field(description="How many earlier ones aren't listed.")
+    links: list[Link]
+    links_omitted: int
+    trace_id: str | None = Field(description="The latest.")
+    trace_url: str | None = Field(description="Null unless the queue has a template for it.")
     warnings: list[str]
 
 
@@ -122,25 +140,7 @@ class AttemptList(Schema):
     earlier_attempts_url: str | None
 
 
-class Link(Schema):
-    title: str | None
-    url: str
-
-
-class Attachment(Schema):
-    name: str
-    content_type: str
-    size: int = Field(description="In bytes, after redaction.")
-    url: str = Field(description="Returns its bytes, to the same token.")
-
-
 class EscalationDetail(Escalation):
-    attachments: list[Attachment] = Field(description="The latest of its reports, and of the attempts that led to it.")
-    attachments_omitted: int = Field(description="How many earlier ones aren't listed.")
-    links: list[Link]
-    links_omitted: int
-    trace_id: str | None = Field(description="The latest.")
-    trace_url: str | None = Field(description="Null unless the queue has a template for it.")
     attempts: list[Attempt]
     earlier_attempts_url: str | None
 

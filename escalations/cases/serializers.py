@@ -32,6 +32,7 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "decision": state_and_decision(record, caller)["decision"],
         "follow_up": follow_up(record, own=own),
         "warnings": warnings or _masked_commands(record, caller),
+        **attached(request, record),
     }
 
 

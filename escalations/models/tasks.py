@@ -38,6 +38,7 @@ class Task(models.Model):
     awaits_outcome = models.BooleanField(default=False)
     # Set once a rule's or a supervisor's resubmit has failed, until the task completes.
     needs_person = models.BooleanField(default=False)
+    has_attached = models.BooleanField(null=True)  # A report had an attachment, a link or a trace.
     created_at = models.DateTimeField(default=clock.now)
     updated_at = models.DateTimeField(default=clock.now)
 

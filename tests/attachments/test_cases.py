@@ -33,6 +33,17 @@ def test_a_case_has_those_of_the_attempts_before_it_and_of_the_reports_that_join
     assert names(agent, case) == ["retried", "opened", "joined", "triaged"]
 
 
+@pytest.mark.parametrize("path", ["/escalations", "/attempts"])
+@pytest.mark.parametrize("own", [{}, attached("own")], ids=["earlier", "own"])
+def test_the_response_to_a_report_and_to_its_repeat_lists_them(agent, path, own):
+    retry(agent, "retried")
+    for _ in range(2):
+        answer = agent.post(path, {"task_id": "t", "brief": "Sync", "error": "401 Unauthorized", **own}, key="k").json()
+        case = answer.get("escalation", answer)
+        assert len(case["attachments"]) == (2 if own else 1)
+        assert all(case[name] == agent.read(case)[name] for name in ("attachments", "links", "trace_id"))
+
+
 def test_a_resubmitted_job_keeps_its_earlier_ones_and_the_earlier_case_gains_none(agent, operator):
     first = escalate(agent, "first")
     operator.decide(first, "resubmit")
