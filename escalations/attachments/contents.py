@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from codecs import BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,11 +18,10 @@ from escalations.lib.redaction.unseen import ESCAPES_AND_NULS, Span, find_withou
 from escalations.models.attachments import Blob
 
 # Control characters that a terminal doesn't use, and the surrogates that stand for invalid bytes.
-_NOT_TEXT = re.compile("\x00+|[\x01-\x06\x0e-\x1a\x1c-\x1f\x7f\udc80-\udcff]")
+_NOT_TEXT = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f\x7f\udc80-\udcff]")
 _MAX_NOT_TEXT = 0.3  # Of a text's characters. Compressed or random bytes have over 0.5.
 _SAMPLE = 16_000
 _HEADER = 128
-_UTF_16_ASCII = re.compile(rb"(?:[ -~]\x00){6}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,21 +44,18 @@ def read_content(sent: str | bytes, secrets: Sequence[str]) -> Content:
         kind = Blob.Kind.TEXT
         # Invalid bytes are put back, so a file without secrets is stored as it came.
         data = redact_file(text, secrets).encode(errors="replace" if text is sent else "surrogateescape")
-        excerpt = excerpt_log(data.decode(errors="replace"))
+        excerpt = excerpt_log(Blob(data=data).text)
     return Content(kind, data, hashlib.sha256(data).hexdigest(), excerpt)
 
 
 def decode_text(data: bytes) -> str | None:
     """Decode the bytes, or return None if they are a picture or another binary file."""
     text = data.decode(errors="surrogateescape")
-    # Windows PowerShell writes logs in UTF-16, whose secrets would otherwise be stored as a binary file.
-    if data.startswith(BOM_UTF16_LE) and _UTF_16_ASCII.search(data, 0, _SAMPLE):
-        text = data.decode("utf-16", "replace")
     # A signature alone isn't enough, because a log can start with "GIF" or "MZ".
     if data.startswith(b"%PDF-") or (_NOT_TEXT.search(text, 0, _HEADER) and filetype.guess(data)):
         return None
     sample = text if len(text) <= 2 * _SAMPLE else text[:_SAMPLE] + text[-_SAMPLE:]
-    rest, faults = _NOT_TEXT.subn("", sample)
+    rest, faults = _NOT_TEXT.subn("", sample.replace("\x00", ""))  # NULs pad logs, and are half of UTF-16.
     return text if faults <= (len(rest) + faults) * _MAX_NOT_TEXT else None
 
 
@@ -73,10 +68,10 @@ def redact_file(text: str, secrets: Sequence[str]) -> str:
 
 def mask_hidden(text: str, secrets: Sequence[str]) -> str:
     """Mask the secrets that a reader would see, but that a colour code or a NUL hides from the patterns."""
-    return MASK.join(_split_at_secrets(text, secrets)) if "\x1b" in text or "\x00" in text else text
+    return "".join(_masked_pieces(text, secrets)) if "\x1b" in text or "\x00" in text else text
 
 
-def _split_at_secrets(text: str, secrets: Sequence[str]) -> Iterator[str]:
+def _masked_pieces(text: str, secrets: Sequence[str]) -> Iterator[str]:
     def find(seen: str) -> list[Span]:
         return secret_spans(seen) + [match.span() for each in secrets for match in re.finditer(re.escape(each), seen)]
 
@@ -84,5 +79,7 @@ def _split_at_secrets(text: str, secrets: Sequence[str]) -> Iterator[str]:
     for start, end in sorted(find_without(ESCAPES_AND_NULS, text, find)):
         if start >= position:
             yield text[position:start]
+            # A mask has NULs between its letters if its secret had, so that a file in UTF-16 stays valid.
+            yield "\x00".join(MASK) if "\x00" in text[start:end] else MASK
         position = max(position, end)
     yield text[position:]

@@ -29,7 +29,8 @@ class Blob(models.Model):
 
     @property
     def text(self) -> str:
-        return str(self.data, errors="replace")
+        """The text as a terminal shows it, which is without NULs."""
+        return str(self.data, errors="replace").replace("\x00", "")
 
 
 class Reported(models.Model):

@@ -142,9 +142,12 @@ def test_a_secret_that_only_its_name_marks_is_masked_behind_colours_or_nesting(t
     assert PASSWORD[4:] not in str(Blob.objects.get().excerpt)
 
 
-def test_a_log_that_powershell_wrote_in_utf_16_is_text(agent):
-    item = as_base64(f"Café: cloning with {SECRET}\r\n".encode("utf-16"))
-    assert send_one(agent, item)[1].text == "Café: cloning with [REDACTED]\r\n"
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_log_in_utf_16_loses_its_secrets_and_keeps_its_encoding(encoding, agent):
+    log = "Café: cloning with {}\r\nERROR: refused\r\n"
+    stored = send_one(agent, as_base64(log.format(SECRET).encode(encoding)))[1].content
+    assert stored.decode(encoding) == log.format("[REDACTED]")
+    assert [2, "ERROR: refused\r", True] in Blob.objects.get().excerpt["lines"]
 
 
 @pytest.mark.parametrize(
