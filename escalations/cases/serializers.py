@@ -12,6 +12,7 @@ from escalations.attachments import queries as attachments
 from escalations.cases.briefs import get_call
 from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
+from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import CommandView, redact, redact_schema
 from escalations.lib.text import clip
 from escalations.models import Attempt, Decision, Escalation, Kind, State
@@ -60,8 +61,8 @@ def _attachment(request: HttpRequest | None, record: Escalation, attachment: Att
 
 def list_item(request: ApiRequest, record: Escalation) -> dict[str, Any]:
     item = _base_fields(request, record)
-    item["summary"] = clip(record.summary, _MAX_LIST_TEXT)
-    item["question"] = clip(record.question, _MAX_LIST_TEXT) or None
+    item["summary"] = clip(label_pictures(record.summary), _MAX_LIST_TEXT)
+    item["question"] = clip(label_pictures(record.question), _MAX_LIST_TEXT) or None
     item["decision"] = None
     if record.state == State.DECIDED:
         message = _masked(record.decision.message, unless=is_own(record, request.auth.caller))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import Max, Min
 
 from escalations.lib.json.codec import as_text
+from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import redact, redact_text
 from escalations.models import Attempt, Escalation, FollowUp, Kind, State
 from escalations.models.escalations import Comment
@@ -105,7 +106,7 @@ def _add_follow_ups(texts: dict[int, Texts], before_row: Callable[[], None]) -> 
     asked = follow_ups.exclude(question="").values_list("escalation", "question").annotate(first=Min("pk"))
     questions = defaultdict(list)
     for pk, question, _ in asked.order_by("first").iterator(_CHUNK_SIZE):
-        questions[pk].append(_keep_ends(question, _TEXT))
+        questions[pk].append(_keep_ends(label_pictures(question), _TEXT))
     latest = FollowUp.objects.filter(pk__in=follow_ups.values("escalation").annotate(last=Max("pk")).values("last"))
     for pk, brief in latest.values_list("escalation", "brief__content").iterator(_CHUNK_SIZE):
         before_row()
@@ -160,7 +161,7 @@ def _strings(value: Any, key: str = "", depth: int = 0) -> Iterator[str]:
         for item in value:
             yield from _strings(item, key, depth)
     elif value is not None:
-        yield key + as_text(value)
+        yield key + label_pictures(as_text(value))
 
 
 def _keep_ends(text: str, length: int) -> str:

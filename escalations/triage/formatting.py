@@ -6,6 +6,7 @@ from typing import Any
 
 from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import redact, redact_text
+from escalations.lib.redaction.values import rewrite
 from escalations.lib.text import clip, one_line
 
 MAX_ITEMS = 3
@@ -24,8 +25,8 @@ def quote_masked(value: Any, length: int) -> str:
     """Format a value that is already masked. Unusual spaces are kept, so that pages can mark them."""
     items = value if isinstance(value, list) else [value]
     more = f" (and {len(items) - MAX_ITEMS:,} more)" if len(items) > MAX_ITEMS else ""
-    texts = (item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items[:MAX_ITEMS])
-    return clip(_SPACES.sub(" ", label_pictures("; ".join(texts))).strip(" "), length - len(more)) + more
+    texts = (label_pictures(item) if isinstance(item, str) else _dump(item) for item in items[:MAX_ITEMS])
+    return clip(_SPACES.sub(" ", "; ".join(texts)).strip(" "), length - len(more)) + more
 
 
 def sentence(text: str) -> str:
@@ -35,5 +36,9 @@ def sentence(text: str) -> str:
 def _mask(value: Any) -> str:
     if value is None:
         return ""
-    text = redact_text(value) if isinstance(value, str) else json.dumps(redact(value), ensure_ascii=False)
-    return label_pictures(text)
+    return label_pictures(redact_text(value)) if isinstance(value, str) else _dump(redact(value))
+
+
+def _dump(value: Any) -> str:
+    """Label pictures first: JSON escapes the line breaks of wrapped base64."""
+    return json.dumps(rewrite(value, label_pictures), ensure_ascii=False)

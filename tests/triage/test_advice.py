@@ -1,3 +1,4 @@
+import base64
 import json
 
 import pytest
@@ -6,6 +7,7 @@ from escalations.triage import assess
 from escalations.triage.advice import Advice, UnusableAnswer, build_prompt, enforce_limits, parse_advice
 from escalations.triage.state import TriageState
 from escalations.triage.types import Limits
+from tests.support.attachments import PNG
 from tests.triage.helpers import AMBIGUOUS, PERMANENT, TRANSIENT, VALIDATION, make_round, report
 
 GOOD = {"summary": "It is busy.", "error_class": "transient", "step": "retry", "change": "Wait."}
@@ -86,3 +88,11 @@ def test_the_prompt_is_short_however_long_the_report():
     text = "word " * 20_000
     huge = report(brief={"task": text, "goal": text}, error={"message": text}, operation={"name": "a", "args": text})
     assert len(build_prompt(situation(*[huge] * 10), "loop")[-1]["content"]) < 7000
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_a_picture_in_an_error_reaches_neither_the_prompt_nor_the_fingerprint(encode):
+    reports = [report(error={"message": f"No button: {encode(PNG + each * 40_000).decode()}"}) for each in (b"a", b"b")]
+    prompt = build_prompt(situation(*reports), "loop")[-1]["content"]
+    assert ("No button: [picture]" in prompt, len(prompt) < 1000) == (True, True)
+    assert len({assess(each).diagnosis.fingerprint for each in reports}) == 1

@@ -171,7 +171,7 @@ def _open(
     request = report.request
     now = clock.now()
     summary = triage.summarise(
-        attempt, assessment, round_before, reason=reason, kind=request.kind, question=report.question
+        attempt, assessment, round_before, reason=reason, kind=request.kind, question=report.whole_question
     )
     diagnosis = assessment.diagnosis if request.kind == Kind.FAILURE else None
     escalation = Escalation(

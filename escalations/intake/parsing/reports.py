@@ -61,6 +61,12 @@ class Report:
     earlier_attached: list[Attached]  # One for each of `earlier_attempts`.
 
     @property
+    def whole_question(self) -> str:
+        """With any part that was over the limit, such as the words after a picture."""
+        whole = self.extra.get("question")
+        return whole if self.question and isinstance(whole, str) else self.question
+
+    @property
     def is_attempt(self) -> bool:
         """False for a bare question, and for a report that only wraps earlier attempts."""
         attempt = self.attempt

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
+from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import redact
 from escalations.lib.text import clip, one_line
 from escalations.models import Decision, Escalation, Event, Kind, Queue, Severity
@@ -50,8 +51,9 @@ def for_event(event_id: int) -> MessageContent:
 
 
 def get_summary(escalation: Escalation) -> str:
-    """In an approval, invisible characters are marked."""
-    return mark(escalation.summary) if escalation.kind == Kind.APPROVAL else escalation.summary
+    """Pictures are labelled. In an approval, invisible characters are marked."""
+    summary = label_pictures(escalation.summary)
+    return mark(summary) if escalation.kind == Kind.APPROVAL else summary
 
 
 def _for_item(queue: Queue, item: Item) -> MessageContent:
@@ -95,7 +97,7 @@ def _escalation(escalation: Escalation) -> dict[str, Any]:
         "task_id": escalation.task.name,
         "kind": escalation.kind,
         "severity": Severity(escalation.severity).label,
-        "summary": escalation.summary,
+        "summary": label_pictures(escalation.summary),
         "decision": decision and _decision(decision),
     }
 

@@ -32,7 +32,7 @@ def diagnose(
 ) -> Diagnosis:
     """Diagnose a redacted error. The first of the queue's error lines that matches sets the class."""
     fields = {
-        name: clean(excerpt(str(error[name]), each_end)).strip("\n")
+        name: clean(excerpt(label_pictures(str(error[name])), each_end)).strip("\n")
         for name, each_end in _FIELD_ENDS.items()
         if error.get(name) not in (None, "")
     }
@@ -59,7 +59,7 @@ def diagnose(
 
 def _build_chain(fields: Mapping[str, str]) -> list[str]:
     """List the messages, root cause first. The type, code and status belong to the outermost."""
-    message = label_pictures(fields.get("message", ""))
+    message = fields.get("message", "")
     chain = split_chain(fields["traceback"]) if "traceback" in fields else []
     chain += [link for link in split_chain(message) if not any(link in known for known in chain)]
     chain = chain or [message.strip()]
