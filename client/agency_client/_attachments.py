@@ -14,7 +14,7 @@ from ._trimming import MAX_BYTES, LeftOut
 from ._types import Json
 
 _BYTES = bytes | bytearray | memoryview
-_CONTENT_KEYS = ("text", "base64", "path", "content", "data", "bytes")
+_CONTENT_KEYS = ("text", "base64", "content", "data", "bytes", "path")
 _FILE_NAME = re.compile(r"(?:(?:\.{0,2}/|~/|[A-Z]:\\).{0,255}|\S{1,255})\.[A-Za-z]\w{0,4}")
 
 
@@ -54,8 +54,8 @@ def _read(value: Any) -> Iterator[Any]:
             return
         case LeftOut():
             yield value
-        case str() if _FILE_NAME.fullmatch(value):
-            yield LeftOut(value, "a string is never read as a path. Pass a pathlib.Path, or a name and a text")
+        case str() if _looks_like_path(value):
+            yield _unread_path(value)
         case _ if _is_content(value):
             yield _attachment(None, value)
         case tuple((str(name), content)):
@@ -76,6 +76,17 @@ def _read(value: Any) -> Iterator[Any]:
                 yield from _read(item)
         case _:
             yield _attachment(None, value)
+
+
+def _looks_like_path(text: str) -> bool:
+    return bool(_FILE_NAME.fullmatch(text)) or (len(text) < 4096 and os.path.isfile(text))  # noqa: PTH113  `Path.is_file` can raise.
+
+
+def _unread_path(text: str) -> LeftOut:
+    """A string may come from a model or a tool, and must never choose a file to upload."""
+    return LeftOut(
+        text, f"a string is never read as a path. Pass Path({text!r}) for the file, or (name, text) for a text"
+    )
 
 
 def _is_content(value: Any) -> bool:
@@ -99,7 +110,7 @@ def _from_dict(item: Mapping[str, Any]) -> Json | LeftOut:
             if isinstance(text, str):
                 return {**encode(others), "base64": text}
     if key == "path" and isinstance(content, str):
-        content = Path(content)
+        return _unread_path(content)
     return _attachment(others.pop("name", None) or others.pop("filename", None), content, others)
 
 

@@ -53,7 +53,8 @@ def sent(**fields):
         ({"empty.log": b""}, [{"name": "empty.log", "text": ""}]),
         (LOG, [LOG]),
         ([LOG, SHOT], [LOG, SHOT]),
-        ({"path": "test.log"}, [LOG]),
+        ({"path": Path("test.log")}, [LOG]),
+        ({"path": "test.log", "content": "Edited"}, [{"path": "test.log", "text": "Edited"}]),
         ({"name": "other", "path": Path("page.png")}, [SHOT | {"name": "other"}]),
         ({"name": "test.log", "text": LOG["text"].encode()}, [LOG]),
         ({"name": "page.png", "base64": base64.b64encode(PNG)}, [SHOT]),
@@ -103,7 +104,9 @@ def test_the_name_of_an_archive_member_is_never_read_as_a_path():
         (Path("missing.png"), "left out missing.png: [Errno 2] No such file"),
         (Path(), "not a regular file"),
         (Path("pipe"), "not a regular file"),
-        ("page.png", "never read as a path"),
+        ("page.png", "never read as a path. Pass Path('page.png')"),
+        ("build log", "never read as a path"),
+        ({"path": "page.png", "size": 70}, "never read as a path"),
         (("page.png", None), "not NoneType"),
         (object(), "not object"),
         (map(int, "x"), "invalid literal"),
@@ -111,6 +114,7 @@ def test_the_name_of_an_archive_member_is_never_read_as_a_path():
 )
 def test_an_unusable_attachment_is_named_to_the_agent_and_the_operator(bad, reason, caplog):
     os.mkfifo("pipe")
+    Path("build log").touch()
     report, [warning] = sent(attachments=[Path("test.log"), bad])
     good, note = report["attachments"]
     assert (report["error"], good, note["name"]) == ("Failed", LOG, "left-out.txt")
