@@ -32,6 +32,8 @@ def _trace_id_of(span: Any) -> str | None:
 
 def watch_spans() -> None:
     """Have the global tracer provider tell each attempt of its spans, which end before the attempt is reported."""
+    if _current_trace_id():  # They will share the trace of the span around them.
+        return
     with suppress(Exception):
         sdk = sys.modules["opentelemetry.sdk.trace"]
         provider = sys.modules["opentelemetry.trace"].get_tracer_provider()
@@ -50,6 +52,7 @@ def _add_processor(sdk: Any, provider: Any) -> None:
 def _note_span(span: Any) -> None:
     """Keep the trace of the attempt's last failed span, or of its last span if none failed."""
     attempt = CURRENT_ATTEMPT.get()
-    if attempt and not (span.status.is_ok and attempt._has_failed_span):
-        attempt._ended_trace_id = _trace_id_of(span)
-        attempt._has_failed_span = not span.status.is_ok
+    with suppress(Exception):  # The SDK would raise it in the code that ended the span.
+        if attempt and not (span.status.is_ok and attempt._has_failed_span):
+            attempt._ended_trace_id = _trace_id_of(span)
+            attempt._has_failed_span = not span.status.is_ok

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opentelemetry import trace
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 
 from agency_client import Decision
 from agency_client.testing import FakeAgency, FakeAsyncAgency
@@ -74,6 +74,22 @@ def test_each_attempt_has_the_trace_of_the_span_that_failed_inside_it(tracer):
     agency.run("A", work)
     assert traces(agency) == expected
     assert len(set(expected)) == 2
+
+
+def test_a_run_inside_a_span_leaves_the_provider_alone(tracer, monkeypatch):
+    added = []
+    monkeypatch.setattr(TracerProvider, "add_span_processor", lambda _, processor: added.append(processor))
+    with tracer.start_as_current_span("job"):
+        FakeAgency().run("A", len)
+    assert added == []
+    for brief in "BC":
+        FakeAgency().run(brief, len)
+    assert len(added) == 1
+
+
+def test_a_span_that_cannot_be_read_does_not_fail_the_work(tracer, monkeypatch):
+    monkeypatch.delattr(ReadableSpan, "status")
+    assert FakeAgency().run("A", lambda brief: tracer.start_span("step").end() or "done").result == "done"
 
 
 def test_runs_in_threads_keep_their_own_traces(tracer):
