@@ -79,7 +79,8 @@ def _read(value: Any) -> Iterator[Any]:
 
 
 def _looks_like_path(text: str) -> bool:
-    return bool(_FILE_NAME.fullmatch(text)) or (len(text) < 4096 and os.path.isfile(text))  # noqa: PTH113  `Path.is_file` can raise.
+    # Unlike `Path.is_file`, this raises nothing for a text that is no valid path.
+    return bool(_FILE_NAME.fullmatch(text)) or os.path.isfile(text)  # noqa: PTH113
 
 
 def _unread_path(text: str) -> LeftOut:
