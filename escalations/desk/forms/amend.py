@@ -25,7 +25,6 @@ from escalations.lib.json.form_fields import (
     build_field,
 )
 from escalations.lib.json.patch import patch_between
-from escalations.lib.placeholders import Placeholders
 from escalations.lib.redaction import MASK
 from escalations.models import Agent
 
@@ -36,8 +35,7 @@ _UNREADABLE = "The agent changed this field, and your version has an error, so t
 class AmendForm(EditingForm):
     def add_fields(self) -> None:
         super().add_fields()
-        self.pictures = Placeholders(self.brief)
-        self.brief = self.pictures.shown
+        self.brief = self._hide_pictures(self.brief)
         self.locked = {key: self.brief[key] for key in LOCKED_KEYS if key in self.brief}
         self.salvageable: dict[str, salvage.Piece] = {}
         self._add_handoff()
@@ -55,7 +53,8 @@ class AmendForm(EditingForm):
         texts = self._to_texts(self.pictures.hide(prefill.brief) or self.brief)
         self.initial.update(texts)
         # Read the fields back, so that the diff shows what they would send.
-        filled = AmendForm(self.escalation, self.shown_follow_up, QueryDict(urlencode(texts, errors="replace")))
+        data = QueryDict(urlencode(texts | {"placeholders": "1"}, errors="replace"))
+        filled = AmendForm(self.escalation, self.shown_follow_up, data)
         filled.full_clean()
         self.edited_brief = filled.edited_brief
 
@@ -95,7 +94,7 @@ class AmendForm(EditingForm):
     def extra_fields(self) -> dict[str, Any]:
         extra: dict[str, Any] = {}
         if name := self.cleaned_data.get("handoff"):
-            payload = self.cleaned_data["payload"]
+            payload = self._restore_pictures(self.cleaned_data["payload"])
             extra["handoff"] = {"agent": name, "payload": None if payload is ABSENT else payload}
         elif self.cleaned_data.get("payload", ABSENT) is not ABSENT:
             raise forms.ValidationError({"handoff": "Choose the agent that gets this payload, or clear the payload."})

@@ -8,7 +8,6 @@ from escalations.desk.forms.editing import EditingForm
 from escalations.lib.invisible import mark_json, unmark_json
 from escalations.lib.json.diff import ABSENT
 from escalations.lib.json.form_fields import ValueField, build_field
-from escalations.lib.placeholders import Placeholders
 from escalations.lib.redaction import MASK, CommandView, UntraceableMask, restore_masked, shows_every_command
 
 _COMMAND_EDITED = (
@@ -29,8 +28,7 @@ class ApproveForm(EditingForm):
         self.original_args = self.escalation.brief.content.get("call", {}).get("args", ABSENT)
         if self.escalation.editable and self.original_args is not ABSENT:
             self.view = CommandView(self.original_args)
-            self.pictures = Placeholders(self.view.shown)
-            self.args = mark_json(self.pictures.shown)
+            self.args = mark_json(self._hide_pictures(self.view.shown))
             self._add_arguments()
 
     def extra_fields(self) -> dict[str, Any]:

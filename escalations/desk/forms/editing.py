@@ -1,6 +1,7 @@
 """The base class of the forms that edit a JSON object: a brief, or a call's arguments."""
 
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from django import forms
@@ -29,8 +30,12 @@ class EditingForm(DecisionForm):
     # The fields hold a placeholder for each picture, because its base64 can't be edited and would make the page huge.
     pictures: Placeholders
 
+    @cached_property
+    def brief(self) -> dict[str, Any]:
+        masked: dict[str, Any] = redact(self.base_brief.content)
+        return masked
+
     def add_fields(self) -> None:
-        self.brief: dict[str, Any] = redact(self.base_brief.content)
         self.locked: dict[str, Any] = {}
         self.field_names: dict[str, str] = {}
 
@@ -43,6 +48,16 @@ class EditingForm(DecisionForm):
 
     def build_brief(self) -> dict[str, Any] | None:
         return self.extra_fields().get("brief")
+
+    def _hide_pictures(self, document: Any) -> Any:
+        """Return the document as the fields hold it."""
+        self.pictures = Placeholders(document)
+        # A page or a draft from version 1.0 has no placeholders, so its `rest` may be a patch where ours isn't.
+        if self.pictures.shown == document or (self.is_bound and not self.data.get("placeholders")):
+            return document
+        self.fields["placeholders"] = forms.CharField(required=False, widget=forms.HiddenInput)
+        self.initial["placeholders"] = "1"
+        return self.pictures.shown
 
     def _restore_pictures(self, edited: Any) -> Any:
         try:
