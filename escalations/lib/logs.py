@@ -16,10 +16,11 @@ _SIGNS = (
     r"Traceback \(most recent call last\)|Exception in thread|[Uu]n(?:handled|caught) (?i:exception|rejection|error)",
     r"(?:^|[\s\[:#])(?:error|fatal|panic)(?:\[\w+\]| [A-Z]+\d+)?[:\]]|\bpanicked at\b|^(?:npm )?error |\d:\d+ +error ",
     r"""(?i:\b(?:level|severity|levelname)"?[=:] ?"?(?:error|fatal|critical|panic)\b)|^[EF]\d{4} \d\d:""",
-    r"^E {2,}\S|(?i:\bassert(?:ion)?\b[^\n]{0,200}\bfailed\b)|\b[1-9]\d* (?:failed|failing|failures?|errors?)\b",
-    r"(?i:\bexit(?:ed)?(?: with)? (?:code|status):? -?[1-9]|\bnon-zero exit\b)|\*\*\* \[",
+    r"^E {2,}|(?i:\bassert(?:ion)?\b[^\n]{0,200}\bfailed\b)|\b[1-9]\d* (?:failed|failing|failures?|errors?)\b",
+    r"(?i:\bexit(?:ed)?(?: with)? (?:code|status):? -?[1-9]|\bnon-zero exit\b)|\*\*\* (?:\[|.*Stop\.)",
     r"(?i:\b(?:build|compilation|command|job|tests?) failed\b|\bsegmentation fault\b|\bout of memory\b)|\bKilled\r?$",
     r": (?:command not found|No such file or directory|Permission denied|No space left on device|Connection refused)",
+    r": (?:undefined reference to|multiple definition of) ",
 )
 _FAILURE_LINE = re2.compile(f"(?m)(?:{'|'.join(_SIGNS)})[^\n]*".encode())
 # Where no line is that clear, ordinary words will do.
@@ -34,8 +35,13 @@ _HARMLESS = re.compile(
     | \#\ (?:TODO|SKIP)\b | (?i:\b(?:0|no)\ (?:tests?\ )?(?:failed|errors?)\b)(?!.*\b[1-9]\d*\ (?:fail|error))""",
     re.VERBOSE,
 )
+# A test runner's verdict counts whatever words the test's name holds.
+_VERDICT = re.compile(
+    r"^\s*(?:not ok\b(?!.*# (?:TODO|SKIP))|[✖✕✗✘] )|^E {2,}"
+    r"|(?:\.\.\.|^[\w/.-]+::.*) (?:FAIL(?:ED)?|ERROR)(?: +\[.{4,11}\])?$"
+)
 _LEVEL = re.compile(
-    r"\b(?:(TRACE|DEBUG|(?i:warn(?:ing)?)|[A-Z]\w+Warning)|INFO|ERROR|FATAL|CRITICAL|FAIL(?:ED)?)\b|rror:"
+    r"\b(?:(TRACE|DEBUG|(?i:warn(?:ing)?)|[A-Z]\w+Warning)(?![./]\w)|INFO|ERROR|FATAL|CRITICAL|FAIL(?:ED)?)\b|rror:"
 )
 _CAUSE = re.compile(r"(?i:assert|expected)|(?:Error|Exception)\b|\bpanic")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -88,7 +94,7 @@ class Log:
 
 def _is_harmless(line: str) -> bool:
     level = _LEVEL.search(line)
-    return bool((level and level[1]) or _HARMLESS.search(line))
+    return bool((level and level[1]) or _HARMLESS.search(line)) and not _VERDICT.search(line)
 
 
 def excerpt_log(text: str) -> LogExcerpt:

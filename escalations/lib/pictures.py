@@ -35,7 +35,9 @@ def picture_type(data: bytes) -> str | None:
     kind = filetype.image_match(data)
     if kind is None or kind.mime not in _TYPES:
         return None
-    # A bitmap's signature is only "BM", which text can start with. Its reserved bytes are zero.
+    # The library checks only for "GIF" and "BM", which text can start with. A bitmap's reserved bytes are zero.
+    if kind.mime == "image/gif" and data[3:6] not in (b"87a", b"89a"):
+        return None
     return None if kind.mime == "image/bmp" and data[6:10] != bytes(4) else str(kind.mime)
 
 

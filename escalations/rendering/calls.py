@@ -7,6 +7,7 @@ from escalations.cases.briefs import MAX_UNFOLDED
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
 from escalations.lib.pictures import Picture, split_pictures
+from escalations.lib.redaction.pictures import blank_pictures
 from escalations.rendering.code import code_html
 from escalations.rendering.diff_parsing import Diff, compare, parse_diff
 from escalations.rendering.diffs import is_diff, lines_html, overview_html
@@ -71,12 +72,12 @@ class CallRenderer:
         return f'<dl class="facts value-map">{"".join(rows)}</dl>'
 
     def _string(self, text: str, hint: Hint) -> str:
-        # In a command or in code, what looks like a picture could be run.
-        parts = split_pictures(text) if hint.language(text) is None else []
-        count = sum(isinstance(part, Picture) for part in parts)
-        if not count or self.picture_count + count > _MAX_PICTURES:
+        # In a command, in code or in a diff, what looks like a picture could be run.
+        parts = split_pictures(text) if hint.language(text) is None and not is_diff(text) else []
+        pictures = [part for part in parts if isinstance(part, Picture)]
+        if not pictures or self.picture_count + len(pictures) > _MAX_PICTURES or any(map(_may_be_text, pictures)):
             return self._text(text, hint)
-        self.picture_count += count
+        self.picture_count += len(pictures)
         return "".join(
             self._text(part, hint) if isinstance(part, str) else pictures_html([part], self._source, hint.key)
             for part in parts
@@ -122,6 +123,11 @@ class CallRenderer:
     def _spend(self, html: str) -> str:
         self._styled_left -= size(html)
         return html
+
+
+def _may_be_text(picture: Picture) -> bool:
+    """Whether it is short and doesn't end as a picture does, like a path that starts with `/9j/`."""
+    return len(picture.encoded) <= _MAX_CODE and blank_pictures(picture.encoded) == picture.encoded
 
 
 def _head(text: str, characters: int, lines: int) -> str:

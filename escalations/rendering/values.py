@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
-from escalations.lib.pictures import label_pictures, pictures_in
+from escalations.lib.pictures import pictures_in
 from escalations.rendering.diff_parsing import compare
 from escalations.rendering.diffs import diff_html
 from escalations.rendering.hints import Hint, edit_keys, file_language, file_path
@@ -78,12 +78,13 @@ class _Renderer:
         return html
 
     def _edit_keys(self, fields: Mapping[Any, Any]) -> tuple[str, str] | tuple[None, None]:
-        """Two texts that are too long to show as a diff are shown apart, where each can link to its whole."""
+        """Texts that are too long for a diff, or that hold pictures, are shown apart, where each can be seen whole."""
         keys = edit_keys(fields)
-        return keys if keys and sum(len(fields[key]) for key in keys) <= max(self.budget, 0) // 2 else (None, None)
+        texts = [fields[key] for key in keys or ()]
+        return keys if keys and sum(map(len, texts)) <= self.budget // 2 and not pictures_in(texts) else (None, None)
 
     def _edit(self, fields: Mapping[Any, Any], old: Any, new: Any) -> str:
-        diff = compare(label_pictures(fields[old]), label_pictures(fields[new]), file_path(fields))
+        diff = compare(fields[old], fields[new], file_path(fields))
         return self._term(f"{old} → {new}") + f"<dd>{self._spend(diff_html(diff, '', max(self.budget, 1_000)))}</dd>"
 
     def _term(self, name: str) -> str:

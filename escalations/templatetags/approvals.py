@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from escalations.cases.briefs import get_call
 from escalations.cases.call_edits import call_edits
+from escalations.desk.queries.case import without_call
 from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import mark, mark_json
 from escalations.lib.redaction import CommandView
@@ -18,6 +19,7 @@ from escalations.rendering.calls import CallRenderer
 
 register = template.Library()
 register.filter(call_edits)
+register.filter(without_call)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,14 +69,6 @@ def asked_call(approval: Escalation) -> CallView | None:
         cache["_asked_call"] = call_view(approval.brief)
     view: CallView | None = cache["_asked_call"]
     return view
-
-
-@register.filter
-def without_call(brief: dict[str, Any], escalation: Escalation | None) -> dict[str, Any]:
-    """Drop an approval's call from its brief, for a page that shows the call separately."""
-    if not (escalation and escalation.kind == Kind.APPROVAL and get_call(brief)):
-        return brief
-    return {key: value for key, value in brief.items() if key != "call"}
 
 
 @register.filter

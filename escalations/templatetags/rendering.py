@@ -13,6 +13,8 @@ from escalations.rendering.logs import is_log
 from escalations.rendering.markdown import plain_line, render_line, split_heading
 from escalations.rendering.strings import render_prose
 from escalations.rendering.values import render_value
+from escalations.search.highlights import _highlight
+from escalations.search.words import parse_query
 from escalations.triage.summaries import LINE_LENGTH
 from escalations.viewer.sources import Source
 
@@ -51,6 +53,11 @@ def line_of(text: str, escalation: Escalation) -> str:
         return plain_line(text)
     quotes_call = text.startswith("Approve ") and not has_own_summary(escalation)
     return mark(label_pictures(text)) if quotes_call else plain_line(mark(text))
+
+
+@register.filter
+def highlight_matches(text: str, query: str) -> SafeString:
+    return _highlight(text, parse_query(query))
 
 
 @register.filter

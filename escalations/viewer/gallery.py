@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.db.models import BinaryField
+from django.db.models.functions import Substr
 from django.urls import reverse
 from django.utils.safestring import SafeString
 
@@ -20,7 +22,8 @@ _MAX_PREVIEWS = 8
 _MAX_PREVIEWS_HTML = 60_000
 _MAX_DIFF_HTML = 30_000
 _MAX_TEXT_HTML = 5_000
-_MAX_READ = 300_000  # Of a larger text, only the stored excerpt is read.
+_MAX_READ = 300_000  # Of a larger text, only the stored excerpt is shown, unless it is a diff.
+_MAX_SNIFFED = 50_000
 _MAX_LINKS_HTML = 20_000
 _UNFOLDED_LINKS = 6
 
@@ -76,7 +79,7 @@ class Gallery:
 
 def _preview(attachment: Attachment, url: str) -> SafeString:
     blob = attachment.blob
-    if blob.size <= _MAX_READ or attachment.name.lower().endswith((".diff", ".patch")):
+    if blob.size <= _MAX_READ or is_diff(_start(blob)):
         text = blob.text
         if is_diff(text):
             return render_diff(text, url, _MAX_DIFF_HTML)
@@ -85,6 +88,11 @@ def _preview(attachment: Attachment, url: str) -> SafeString:
         if language := find_language(attachment.name):
             return render_code(clean(text), language, _MAX_TEXT_HTML, url)
     return render_excerpt(blob.excerpt, url, _MAX_TEXT_HTML)
+
+
+def _start(blob: Blob) -> str:
+    start = Substr("data", 1, _MAX_SNIFFED, output_field=BinaryField())
+    return str(Blob.objects.values_list(start, flat=True).get(pk=blob.pk), errors="replace")
 
 
 def _is_markdown(attachment: Attachment) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Model
+from django.db.models import Model, Q
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -14,11 +14,12 @@ from django.urls import reverse
 from escalations.accounts.access import Member
 from escalations.lib.pictures import Picture, split_pictures
 from escalations.lib.redaction import redact
-from escalations.models import Attempt, BriefRevision, Decision, Escalation, Task, Transcript
+from escalations.models import Attempt, BriefRevision, Decision, Escalation, FollowUp, Task, Transcript
+from escalations.models.attachments import Attachment
 from escalations.transcripts.entries import split_records
 from escalations.transcripts.values import maybe_json
 
-Source = Attempt | BriefRevision | Decision | Escalation | Transcript
+Source = Attempt | BriefRevision | Decision | Escalation | FollowUp | Transcript
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,7 @@ _KINDS = {
     "brief": _Kind(BriefRevision, "task", lambda row: redact(row.content)),
     "decision": _Kind(Decision, "escalation__task", lambda row: redact([row.message, row.result, row.handoff])),
     "escalation": _Kind(Escalation, "task", lambda row: [row.question, row.summary, row.extra]),
+    "question": _Kind(FollowUp, "escalation__task", lambda row: row.question),
     "transcript": _Kind(Transcript, "task", lambda row: row.content),
 }
 _NAMES = {kind.model: name for name, kind in _KINDS.items()}
@@ -57,12 +59,26 @@ def get_picture_or_404(member: Member, address: str) -> Picture:
     raise Http404
 
 
-def get_text_or_404(member: Member, address: str) -> tuple[Task, str]:
-    task, strings, digest = _read(member, address)
+def get_text_or_404(member: Member, address: str) -> tuple[Source, str]:
+    source, strings, digest = _read(member, address)
     for text in strings:
         if _digest(text) == digest:
-            return task, text
+            return source, text
     raise Http404
+
+
+def task_of(record: Source | Attachment) -> Task:
+    return record.escalation.task if isinstance(record, Decision | FollowUp) else record.task
+
+
+def case_of(record: Source | Attachment) -> Escalation | None:
+    """The case that a record came with, or else the first one that could show it."""
+    if isinstance(record, Escalation):
+        return record
+    if not isinstance(record, BriefRevision) and record.escalation:
+        return record.escalation
+    not_over = Q(closed_at=None) | Q(closed_at__gte=record.created_at)
+    return task_of(record).escalations.filter(not_over).order_by("pk").first()
 
 
 def _address(source: Source, text: str) -> str:
@@ -73,15 +89,14 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
 
 
-def _read(member: Member, address: str) -> tuple[Task, Iterator[str], str]:
-    """Return the record's task, its masked strings and the digest to look for, if the member may see the record."""
+def _read(member: Member, address: str) -> tuple[Source, Iterator[str], str]:
+    """Return the record, its masked strings and the digest to look for, if the member may see it."""
     if not (match := _ADDRESS.fullmatch(address)):
         raise Http404
     kind = _KINDS[match[1]]
     rows = kind.model._default_manager.filter(**{f"{kind.task_path}__queue_id__in": member.queue_ids})
     row: Any = get_object_or_404(rows.select_related(kind.task_path), pk=match[2])
-    task = row.escalation.task if isinstance(row, Decision) else row.task
-    return task, _strings(kind.read(row)), match[3]
+    return row, _strings(kind.read(row)), match[3]
 
 
 def _strings(document: Any) -> Iterator[str]:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.rendering.samples import GIT_DIFF, approval_with, question, result_with, texts
+from tests.rendering.samples import GIT_DIFF, approval_with, case_with, question, result_with, texts
 
 PLAIN = "--- a/app.py\n+++ b/app.py\n@@ -1,2 +1,2 @@\n keep\n-old\n+new\n"
 APP = ["app.py +1 −1"]
@@ -80,3 +80,9 @@ def test_a_long_diff_in_a_result_links_to_the_whole(agent, operator):
     assert texts(result, ".patch-title") == ["app.py +5,001 −1"]
     assert len(result.html) < 15_000
     assert "+more" in operator.page(result.css_first(".left-out a").attributes["href"]).text()
+
+
+def test_a_large_diff_is_previewed_as_one_whatever_its_name(agent, operator):
+    diff = "--- /dev/null\n+++ b/rows.txt\n@@ -0,0 +1,8000 @@\n" + f"+{'row ' * 10}\n" * 8_000
+    page = case_with(agent, operator, attachments=[{"name": "changes.txt", "text": diff}])
+    assert texts(page, "#attachments .patch-counts") == ["+8,000 −0"]

@@ -94,3 +94,12 @@ def test_a_follow_up_and_the_decided_result_are_rendered_as_decided(agent, opera
 def test_no_question_makes_a_page_huge(agent, operator):
     for unit in ["\u202e", "|a" * 60 + "\n" + "|-" * 60 + "\n" + "a\n" * 5000, "[a](http://b.c)", "`<`", "- a\n"]:
         assert len(question(agent, operator, (unit * 20_000)[:20_000]).html) < 110_000
+
+
+def test_history_and_incidents_list_cases_without_markdowns_marks(agent, operator):
+    for name in "ab":
+        case = agent.escalate(task_id=name, brief={"task": "Fix **totals**"}, summary="## The `vat` is **wrong**")
+    incident = operator.page(case_path(case)).css_first(".case a[href^='/incidents/']").attributes["href"]
+    assert texts(operator.page("/history/"), ".result-summary") == ["The vat is wrong"] * 2
+    assert texts(operator.page("/history/", q="wrong"), ".result-summary mark") == ["wrong"] * 2
+    assert "**" not in operator.page(incident).css_first("main").text()

@@ -1,11 +1,14 @@
 import base64
 
 import pytest
+from django.urls import reverse
 
 from escalations.lib.redaction import redact_text
+from escalations.models import Agent
 from tests.rendering.samples import approval_with, ask, case_with, data_url, encoded, png, texts
+from tests.support.attachments import as_base64
 from tests.support.callers import case_path, html
-from tests.support.decision_forms import decided, open_form, send
+from tests.support.decision_forms import decided, form_on, open_form, send, values_of
 
 PICTURE = png(30_000)
 KEY = "AKIA" + "Q7RT2MXW9PLB4ZCD"
@@ -104,3 +107,101 @@ def test_text_that_only_starts_like_a_picture_is_redacted():
             assert KEY not in redact_text(f"data:image/png;base64,{start}{separator}{KEY}")
     assert KEY not in redact_text(f"{whole[:80]}AAA/{KEY}/AAA{whole[80:]}")
     assert redact_text(f"password={whole}") == "password=[REDACTED]"
+
+
+def from_before_placeholders(form, **typed):
+    """What release 1.0.0's form posts for a brief that is too large to show."""
+    return {name: value for name, value in form.items() if not name.startswith(("placeholders", "arg-"))} | typed
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_patch_from_a_form_that_had_no_placeholders_is_still_a_patch(agent, operator, is_undone):
+    brief = {"task": "Pay", "context": {"shot": data_url(png(100_000)), "card": "old"}, "shop": "Acme"}
+    case = agent.escalate(brief=brief)
+    form = from_before_placeholders(open_form(operator, case, "resubmit"), rest='{"context": {"card": "new"}}')
+    operator.pages.post(f"{case_path(case)}decide/", form)
+    if is_undone:
+        operator.pages.post(reverse("decide-undo", args=[case["id"]]))
+        send(operator, case, "resubmit")
+    assert decided(agent, case)["brief"] == brief | {"context": brief["context"] | {"card": "new"}}
+
+
+def test_a_patch_to_a_call_from_a_form_that_had_no_placeholders_is_still_a_patch(agent, operator):
+    post = {"image": data_url(png(100_000)), "caption": "Old"}
+    approval = ask(agent, {"post": post, "pin": True})
+    patch = '{"post": {"caption": "New"}, "pin": null}'
+    form = from_before_placeholders(open_form(operator, approval, "resubmit"), rest=patch)
+    operator.pages.post(f"{case_path(approval)}decide/", form)
+    assert decided(agent, approval)["brief"]["call"]["args"] == {"post": post | {"caption": "New"}}
+
+
+def test_an_undone_amendment_keeps_its_pictures_and_secrets(agent, operator):
+    shot = data_url(png(100_000))
+    brief = {"task": f"Match {shot} with {KEY}", "context": {"shot": shot}}
+    case = agent.escalate(brief=brief)
+    send(operator, case, "resubmit", task=open_form(operator, case, "resubmit")["task"] + " today")
+    operator.pages.post(reverse("decide-undo", args=[case["id"]]))
+    send(operator, case, "resubmit")
+    assert decided(agent, case)["brief"] == brief | {"task": brief["task"] + " today"}
+
+
+def test_an_amendment_is_carried_over_to_a_later_brief_with_another_picture(agent, operator):
+    case = agent.escalate(task_id="pay", brief={"task": "Pay"})
+    form = open_form(operator, case, "resubmit") | {"task": "Pay by card"}
+    later = {"task": "Pay", "shot": data_url(png(100_000))}
+    agent.escalate(task_id="pay", brief=later)
+    rebased = values_of(form_on(html(operator.pages.post(f"{case_path(case)}decide/", form)), "resubmit"))
+    assert "[picture " in rebased["rest"]
+    operator.pages.post(f"{case_path(case)}decide/", rebased)
+    assert decided(agent, case)["brief"] == later | {"task": "Pay by card"}
+
+
+def test_a_placeholder_in_a_handoffs_payload_is_sent_as_its_picture(agent, operator):
+    shot = data_url(png())
+    case = agent.escalate(brief={"task": shot})
+    Agent.objects.create(queue=Agent.objects.get().queue, name="designer")
+    send(operator, case, "resubmit", handoff="designer", payload=open_form(operator, case, "resubmit")["task"])
+    assert decided(agent, case)["handoff"] == {"agent": "designer", "payload": shot}
+
+
+def test_a_diff_that_holds_a_picture_is_one_diff_in_an_approval(agent, operator):
+    patch = f"--- a/a.css\n+++ b/a.css\n@@ -0,0 +1,3 @@\n+a {{\n+  background: url({data_url(png())});\n+}}\n"
+    page = approval_with(agent, operator, patch=patch)
+    assert texts(page, ".case-call .patch-counts") == ["+3 −0"]
+    assert len(page.css(".case-call ins")) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"/9j/{'A' * 40}/etc/shadow",
+        base64.encodebytes(png(57 * 6 - 80)).decode() + "reboot",
+    ],
+    ids=["a path", "a word after full lines"],
+)
+def test_an_approval_hides_no_text_that_only_starts_like_a_picture(agent, operator, text):
+    assert text in approval_with(agent, operator, input=text).css_first(".case-call").text()
+
+
+def test_an_edit_that_only_changes_a_picture_shows_both(agent, operator):
+    edit = {"old_string": f"url({data_url(png())})", "new_string": f"url({data_url(png(seed=1))})"}
+    assert len(case_with(agent, operator, result={"edit": edit}).css(".attempt-facts img")) == 2
+
+
+def test_a_later_questions_picture_is_inline_and_described(agent, operator):
+    case = agent.escalate(task_id="pay")
+    agent.escalate(task_id="pay", question=f"Is this right? {data_url(png())}")
+    for path in (case_path(case), reverse("case-questions", args=[case["id"]])):
+        image = operator.page(path).css_first("#follow-up img, #questions img")
+        assert operator.pages.get(image.attributes["src"]).content == png()
+        assert image.attributes["alt"] == "PNG picture, 380 bytes"
+
+
+def test_salvaged_work_names_its_picture(agent, operator):
+    page = case_with(agent, operator, result={"status": "partial", "artifacts": [{"shot": data_url(png())}]})
+    assert "[picture]" in page.css_first("#resubmit-salvage").text()
+
+
+def test_text_that_starts_with_gif_is_text(agent, operator):
+    page = case_with(agent, operator, attachments=[as_base64(b"GIF export failed: no frames")])
+    assert "no frames" in page.css_first("#attachments .log").text()

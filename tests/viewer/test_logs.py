@@ -1,6 +1,10 @@
+from datetime import timedelta
+
 import pytest
 
+from escalations import clock
 from tests.support.callers import case_path, html
+from tests.support.decision_forms import decided, send
 from tests.support.desk import words
 
 
@@ -59,6 +63,14 @@ def follow(member, path, page, selector):
         "test total ... FAILED",
         "test result: FAILED. 4 passed; 1 failed; 0 ignored",
         "the upload failed after three tries",
+        "tests/test_log.py::test_level[DEBUG] FAILED [ 61%]",
+        "not ok 12 - logs a warning",
+        "✖ shows a warning (3ms)",
+        "test_old (tests.Api.test_old) gives a warning ... FAIL",
+        "E       assert 'PASSED' == 'done'",
+        "src/warn.c:4:3: error: expected ';'",
+        "total.c:(.text+0x5): undefined reference to `vat'",
+        "make: *** No rule to make target 'all'.  Stop.",
     ],
 )
 def test_a_log_opens_at_the_first_line_that_reports_a_failure(attach, operator, failure):
@@ -76,6 +88,7 @@ def test_a_log_opens_at_the_first_line_that_reports_a_failure(attach, operator, 
         "    except ValueError:",
         "  334\texcept RuntimeError:",
         "LOG_LEVEL=ERROR",
+        "not ok 4 - rounds # TODO",
     ]
 
     excerpt, path = attach([*passes(40), *harmless, failure, *passes(40)])
@@ -99,7 +112,7 @@ def test_the_case_shows_the_failing_assertion_of_20000_lines_after_many_failed_t
 
 def test_next_and_previous_step_through_the_failures_and_adjacent_lines_are_one(attach, operator):
     lines = passes(2000)
-    lines[99:101] = ["E   assert 1 == 2", "E    +  where 1 = total()"]
+    lines[99:102] = ["E   assert 1 == 2", "E     ", "E    +  where 1 = total()"]
     lines[899] = "ERROR no database"
     lines[1999] = "2 failed in 3s"
     _, path = attach(lines)
@@ -171,3 +184,28 @@ def test_a_line_past_the_end_shows_the_last_and_one_that_is_no_number_is_explain
     response = operator.pages.get(path, {"line": "ten"})
     assert response.status_code == 422
     assert "Enter a whole number" in words(html(response).css_first("[role=alert].banner"))
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        lambda log: {"attachments": [{"name": "test.log", "text": log}]},
+        lambda log: {"error": log},
+        lambda log: {"result": {"status": "failed", "output": log}},
+        lambda log: {"brief": {"task": "Fix it", "log": log}},
+        lambda log: {"ci_output": log},
+    ],
+    ids=["attachment", "error", "result", "brief", "extra"],
+)
+def test_a_logs_page_links_to_the_case_that_it_came_with(agent, operator, place):
+    first = agent.escalate(task_id="build")
+    send(operator, first, "abort", message="Stop")
+    assert decided(agent, first)
+    with clock.set_to(clock.now() + timedelta(minutes=1)):
+        case = agent.escalate(task_id="build", **place("\n".join([*passes(40), "E   assert 1 == 2", *passes(40)])))
+        agent.escalate(task_id="build", kind="approval", error=None, brief={"task": "Go", "call": {"name": "go"}})
+
+        page = operator.page(operator.page(case_path(case)).css_first(".log-head a").attrs["href"])
+
+    assert texts(page, "[aria-current].log-line") == ["E   assert 1 == 2"]
+    assert page.css_first("#log-case").attrs["href"] == case_path(case)

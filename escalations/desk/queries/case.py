@@ -7,8 +7,9 @@ from typing import Any, Generic, TypeVar
 from django.db.models import QuerySet
 from django.db.models.functions import Length
 
+from escalations.cases.briefs import get_call
 from escalations.events.types import EventType
-from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, User
+from escalations.models import Agent, Attempt, BriefRevision, Escalation, Event, FollowUp, Kind, User
 from escalations.models.escalations import Comment
 
 _MAX_HISTORY = 100
@@ -87,11 +88,18 @@ def has_earlier_questions(escalation: Escalation) -> bool:
     return all_later_questions(escalation)[_LOOKBACK:].exists()
 
 
-def later_questions(escalation: Escalation) -> list[str]:
-    """The last few questions that joining reports asked, newest first."""
-    recent = all_later_questions(escalation).reverse().values_list("question", flat=True)[:_LOOKBACK]
-    questions = list(dict.fromkeys(recent))
-    return questions[:-1] if questions[-1:] == [escalation.question] else questions
+def later_questions(escalation: Escalation) -> list[FollowUp]:
+    """A follow-up for each of the last few questions that joining reports asked, newest first."""
+    recent = all_later_questions(escalation).reverse()[:_LOOKBACK]
+    distinct = list({follow_up.question: follow_up for follow_up in recent}.values())
+    return distinct[:-1] if distinct and distinct[-1].question == escalation.question else distinct
+
+
+def without_call(brief: dict[str, Any], escalation: Escalation | None) -> dict[str, Any]:
+    """Drop an approval's call from its brief, for a page that shows the call separately."""
+    if not (escalation and escalation.kind == Kind.APPROVAL and get_call(brief)):
+        return brief
+    return {key: value for key, value in brief.items() if key != "call"}
 
 
 def latest_revisions(escalation: Escalation, shown: BriefRevision) -> list[BriefRevision]:

@@ -230,7 +230,7 @@ def _incident_context(member: Member, escalation: Escalation, is_operator: bool,
 
 def _brief_context(escalation: Escalation, follow_up: FollowUp | None) -> dict[str, Any]:
     latest = (follow_up or escalation).brief
-    brief = redact(latest.content)
+    brief = redact(queries.without_call(latest.content, escalation))
     previous_failure = None
     # Triage writes the previous failure into each retry's brief. The attempts say the same, so it is folded away.
     if isinstance(brief.get("context"), dict) and brief["context"].get("_previous_failure"):
