@@ -48,6 +48,8 @@ def _entries(value: Any, depth: int) -> Iterator[Any]:
         if system := first(value, *_SYSTEM_KEYS) or first(as_object(value.get("config")), *_SYSTEM_KEYS[-2:]):
             yield {"role": "system", "content": as_object(system).get("parts", system)}
         yield from _entries(messages, depth + 1)
+        if value.get("object") == "response" and value.get("error"):
+            yield {"type": "error", "error": value["error"]}
         yield from swe_agent.find_ending(value, messages)
     elif value not in (None, "", {}):
         yield value

@@ -4,9 +4,11 @@ import re
 from typing import Any
 
 from escalations.transcripts.text import block_text
+from escalations.transcripts.types import Json
 from escalations.transcripts.values import as_object, first, maybe_json
 
 _EDGE = 1500
+_WRAPPERS = ({"result"}, {"output"}, {"content"}, {"name", "content"})  # Gemini's result must be an object.
 _EXIT_CODE = re.compile(
     r"(?:^|[(\[<]|(?:command|process) (?:failed|finished|exited|completed) )(?:with )?"
     r"(?:exit[ _]?(?:code|status)|return[ _]?code|(?<=exited with )code)[>:= ]{1,3}(-?\d{1,4})\b",
@@ -17,12 +19,16 @@ _ERROR_PREFIX = re.compile(
     r"(?:<tool_use_error>|<error>|\[error\]|[\w.]{0,60}(?:error|exception)(?::|\s\d{3}\b)|fatal:|failed to\b"
     r"|error (?:executing|calling|running|invoking|while|in tool)\b|an error occurred"
     r"|(?:tool (?:call |execution )?|apply_patch verification |exec_command |write_stdin |script )failed"
-    r"|failed in sandbox|execution error:|the last command <command>|your proposed edit has introduced new syntax)",
+    r"|\{'error': ['\"{][^'}]"  # A Python dict, printed.
+    r"|failed in sandbox|execution error:|script error:|unsupported call:|command timed out\b"  # Codex
+    r"|the last command <command>|your proposed edit has introduced new syntax|execution timed out"  # SWE-agent
+    r"|your bash command contained syntax errors|no replacement was performed"
+    r"|the command '(?s:.{1,1000}?)' was cancelled because)",
     re.IGNORECASE,
 )
 _ERROR_LINE = re.compile(
     r"^(?:Traceback \(most recent call last\):|(?:ERROR|error|fatal|panic): |npm (?:ERR!|error) "
-    r"|[\w.]{1,60}(?:Error|Exception): |[^\n]{1,80}: command not found\r?$)",
+    r"|[\w.]{1,60}(?:Error|Exception): |aborted by user\b|[^\n]{1,80}: command not found\r?$)",
     re.MULTILINE,
 )
 # What Claude Code, Codex and the OpenAI Agents SDK tell the model when a person refuses a call.
@@ -49,7 +55,16 @@ def looks_failed(content: Any, depth: int = 0) -> bool:
         return any(looks_failed(block, depth + 1) for block in content if _is_output(block))
     if (text := block_text(content)) is not None:
         return looks_failed(text, depth + 1)
+    if isinstance(content, dict) and content.keys() in _WRAPPERS:
+        return looks_failed(first(content, "result", "output", "content"), depth + 1)
     return isinstance(content, dict) and _object_failed(content)
+
+
+def exit_code(fields: Json) -> int | None:
+    code = first(fields, "exit_code", "exitCode", "returncode", "return_code")
+    if isinstance(code, str) and re.fullmatch("-?[0-9]{1,10}", code):
+        return int(code)
+    return code if isinstance(code, int) else None
 
 
 def _is_output(block: Any) -> bool:
@@ -57,10 +72,10 @@ def _is_output(block: Any) -> bool:
     return block_text(block) is not None or as_object(block).keys() >= {"stdout", "outcome"}
 
 
-def _object_failed(content: dict[str, Any]) -> bool:
+def _object_failed(content: Json) -> bool:
     outcome = as_object(first(content, "outcome", "metadata"))
     for fields in (content, outcome):
-        if isinstance(code := first(fields, "exit_code", "exitCode", "returncode", "return_code"), int):
+        if (code := exit_code(fields)) is not None:
             return code != 0
     return (
         bool(first(content, "error", "is_error", "isError"))

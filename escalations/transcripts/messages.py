@@ -42,11 +42,10 @@ def is_pair(value: Any) -> bool:
 
 class _Parsers:
     def __init__(self, entries: list[Any]) -> None:
-        self.logs: tuple[_Parser, ...] = (
-            stream.Reader().parse,
-            rollout.Reader(entries).parse,
-            claude_code.Reader().parse,
-        )
+        codex = rollout.Reader(entries)
+        claude = claude_code.Reader(entries)
+        self.logs: tuple[_Parser, ...] = (stream.Reader().parse, codex.parse, claude.parse)
+        self.new_records: tuple[_Parser, ...] = (codex.parse_unknown, claude.parse_unknown)
         # Tried in order, so the most lenient comes last.
         self.formats: tuple[_Parser, ...] = (
             pydantic_ai.Reader().parse,
@@ -70,7 +69,7 @@ class _Parsers:
             return Message("other", [Text(entry)])
         if is_pair(entry):
             entry = {"role": entry[0], "content": entry[1]}
-        message = self.parse_known(entry) if isinstance(entry, dict) else None
+        message = (self.parse_known(entry) or _try(self.new_records, entry)) if isinstance(entry, dict) else None
         message = message or Message("other", [], get_str(as_object(entry), "type", "kind", "event"))
         if not message.parts and not isinstance(message, Repeat):
             message.parts = [Text(entry, "json")]
@@ -94,6 +93,8 @@ class _Parsers:
                 for part in message.parts:
                     if isinstance(part, Call) and entry.get("type") == "tool_approval_item":  # The Agents SDK
                         part.approval = "requested"
+                if error := get_str(entry, "error_message", "errorMessage"):  # Google ADK
+                    message.parts.append(Text(error, "error"))
                 return message
         return None
 

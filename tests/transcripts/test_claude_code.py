@@ -15,6 +15,7 @@ def answers(text):
     return says("user", [{"type": "tool_result", "tool_use_id": "t1", "content": text, "is_error": True}])
 
 
+TASK = "<task-notification><status>failed</status><summary>overloaded</summary></task-notification>"
 USE = says("assistant", [{"type": "tool_use", "id": "t1", "name": "Bash", "input": "make"}], uuid="u1")
 LOG = [
     {"type": "summary", "summary": "A build", "leafUuid": "u"},
@@ -51,6 +52,12 @@ def test_a_log_shows_the_conversation_and_folds_the_rest():
         record("system", subtype="stop_hook_summary", hookErrors=["overloaded"]),
         record("system", subtype="task_notification", status="failed", summary="overloaded"),
         record("attachment", attachment={"type": "hook_blocking_error", "blockingError": "overloaded"}),
+        record("attachment", attachment={"type": "async_hook_response", "exitCode": 1, "stderr": "overloaded"}),
+        record("attachment", attachment={"type": "queued_command", "commandMode": "task-notification", "prompt": TASK}),
+        says("user", TASK),
+        says("user", "<local-command-stdout>Error: overloaded</local-command-stdout>"),
+        record("system", subtype="local_command", content="<local-command-stderr>overloaded</local-command-stderr>"),
+        record("control_response", response={"subtype": "error", "error": "overloaded"}),
         record("stream_event", event={"type": "error", "error": {"message": "overloaded"}}),
         record("result", subtype="error_during_execution", errors=["overloaded"]),
         record("result", subtype="success", is_error=True, result="overloaded"),
@@ -89,5 +96,20 @@ def test_a_subagents_messages_are_named_and_appear_once():
     assert read([*progress, USE | {"isSidechain": True}]) == ["assistant (subagent): Bash(make) -> FAILED no"]
 
 
-def test_an_unknown_record_is_shown_as_json():
+def test_a_background_tasks_report_is_not_the_users():
+    [line] = read([says("user", TASK.replace("failed", "completed"))])
+    assert line.startswith("system: <attachment Background task> ")
+
+
+def test_a_message_with_cited_text_is_read():
+    assert read([says("assistant", [{"citationsContent": {"content": [{"text": "Yes"}]}}])]) == ["assistant: Yes"]
+
+
+def test_a_new_type_of_record_in_a_session_is_folded_unless_it_reports_an_error():
+    log = [record("hologram"), says("user", "Go"), record("hologram", error="dim")]
+    assert folded(log) == ["Hologram"]
+    assert read(log) == ["user: Go", "system: <error Hologram> error: dim"]
+
+
+def test_an_unknown_record_outside_a_session_is_shown_as_json():
     assert read([record("hologram")]) == ["other (hologram): <json>"]

@@ -89,11 +89,45 @@ def test_a_stream_may_be_sent_as_it_was_printed():
     assert read(printed)[1:] == read(STREAM)
 
 
-def test_unknown_items_and_events_are_shown_as_json():
-    assert read([item("completed", "hologram"), event("hologram")]) == [
-        "other (hologram): <json>",
-        "other (event_msg): <json>",
-    ]
+def test_an_unknown_item_is_shown_as_json():
+    items = [item("completed", "hologram"), event("item_completed", item={"type": "hologram"}), response("hologram")]
+    assert read(items) == [*["other (hologram): <json>"] * 2, "other (response_item): <json>"]
+
+
+def test_a_new_type_of_event_or_record_is_folded():
+    log = [ROLLOUT[0], event("hologram"), {"type": "weather", "payload": {"wind": 3}}]
+    assert (read(log), folded(log)) == ([], ["Session meta", "Hologram", "Weather"])
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        item("completed", "hologram", status="failed", detail="too dim"),
+        event("hologram_failed", message="too dim"),
+        event("collab_close_end", status={"errored": "too dim"}),
+        {"type": "weather", "payload": {"error": "too dim"}},
+        {"type": "realtime_item", "payload": {"error": "too dim"}},
+        {"type": "turn.completed", "error": "too dim"},
+    ],
+)
+def test_any_record_that_reports_an_error_is_shown_as_one(entry):
+    [line] = read([ROLLOUT[0], entry])
+    assert "<error " in line
+    assert "too dim" in line
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields", "failed"),
+    [
+        ("command_execution", {"exit_code": "0"}, False),
+        ("command_execution", {"exit_code": "2"}, True),
+        ("command_execution", {"status": "interrupted"}, True),
+        ("mcp_tool_call", {"result": {"content": [], "is_error": True}}, True),
+        ("collab_tool_call", {"agents_states": {"a": {"status": "errored"}}}, True),
+    ],
+)
+def test_an_items_own_fields_say_whether_it_failed(kind, fields, failed):
+    assert parts([item("completed", kind, **fields)])[0].result.failed is failed
 
 
 def test_a_rollout_shows_each_message_once_and_folds_the_rest():

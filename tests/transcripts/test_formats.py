@@ -289,6 +289,41 @@ def test_a_hosted_tool_call_counts_as_answered():
     assert render([search]) == ["assistant: web_search(query: rates) -> "]
 
 
+@pytest.mark.parametrize(
+    "result",
+    [
+        answer("3 rows", error={"message": "timed out"}),
+        answer("timed out", status="failed"),
+        {"type": "function_call_output", "output": "", "error": "timed out"},
+        {"type": "function_call_output", "output": "timed out", "status": "incomplete"},
+        {"role": "tool", "parts": [{"type": "tool_call_response", "response": "timed out", "is_error": True}]},
+    ],
+)
+def test_an_error_beside_a_calls_output_is_kept(result):
+    [line] = render([calling(chat_call("c1")), result])
+    assert "-> FAILED" in line
+    assert "timed out" in line
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"object": "response", "error": {"message": "cut off"}, "output": [{"role": "assistant", "content": "I"}]},
+        [{"author": "a", "content": {"role": "model", "parts": [{"text": "I"}]}, "error_message": "cut off"}],
+    ],
+    ids=["responses", "adk"],
+)
+def test_an_error_beside_a_partial_answer_is_kept(document):
+    last = parse_transcript(document).messages[-1].parts[-1]
+    assert last.kind == "error"
+    assert "cut off" in format_value(last.content)
+
+
+def test_different_calls_without_ids_stay_two():
+    message = {**calling({"name": "b"}), "content": [{"type": "tool_use", "name": "a"}]}
+    assert render([message]) == ["assistant: a() -> nothing | b() -> nothing"]
+
+
 def test_a_reused_id_answers_the_latest_call():
     messages = [calling(chat_call("a", "one")), ASK, calling(chat_call("a", "two")), answer("2", tool_call_id="a")]
     assert render(messages) == ["assistant: one(order: 7) -> nothing", EXPECTED[0], "assistant: two(order: 7) -> 2"]

@@ -4,6 +4,7 @@ from typing import Any
 
 from escalations.transcripts.formats import media, vercel
 from escalations.transcripts.formats.content import parse_content
+from escalations.transcripts.formats.records import tool_result
 from escalations.transcripts.types import SHARED_ANSWER, ApprovalNote, Call, Json, Message, Part, Result, Text
 from escalations.transcripts.values import as_list, as_object, first, get_str, make_message, parse_role
 
@@ -91,10 +92,10 @@ def _parse_parts(entry: Json, content: Any) -> list[Part]:
 
 
 def add_calls(parts: list[Part], calls: list[Part]) -> None:
-    """Append the calls to `parts`, replacing any content blocks with the same call ids."""
+    """Append the calls to `parts`, replacing any content blocks with the same id, or else the same name."""
     if parts:
-        ids = {call.call_id for call in calls if isinstance(call, Call)}
-        parts[:] = [part for part in parts if not (isinstance(part, Call) and part.call_id in ids)]
+        ids = {call.call_id or call.name for call in calls if isinstance(call, Call)}
+        parts[:] = [part for part in parts if not (isinstance(part, Call) and (part.call_id or part.name) in ids)]
     parts += calls
 
 
@@ -106,10 +107,8 @@ def _parse_results(entry: Json, content: Any) -> list[Part]:
         parts = parse_content(content)
         if any(isinstance(part, Result | ApprovalNote) for part in parts):
             return parts
-    error = entry.get("error")
-    failed = bool(error or first(entry, "is_error", "isError")) or entry.get("status") == "error"
     name = get_str(entry, "name", "tool_name", "toolName", "function")
-    result = Result(content if content or not error else error, get_str(entry, *_CALL_IDS), name, failed)
+    result = tool_result(content, entry, get_str(entry, *_CALL_IDS), name)
     # One output may answer several calls. It is kept once, with the last of them.
     ids = [item for item in as_list(entry.get("tool_call_ids")) if isinstance(item, str)]
     *earlier, result.call_id = ids or [result.call_id]

@@ -1,10 +1,12 @@
 """Claude Code's session logs, and the stream that `--output-format stream-json` and the Claude Agent SDK give."""
 
+import re
+from functools import cached_property
 from typing import Any
 
 from escalations.transcripts.formats import chat
 from escalations.transcripts.formats.content import parse_content
-from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for
+from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for, reports_error
 from escalations.transcripts.types import SUMMARY_LABEL, Json, Message, Part, Repeat, Text
 from escalations.transcripts.values import as_list, as_object, first, get_str, is_same, without
 
@@ -26,15 +28,22 @@ _BOOKKEEPING = frozenset(
         *("tool_progress", "tool_use_summary"),
     )
 )
-_FAILED_KINDS = ("_error", "max_turns_reached", "refusal_no_fallback", "_lost", "hook_stopped_continuation")
-_ERROR_FIELDS = ("error", "hookErrors", "compact_error", "failed", "preventedContinuation", "prevent_continuation")
+_FAILED_KINDS = ("max_turns_reached", "refusal_no_fallback", "_lost", "hook_stopped_continuation")
+_COMMAND_ERROR = re.compile("<local-command-stderr>(?!</)|<local-command-stdout>Error")
+_TASK_STATUS = re.compile(r"<status>(\w+)</status>")
 _INJECTED = ("system-reminder", "local-command-stdout", "local-command-caveat", "ide_opened_file")
 
 
 class Reader:
-    def __init__(self) -> None:
+    def __init__(self, entries: list[Any]) -> None:
+        self.entries = entries
         self.by_uuid: dict[str, Json] = {}
         self.last_text = Text("")
+
+    @cached_property
+    def sessions(self) -> set[str]:
+        records = map(as_object, self.entries)
+        return {_session(record) for record in records if _kind(record) in ("user", "assistant")} - {""}
 
     def parse(self, entry: Json) -> Message | None:
         kind = _kind(entry)
@@ -49,6 +58,13 @@ class Reader:
             return message
         return _parse_record(entry, kind)
 
+    def parse_unknown(self, entry: Json) -> Message | None:
+        """Fold away a new type of record in a session's log. One that may be part of the conversation is left."""
+        kind = _kind(entry)
+        if not kind or "message" in entry or "tool_call" in kind or _session(entry) not in self.sessions:
+            return None
+        return _parse_record(entry, kind)
+
     def _parse_message(self, entry: Json) -> Message | None:
         inner = as_object(entry.get("message"))
         message = chat.parse({"role": entry.get("type"), **inner}) if "content" in inner else None
@@ -61,7 +77,9 @@ class Reader:
         if entry.get("isSidechain") or entry.get("parent_tool_use_id"):
             message.name = "subagent"
         for part in message.parts:
-            if isinstance(part, Text) and part.kind == "text":
+            if isinstance(part, Text) and part.kind == "text" and isinstance(part.content, str):
+                if message.role == "user" and len(message.parts) == 1 and (notice := _parse_notice(part.content)):
+                    return Message("system", [notice])
                 _classify(part, entry)
                 if message.role == "assistant":
                     self.last_text = part
@@ -96,6 +114,10 @@ def _kind(entry: Json) -> str:
     return "result" if "num_turns" in entry else "system" if "data" in entry else ""
 
 
+def _session(entry: Json) -> str:
+    return get_str(entry, "sessionId") or (get_str(entry, "session_id") if "uuid" in entry else "")
+
+
 def _parse_denial(denial: Json) -> Part:
     note = approval_note("denied", get_str(denial, "message"), get_str(denial, "tool_use_id"))
     note.content = {"denied": without(denial, *_ENVELOPE, "tool_use_id")}
@@ -112,6 +134,16 @@ def _classify(part: Text, entry: Json) -> None:
         part.kind, part.label = "bookkeeping", "Added context"
 
 
+def _parse_notice(text: str) -> Text | None:
+    """How a background task or a slash command ended, which Claude Code tells the model as if the user had."""
+    if text.startswith("<task-notification>"):
+        status = _TASK_STATUS.search(text)
+        return Text(text, "error" if status and status[1] == "failed" else "attachment", "Background task")
+    if _COMMAND_ERROR.match(text):
+        return Text(text, "error", "Command failed")
+    return None
+
+
 def _is_injected(text: str) -> bool:
     """Whether the text is one of Claude Code's tags, with nothing of the user's outside it."""
     return any(
@@ -123,22 +155,19 @@ def _parse_record(entry: Json, kind: str) -> Message:
     record = as_object(first(entry, "attachment", "data")) or entry
     name = get_str(entry, "subtype") or get_str(record, "type") or kind
     details = without(record, *_ENVELOPE) or entry
+    if kind in ("attachment", "system") and (notice := _parse_notice(get_str(record, "prompt", "content"))):
+        return Message("system", [notice])
     if name == "queued_command" and not record.get("isMeta") and record.get("commandMode") in (None, "prompt"):
         return Message("user", parse_content(record.get("prompt")))  # Typed while the agent was working.
     if name == "permission_denied":
         return Message("system", [_parse_denial(record)])
-    if name.endswith(_FAILED_KINDS) or any(map(_reports_failure, (record, record.get("patch"), record.get("event")))):
+    if name.endswith(_FAILED_KINDS) or reports_error(name, record) or _was_stopped(record):
         return failure(details, label_for(name))
     if record.get("level") == "warning" and record.get("content"):
         return Message("system", parse_content(record["content"]))
     return bookkeeping(details, "Session start" if name == "init" else label_for(name))
 
 
-def _reports_failure(value: Any) -> bool:
-    record = as_object(value)
-    return (
-        any(map(record.get, _ERROR_FIELDS))
-        or "error" in (record.get("level"), record.get("outcome"))
-        or record.get("status") == "failed"
-        or as_object(record.get("rate_limit_info")).get("status") == "rejected"
-    )
+def _was_stopped(record: Json) -> bool:
+    is_limited = as_object(record.get("rate_limit_info")).get("status") == "rejected"
+    return is_limited or bool(first(record, "preventedContinuation", "prevent_continuation"))

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from escalations.transcripts.formats import anthropic, gemini, media, vercel
-from escalations.transcripts.formats.records import label_for
+from escalations.transcripts.formats.records import label_for, tool_result
 from escalations.transcripts.text import block_text
-from escalations.transcripts.types import SUMMARY_LABEL, Call, Json, Part, Result, Text
+from escalations.transcripts.types import SUMMARY_LABEL, Call, Json, Part, Text
 from escalations.transcripts.values import as_list, first, get_str
 
 _CALLS = ("tool_call", "server_tool_call", "function_call", "toolCall")
@@ -61,7 +61,7 @@ def _parse_common(block: Json) -> Part | None:
         return Call(name, first(block, "args", "arguments", "tool_kwargs", "server_tool_call"), call_id)
     if kind in _RESULTS:
         output = first(block, "response", "result", "output", "server_tool_call_response")
-        return Result(output, call_id, name, block.get("status") == "error")
+        return tool_result(output, block, call_id, name)
     if kind == "refusal":
         return Text(block.get("refusal"), "error", "Refusal")
     if kind == "compaction":

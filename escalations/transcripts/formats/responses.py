@@ -1,7 +1,7 @@
 """Items of OpenAI's Responses API and Agents SDK. Its `message` items are parsed as chat messages."""
 
 from escalations.transcripts.formats.content import parse_reasoning
-from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for
+from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for, tool_result
 from escalations.transcripts.types import Call, Json, Message, Result
 from escalations.transcripts.values import first, get_str, without
 
@@ -41,12 +41,13 @@ def parse(entry: Json) -> Message | None:
 
 
 def _parse_result(entry: Json, kind: str) -> Result:
-    output = first(entry, "output", "result", "content", "tools", "error")
-    failed = entry.get("status") in ("failed", "error") or bool(entry.get("is_error"))
+    output = first(entry, "output", "result", "content", "tools")
     if kind == "tool_search_output":  # A search that the server ran has no call id.
-        return Result(output, get_str(entry, "call_id", "callId"), "tool_search", failed)
+        return tool_result(output, entry, get_str(entry, "call_id", "callId"), "tool_search")
     call_id = get_str(entry, "call_id", "callId", "tool_call_id", "tool_use_id", "id")
-    return Result(output, call_id, get_str(entry, "name"), failed)
+    result = tool_result(output, entry, call_id, get_str(entry, "name"))
+    result.failed |= entry.get("status") == "incomplete"
+    return result
 
 
 def _parse_call(entry: Json, tool: str) -> Call:
@@ -62,7 +63,7 @@ def _parse_call(entry: Json, tool: str) -> Call:
     elif entry.get("approval_request_id"):
         call.approval = "approved"
     status = get_str(entry, "status")
-    output = first(entry, "error", "output", "outputs", "results", "result")
+    output = first(entry, "output", "outputs", "results", "result", "error")
     if tool in _HOSTED and (output is not None or status in ("completed", "failed")):
-        call.result = Result(output, failed=status == "failed" or bool(entry.get("error")))
+        call.result = tool_result(output, entry, "", "")
     return call

@@ -1,6 +1,6 @@
 """The events in a rollout, which older versions of `codex exec --json` printed too."""
 
-from escalations.transcripts.formats.records import approval_note, bookkeeping, failure, label_for
+from escalations.transcripts.formats.records import approval_note, failure, label_for, log_record
 from escalations.transcripts.types import Json, Message, Text
 from escalations.transcripts.values import as_object, get_str, without
 
@@ -20,12 +20,6 @@ _ITEMS = {
     "exited_review_mode": "exited_review_mode",
 }
 _FAILURES = ("error", "stream_error", "turn_aborted")
-_BOOKKEEPING_PREFIXES = (
-    *("token_", "task_", "turn_", "thread_", "session_", "environment_", "hook_", "mcp_", "model_", "raw_response_"),
-    *("collab_", "sub_agent_", "realtime_", "guardian_", "undo_", "plan_", "request_", "agent_reasoning_"),
-    *("background_event", "context_compacted", "deprecation_notice", "dynamic_tool_call_request", "elicitation_"),
-    *("entered_review_mode", "patch_apply_updated", "safety_buffering", "shutdown_complete", "terminal_interaction"),
-)
 
 
 def find_item(event: Json) -> tuple[Json, bool]:
@@ -42,7 +36,7 @@ def find_item(event: Json) -> tuple[Json, bool]:
     return item, not kind.endswith("_begin")
 
 
-def parse_event(event: Json) -> Message | None:
+def parse_event(event: Json) -> Message:
     """Parse an event that has no item."""
     kind = get_str(event, "type")
     details = without(event, "type", "last_agent_message")
@@ -54,10 +48,6 @@ def parse_event(event: Json) -> Message | None:
         note = approval_note("requested", get_str(event, "reason"), get_str(event, "call_id"))
         note.content = {"approval requested": without(details, "call_id", "turn_id")}
         return Message("system", [note])
-    if not kind.startswith(_BOOKKEEPING_PREFIXES) and not kind.endswith("_delta"):
-        return None
     if error := event.get("error") or event.get("failed"):
         return failure(error, "Turn failed" if kind in ("task_complete", "turn_complete") else label_for(kind))
-    if any(get_str(fields, "status", "state") == "failed" for fields in (event, *map(as_object, event.values()))):
-        return failure(details, label_for(kind))
-    return bookkeeping(details, label_for(kind))
+    return log_record(kind, details)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from escalations.transcripts.failures import exit_code
 from escalations.transcripts.formats.content import parse_content
 from escalations.transcripts.formats.records import bookkeeping, error_content, failure, label_for
 from escalations.transcripts.types import Call, Json, Message, Part, Repeat, Result, Text
 from escalations.transcripts.values import as_list, as_object, first, get_str, without
 
+_FAILED_STATES = frozenset(("failed", "errored", "interrupted"))
 _BOOKKEEPING = {
     "contextcompaction": "Context compacted",
     "enteredreviewmode": "Review started",
@@ -68,6 +70,11 @@ def parse_item(item: Json, *, done: bool) -> Message | None:
     return Message("assistant", parts)
 
 
+def parse_unknown_item(item: Json) -> Message:
+    kind = get_str(item, "type")
+    return failure(item, label_for(kind)) if _failed(item) else Message("other", [Text(item, "json")], kind)
+
+
 def _image(url: Any) -> Json:
     return {"type": "image", "image_url": url}
 
@@ -102,9 +109,8 @@ def _todo(todo: Json) -> str:
 
 
 def _output(item: Json) -> Any:
-    printed = get_str(item, "aggregated_output") or "\n".join(
-        filter(None, (get_str(item, "stdout"), get_str(item, "stderr")))
-    )
+    streams = {name: text for name in ("stdout", "stderr") if (text := get_str(item, name))}
+    printed = get_str(item, "aggregated_output") or (streams if len(streams) > 1 else "".join(streams.values()))
     if item.get("exit_code") is not None:
         return {"exit_code": item["exit_code"], "output": printed}
     result = first(item, "result", "results", "content_items", "agents_states")
@@ -117,5 +123,7 @@ def _output(item: Json) -> Any:
 
 
 def _failed(item: Json) -> bool:
-    reported = item.get("error") or as_object(item.get("result")).get("isError") or item.get("exit_code")
-    return bool(reported) or item.get("status") == "failed" or item.get("success") is False
+    agents = as_object(item.get("agents_states")).values()
+    reported = item.get("error") or first(as_object(item.get("result")), "isError", "is_error") or exit_code(item)
+    states = [get_str(fields, "status") for fields in (item, *map(as_object, agents))]
+    return bool(reported) or item.get("success") is False or not _FAILED_STATES.isdisjoint(states)

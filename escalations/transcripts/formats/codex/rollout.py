@@ -10,8 +10,8 @@ from typing import Any
 from escalations.transcripts.failures import looks_failed
 from escalations.transcripts.formats import chat, responses
 from escalations.transcripts.formats.codex.events import find_item, parse_event
-from escalations.transcripts.formats.codex.items import OpenItems, item_kind, parse_item
-from escalations.transcripts.formats.records import bookkeeping, label_for
+from escalations.transcripts.formats.codex.items import OpenItems, item_kind, parse_item, parse_unknown_item
+from escalations.transcripts.formats.records import bookkeeping, log_record
 from escalations.transcripts.types import SUMMARY_LABEL, Call, Json, Message, Part, Repeat, Result, Text
 from escalations.transcripts.values import as_object, comparable, get_str
 
@@ -65,6 +65,10 @@ class Reader:
     def twins(self) -> _Twins:
         return _Twins(self.entries)
 
+    @cached_property
+    def is_rollout(self) -> bool:
+        return any(as_object(entry).get("type") in ("session_meta", "response_item") for entry in self.entries)
+
     def parse(self, entry: Json) -> Message | None:
         kind = get_str(entry, "type")
         payload = entry.get("payload")
@@ -81,13 +85,21 @@ class Reader:
             return Message("system", [Text(payload["message"], "attachment", SUMMARY_LABEL)])
         if kind == "inter_agent_communication":
             return chat.parse(payload)
-        return bookkeeping(payload, label_for(kind)) if kind in _BOOKKEEPING else None
+        return log_record(kind, payload) if kind in _BOOKKEEPING else None
+
+    def parse_unknown(self, entry: Json) -> Message | None:
+        """Fold away a new type of record in a rollout. One that may be part of the conversation is left."""
+        kind = get_str(entry, "type")
+        payload = entry.get("payload")
+        if not isinstance(payload, dict) or kind in ("", "response_item", "event_msg") or not self.is_rollout:
+            return None
+        return log_record(kind, payload)
 
     def _parse_unwrapped(self, entry: Json, kind: str) -> Message | None:
         """The first rollouts had a header and bare Responses items. The first streams had a header and events."""
         if kind:
             return _parse_response_item(entry) if self.is_unwrapped and kind == "message" else None
-        if isinstance(entry.get("msg"), dict):
+        if "id" in entry and "type" in as_object(entry.get("msg")):
             return self._parse_event(entry["msg"])
         if entry.keys() == {"prompt"}:
             return Message("user", [Text(entry["prompt"])])
@@ -99,11 +111,11 @@ class Reader:
 
     def _parse_event(self, event: Json) -> Message | None:
         item, done = find_item(event)
-        message = parse_item(item, done=done)
+        message = parse_item(item, done=done) or (parse_unknown_item(item) if item else None)
         if message is None:
             message = parse_event(event)
             answer = get_str(event, "last_agent_message").strip()
-            if message and answer and answer not in self.said and not self.twins.texts["assistant", answer]:
+            if answer and answer not in self.said and not self.twins.texts["assistant", answer]:
                 return Message("assistant", [Text(answer), *message.parts])
             return message
         self.said.update(_texts(message))

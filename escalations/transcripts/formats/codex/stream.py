@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from escalations.transcripts.formats.codex.items import OpenItems, parse_item
-from escalations.transcripts.formats.records import bookkeeping, error_content, failure, label_for
+from escalations.transcripts.formats.codex.items import OpenItems, parse_item, parse_unknown_item
+from escalations.transcripts.formats.records import error_content, failure, log_record
 from escalations.transcripts.types import Json, Message, Repeat, Text
 from escalations.transcripts.values import as_object, get_str, is_same, without
 
@@ -26,7 +26,7 @@ class Reader:
         if kind in _BOOKKEEPING:
             if kind == "thread.started":  # Each run numbers its items from 0.
                 self.items = OpenItems()
-            return bookkeeping(without(entry, "type"), label_for(kind))
+            return log_record(kind, without(entry, "type"))
         if kind == "error" and "role" not in entry and not entry.keys().isdisjoint(("message", "error")):
             self.last_error = error_content(without(entry, "type", "id"))
             return failure(self.last_error, "Error")
@@ -38,6 +38,6 @@ class Reader:
 
     def _parse_item(self, entry: Json, *, done: bool) -> Message:
         item = as_object(entry.get("item"))
-        message = parse_item(item, done=done) or Message("other", [Text(entry, "json")], get_str(item, "type"))
+        message = parse_item(item, done=done) or parse_unknown_item(item)
         message.parts = message.parts or [Text(item, "bookkeeping", "Empty message")]
         return self.items.track(item, message, done=done)
