@@ -40,6 +40,26 @@ def test_a_long_markdown_message_links_to_its_end(section_with, operator):
     assert "In short: no." in operator.page(link(section, "See it whole"), q="In short").css_first(".log").text()
 
 
+def test_a_page_renders_a_bounded_amount_of_dense_markdown(section_with):
+    section = section_with([{"role": "assistant", "content": "- a\n" * 2000}] * 5)
+    assert 0 < len(section.css(".markdown li")) <= 1000
+    assert link(section, "See it whole")
+    assert link(section, "Earlier messages")
+
+
+def test_an_assistants_diff_of_a_markdown_file_is_a_diff(section_with):
+    diff = "--- a/README.md\n+++ b/README.md\n@@ -1,3 +1,3 @@\n ```\n-make\n+make test\n ```\n"
+    section = section_with([{"role": "assistant", "content": diff}])
+    assert section.css(".patch")
+    assert not section.css(".markdown")
+
+
+def test_a_picture_in_a_commands_output_is_served_whatever_stderr_holds(section_with, operator):
+    ended = {"type": "exec_command_end", "stdout": f"{ENCODED[:76]}\n{ENCODED[76:152]}", "stderr": "warning"}
+    [picture] = section_with([{"type": "event_msg", "payload": ended}]).css("img")
+    assert operator.pages.get(picture.attributes["src"])["Content-Type"] == "image/png"
+
+
 def test_urls_in_requests_and_results_are_links(section_with):
     section = section_with(["See https://example.com/pr/1.", *exchange(1, "At https://example.com/run javascript:x")])
     assert texts(section, ".excerpt a") == ["https://example.com/pr/1", "https://example.com/run"]

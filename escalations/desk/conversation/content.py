@@ -16,7 +16,8 @@ from escalations.rendering.diffs import is_diff, render_diff
 from escalations.rendering.hints import Hint, edit_keys, file_language
 from escalations.rendering.links import linkify
 from escalations.rendering.logs import is_log, render_excerpt
-from escalations.rendering.markdown import has_markdown, render_markdown
+from escalations.rendering.markdown import has_markdown
+from escalations.rendering.strings import render_prose
 from escalations.rendering.text import size
 from escalations.rendering.values import MAX_DEPTH, render_value
 from escalations.transcripts.excerpts import excerpt
@@ -29,18 +30,32 @@ _SHORT_TEXT = 1500
 _MAX_MARKDOWN = 10_000
 _MAX_PROSE_LINES = 300  # A long request that mentions an error is not a log.
 _SEARCHED_ITEMS = 30
-_FENCE = re.compile(r"^ {0,3}```", re.MULTILINE)
+_MAX_LINKS = 100
+# Parsing Markdown takes time in proportion to these marks, far more than to the text's length.
+_MARK = re.compile(r"[\n*`\[|~]|\b_|[-+>] |\d[.)] |://")
+_MAX_MARKS = 1000
 _SOURCE_LINE = re.compile(r"[\s\d>|→]*#(?:#* |except )")  # A comment or a heading, perhaps after its line number.
 
 
 def assistant_html(value: Any, text: str, url: str) -> str:
     """`text` is `value` as plain text, here and below."""
-    is_prose = isinstance(maybe_json(value), str) and (_FENCE.search(text) or not is_diff(text))
-    if not is_prose or not has_markdown(text[:_MAX_MARKDOWN]):
+    head = _markdown_head(text)
+    if not isinstance(maybe_json(value), str) or ("```" not in text and is_diff(text)) or not has_markdown(head):
         return message_html(value, text, url)
-    head = text if len(text) <= _MAX_MARKDOWN else text[:_MAX_MARKDOWN].rsplit("\n", 1)[0] + "\n…"
-    html = render_markdown(head, budget=_BUDGET * 2)
-    return _with_link(html, url) if head != text or 'class="left-out"' in html else html
+    html = render_prose(head, None, _BUDGET * 2)
+    is_whole = head == text and 'class="left-out"' not in html and ('class="markdown"' in html or not is_log(text))
+    return html if is_whole else _with_link(html, url)
+
+
+def count_marks(text: str) -> int:
+    """How many of Markdown's marks `assistant_html` parses."""
+    return min(len(_MARK.findall(text, 0, _MAX_MARKDOWN)), _MAX_MARKS)
+
+
+def _markdown_head(text: str) -> str:
+    excess = next(islice(_MARK.finditer(text, 0, _MAX_MARKDOWN), _MAX_MARKS, None), None)
+    end = excess.start() if excess else _MAX_MARKDOWN
+    return text if len(text) <= end else text[: max(text.rfind("\n", end // 2, end), 0) or end] + "\n…"
 
 
 def message_html(value: Any, text: str, url: str, *, mono: bool = False) -> str:
@@ -70,10 +85,16 @@ def arguments_html(name: str, value: Any, text: str, url: str) -> str:
 def plain_html(text: str, url: str, *, mono: bool = False) -> str:
     if not (cut := excerpt(text, _EXCERPT_BYTES)):
         return ""
-    parts = [linkify(part) for part in (cut.head, cut.middle, cut.tail)]
-    if size("".join(parts)) <= _BUDGET:
-        cut = replace(cut, head=mark_safe(parts[0]), middle=mark_safe(parts[1]), tail=mark_safe(parts[2]))
+    head, middle, tail = (_linked(part) for part in (cut.head, cut.middle, cut.tail))
+    cut = replace(cut, head=head, middle=middle, tail=tail)
     return render_to_string("desk/transcripts/_excerpt.html", {"text": cut, "mono": mono, "whole_url": url})
+
+
+def _linked(text: str) -> str:
+    """A great many links are slow to check and large, so they stay text, which the template escapes."""
+    if text.count("://") > _MAX_LINKS or size(html := linkify(text)) > _BUDGET:
+        return text
+    return mark_safe(html)
 
 
 def _failing_log(text: str) -> LogExcerpt | None:

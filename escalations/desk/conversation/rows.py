@@ -24,6 +24,7 @@ _LISTED_ENTRIES = 8
 _NEXT_ARGUMENT = re.compile(r"\n(?=\S)")
 _ROW_BYTES = 700  # A row's own markup.
 _ENTRY_BYTES = 130
+_MARK_BYTES = 80  # A mark of Markdown takes about as long to render as this much other HTML.
 
 
 @dataclass(slots=True)
@@ -41,6 +42,7 @@ class Row:
     pictures: str = ""
     state: str = ""
     reason: str = ""
+    marks: int = 0
     is_open: bool = False
     begins: bool = True
     """Whether the row before has another speaker."""
@@ -49,7 +51,7 @@ class Row:
     def size(self) -> int:
         html = [self.body, self.answer or "", self.pictures]
         text = escape(self.speaker + self.title + self.preview + self.reason)
-        return _ROW_BYTES + len("".join([*html, text]).encode())
+        return _ROW_BYTES + max(len("".join([*html, text]).encode()), self.marks * _MARK_BYTES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +115,7 @@ def build_row(transcript: Transcript, message: Message, part: Part, position: in
         row.body = content.plain_html(text, url, mono=True)
     elif message.role == "assistant" and part.kind != "error":
         row.body = content.assistant_html(value, text, url)
+        row.marks = content.count_marks(text)
     else:
         row.body = content.message_html(value, text, url, mono=message.role == "tool")
     row.pictures = mark_safe(pictures_html(pictures, transcript, row.title))
