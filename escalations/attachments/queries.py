@@ -79,6 +79,8 @@ def _earlier_in_job(escalation: Escalation) -> QuerySet[Attempt]:
     before = Attempt.objects.filter(
         Q(escalation=None) | Q(escalation__lt=escalation.pk), task=task_id, created_at__lte=opened_at
     )
+    if escalation.task.round == 1:  # No job has ended.
+        return before
     closed = Escalation.objects.filter(task=task_id, kind=Kind.FAILURE, closed_at__lte=opened_at)
     ended = closed.filter(Q(state=State.WITHDRAWN) | Q(decision__action__in=[Action.RESOLVE, Action.ABORT]))
     team_aborts = Event.objects.filter(type=EventType.TASK_ABORTED, task=task_id, at__lte=opened_at)

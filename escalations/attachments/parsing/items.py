@@ -1,6 +1,7 @@
 """Read a list whose unusable items get a warning and go to `extra`, while the others are kept."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any, TypeVar
 
 from escalations.lib.exceptions import pointer_to
@@ -13,6 +14,7 @@ from escalations.lib.text import clip, printable
 MAX_ITEMS = 100
 MAX_LABEL = 200
 _MAX_UNUSABLE = 100  # After this many, the rest of a list isn't read.
+_MAX_RESPELLED = 100  # An item's later keys must be spelled exactly.
 
 _Parsed = TypeVar("_Parsed")
 
@@ -32,7 +34,7 @@ class Item:
 
     def take(self, *names: str) -> Any:
         """Remove and return the value of the first of these names that was sent, in any letter case."""
-        keys = {fold_key(key): key for key in self.unread}
+        keys = {fold_key(key): key for key in islice(self.unread, _MAX_RESPELLED)}
         for name in names:
             if key := (name if name in self.unread else keys.get(fold_key(name))):
                 return self.unread.pop(key)
