@@ -11,7 +11,7 @@ from escalations.cases.briefs import get_call
 from escalations.cases.call_edits import call_edits
 from escalations.desk.queries.case import without_call
 from escalations.events.types import WITH_ACTION
-from escalations.lib.invisible import mark, mark_json
+from escalations.lib.invisible import MARKER, mark
 from escalations.lib.redaction import CommandView
 from escalations.models import Action, BriefRevision, Escalation, Event, Kind
 from escalations.models.decisions import decision_verb
@@ -46,16 +46,19 @@ def call_view(brief: BriefRevision) -> CallView | None:
     renderer = CallRenderer(brief)
     args = view.shown.get("args")
     others = {key: value for key, value in view.shown.items() if key not in ("name", "args")}
+    name = mark(view.shown["name"], one_line=True)
+    args_html = "" if args in (None, {}) else renderer.render(args)
+    others_html = renderer.render(others) if others else ""
     return CallView(
-        name=mark(view.shown["name"], one_line=True),
-        args=mark_safe("" if args in (None, {}) else renderer.render(args)),
-        other_fields=mark_safe(renderer.render(others) if others else ""),
+        name=name,
+        args=mark_safe(args_html),
+        other_fields=mark_safe(others_html),
         mask_count=view.mask_count,
         command_count=len(view.commands),
         has_shell_characters=view.has_shell_characters,
         suspect_count=len(view.suspect_lengths),
         longest_suspect=max(view.suspect_lengths, default=0),
-        has_markers=mark_json(view.shown) != view.shown,
+        has_markers=bool(MARKER.search(name + args_html + others_html)),
         fold_count=renderer.fold_count,
         picture_count=renderer.picture_count,
     )

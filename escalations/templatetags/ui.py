@@ -12,6 +12,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
+from escalations.lib.pictures import label_pictures
 from escalations.lib.text import storable
 from escalations.rendering.text import marked_html
 from escalations.rendering.values import render_value
@@ -135,8 +136,8 @@ def highlight_markers(marked: str) -> SafeString:
 
 @register.filter
 def pretty_json(value: object, limit: int = 20_000) -> str:
-    """Indented JSON for a `<pre>`, clipped."""
-    return clip(codec.dumps(value, indent=2), limit)
+    """Indented JSON for a `<pre>`, clipped. Its pictures are only named, so that they don't crowd out the rest."""
+    return clip(label_pictures(codec.dumps(value, indent=2)), limit)
 
 
 @register.filter

@@ -14,6 +14,7 @@ from escalations.transcripts.text import clean
 
 PAGE_SIZE = 300
 _CONTEXT = 5  # Lines above the current one.
+_MAX_CONTEXT = 400  # Characters. More would push the current line off a phone's screen.
 _MAX_LINE = 2_000
 _MAX_PAGE = 250_000  # Bytes of HTML.
 
@@ -47,7 +48,7 @@ class LinesPage:
         if line is None and start is None and failures and not query:
             line = failures[0].first
         self.current = line and min(line, self.line_count)
-        first = max(1, self.current - _CONTEXT) if self.current else min(start or 1, self.line_count)
+        first = self._context_start(self.current) if self.current else min(start or 1, self.line_count)
 
         numbers = self._search() if self.is_search else range(1, self.line_count + 1)
         self.match_count = len(numbers)
@@ -64,6 +65,10 @@ class LinesPage:
         )
         self.previous_failure = next((each.first for each in reversed(failures) if each.last < here), None)
         self.next_failure = next((each.first for each in failures if each.first > here), None)
+
+    def _context_start(self, line: int) -> int:
+        starts = range(max(1, line - _CONTEXT), line + 1)
+        return next(start for start in starts if sum(map(len, self._lines[start - 1 : line - 1])) <= _MAX_CONTEXT)
 
     def _search(self) -> list[int]:
         assert self._pattern

@@ -1,4 +1,5 @@
 import base64
+import json
 
 import pytest
 from django.urls import reverse
@@ -205,3 +206,18 @@ def test_salvaged_work_names_its_picture(agent, operator):
 def test_text_that_starts_with_gif_is_text(agent, operator):
     page = case_with(agent, operator, attachments=[as_base64(b"GIF export failed: no frames")])
     assert "no frames" in page.css_first("#attachments .log").text()
+
+
+def test_a_later_question_that_was_cut_shows_its_whole_picture_and_the_words_after_it(agent, operator):
+    case = agent.escalate(task_id="pay")
+    agent.escalate(task_id="pay", question=f"I see {data_url(PICTURE)} May I pay?")
+    follow_up = operator.page(case_path(case)).css_first("#follow-up")
+    assert "May I pay?" in follow_up.text()
+    assert operator.pages.get(follow_up.css_first("img").attributes["src"]).content == PICTURE
+
+
+def test_a_batchs_preview_shows_what_follows_a_picture_in_its_result(agent, operator):
+    result = json.dumps({"shot": data_url(PICTURE), "refund": 500})
+    form = {"escalation": agent.escalate()["id"], "action": "resolve", "result": result, "preview": "1"}
+    page = html(operator.pages.post(reverse("batch-new"), form))
+    assert texts(page, "pre#result") == ['{ "shot": "[picture]", "refund": 500 }']

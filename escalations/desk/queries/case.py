@@ -95,6 +95,17 @@ def later_questions(escalation: Escalation) -> list[FollowUp]:
     return distinct[:-1] if distinct and distinct[-1].question == escalation.question else distinct
 
 
+def whole_question(follow_up: FollowUp) -> tuple[str, FollowUp | Attempt]:
+    """The question and the record that holds it. One that was cut is whole in its attempt's `extra`."""
+    if follow_up.question.endswith("…"):
+        attempts = Attempt.objects.filter(escalation=follow_up.escalation_id, created_at__lte=follow_up.created_at)
+        attempt = attempts.only("extra").order_by("pk").last()
+        whole = attempt and (attempt.extra or {}).get("question")
+        if attempt and isinstance(whole, str) and whole.startswith(follow_up.question[:-1]):
+            return whole, attempt
+    return follow_up.question, follow_up
+
+
 def without_call(brief: dict[str, Any], escalation: Escalation | None) -> dict[str, Any]:
     """Drop an approval's call from its brief, for a page that shows the call separately."""
     if not (escalation and escalation.kind == Kind.APPROVAL and get_call(brief)):

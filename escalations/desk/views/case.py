@@ -246,7 +246,8 @@ def _brief_context(escalation: Escalation, follow_up: FollowUp | None) -> dict[s
         "earlier_revisions": revisions[0].number - 1 if revisions else 0,
     }
     if follow_up:
-        context |= {"follow_up": follow_up, "later_questions": queries.later_questions(escalation)}
+        context["follow_up"] = follow_up
+        context["later_questions"] = list(map(queries.whole_question, queries.later_questions(escalation)))
         context["has_earlier_questions"] = queries.has_earlier_questions(escalation)
         if not is_same_brief(escalation.brief.content, latest.content):
             context["first_brief"] = redact(escalation.brief.content)

@@ -83,3 +83,20 @@ export async function refresh(listChanged) {
 }
 
 recordServerHtml(pane.querySelectorAll("[data-live]"));
+
+// Browsers don't restore the pane's scroll position, so Back from a log returns to the link that opened it.
+const logLinks = () => [...pane.querySelectorAll('a[href^="/texts/"], a[href^="/attachments/"]')];
+
+pane.addEventListener("click", ({ target }) => {
+  const index = logLinks().indexOf(target.closest("a"));
+  if (index >= 0) history.replaceState({ ...history.state, logLink: { id: current(), index } }, "");
+});
+
+export function returnToLogLink() {
+  const left = history.state?.logLink;
+  const link = left && left.id === current() && logLinks()[left.index];
+  if (!link || performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
+  for (const fold of pane.querySelectorAll("details")) fold.open ||= fold.contains(link);
+  link.scrollIntoView({ block: "center" });
+  link.focus({ preventScroll: true });
+}

@@ -87,4 +87,5 @@ Promise.resolve(list.loading()).then(() => {
 });
 navigation.fillEmptyPane();
 if (location.pathname !== "/" && !location.hash) pane.focus();
+pane.returnToLogLink();
 pollTimer = setTimeout(refresh, POLL_MS);
