@@ -75,10 +75,12 @@ def case_of(record: Source | Attachment) -> Escalation | None:
     """The case that a record came with, or else the first one that could show it."""
     if isinstance(record, Escalation):
         return record
+    if isinstance(record, Decision | FollowUp):
+        return record.escalation
     if not isinstance(record, BriefRevision) and record.escalation:
         return record.escalation
     not_over = Q(closed_at=None) | Q(closed_at__gte=record.created_at)
-    return task_of(record).escalations.filter(not_over).order_by("pk").first()
+    return record.task.escalations.filter(not_over).order_by("pk").first()
 
 
 def _address(source: Source, text: str) -> str:

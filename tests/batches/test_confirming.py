@@ -6,6 +6,7 @@ import pytest
 
 from escalations.batches import views
 from escalations.models.batches import Batch
+from tests.rendering.samples import data_url, png
 from tests.support.callers import case_path, html
 from tests.support.incidents import fail_again, ids, start, storm, text
 
@@ -160,3 +161,10 @@ def test_a_finished_batchs_page_refreshes_for_as_long_as_it_can_change(agent, op
     assert operator.page(path).css_first("#batch").attributes["hx-trigger"] == "every 30s"
     agent.poll(failures[0])
     assert "hx-trigger" not in operator.page(path).css_first("#batch").attributes
+
+
+def test_the_preview_shows_what_follows_a_picture_in_the_result(agent, operator):
+    page = operator.page(NEW, escalation=ids(storm(agent, 2)))
+    result = f'{{"shot": "{data_url(png(30_000))}", "refund": 500}}'
+    page = html(send(operator, page, action="resolve", result=result, send=""))
+    assert text(page, "#result") == '{ "shot": "[picture]", "refund": 500 }'

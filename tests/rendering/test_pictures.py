@@ -1,5 +1,4 @@
 import base64
-import json
 
 import pytest
 from django.urls import reverse
@@ -214,10 +213,3 @@ def test_a_later_question_that_was_cut_shows_its_whole_picture_and_the_words_aft
     follow_up = operator.page(case_path(case)).css_first("#follow-up")
     assert "May I pay?" in follow_up.text()
     assert operator.pages.get(follow_up.css_first("img").attributes["src"]).content == PICTURE
-
-
-def test_a_batchs_preview_shows_what_follows_a_picture_in_its_result(agent, operator):
-    result = json.dumps({"shot": data_url(PICTURE), "refund": 500})
-    form = {"escalation": agent.escalate()["id"], "action": "resolve", "result": result, "preview": "1"}
-    page = html(operator.pages.post(reverse("batch-new"), form))
-    assert texts(page, "pre#result") == ['{ "shot": "[picture]", "refund": 500 }']
