@@ -22,7 +22,6 @@ _EXCERPTS = 3
 @dataclass(frozen=True, slots=True)
 class Result:
     escalation: Escalation
-    summary: SafeString
     task: SafeString
     excerpts: list[Passage]
 
@@ -38,7 +37,7 @@ def results(escalations: list[Escalation], query: str) -> list[Result]:
         missing = [term for term in terms if not (words.find(summary, [term]) or words.find(task, [term]))]
         passages = [*texts[escalation.pk].shared, *texts[escalation.pk].notes] if missing else []
         excerpts = list(islice(_excerpts(passages, missing, terms, show), _EXCERPTS))
-        found.append(Result(escalation, _highlight(summary, terms), _highlight(task, terms), excerpts))
+        found.append(Result(escalation, highlight(task, terms), excerpts))
     return found
 
 
@@ -51,11 +50,11 @@ def _excerpts(
             start = max(spans[0][0] - _BEFORE, 0)
             end = spans[0][1] + _AFTER
             excerpt = ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
-            yield Passage(place, _highlight(show(excerpt), terms))
+            yield Passage(place, highlight(show(excerpt), terms))
             missing = [term for term in missing if not words.find(excerpt, [term])]
 
 
-def _highlight(text: str, terms: list[words.Term]) -> SafeString:
+def highlight(text: str, terms: list[words.Term]) -> SafeString:
     text = storable(text)
     done = 0
     pieces = []

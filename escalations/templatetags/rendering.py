@@ -13,7 +13,7 @@ from escalations.rendering.logs import is_log
 from escalations.rendering.markdown import plain_line, render_line, split_heading
 from escalations.rendering.strings import render_prose
 from escalations.rendering.values import render_value
-from escalations.search.highlights import _highlight
+from escalations.search.highlights import highlight
 from escalations.search.words import parse_query
 from escalations.triage.summaries import LINE_LENGTH
 from escalations.viewer.sources import Source
@@ -57,7 +57,7 @@ def line_of(text: str, escalation: Escalation) -> str:
 
 @register.filter
 def highlight_matches(text: str, query: str) -> SafeString:
-    return _highlight(text, parse_query(query))
+    return highlight(text, parse_query(query))
 
 
 @register.filter

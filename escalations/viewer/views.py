@@ -46,7 +46,7 @@ def attachment(request: PageRequest, pk: int) -> HttpResponse:
 
 
 def render_text_page(
-    request: PageRequest, text: str, *, task: Task, title: str, case: Escalation | None = None, download_url: str = ""
+    request: PageRequest, text: str, *, task: Task, title: str, case: Escalation | None, download_url: str = ""
 ) -> HttpResponse:
     """Show a diff by file, and any other text line by line from its first failure. `?plain` gives plain text."""
     if "plain" in request.GET:

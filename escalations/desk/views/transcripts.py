@@ -14,6 +14,7 @@ from escalations.desk.conversation.rows import body_text, full_text, is_bookkeep
 from escalations.lib.json import codec
 from escalations.models import Transcript
 from escalations.transcripts import Call, Part
+from escalations.viewer.sources import case_of
 from escalations.viewer.views import render_text_page
 
 
@@ -58,7 +59,7 @@ def part_lines(request: PageRequest, pk: int, position: int, *, arguments: bool 
     else:
         title = f"{short_line(part.name, 60)}: arguments" if isinstance(part, Call) else "Message"
         text = body_text(part)
-    return render_text_page(request, text, task=transcript.task, title=title)
+    return render_text_page(request, text, task=transcript.task, title=title, case=case_of(transcript))
 
 
 @require_safe
