@@ -90,8 +90,8 @@ def _add_present(timeline: Timeline, sim: Simulation, now: datetime) -> None:
         timeline.add(ago(55 - 3 * step), sim.left_open(job) if job.failures else sim.finished(job))
     timeline.add(ago(310), sim.left_open(finance.parked_invoices(next(numbers))))
     timeline.add(ago(41), sim.team_left_open(newsletter.newsletter(next(numbers))))
-    timeline.add(ago(4), sim.left_open(shipping.skipped_test(next(numbers))))
-    timeline.add(ago(3), sim.left_open(purchasing.changed_checkout(next(numbers))))
+    timeline.add(ago(8), sim.left_open(shipping.skipped_test(next(numbers))))
+    timeline.add(ago(7), sim.left_open(purchasing.changed_checkout(next(numbers))))
     for step in range(STORM_SIZE):
         timeline.add(ago(6 - 5 * step / STORM_SIZE), sim.left_open(catalog.spent_credit(5000 + step)))
     estimates = [outages.delivery_estimate(number, now + _OUTAGE_REMAINS) for number in range(6000, 6012)]

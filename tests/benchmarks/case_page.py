@@ -1,6 +1,5 @@
 """Size and time of huge case pages: `python -m tests.benchmarks.case_page`."""
 
-import base64
 import json
 import os
 import statistics
@@ -21,15 +20,13 @@ def tool_calls(count, output):
         yield {"role": "tool", "tool_call_id": call["id"], "content": output}
 
 
-def picture():
-    return base64.b64encode(b"\x89PNG\r\n\x1a\n" + os.urandom(500_000)).decode()
-
-
 def gathered():
     """Ten 500 KB pictures and a 5 MB log over six attempts, in each place where an agent can put them."""
+    from tests.rendering.samples import encoded, png
+
     passes = [f"tests/orders/test_totals.py::test_total[{number}] PASSED" for number in range(95_000)]
     log = "\n".join([*passes[:60_000], "E   AssertionError: assert 59.97 == 59.98", *passes[60_000:]])
-    pairs = [[picture(), picture()] for _ in range(5)]
+    pairs = [[encoded(png(500_000, seed)) for seed in (first, first + 5)] for first in range(5)]
     pictures = [each for pair in pairs for each in pair]
     blocks = [{"type": "image", "source": {"type": "base64", "data": each}} for each in pictures]
     messages = [{"role": "user", "content": [block]} for block in blocks]
