@@ -45,6 +45,14 @@ def run_agents(server):
             process.kill()
 
 
+def fill_when_loaded(page, label, text):
+    """A preview misses what is typed before the page's scripts have run."""
+    field = page.get_by_label(label)
+    field.wait_for()
+    page.wait_for_load_state()
+    field.fill(text)
+
+
 def test_one_decision_unblocks_300_agents_and_a_rule_handles_the_next_failures(server, page, run_agents):
     agents = run_agents(0, COUNT)
     eventually(
@@ -55,7 +63,7 @@ def test_one_decision_unblocks_300_agents_and_a_rule_handles_the_next_failures(s
     expect(page.locator(".case-row")).to_have_count(1)
     page.click(".case-row-link")
     page.get_by_role("link", name=f"Decide all {COUNT}").click()
-    page.get_by_label("Add constraints").fill("Use the spare key")
+    fill_when_loaded(page, "Add constraints", "Use the spare key")
     expect(page.locator("#preview ins").first).to_contain_text("Use the spare key")
     page.get_by_role("button", name="Try on 3 first").click()
 
@@ -65,7 +73,7 @@ def test_one_decision_unblocks_300_agents_and_a_rule_handles_the_next_failures(s
 
     page.get_by_role("link", name="Do this whenever it happens again").click()
     expect(page.locator("#matched")).to_have_text(str(COUNT))
-    page.get_by_label("Agent").fill("billing-bot")
+    fill_when_loaded(page, "Agent", "billing-bot")
     expect(page.locator("#matched")).to_have_text("0")
     page.get_by_label("Agent").fill("")
     page.get_by_role("button", name="Save the rule").click()
