@@ -41,6 +41,8 @@ def for_case(escalation: Escalation, *conditions: Q, limit: int = LIMIT) -> List
 
 
 def for_task(task: Task, *conditions: Q, limit: int = LIMIT) -> Listing:
+    if not task.has_attached:
+        return Listing([], [], [], 0, 0, 0)
     return _list(task.queue_id, Q(*conditions, task=task), limit)
 
 

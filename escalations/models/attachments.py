@@ -1,4 +1,3 @@
-import httpx
 from django.db import models
 from django.urls import reverse
 
@@ -58,11 +57,6 @@ class Attachment(Reported):
 class Link(Reported):
     title = PlainTextField(blank=True)
     url = PlainTextField()  # Always http or https.
-
-    @property
-    def host(self) -> str:
-        """In Punycode, so that it can't pass for another."""
-        return httpx.URL(self.url).netloc.decode()
 
 
 class Trace(Reported):
