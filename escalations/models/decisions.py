@@ -33,6 +33,7 @@ class Via(models.TextChoices):
     RULE = "rule", "a rule"
     DEADLINE = "deadline", "the deadline"
     OUTAGE = "outage", "an outage"
+    SLACK = "slack", "Slack"
 
 
 class Decision(models.Model):
