@@ -3,6 +3,7 @@ import os
 import pytest
 
 pytest_plugins = [
+    "tests.support.speed",
     "tests.support.callers",
     "tests.support.servers",
     "tests.support.browsers",
