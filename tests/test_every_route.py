@@ -62,6 +62,8 @@ API_CALLERS = {
     "GET escalations/*/attempts": MEMBERS | {"agent"},
     "GET escalations/*/decision": MEMBERS | {"agent"},
     "POST escalations/*/decision": OPERATORS,
+    **{f"POST escalations/*/{verb}": OPERATORS for verb in ("claim", "release", "assign", "snooze", "comments")},
+    "GET escalations/*/comments": MEMBERS,
     "POST escalations/*/withdraw": {"agent"},
     "POST escalations/*/take": {"agent"},
     "POST escalations/*/park": {"agent"},
@@ -196,6 +198,7 @@ def test_an_endpoint_serves_only_its_callers_and_a_get_changes_nothing(route, ma
     bodies |= {"take": '{"holder": "a"}', "turns": '{"task_id": "new", "brief": "Sync", "number": 1, "agent": "a"}'}
     bodies["lease"] = '{"task_id": "open", "holder": "a", "lease_seconds": 30}'
     bodies |= dict.fromkeys(("hold", "release", "collect"), '{"task_id": "new", "holder": "a", "topics": []}')
+    bodies |= {"assign": '{"user": "admin"}', "snooze": '{"minutes": 5}', "comments": '{"text": "Looking"}'}
     verb = route.rpartition("/")[2]
     body = bodies.get(verb, '{"task_id": "new", "brief": "Sync"}')
     if verb == "take":

@@ -10,6 +10,7 @@ from escalations.audit import api as audit_api
 from escalations.batches import api as batch_api
 from escalations.callbacks import api as callback_api
 from escalations.cases import api as case_api
+from escalations.desk import api as desk_api
 from escalations.incidents import api as incident_api
 from escalations.intake import api as intake_api
 from escalations.lib import openapi
@@ -62,6 +63,7 @@ api = Api(
 for router in (
     intake_api.router,
     case_api.router,
+    desk_api.router,
     run_api.router,
     transcripts.router,
     callback_api.router,

@@ -86,6 +86,11 @@ class Attachment(Schema):
     url: str = Field(description="Returns its bytes, to the same token.")
 
 
+class Claim(Schema):
+    user: str
+    until: datetime
+
+
 class Escalation(EscalationHeading):
     explanation: str = Field(description="The server's explanation, in a few lines.")
     brief: Object
@@ -99,6 +104,9 @@ class Escalation(EscalationHeading):
     links_omitted: int
     trace_id: str | None = Field(description="The latest.")
     trace_url: str | None = Field(description="Null unless the queue has a template for it.")
+    claim: Claim | None = Field(None, description="For people only, like the next two. All are null once it closes.")
+    assigned_to: str | None = None
+    snoozed_until: datetime | None = None
     warnings: list[str]
 
 

@@ -10,6 +10,7 @@ from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
 from escalations.attachments import queries as attachments
 from escalations.cases.briefs import get_call
+from escalations.cases.queries import current_claim, is_snoozed
 from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
 from escalations.lib.pictures import label_pictures
@@ -34,6 +35,16 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "follow_up": follow_up(record, own=own),
         "warnings": warnings or _masked_commands(record, caller),
         **attached(request, record),
+        **(_teamwork(record) if isinstance(caller, Member) else {}),
+    }
+
+
+def _teamwork(record: Escalation) -> dict[str, Any]:
+    claim = current_claim(record) if record.is_open else None
+    return {
+        "claim": {"user": claim.user.username, "until": claim.until} if claim else None,
+        "assigned_to": record.assigned_to.username if record.is_open and record.assigned_to else None,
+        "snoozed_until": record.snoozed_until if is_snoozed(record) else None,
     }
 
 

@@ -75,6 +75,7 @@ def test_every_response_matches_the_document(name, db, application):
     bodies |= {"take": {"holder": "a"}, "turns": {"task_id": "new", "brief": "Sync", "number": 1, "agent": "a"}}
     bodies["lease"] = {"task_id": "open", "holder": "a", "lease_seconds": 30}
     bodies |= {verb: {"task_id": "new", "holder": "a", "topics": []} for verb in ("hold", "release", "collect")}
+    bodies |= {"assign": {"user": "admin"}, "snooze": {"minutes": 5}, "comments": {"text": "Looking"}}
     body = {"body": bodies.get(path.rpartition("/")[2], FAILURE | {"task_id": "new"})} if operation.body else {}
     if name == "GET /api/v1/turns":
         body = {"query": {"task_id": "new"}}

@@ -15,6 +15,7 @@ from escalations.triage.reasons import REASONS
 
 MAX_COMMENT = 10_000
 SNOOZES = {15: "15 minutes", 60: "1 hour", 240: "4 hours", 720: "12 hours", 1440: "1 day", 10080: "1 week"}
+MAX_SNOOZE_MINUTES = max(SNOOZES)
 _COMMENT_HINT = "Leave a comment. @name notifies a colleague. Agents never see it."
 _USUAL_FILTERS = ("queue", "agent", "severity", "reason", "kind", "label", "fetched")
 

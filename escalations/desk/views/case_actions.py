@@ -1,7 +1,6 @@
 """Claiming, assigning, snoozing, commenting and changing the severity."""
 
 from collections.abc import Callable
-from datetime import timedelta
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -9,19 +8,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
-from escalations import clock
 from escalations.accounts.middleware import PageRequest
-from escalations.accounts.queries import get_operators
-from escalations.cases.actions import claims, comments
+from escalations.cases.actions import claims
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.queries import get_case_or_404
+from escalations.desk import actions
 from escalations.desk.forms.case import SNOOZES, CommentForm
 from escalations.desk.views.case import case_context
 from escalations.desk.views.case_list import frame_context
 from escalations.lib.exceptions import Invalid
-from escalations.lib.text import clip, storable
-from escalations.models import Escalation, Role, Severity, User
-from escalations.oncall.queries.schedules import reachable_user_ids
+from escalations.models import Escalation, Role, Severity
 
 _CHANGED_EVENT = "agency:changed"
 
@@ -58,20 +54,7 @@ def release(request: PageRequest, escalation: Escalation) -> None:
 
 @_case_action
 def assign(request: PageRequest, escalation: Escalation) -> None:
-    name = storable(request.POST.get("to", ""))
-    operators = get_operators(escalation.queue_id)
-    colleague = operators.filter(username=name).first() or operators.filter(username__iexact=name.strip()).first()
-    if name and not colleague:
-        raise Invalid.at("/to", "Only an operator or an admin of this queue can be assigned.")
-    claims.assign(escalation, colleague, request.user)
-    _warn_if_not_notified(request, [colleague] if colleague else [])
-
-
-def _warn_if_not_notified(request: PageRequest, colleagues: list[User]) -> None:
-    reachable = reachable_user_ids(colleagues)
-    for colleague in colleagues:
-        if colleague != request.user and colleague.pk not in reachable:
-            messages.warning(request, f"{colleague.username} has no working contact channel, and wasn’t notified.")
+    _warn(request, actions.assign(escalation, request.POST.get("to", ""), request.user))
 
 
 @_case_action
@@ -79,10 +62,7 @@ def snooze(request: PageRequest, escalation: Escalation) -> None:
     minutes = next((length for length in SNOOZES if str(length) == request.POST.get("minutes")), None)
     if minutes is None:
         raise Invalid.at("/minutes", f"Snooze for one of: {', '.join(SNOOZES.values())}.")
-    until = clock.now() + timedelta(minutes=minutes)
-    claims.snooze(escalation, until, request.user)
-    if escalation.deadline_at and escalation.deadline_at < until:
-        messages.warning(request, f"Snoozed for {SNOOZES[minutes]}, but its deadline is earlier and still applies.")
+    _warn(request, actions.snooze(escalation, minutes, request.user))
 
 
 @_case_action
@@ -104,10 +84,7 @@ def comment(request: PageRequest, public_id: str) -> HttpResponse:
     form = CommentForm(request.POST)
     status = 200 if form.is_valid() else 422
     if form.is_valid():
-        mentions = comments.add_comment(escalation, form.cleaned_data["text"], request.user)
-        _warn_if_not_notified(request, mentions.members)
-        if names := ", ".join(f"@{name}" for name in mentions.unknown_names):
-            messages.warning(request, f"The comment is saved. Nobody in this queue is named {clip(names, 200)}.")
+        _warn(request, actions.comment(escalation, form.cleaned_data["text"], request.user))
         if not request.htmx:
             return redirect(f"{escalation.get_absolute_url()}#history")
         form = CommentForm()
@@ -116,3 +93,8 @@ def comment(request: PageRequest, public_id: str) -> HttpResponse:
         return trigger_client_event(render(request, "desk/_commented.html", context, status=status), _CHANGED_EVENT)
     page = frame_context(request) | case_context(request.member, escalation) | context
     return render(request, "desk/desk.html", page, status=status)
+
+
+def _warn(request: PageRequest, warnings: list[str]) -> None:
+    for warning in warnings:
+        messages.warning(request, warning)
