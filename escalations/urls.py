@@ -15,6 +15,7 @@ _FEATURES = (
     "rules",
     "advisor",
     "callbacks",
+    "slack",
     "oncall",
     "accounts",
 )

@@ -10,6 +10,7 @@ pytest_plugins = [
     "tests.support.triggers",
     "tests.support.commands",
     "tests.support.incidents",
+    "tests.support.slack",
 ]
 
 

@@ -14,6 +14,7 @@ from agency_site.settings import DATA_DIR, DATABASES  # noqa: E402
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 PAGERDUTY_URL = ""  # Only ever a stand-in.
+SLACK_API_URL = ""  # Likewise.
 WHITENOISE_AUTOREFRESH = True  # Or each test's client would list every static file anew.
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, as in production: threads that race need its locking.

@@ -22,14 +22,15 @@ API = [route for route in ROUTES if route.startswith("/api/v1/") and route not i
 PAGES = [route for route in ROUTES if route not in API]
 
 # No login is needed: the page holds nothing, or its path is the credential.
-FOR_PROGRAMS = ["/healthz", "/readyz", "/metrics", "/api/v1/", "/api/v1/docs"]
+FOR_PROGRAMS = ["/healthz", "/readyz", "/metrics", "/api/v1/", "/api/v1/docs", "/slack/interactions/"]
 PUBLIC = [*FOR_PROGRAMS, "/login/", "/logout/"]
-LINKS = ["/setup/*", "/invitations/*", "/password/*", "/on-call/feeds/*"]
+LINKS = ["/setup/*", "/invitations/*", "/password/*", "/on-call/feeds/*", "/slack/link/*"]
 
 # The minimum role to (read, post), by the first matching pattern. "anyone" is any member of any queue.
 ROLES = ["anyone", "auditor", "operator", "admin"]
 MINIMUM_ROLES = {
     "/account/tokens/?/revoke/": ("admin", "admin"),  # It is the admin's own token.
+    "/account/slack/?/unlink/": ("admin", "admin"),  # Likewise.
     "/account/*": ("anyone", "anyone"),
     "/on-call/me/*": ("anyone", "anyone"),
     "/events/verify/": ("anyone", "anyone"),

@@ -99,6 +99,11 @@ class EventType(TextChoices):
     QUEUE_RETENTION_APPLIED = "queue.retention_applied", "dropped bulky content from before {before} (tasks: {tasks})"
     QUEUE_TRACE_URL_CHANGED = "queue.trace_url_changed", "linked traces to {host}"
     ADVISOR_CONFIGURED = "advisor.configured", "set the advisor to {model} at {host}"
+    # Slack
+    SLACK_CONNECTED = "slack.connected", "connected the Slack app {app} in {workspace}, over {transport}"
+    SLACK_DISCONNECTED = "slack.disconnected", "disconnected the Slack app {app} in {workspace}"
+    SLACK_LINKED = "slack.linked", "linked the Slack user {slack_user} to {user}"
+    SLACK_UNLINKED = "slack.unlinked", "unlinked the Slack user {slack_user} from {user}"
     # On-call
     CHANNEL_ADDED = "channel.added", "added the channel {channel}"
     CHANNEL_CHANGED = "channel.changed", "changed the channel {channel}"

@@ -18,6 +18,7 @@ from escalations.models import (
     rules,
     runs,
     search,
+    slack,
     submissions,
 )
 from escalations.models.agents import Agent, Token

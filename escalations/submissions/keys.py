@@ -39,6 +39,8 @@ EXEMPT_ROUTES = {
     "export",
     "queue-advisor-try",
     "queue-error-line-try",
+    # It takes no form of ours.
+    "slack-interactions",
     # They replace the session. A one-time link is used up by its first submission.
     "login",
     "logout",

@@ -9,9 +9,10 @@ from escalations.advisor.actions import configure_advisor
 from escalations.attachments.actions import set_trace_template
 from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments
-from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, User
+from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, Token, User
 from escalations.models.oncall import Policy, Schedule
 from escalations.models.outages import Outage
+from escalations.models.slack import SlackApp, SlackLink, SlackLinkOffer
 from escalations.oncall.actions import channels, paging, policies, schedules
 from escalations.retention.actions import erase_task, set_retention
 from escalations.rules.actions import RuleOptions, create_rule
@@ -33,6 +34,7 @@ def make_everything(advisor_url):
     made = SimpleNamespace(queue=queue)
     _add_callers(made)
     _add_settings(made, advisor_url)
+    _add_slack(made)
     _add_outage(made)
     _add_cases(made)
     paging.plan(queue.pk)
@@ -68,6 +70,15 @@ def _add_settings(made, advisor_url):
     made.advisor = configure_advisor(queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK)
     set_retention(queue, actor, 36_500)
     set_trace_template(queue, actor, f"https://traces.example/{MARK}/{{trace_id}}")
+
+
+def _add_slack(made):
+    team = {"team_id": "T0ACME0001", "team_name": MARK}
+    secrets = {"bot_token": f"xoxb-{MARK}", "signing_secret": MARK}
+    SlackApp.objects.create(queue=made.queue, app_id="A0AGENCY01", bot_name="agency", **team, **secrets)
+    made.slack_link = SlackLink.objects.create(user=made.admin.record, slack_user_id="U0ADMIN", **team)
+    expiry = clock.now() + timedelta(hours=1)
+    SlackLinkOffer.objects.create(digest=Token.hash_secret("offer"), slack_user_id="U0NEW", expires_at=expiry, **team)
 
 
 def _add_outage(made):

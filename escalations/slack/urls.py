@@ -1,0 +1,10 @@
+from django.urls import path
+
+from escalations.slack.views import links, requests
+
+urlpatterns = [
+    path("slack/interactions/", requests.receive, name="slack-interactions"),
+    path("slack/link/<str:secret>/", links.confirm, name="slack-link"),
+    path("account/slack/", links.my_links, name="my-slack"),
+    path("account/slack/<int:link_id>/unlink/", links.remove, name="my-slack-unlink"),
+]
