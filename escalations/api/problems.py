@@ -11,6 +11,7 @@ from ninja.errors import AuthenticationError, ValidationError
 
 from escalations import clock
 from escalations.accounts.authentication import TooManyRequests
+from escalations.approvals.exceptions import StaleProposal
 from escalations.cases import serializers
 from escalations.cases.actions import deadlines
 from escalations.cases.actions.closing import Held, NotOpen
@@ -46,6 +47,8 @@ def from_exception(request: HttpRequest, error: Any) -> HttpResponse:
             return problem_response(404, "There is nothing here that this token may see.")
         case NotOpen() | Held():
             return _conflict(request, error.escalation)
+        case StaleProposal():
+            return problem_response(409, str(error), state="open", decision=None)
         case NotTakeable():
             return problem_response(409, str(error), retry_after=error.retry_after, state=error.state, decision=None)
         case TeamConflict():

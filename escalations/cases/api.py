@@ -11,12 +11,15 @@ from ninja import Query, Router
 from escalations import clock
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
+from escalations.approvals import amending
+from escalations.approvals.exceptions import StaleProposal
+from escalations.approvals.queries import Standing, get_standing, join_names
 from escalations.attachments import downloads
 from escalations.attachments.queries import get_case_attachment_or_404
 from escalations.cases import listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
-from escalations.cases.decisions import parse_decision
+from escalations.cases.decisions import DecisionInput, parse_decision
 from escalations.cases.filters import FilterForm
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
@@ -25,10 +28,13 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
 from escalations.lib.streaming import list_response, split_by_size
 from escalations.lib.text import clip
-from escalations.models import Actor, Agent, Escalation, Role, Via
+from escalations.models import Action, Actor, Agent, Decision, Escalation, Role, Via
 from escalations.search.actions import NOT_ALL_INDEXED, index_recent
 
 ListFilters = FilterForm.schema("ListFilters")
+_RESTARTED = (
+    "This differs from what {names} approved, in its action, arguments, result or message, so the count restarted."
+)
 
 list_router = Router(tags=["Reporting and listing"])
 router = Router(tags=["One escalation"])
@@ -97,25 +103,70 @@ def _with_attempts(
 
 @router.post(
     "/escalations/{id}/decision",
-    response={201: schemas.Decision, 409: schemas.Conflict},
-    openapi_extra=openapi.request_body(schemas.Choice),
+    response={201: schemas.Decision, 202: schemas.PendingDecision, 409: schemas.Conflict},
+    openapi_extra=openapi.request_body(schemas.CaseChoice),
 )
 def decide(request: ApiRequest, id: str) -> HttpResponse:
-    """Resolve, resubmit or abort: for an operator, or the supervisor that it waits on."""
+    """Resolve, resubmit or abort: for an operator, or the supervisor that it waits on.
+
+    The answer is 202 for an approval that needs more people.
+    """
     caller = request.auth.caller
     escalation = deadlines.enforce(queries.find_to_decide(caller, id))
     actor = _decider(caller, escalation)
     body = read_body(request, finite=True)  # A NaN would become null, which in a patch removes its key.
-    decision_input = parse_decision(body.value)
+    fields, shown = _split_proposal(body.value)
+    decision_input = parse_decision(fields)
     if not escalation.is_open:
         if saved := find_response(body.key):
-            return json_response(serializers.decision(escalation, caller), saved.status)
+            return _decided(escalation, caller, saved)
         raise NotOpen(escalation)
-    decision = deciding.build_decision(escalation, decision_input)
-    saved = run_once(
-        body.key, lambda: SavedResponse(201, escalation=deciding.decide(escalation, decision, actor, Via.API))
-    )
-    return json_response(serializers.decision(saved.escalation or escalation, caller), saved.status)
+    standing = get_standing(escalation) if decision_input.action != Action.ABORT else None
+    if standing and (saved := find_response(body.key)):  # The proposal may have changed since.
+        return _decided(escalation, caller, saved)
+    decision = _build(escalation, standing, decision_input, shown)
+
+    def act() -> SavedResponse:
+        current = deciding.decide(escalation, decision, actor, Via.API, shown)
+        if not (current.is_open and standing and isinstance(caller, Member)):
+            return SavedResponse(201, escalation=current)
+        others = [vote.voter for vote in standing.votes if vote.voter != caller.user]
+        restarted = others and not standing.is_proposal(decision)
+        warnings = [_RESTARTED.format(names=join_names(others))] if restarted else []
+        return SavedResponse(202, {"warnings": warnings}, current)
+
+    saved = run_once(body.key, act)
+    return _decided(saved.escalation or escalation, caller, saved)
+
+
+def _split_proposal(body: Any) -> tuple[Any, str | None]:
+    if not isinstance(body, dict) or body.get("proposal") is None:
+        return body, None
+    if not isinstance(body["proposal"], str):
+        raise Invalid.at("/proposal", "`proposal` must be the `approval.proposal.id` of the escalation.")
+    return body | {"proposal": None}, body["proposal"]
+
+
+def _build(escalation: Escalation, standing: Standing | None, given: DecisionInput, shown: str | None) -> Decision:
+    if standing is None or shown is None:
+        return deciding.build_decision(escalation, given)
+    if shown != standing.token:  # It may be a repeat, which only the action can tell.
+        try:
+            return deciding.build_decision(escalation, given)
+        except Invalid:
+            raise StaleProposal(escalation) from None
+    if amending.is_bare(given) and given.action == standing.proposal.action and standing.votes:
+        return amending.agree_with(standing, given.note)
+    return amending.amend_proposal(standing, given)
+
+
+def _decided(escalation: Escalation, caller: Caller, saved: SavedResponse) -> HttpResponse:
+    if saved.status == 201:
+        return json_response(serializers.decision(escalation, caller), 201)
+    standing = get_standing(escalation)
+    if not (escalation.is_open and standing and isinstance(caller, Member)):
+        raise NotOpen(escalation)  # Someone else has closed it since this vote.
+    return json_response(serializers.pending_decision(standing, caller.user, saved.answer["warnings"]), 202)
 
 
 @router.post(

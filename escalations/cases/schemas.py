@@ -27,11 +27,43 @@ class DecisionHeading(Schema):
     decided_at: datetime
 
 
+class Vote(Schema):
+    name: str = Field(description="The voter's user name at the time.")
+    via: str = Field(description="`page`, `api` or `slack`.")
+    at: datetime
+
+
 class Decision(DecisionHeading):
     result: Any = Field(description="With a resolve.")
     brief: Object | None = Field(description="With a resubmit: the whole new brief.")
     handoff: Handoff | None
     note: str | None = Field(None, description="Returned to people only.")
+    approved_by: list[Vote] | None = Field(None, description="Only if the approval had approvers or a count.")
+
+
+class PendingDecision(Decision):
+    decided_at: None  # type: ignore[assignment]
+    state: Literal["open"]
+    approvals_missing: int
+    proposal: str = Field(description="The id of the proposal that is being voted on.")
+    warnings: list[str]
+
+
+class Proposal(Schema):
+    id: str = Field(description="Send it as a decision's `proposal`.")
+    action: Action
+    message: str | None
+    result: Any
+    brief: Object | None
+
+
+class Approval(Schema):
+    approvers: list[str] | None = Field(description="Null if any operator may approve.")
+    approvals_required: int
+    approvals_missing: int | None = Field(description="Null once it is closed.")
+    can_be_met: bool | None = Field(description="Null once it is closed.")
+    votes: list[Vote]
+    proposal: Proposal | None = Field(description="What is being voted on, masked. Null once it is closed.")
 
 
 class Standing(Schema):
@@ -98,6 +130,7 @@ class Escalation(EscalationHeading):
     extra: Object = Field(description="The report's unknown fields.")
     decision: Decision | None
     follow_up: FollowUp | None = Field(description="The later report that the decision answered, if not the first.")
+    approval: Approval | None = Field(description="Null unless it is an approval with approvers or a count.")
     attachments: list[Attachment] = Field(description="The latest of its reports, and of the attempts that led to it.")
     attachments_omitted: int = Field(description="How many earlier ones aren't listed.")
     links: list[Link]
@@ -165,3 +198,7 @@ class Choice(Schema):  # A `DecisionInput`. OpenAPI schemas keep their released 
     brief: Object | None = Field(None, description="With a resubmit: the whole new brief.")
     patch: Object | None = Field(None, description="With a resubmit, in place of `brief`: a JSON merge patch.")
     handoff: Handoff | None = None
+
+
+class CaseChoice(Choice):
+    proposal: str | None = Field(None, description="For an approval: the `approval.proposal.id` that you read.")

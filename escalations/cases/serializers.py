@@ -8,6 +8,8 @@ from django.urls import reverse
 
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
+from escalations.approvals import serializers as approvals
+from escalations.approvals.queries import Standing
 from escalations.attachments import queries as attachments
 from escalations.cases.briefs import get_call
 from escalations.cases.queries import current_claim, is_snoozed
@@ -16,7 +18,7 @@ from escalations.lib.links import absolute_url
 from escalations.lib.pictures import label_pictures
 from escalations.lib.redaction import CommandView, redact, redact_schema
 from escalations.lib.text import clip
-from escalations.models import Attempt, Decision, Escalation, Kind, State
+from escalations.models import Action, Attempt, Decision, Escalation, Kind, State, User
 from escalations.models.attachments import Attachment
 
 _MAX_LIST_TEXT = 500
@@ -33,6 +35,7 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "extra": record.extra or {},
         "decision": state_and_decision(record, caller)["decision"],
         "follow_up": follow_up(record, own=own),
+        "approval": approvals.approval(record),
         "warnings": warnings or _masked_commands(record, caller),
         **attached(request, record),
         **(_teamwork(record) if isinstance(caller, Member) else {}),
@@ -97,7 +100,25 @@ def decision(record: Escalation, caller: Caller) -> dict[str, Any]:
     }
     if isinstance(caller, Member):
         data["note"] = decision.note or None
+    if record.approvals_required and decision.action != Action.ABORT:
+        data["approved_by"] = [approvals.vote(each) for each in record.votes.order_by("pk")]
     return data
+
+
+def pending_decision(standing: Standing, user: User, warnings: list[str]) -> dict[str, Any]:
+    """The answer to a vote that isn't the last. It has a decision's fields, which release 1.0.0's client reads."""
+    proposal = approvals.proposal(standing)
+    return {name: proposal[name] for name in ("action", "message", "result", "brief")} | {
+        "decided_by": {"type": "operator", "name": user.username},
+        "decided_at": None,
+        "handoff": None,
+        "note": next((vote.note for vote in standing.votes if vote.voter == user), "") or None,
+        "state": State.OPEN,
+        "approvals_missing": standing.missing,
+        "approved_by": [approvals.vote(each) for each in standing.votes],
+        "proposal": standing.token,
+        "warnings": warnings,
+    }
 
 
 def follow_up(record: Escalation, *, own: bool) -> dict[str, Any] | None:
@@ -161,7 +182,8 @@ def _masked_commands(record: Escalation, caller: Caller) -> list[str]:
     call = get_call(record.brief.content)
     if record.kind != Kind.APPROVAL or not isinstance(caller, Member) or not call:
         return []
-    view = CommandView(call)
+    proposed = record.votes.values_list("content", flat=True).first() if record.approvals_required else None
+    view = CommandView(get_call(proposed["brief"]) if proposed and proposed["brief"] else call)
     warnings = [f"A masked value in the call holds a command: {mark(each)}" for each in dict.fromkeys(view.commands)]
     if view.suspect_lengths:
         warnings.append("A masked value in the call holds shell characters, and could hide a whole command.")

@@ -20,6 +20,12 @@ _VARIANTS = {
     (EventType.DECIDED, "call_edited", True): "decided to approve with edits, by {via}",
     (EventType.DECIDED, "go_ahead", True): "gave the go-ahead, by {via}",
     (EventType.DECIDED, "accepted", True): "accepted the agent’s result, by {via}",
+    (EventType.VOTE_CAST, "restarted", True): "voted to {action} with changes, by {via}, which restarted the count",
+    (
+        EventType.TOOL_APPROVERS_SET,
+        "approvers",
+        None,
+    ): "let any operator approve {tool}, with {approvals_required} required",
     (EventType.SNOOZED, "kept", True): "kept the task’s snooze until {until}",
     (EventType.UNSNOOZED, "severity_rose", True): "ended the snooze, as the severity rose",
     (EventType.OPENED, "reason", "outage"): "reported a failure, which an outage holds",

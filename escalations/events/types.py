@@ -34,6 +34,16 @@ class EventType(TextChoices):
     TASK_ROUTED = "task.routed", "routed turn {turn} from {from} to {to}"
     TASK_ABORTED = "task.aborted", "ended the team’s task, as turn {turn} was aborted or withdrawn"
     TASK_ERASED = "task.erased", "erased the task’s content (reference: {reference})"
+    # Approvers
+    VOTE_CAST = "approval.vote_cast", "voted to {action}, by {via}"
+    VOTE_WITHDRAWN = "approval.vote_withdrawn", "took back their vote"
+    VOTE_VOIDED = "approval.vote_voided", "voided the vote of {voter}, who may no longer approve"
+    APPROVERS_NAMED = "approval.approvers_named", "named the approvers {approvers}, with {approvals_required} required"
+    TOOL_APPROVERS_SET = (
+        "queue.tool_approvers_set",
+        "set the approvers of {tool} to {approvers}, with {approvals_required} required",
+    )
+    TOOL_APPROVERS_REMOVED = "queue.tool_approvers_removed", "removed the approvers of {tool}"
     # Callbacks
     CALLBACK_DELIVERED = "callback.delivered", "called the agent back at {host}"
     CALLBACK_FAILING = "callback.failing", "couldn’t call the agent back at {host}, and keeps trying: {error}"
@@ -122,4 +132,6 @@ class EventType(TextChoices):
 
 
 # The events of one escalation whose `action` is worded differently for an approval.
-WITH_ACTION = (EventType.DECIDED, EventType.DECISION_HELD)
+WITH_ACTION = (EventType.DECIDED, EventType.DECISION_HELD, EventType.VOTE_CAST)
+# The events that change an open approval's votes or approvers.
+CHANGE_STANDING = (EventType.VOTE_CAST, EventType.VOTE_WITHDRAWN, EventType.VOTE_VOIDED, EventType.APPROVERS_NAMED)

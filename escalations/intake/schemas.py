@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from ninja import Field, Schema
 
+from escalations.approvals.parsing import MAX_APPROVERS
 from escalations.attachments.parsing import MAX_ITEMS
 from escalations.cases.schemas import Action, Escalation
 from escalations.lib.openapi import Object
@@ -138,3 +139,5 @@ class EscalationReport(Report):
     allowed_actions: list[Action] | None = Field(None, description="Abort is always allowed.")
     editable: bool = True
     result_schema: Object | None = Field(None, description="A JSON Schema that a resolve's `result` must meet.")
+    approvers: list[str] | None = Field(None, description="On an approval: the user names who may approve it.")
+    approvals_required: int = Field(1, ge=1, le=MAX_APPROVERS, description="On an approval: how many must approve.")

@@ -4,6 +4,7 @@
 # mypy: implicit-reexport
 from escalations.models import (
     advisor,
+    approvals,
     attachments,
     audit,
     batches,

@@ -164,6 +164,10 @@ class Escalation(models.Model):
     deadline_at = models.DateTimeField(null=True)
     on_timeout = DocumentField(null=True)
 
+    # Who may approve. The count is null if any one operator may. Only an admin changes these, if they can't be met.
+    approvals_required = models.PositiveSmallIntegerField(null=True)
+    approver_ids = DocumentField(null=True)  # Null if any operator may approve.
+
     reason = models.CharField(max_length=30)
     summary = PlainTextField()  # The agent's, or else one line from triage.
     explanation = PlainTextField(blank=True)  # A few lines from triage.

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from escalations import clock
-from escalations.models.decisions import Action, Decision
+from escalations.models.decisions import Action, Decision, Via
 from escalations.models.escalations import Escalation, FollowUp
 from escalations.models.fields import DocumentField
 from escalations.models.queues import User
@@ -25,6 +25,7 @@ class Hold(models.Model):
     class Reason(models.TextChoices):
         WITHDRAWN = "withdrawn", "the agent withdrew the escalation"
         CHANGED = "changed", "a later report changed the brief or the question"
+        NO_ROLE = "no_role", "you may no longer approve it"
 
     escalation = models.ForeignKey(Escalation, models.CASCADE, related_name="holds", db_index=False)
     author = models.ForeignKey(User, models.PROTECT, related_name="holds")
@@ -32,6 +33,7 @@ class Hold(models.Model):
     cancel_reason = models.CharField(max_length=10, choices=Reason, blank=True)
     created_at = models.DateTimeField(default=clock.now)
 
+    via = models.CharField(max_length=10, choices=Via, default=Via.PAGE)
     action = models.CharField(max_length=10, choices=Action)
     content = DocumentField()  # Includes secrets, so never display it.
     follow_up = models.ForeignKey(FollowUp, models.PROTECT, null=True, related_name="+", db_index=False)

@@ -46,6 +46,7 @@ class Queue(models.Model):
     outage_page_minutes = models.PositiveIntegerField(default=10)
     # [text, error class] pairs. Every report reads them, so they are stored on the queue.
     error_lines = DocumentField(default=list)
+    tool_approvers = DocumentField(null=True)  # See `approvals.tools`. Also here to spare reports a query.
 
     objects = QueueManager()
 

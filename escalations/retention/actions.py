@@ -15,6 +15,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.models import Actor, Decision, Event, FollowUp, Hold, IdempotencyRecord, Queue, Task
 from escalations.models.advisor import Suggestion
+from escalations.models.approvals import Vote
 from escalations.models.batches import Batch, BatchMember
 from escalations.models.callbacks import Callback
 from escalations.models.continuations import Continuation
@@ -69,6 +70,7 @@ def _erase_escalations(task: Task) -> None:
     FollowUp.objects.filter(escalation__in=escalations).exclude(question="").update(question=ERASED)
     Callback.objects.filter(escalation__in=escalations).delete()
     Hold.objects.filter(escalation__in=escalations).delete()
+    Vote.objects.filter(escalation__in=escalations).update(note="", content=None)
     Comment.objects.filter(escalation__in=escalations).update(text=ERASED)
     Suggestion.objects.filter(escalation__in=escalations).delete()
     remove_from_index(list(escalations.values_list("pk", flat=True)))

@@ -108,6 +108,11 @@ def _add_cases(made):
     batch = {"escalation_ids": ids, "decision": {"action": "resubmit"}, "canary": 1}
     made.batch = operator.post("/batches", batch).json()
 
+    refund = {"task": f"Refund the {MARK} order", "call": {"name": "refund", "args": {"amount": 40}}}
+    asked = {"kind": "approval", "brief": refund, "approvers": ["operator", "colleague"], "approvals_required": 2}
+    made.voted = agent.post("/escalations", asked | {"task_id": "voted"}).json()
+    operator.post(f"/escalations/{made.voted['id']}/decision", {"action": "resubmit", "note": MARK})
+
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]
     report["transcript"].append({"role": "user", "content": SCREENSHOT})

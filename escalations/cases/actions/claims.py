@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from escalations import clock
+from escalations.approvals.actions.changes import void_votes_of
 from escalations.cases import queries
 from escalations.cases.actions import closing
 from escalations.events.actions import record_copies, record_event
@@ -81,7 +82,8 @@ def keep_snooze(failure: Escalation) -> None:
 
 
 def release_all(user: User, queue: Queue, actor: Actor) -> None:
-    """Remove the user's claims and assignments in the queue. Call this inside a transaction."""
+    """Remove the user's claims, assignments and votes in the queue. Call this inside a transaction."""
+    void_votes_of(user, queue)
     held = Escalation.objects.open().filter(Q(claimed_by=user) | Q(assigned_to=user), queue=queue)
     for escalation in held.order_by("task_id").only("task_id"):
         still_open = Escalation.objects.open().filter(pk=closing.lock(escalation).pk)

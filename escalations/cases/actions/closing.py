@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from django.db import transaction
 
 from escalations import clock
+from escalations.approvals.actions import votes
+from escalations.approvals.exceptions import NotApprover
 from escalations.cases.actions.revisions import save_revision
 from escalations.cases.briefs import is_same_call
 from escalations.events.actions import record_event
@@ -82,16 +84,40 @@ def apply_due(escalation: Escalation) -> None:
     """Apply a hold that is due, or else an expired deadline."""
     if not escalation.is_overdue:
         return
+    last_vote = recount_hold(escalation)
     if escalation.held_until:
         hold = _get_hold(escalation)
-        record_decision(escalation, hold.to_decision(), Actor.operator(hold.author), Via.PAGE, hold.last_attempt_seen)
+        if last_vote:
+            votes.cast(last_vote, hold.via)
+        record_decision(escalation, hold.to_decision(), Actor.operator(hold.author), hold.via, hold.last_attempt_seen)
         hold.delete()
-    else:
+    elif escalation.is_overdue:
         record_decision(escalation, Decision(**escalation.on_timeout), Actor.deadline(), Via.DEADLINE)
 
 
+def recount_hold(escalation: Escalation) -> votes.Ballot | None:
+    """Return a held vote if it still completes the count. Otherwise end the hold, and count the vote if it is valid."""
+    if not escalation.held_until or escalation.approvals_required is None:
+        return None
+    hold = _get_hold(escalation)
+    decision = hold.to_decision()
+    if not votes.needs_votes(escalation, decision):
+        return None
+    try:
+        ballot = votes.build_ballot(escalation, decision, hold.author)
+    except NotApprover:
+        cancel_hold(escalation, Hold.Reason.NO_ROLE)
+        return None
+    if not ballot.missing:
+        return ballot
+    hold.delete()
+    end_hold(escalation)
+    votes.cast(ballot, hold.via)
+    return None
+
+
 def cancel_hold(escalation: Escalation, reason: Hold.Reason) -> None:
-    """Cancel any held decision, because the agent no longer asks what it answers."""
+    """Cancel any held decision, and tell its author why."""
     if not escalation.held_until:
         return
     hold = _get_hold(escalation)
@@ -124,6 +150,7 @@ def record_decision(
 ) -> None:
     """Save a decision with its brief, and close the escalation."""
     task = escalation.task
+    voters = votes.approved_by(escalation, decision)
     if decision.brief:
         if escalation.kind == Kind.APPROVAL:
             escalation.call_edited = not is_same_call(escalation.brief.content, decision.brief.content)
@@ -163,6 +190,7 @@ def record_decision(
         **({"call_edited": True} if escalation.call_edited else {}),
         **({"go_ahead": True} if decision.passed_confidence is not None else {}),
         **({"accepted": True} if decision.accepted_attempt else {}),
+        **voters,
     )
     if decision.handoff:
         handoff = {"from": escalation.agent.name, "to": decision.handoff["agent"]}
@@ -182,6 +210,8 @@ def _close(escalation: Escalation, state: str, task_state: str) -> None:
     escalation.save(
         update_fields=["state", "closed_at", "held_until", "call_edited", "outcome", "binds_run", "remind_at"]
     )
+    if escalation.approvals_required:
+        escalation.votes.update(content=None)
     task = escalation.task
     if escalation.kind == Kind.FAILURE:
         task.state = task_state

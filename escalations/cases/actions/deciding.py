@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from django.db import transaction
 
+from escalations.approvals.actions import votes
 from escalations.cases import confidence
 from escalations.cases.actions.closing import NotOpen, lock, lock_to_decide, record_decision, record_withdrawal
 from escalations.cases.bookkeeping import is_same_brief
@@ -11,7 +12,7 @@ from escalations.cases.decisions import DecisionInput, check_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip, storable
-from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, FollowUp, Kind, State
+from escalations.models import Action, Actor, Agent, BriefRevision, Decision, Escalation, FollowUp, Kind, State, User
 from escalations.models.batches import Skip
 
 _SKIP_BY_FIELD = {"action": Skip.ACTION, "result": Skip.RESULT, "handoff": Skip.HANDOFF}
@@ -22,10 +23,13 @@ def build_decision(
     given: DecisionInput,
     follow_up: FollowUp | None = None,
     last_attempt_seen: int | None = None,
+    *,
+    base: BriefRevision | None = None,
 ) -> Decision:
     """Validate a decision against its escalation, and return it unsaved.
 
     A page passes the follow-up that it showed, whose brief is then the one amended, and the last attempt.
+    `base` is the brief to amend if an approver saw another's edit of the call.
     This can be slow, but needs no lock: what an escalation asks never changes.
     """
     accepted = None
@@ -45,7 +49,7 @@ def build_decision(
         accepted_attempt=accepted.number if accepted else None,
     )
     if given.action == Action.RESUBMIT:
-        original = (follow_up or escalation).brief.content
+        original = (base or (follow_up or escalation).brief).content
         amended = amend(
             original,
             brief=given.brief,
@@ -75,13 +79,21 @@ def apply_template(escalation: Escalation, template: DecisionTemplate, masked: D
     return decision
 
 
-def decide(escalation: Escalation, decision: Decision, actor: Actor, via: str) -> Escalation:
-    """Save a decision from `build_decision`, and return the escalation, now closed."""
+def decide(escalation: Escalation, decision: Decision, actor: Actor, via: str, shown: str | None = None) -> Escalation:
+    """Save a decision from `build_decision`, and return the escalation. It is still open if it needs more votes.
+
+    `shown` is the token of the proposal that an approver saw.
+    """
     with lock_to_decide(escalation) as escalation:
         if escalation.kind == Kind.APPROVAL and actor.type != "operator":
             raise Invalid.at("/action", "Only a person decides an approval.")
         if actor.type == "supervisor" and escalation.waiting_on_id != actor.id:
             raise Escalation.DoesNotExist  # It has moved up, so this supervisor can't see it.
+        if votes.needs_votes(escalation, decision):
+            ballot = votes.check(escalation, decision, User.objects.get(pk=actor.id or 0), shown)
+            votes.cast(ballot, via)
+            if ballot.missing:
+                return escalation
         record_decision(escalation, decision, actor, via)
     return escalation
 

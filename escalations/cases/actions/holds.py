@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from escalations import clock
+from escalations.approvals.actions import votes
 from escalations.cases.actions import closing
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
@@ -26,19 +27,35 @@ def submit(
     user: User,
     *,
     last_attempt_seen: int | None,
-    form_data: dict[str, list[str]],
-) -> None:
-    """Hold a page's decision, or record it at once if the queue has undo turned off."""
+    form_data: dict[str, list[str]] | None = None,
+    via: str = Via.PAGE,
+    shown: str | None = None,
+) -> bool:
+    """Hold a person's decision, or record it at once if the queue has undo turned off.
+
+    Return False if it was counted as a vote, and more are needed. `shown` is the token of the proposal that they saw.
+    """
     actor = Actor.operator(user)
     with closing.lock_to_decide(escalation) as escalation:
         if decision.follow_up != escalation.follow_ups.defer("question").last():
             raise Outdated(escalation)
+        ballot = votes.check(escalation, decision, user, shown) if votes.needs_votes(escalation, decision) else None
         escalation.holds.filter(author=user).delete()
+        if ballot and ballot.missing:
+            votes.cast(ballot, via)
+            return False
         if not escalation.queue.undo_seconds:
-            closing.record_decision(escalation, decision, actor, Via.PAGE, last_attempt_seen)
-            return
+            if ballot:
+                votes.cast(ballot, via)
+            closing.record_decision(escalation, decision, actor, via, last_attempt_seen)
+            return True
         Hold.from_decision(
-            decision, escalation=escalation, author=user, last_attempt_seen=last_attempt_seen, form_data=form_data
+            decision,
+            escalation=escalation,
+            author=user,
+            via=via,
+            last_attempt_seen=last_attempt_seen,
+            form_data=form_data or {},
         ).save()
         until = clock.now() + timedelta(seconds=escalation.queue.undo_seconds)
         escalation.held_until = min(until, escalation.deadline_at or until)
@@ -50,6 +67,7 @@ def submit(
             action=decision.action,
             until=codec.rfc3339(escalation.held_until),
         )
+    return True
 
 
 def undo(escalation: Escalation, user: User) -> None:

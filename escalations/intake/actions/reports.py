@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db import transaction
 
 from escalations import clock, triage
+from escalations.approvals import filing
 from escalations.callbacks.actions.outbox import add_callback
 from escalations.cases.actions.claims import keep_snooze, record_severity
 from escalations.cases.actions.closing import lock, record_withdrawal
@@ -18,6 +19,7 @@ from escalations.intake.actions.tasks import TaskRecorder
 from escalations.intake.old_fingerprints import compute_old_fingerprint
 from escalations.intake.parsing.reports import Report
 from escalations.lib.json import codec
+from escalations.lib.redaction import redact
 from escalations.lib.text import storable
 from escalations.models import Actor, Agent, Escalation, Kind, Outcome, Severity, Task, TaskState, prepared_sql
 from escalations.outages.actions import reports as outages
@@ -174,6 +176,10 @@ def _open(
         attempt, assessment, round_before, reason=reason, kind=request.kind, question=report.whole_question
     )
     diagnosis = assessment.diagnosis if request.kind == Kind.FAILURE else None
+    restriction = filing.Restriction()
+    if request.kind == Kind.APPROVAL:
+        restriction = filing.restrict(task.queue, recorder.brief.content["call"]["name"], request.approvers)
+    kept = {"approvers": redact(list(request.approvers.names or ()))} if restriction.unusable_names else {}
     escalation = Escalation(
         queue=task.queue,
         agent=task.agent,
@@ -187,12 +193,14 @@ def _open(
         result_schema=request.result_schema,
         deadline_at=None if report.timeout_seconds is None else now + timedelta(seconds=report.timeout_seconds),
         on_timeout=report.on_timeout,
+        approvals_required=restriction.required,
+        approver_ids=restriction.approver_ids,
         reason=reason,
         summary=report.summary or storable(summary.line),
         explanation=storable(summary.detail),
         facts=summary.facts | ({"title": "", "subtitle": ""} if report.summary else {}),
         labels=report.labels,
-        extra=report.extra or None,
+        extra=report.extra | kept or None,
         error_class=diagnosis.error_class if diagnosis else "",
         fingerprint=diagnosis.fingerprint if diagnosis else "",
         old_fingerprint=(old_fingerprint or compute_old_fingerprint(attempt)) if diagnosis else None,
@@ -218,7 +226,9 @@ def _open(
         attempt=task.attempt_count,
         brief_digest=recorder.brief.digest,
         question_digest=codec.digest(report.question) if report.question else None,
+        **restriction.event_data,
     )
+    report.warnings.extend(filing.warnings(escalation, restriction))
     if check:
         check.save(escalation)
     if request.kind == Kind.FAILURE and not recorder.is_new:

@@ -1,8 +1,9 @@
 """Parse what an escalation asks for, and its deadline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from escalations.approvals.parsing import ApproverRequest, parse_approvers
 from escalations.cases.decisions import ACTIONS, DecisionInput, check_decision
 from escalations.intake import schemas
 from escalations.intake.parsing.spellings import read_keys
@@ -23,6 +24,7 @@ class DecisionRequest:
     allowed_actions: tuple[str, ...] = ACTIONS
     editable: bool = True
     result_schema: Any = None
+    approvers: ApproverRequest = field(default_factory=ApproverRequest)
 
 
 def parse_request(fields: Fields, brief: Fields) -> DecisionRequest:
@@ -39,7 +41,9 @@ def parse_request(fields: Fields, brief: Fields) -> DecisionRequest:
     if schema is not None and (error := result_schemas.schema_error(schema)):
         fields.add_error("result_schema", error)
         schema = None
-    return DecisionRequest(kind, _parse_allowed_actions(fields), fields.boolean("editable") is not False, schema)
+    allowed_actions = _parse_allowed_actions(fields)
+    editable = fields.boolean("editable") is not False
+    return DecisionRequest(kind, allowed_actions, editable, schema, parse_approvers(fields, kind))
 
 
 def parse_deadline(fields: Fields, request: DecisionRequest) -> tuple[float | None, dict[str, Any] | None]:

@@ -41,6 +41,9 @@ class Paging(models.Model):
     severity = models.PositiveSmallIntegerField(choices=Severity)
     open_count = models.PositiveIntegerField(default=0)
     newest_id = models.BigIntegerField(default=0)
+    # For an approval with approvers or a count: the ids of the channels being called, and whether it can be met.
+    called_ids = DocumentField(null=True)
+    can_be_met = models.BooleanField(null=True)
 
     class Meta:
         constraints = [

@@ -1,0 +1,39 @@
+"""Build an approver's decision from a proposal that they saw masked."""
+
+from dataclasses import replace
+from typing import Any
+
+from escalations.approvals.queries import Standing
+from escalations.cases.actions.deciding import build_decision
+from escalations.cases.decisions import DecisionInput
+from escalations.lib.exceptions import Invalid
+from escalations.lib.redaction import UntraceableMask, redact_text, restore_masked
+from escalations.lib.text import storable
+from escalations.models import Action, Decision
+
+
+def is_bare(given: DecisionInput) -> bool:
+    """Whether it has nothing for the agent but its action."""
+    return not (given.message or given.has_result or given.accept) and given.brief is None and given.patch is None
+
+
+def agree_with(standing: Standing, note: str) -> Decision:
+    return standing.agree(storable(redact_text(note)))
+
+
+def amend_proposal(standing: Standing, given: DecisionInput) -> Decision:
+    """Edits apply to the proposal's call, and masks stand for the proposal's secrets."""
+    proposal = standing.proposal
+    if given.action != proposal.action or not standing.votes:
+        return build_decision(standing.escalation, given)
+    given = replace(given, message=_restore(given.message, proposal.message, "/message"))
+    if given.action == Action.RESOLVE:
+        given = replace(given, result=_restore(given.result, proposal.result, "/result"))
+    return build_decision(standing.escalation, given, base=proposal.brief)
+
+
+def _restore(edited: Any, original: Any, pointer: str) -> Any:
+    try:
+        return restore_masked(edited, original)
+    except UntraceableMask as error:
+        raise Invalid.at(pointer + error.pointer, str(error)) from None

@@ -1,0 +1,96 @@
+from dataclasses import dataclass
+from functools import cached_property
+
+from escalations.accounts.queries import get_operators
+from escalations.approvals import proposals
+from escalations.models import Decision, Escalation, EscalationQuerySet, User
+from escalations.models.approvals import Vote
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Who may approve an approval, and how far its count has come."""
+
+    escalation: Escalation
+    required: int
+    approvers: list[User] | None  # None if any operator may approve.
+    eligible: list[User]  # The approvers who are operators now.
+    votes: list[Vote]
+
+    @property
+    def missing(self) -> int:
+        return max(self.required - len(self.votes), 0)
+
+    @property
+    def needed(self) -> list[User]:
+        return [user for user in self.eligible if not self.has_voted(user)]
+
+    @property
+    def can_be_met(self) -> bool:
+        return len(self.eligible) >= self.required
+
+    @property
+    def problem(self) -> str:
+        if self.can_be_met:
+            return ""
+        who = f"only {join_names(self.eligible)}" if self.eligible else "nobody"
+        return f"It needs {self.required} approval{'s' if self.required > 1 else ''}, and {who} may approve it."
+
+    @property
+    def token(self) -> str:
+        """Names the proposal, so that a vote can say what its voter was shown."""
+        return self.votes[0].token if self.votes else proposals.AS_ASKED
+
+    @property
+    def is_as_asked(self) -> bool:
+        return self.token == proposals.AS_ASKED
+
+    @cached_property
+    def proposal(self) -> Decision:
+        """What is being voted on, unmasked."""
+        return self.agree()
+
+    def agree(self, note: str = "") -> Decision:
+        """An unsaved decision for exactly the proposal."""
+        if self.votes and self.votes[0].content:
+            return proposals.to_decision(self.votes[0].action, self.votes[0].content, note)
+        decision = proposals.as_asked(self.escalation)
+        decision.note = note
+        return decision
+
+    def is_proposal(self, decision: Decision) -> bool:
+        return proposals.digest(decision) == proposals.digest(self.proposal)
+
+    def may_approve(self, user: User) -> bool:
+        return user in self.eligible
+
+    def has_voted(self, user: User) -> bool:
+        return any(vote.voter_id == user.pk for vote in self.votes)
+
+
+def get_standing(escalation: Escalation) -> Standing | None:
+    """None, without a query, if any one operator may decide the escalation."""
+    if escalation.approvals_required is None:
+        return None
+    approvers = None
+    eligible = get_operators(escalation.queue_id)
+    if escalation.approver_ids is not None:
+        approvers = list(User.objects.filter(pk__in=escalation.approver_ids).order_by("username"))
+        eligible = eligible.filter(pk__in=escalation.approver_ids)
+    users = list(eligible)
+    votes = list(escalation.votes.select_related("voter").order_by("pk"))
+    if escalation.is_open:
+        votes = [vote for vote in votes if vote.voter in users]
+    return Standing(escalation, escalation.approvals_required, approvers, users, votes)
+
+
+def open_restricted(queue_id: int) -> EscalationQuerySet:
+    """The queue's open approvals that name approvers or need several."""
+    return Escalation.objects.open_or_overdue().filter(queue=queue_id, approvals_required__isnull=False)
+
+
+def join_names(users: list[User], word: str = "and", limit: int = 8) -> str:
+    names = [user.username for user in users[:limit]]
+    if len(users) > limit:
+        names.append(f"{len(users) - limit} more")
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
