@@ -1,5 +1,6 @@
 """The `agency` command, which is also `manage.py`."""
 
+import gc
 import os
 import signal
 import sys
@@ -23,6 +24,7 @@ def main() -> None:
     if command in ("--version", "version"):
         print(f"Agency {_version()}")
         return
+    gc.set_threshold(20_000, 20, 20)  # By default, collecting takes a fifth of the time to import and to migrate.
     # Not setdefault: the variable may be left over from another Django project in the same shell.
     os.environ["DJANGO_SETTINGS_MODULE"] = _SETTINGS
     # Loading the settings creates the data folder. The demo has its own, and help should leave none behind.

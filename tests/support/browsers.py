@@ -8,8 +8,19 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.calls import PASSWORD
+from tests.support.servers import ROLES, SESSION_PREFIX
 
 _OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Chromium reads only the last --disable-features, so this repeats those of Playwright's that matter here.
+_DISABLED_FEATURES = [
+    # Each window would load two web pages for its address bar, at 0.7 seconds of CPU.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    *("PreconnectToSearch", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "ThirdPartyStoragePartitioning"),
+    *("AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose"),
+    "PaintHolding",
+]
+_ARGUMENTS = [*_OFFLINE, "--disable-gpu", f"--disable-features={','.join(_DISABLED_FEATURES)}"]
 _TIMEOUT_MS = 20_000
 # Chromium also logs each refused form, and each request that was aborted, made offline or met a stopped server.
 # htmx repeats the latter.
@@ -21,8 +32,10 @@ _cookies = {}
 
 
 def visit(page, server, path="/", name="operator"):
-    """Open a page. Logins are cached by server and user, because password hashing is slow."""
-    if (server, name) in _cookies:
+    """Open a page. Logging in is slow, so the seeded users have sessions already, and others log in once."""
+    if name in ROLES and name in server.tokens:
+        page.context.add_cookies([{"name": "sessionid", "value": SESSION_PREFIX + name, "url": server.url}])
+    elif (server, name) in _cookies:
         page.context.add_cookies(_cookies[server, name])
     else:
         log_in(page, server, name)
@@ -47,7 +60,7 @@ def browser():
         pytest.skip("This test needs Chromium: install the package chromium, or set CHROMIUM to its path.")
     expect.set_options(timeout=_TIMEOUT_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+        browser = playwright.chromium.launch(executable_path=path, args=_ARGUMENTS)
         yield browser
         browser.close()
 

@@ -18,11 +18,18 @@ import psycopg
 import pytest
 
 from tests.support.calls import PASSWORD, Calls
+from tests.support.forking import Fork, run_forked
 
 ROOT = Path(__file__).resolve().parents[2]
+_PROGRAM = [sys.executable, ROOT / "manage.py"]
+_E2E_FIXTURES = {"seeded", "installations", "module_installations", "browser"}
+ROLES = {"admin": "admin", "operator": "operator", "colleague": "operator", "auditor": "auditor"}
+SESSION_PREFIX = "seeded-session-"
 _SEED = f"""
 import json
+from django.contrib import auth
 from django.contrib.auth.hashers import make_password
+from django.contrib.sessions.backends.db import SessionStore
 from escalations.accounts.actions.tokens import create_token
 from escalations.management.base import migrate
 from escalations.models import *
@@ -31,9 +38,14 @@ migrate()
 queue = Queue.objects.get()
 password = make_password({PASSWORD!r})
 holders = [Agent.objects.create(queue=queue, name=name) for name in ("ledger-bot", "billing-bot")]
-for name, role in (("admin", "admin"), ("operator", "operator"), ("colleague", "operator"), ("auditor", "auditor")):
+for name, role in {ROLES!r}.items():
     holders.append(User.objects.create(username=name, password=password))
     Membership.objects.create(user=holders[-1], queue=queue, role=role)
+    session = SessionStore()
+    session[auth.SESSION_KEY] = str(holders[-1].pk)
+    session[auth.BACKEND_SESSION_KEY] = "django.contrib.auth.backends.ModelBackend"
+    session[auth.HASH_SESSION_KEY] = holders[-1].get_session_auth_hash()
+    session.model.objects.save({SESSION_PREFIX!r} + name, dict(session.items()), session.get_expiry_date())
 print(json.dumps({{str(holder): create_token(holder, Actor.command()) for holder in holders}}))
 """
 
@@ -53,7 +65,7 @@ def eventually(check, seconds=30):
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
+        time.sleep(0.03)
     return value
 
 
@@ -75,29 +87,29 @@ class Remote(Calls):
 
 
 class Server:
-    def __init__(self, folder, database_url, tokens=None, env=None):
+    def __init__(self, folder, database_url, tokens=None, env=None, *, forks=False):
         self.folder = folder
         self.database_url = database_url
         self.tokens = tokens or {}
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "AGENCY_DATA_DIR": str(folder), "DATABASE_URL": database_url, **(env or {})}
-        self.program = [sys.executable, ROOT / "manage.py"]
+        self.program = list(_PROGRAM)
+        self.forks = forks  # Turn it off to test what a new interpreter does.
         self.cwd = None
         self.process = None
         self._log = folder.with_name(f"{folder.name}-{self.port}.log")
         self._remotes = {}
 
     def start(self, *arguments):
+        command = [*self.program, "serve", "--port", str(self.port), *arguments]
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(
-                [*self.program, "serve", "--port", str(self.port), *arguments],
-                cwd=self.cwd,
-                env=self.env,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+            if self._can_fork(arguments):
+                self.process = Fork(command, self.env, stdout=self._log, stderr=self._log)
+            else:
+                self.process = subprocess.Popen(
+                    command, cwd=self.cwd, env=self.env, stdout=log, stderr=log, start_new_session=True
+                )
         eventually(self._is_up, 90)
         return self
 
@@ -116,9 +128,12 @@ class Server:
     def run(self, *arguments, input=None, check=True):
         """Run an `agency` command on this server's data."""
         command = [*self.program, *arguments]
-        result = subprocess.run(
-            command, env=self.env, cwd=self.cwd, input=input, capture_output=True, text=True, timeout=180
-        )
+        if self._can_fork(arguments):
+            result = run_forked(command, self.env, input=input, timeout=180)
+        else:
+            result = subprocess.run(
+                command, env=self.env, cwd=self.cwd, input=input, capture_output=True, text=True, timeout=180
+            )
         assert not check or result.returncode == 0, result.stdout + result.stderr
         return result
 
@@ -147,6 +162,14 @@ class Server:
         lines = (json.loads(line) for line in self.log.split("\n")[:-1] if line.startswith("{"))
         return [line for line in lines if fields.items() <= line.items()]
 
+    def _can_fork(self, arguments):
+        """A fork is too late for variables that Python or a library reads on import, and workers are started anew."""
+        changed = {name for name, value in self.env.items() if os.environ.get(name) != value}
+        only_settings = all(name.startswith(("AGENCY_", "_AGENCY_", "DATABASE_URL", "PYTEST_")) for name in changed)
+        return (
+            self.forks and only_settings and self.program == _PROGRAM and not self.cwd and "--workers" not in arguments
+        )
+
     def _is_up(self):
         assert self.process.poll() is None, self.log
         with suppress(httpx.TransportError):
@@ -166,28 +189,28 @@ class Installations:
         folder = self._folders.mktemp("data")
         if like:
             shutil.copytree(like.folder, folder, dirs_exist_ok=True)
-        server = Server(folder, self._make_database(like), like and dict(like.tokens), env)
-        self._servers.append(server)
-        return server
+        return self._add(folder, self._make_database(like), like and dict(like.tokens), env)
 
     def make_on(self, database_url):
         """Make a server with a new data folder on this database, whichever one the suite uses."""
-        self._servers.append(Server(self._folders.mktemp("data"), database_url))
-        return self._servers[-1]
+        return self._add(self._folders.mktemp("data"), database_url)
 
     def make_on_sqlite(self, seeded):
         return seed(self.make_on("")) if self._postgres_url else self.make(seeded)
 
     def beside(self, other, env=None):
         """Make a second server on the same data."""
-        self._servers.append(Server(other.folder, other.database_url, other.tokens, env))
-        return self._servers[-1]
+        return self._add(other.folder, other.database_url, other.tokens, env)
 
     def close(self):
         for server in self._servers:
             server.close()
         for name in self._databases:
             self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _add(self, *arguments):
+        self._servers.append(Server(*arguments, forks=True))
+        return self._servers[-1]
 
     def _make_database(self, like):
         if not self._postgres_url:
@@ -214,6 +237,15 @@ def log_in_over_http(client, name):
 def seed(server):
     server.tokens = json.loads(server.python(_SEED))
     return server
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "e2e: starts a server process or a browser")
+
+
+def pytest_itemcollected(item):
+    if not _E2E_FIXTURES.isdisjoint(item.fixturenames):
+        item.add_marker("e2e")
 
 
 def _installations(folders):
