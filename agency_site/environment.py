@@ -9,6 +9,7 @@ import secrets
 import tempfile
 import warnings
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
@@ -83,6 +84,21 @@ def base_url() -> str:
     if url and not (parts and parts.scheme in ("http", "https") and parts.netloc and not (parts.path or parts.query)):
         raise ImproperlyConfigured("AGENCY_BASE_URL must look like https://agency.example.com, with no path.")
     return url
+
+
+def oidc() -> tuple[str, str, str]:
+    """Return the issuer, client id and client secret, which are all empty without single sign-on."""
+    names = ("AGENCY_OIDC_ISSUER", "AGENCY_OIDC_CLIENT_ID", "AGENCY_OIDC_CLIENT_SECRET")
+    issuer, client_id, secret = map(text, names)
+    missing = [name for name in names if not text(name)]
+    if 0 < len(missing) < len(names):
+        raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}. Set all three, or none.")
+    return issuer and _issuer(issuer), client_id, secret
+
+
+def oidc_scopes() -> list[str]:
+    scopes = text("AGENCY_OIDC_SCOPES").replace(",", " ").split()
+    return scopes and list(dict.fromkeys(["openid", *scopes]))
 
 
 def database(url: str, folder: Path) -> dict[str, Any]:
@@ -175,6 +191,24 @@ def _split(url: str) -> SplitResult | None:
     except ValueError:
         return None
     return parts
+
+
+def _issuer(url: str) -> str:
+    """Reduce the issuer's URL, or its discovery document's, to one spelling: it is part of every identity."""
+    url = re.sub(r"/\.well-known/openid-configuration/?(\?.*)?$", "", url).rstrip("/")
+    parts = _split(url)
+    is_plain = re.fullmatch(r"https?://[^\s@?#]+", url, re.IGNORECASE) and "/.well-known" not in url
+    if not (parts and parts.hostname and is_plain):
+        raise ImproperlyConfigured("AGENCY_OIDC_ISSUER must look like https://login.example.com/realms/staff.")
+    if parts.scheme == "http" and not _is_loopback(parts.hostname):
+        raise ImproperlyConfigured("AGENCY_OIDC_ISSUER must start with https://, unless the provider is on localhost.")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost" or host.endswith(".localhost")
 
 
 def _has_stray_at(parts: SplitResult) -> bool:

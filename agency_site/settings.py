@@ -96,6 +96,14 @@ STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
 WHITENOISE_MAX_AGE = 60
 
+OIDC_ISSUER, OIDC_CLIENT_ID, OIDC_CLIENT_SECRET = environment.oidc()
+OIDC_SCOPES = environment.oidc_scopes()
+ALLAUTH_APPS = ["agency_site.allauth_apps.Account", "agency_site.allauth_apps.SocialAccount"]
+if OIDC_ISSUER:
+    INSTALLED_APPS += ALLAUTH_APPS
+MIGRATION_MODULES = {"account": None, "socialaccount": None}
+SOCIALACCOUNT_ADAPTER = "escalations.sso.transport.AllauthAdapter"
+
 AUTH_USER_MODEL = "escalations.User"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [

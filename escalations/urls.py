@@ -17,6 +17,7 @@ _FEATURES = (
     "callbacks",
     "slack",
     "oncall",
+    "sso",
     "accounts",
 )
 

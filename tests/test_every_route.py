@@ -23,7 +23,7 @@ PAGES = [route for route in ROUTES if route not in API]
 
 # No login is needed: the page holds nothing, or its path is the credential.
 FOR_PROGRAMS = ["/healthz", "/readyz", "/metrics", "/api/v1/", "/api/v1/docs", "/slack/interactions/"]
-PUBLIC = [*FOR_PROGRAMS, "/login/", "/logout/"]
+PUBLIC = [*FOR_PROGRAMS, "/login/", "/logout/", "/sso/login/", "/sso/callback/"]
 LINKS = ["/setup/*", "/invitations/*", "/password/*", "/on-call/feeds/*", "/slack/link/*"]
 
 # The minimum role to (read, post), by the first matching pattern. "anyone" is any member of any queue.
@@ -32,6 +32,7 @@ MINIMUM_ROLES = {
     "/account/tokens/?/revoke/": ("admin", "admin"),  # It is the admin's own token.
     "/account/slack/?/unlink/": ("admin", "admin"),  # Likewise.
     "/account/*": ("anyone", "anyone"),
+    "/sso/link/": ("anyone", "anyone"),
     "/on-call/me/*": ("anyone", "anyone"),
     "/events/verify/": ("anyone", "anyone"),
     "/history/export/": ("anyone", "anyone"),

@@ -49,6 +49,7 @@ class Front:
         self._api = Lane("api", threads=4, share=3, patience=Patience(ahead=500, seconds=10))
         self._pages = Lane("pages", threads=4, share=3, patience=Patience(ahead=100, seconds=10))
         self._logins = Lane("logins", threads=1, share=1, patience=Patience(ahead=20, seconds=10))
+        self._sso = Lane("sso", threads=4, share=3, patience=Patience(ahead=100, seconds=10))
         self._api_streams = Lane("api-streams", threads=1, share=1, patience=_ADMITTED)
         self._exports = Lane("exports", threads=1, share=1, patience=_ADMITTED)
         self._static = Lane("static", threads=1, share=1, patience=_ADMITTED)
@@ -93,6 +94,8 @@ class Front:
             return self._static
         if path.startswith(("/api/", *PROBES)):
             return self._api
+        if path.startswith("/sso/"):  # These wait for the provider.
+            return self._sso
         if exchange.scope["method"] == "POST" and (path in _PASSWORD_FORMS or not exchange.caller.is_known):
             return self._logins
         return self._pages

@@ -9,6 +9,7 @@ from escalations.lib.text import storable
 from escalations.models import Agent, Membership, Queue, Role, Token, User
 from escalations.models.logins import LoginAddress
 from escalations.models.queues import Invitation
+from escalations.models.sso import PasswordsOff
 
 TOKENS_IN_A_ROW = 3
 _MAX_SIMILAR = 5
@@ -25,6 +26,14 @@ def find_user(name: str) -> User | None:
 
 def has_admin() -> bool:
     return Membership.objects.filter(role=Role.ADMIN).exists()
+
+
+def passwords_are_on() -> bool:
+    return not (settings.OIDC_ISSUER and PasswordsOff.objects.filter(issuer=settings.OIDC_ISSUER).exists())
+
+
+def can_use_password(user: User) -> bool:
+    return user.has_usable_password() and passwords_are_on()
 
 
 def locked_out_names(queue: Queue) -> set[str]:

@@ -44,6 +44,11 @@ _VARIANTS = {
     (EventType.OUTAGE_ENDED, "state", "stopped"): "stopped outage {outage}",
     (EventType.OUTAGE_ENDED, "state", "expired"): "gave up on outage {outage} after a day",
     (EventType.RULE_SUSPENDED, "reason", "failing"): "suspended rule {rule}, as its resubmits keep failing",
+    (EventType.USER_LOGGED_IN, "method", "sso"): "logged in by single sign-on from {address}",
+    (EventType.USER_SSO_REFUSED, "reason", "deactivated"): "refused single sign-on to {user}, who is deactivated",
+    (EventType.USER_SSO_REFUSED, "reason", "groups_withheld"): (
+        "refused single sign-on to {name}, as the provider left out their groups"
+    ),
     (EventType.USER_LOGIN_FAILED, "user", None): "refused a login under an unknown name from {address}",
     (EventType.USER_LOCKED_OUT, "user", None): "locked out an unknown name at {address}",
     (EventType.QUEUE_RETENTION_CHANGED, "to", None): "turned retention off",

@@ -20,6 +20,7 @@ from escalations.models import (
     runs,
     search,
     slack,
+    sso,
     submissions,
 )
 from escalations.models.agents import Agent, Token

@@ -41,6 +41,9 @@ EXEMPT_ROUTES = {
     "queue-error-line-try",
     # It takes no form of ours.
     "slack-interactions",
+    # They only lead to the single sign-on provider.
+    "sso-link",
+    "sso-login",
     # They replace the session. A one-time link is used up by its first submission.
     "login",
     "logout",

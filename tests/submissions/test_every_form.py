@@ -17,7 +17,7 @@ from escalations.submissions.keys import EXEMPT_ROUTES
 from tests.oncall.mock_servers import MockHttpServer
 from tests.support.accounts import lock_out, lock_out_address, new_password
 from tests.support.callers import PASSWORD, html
-from tests.support.everything import make_everything
+from tests.support.everything import ISSUER, make_everything
 from tests.support.routes import all_routes, path_for
 from tests.support.submissions import browser_values
 
@@ -40,6 +40,7 @@ FILLED_IN = {
     "queue-limits": {"attempt_cap": "17"},
     "queue-outages": {"threshold": "7"},
     "queue-retention": {"days": "36000"},
+    "queue-sso": {"group": "night-shift"},
     "queue-traces": {"url": "https://traces.example/{{trace_id}}"},
     "queues": {"name": "payments"},
     "schedule-new": {"name": "Weekends", "form-0-person": "{colleague}"},
@@ -58,11 +59,12 @@ def rolled_back():
 
 
 @pytest.fixture
-def made(db):
+def made(db, settings):
     with MockHttpServer() as advisor:
         made = make_everything(advisor.url)
         Rule.objects.update(fingerprint=F("old_fingerprint"), old_fingerprint=None)  # So that it can be narrowed.
         lock_out("colleague")
+        settings.OIDC_ISSUER = ISSUER  # So that the pages offer its forms. None that is sent calls the provider.
         lock_out_address("127.0.0.2")
         made.finished_task = Task.objects.get(name="decided")
         made.admin.pages.post("/settings/default/error-lines/add/", {"text": "try later", "classed_as": "transient"})

@@ -13,10 +13,12 @@ from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task
 from escalations.models.oncall import Policy, Schedule
 from escalations.models.outages import Outage
 from escalations.models.slack import SlackApp, SlackLink, SlackLinkOffer
+from escalations.models.sso import Identity, MappedRole, PasswordsOff
 from escalations.oncall.actions import channels, paging, policies, schedules
 from escalations.retention.actions import erase_task, set_retention
 from escalations.rules.actions import RuleOptions, create_rule
 from escalations.search.actions import index_all
+from escalations.sso.actions.roles import map_group
 from tests.support.attachments import PNG, TRACE_ID, as_base64
 from tests.support.callers import Caller
 from tests.support.calls import FAILURE, PASSWORD
@@ -25,6 +27,7 @@ from tests.support.calls import FAILURE, PASSWORD
 MARK = "quokka"
 BRIEF = {"task": f"Sync the {MARK} ledger: 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00"]}
 SCREENSHOT = f"data:image/png;base64,{as_base64(PNG + MARK.encode())['base64']}"
+ISSUER = "https://login.example"
 EMAIL = f"{MARK}@example.com"
 
 
@@ -35,6 +38,7 @@ def make_everything(advisor_url):
     _add_callers(made)
     _add_settings(made, advisor_url)
     _add_slack(made)
+    _add_single_sign_on(made)
     _add_outage(made)
     _add_cases(made)
     paging.plan(queue.pk)
@@ -79,6 +83,14 @@ def _add_slack(made):
     made.slack_link = SlackLink.objects.create(user=made.admin.record, slack_user_id="U0ADMIN", **team)
     expiry = clock.now() + timedelta(hours=1)
     SlackLinkOffer.objects.create(digest=Token.hash_secret("offer"), slack_user_id="U0NEW", expires_at=expiry, **team)
+
+
+def _add_single_sign_on(made):
+    map_group(made.queue, "groups", f"{MARK}-team", "auditor", Actor.command())
+    for person in (made.admin, made.auditor, made.colleague):
+        Identity.objects.create(user=person.record, issuer=ISSUER, subject=f"id-{person.record}", label="staff")
+    MappedRole.objects.create(membership=made.auditor.record.memberships.get())
+    PasswordsOff.objects.create(issuer="https://former-login.example")
 
 
 def _add_outage(made):

@@ -37,6 +37,7 @@ def path_for(route, made):
         "escalations": (made.decided if route.endswith(("/rule/", "/as-decided/")) else made.open)["id"],
         "events": case.events.first().pk,
         "feeds": feed_url(made.schedule, person).rpartition("/")[2].removesuffix(".ics"),
+        "groups": made.queue.group_mappings.get().pk,
         "incidents": f"{case.queue_id}-{case.fingerprint}",
         "invitations": made.queue.invitations.get().pk,
         "link": "offer",

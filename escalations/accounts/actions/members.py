@@ -13,34 +13,48 @@ from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.models import Actor, Membership, Queue, Role, User
 from escalations.models.queues import Invitation
+from escalations.models.sso import MappedRole
 from escalations.oncall.actions import cancellation, schedules
 
 
 @transaction.atomic
 def set_role(queue: Queue, user: User, role: str, actor: Actor, *, may_add: bool = True) -> None:
+    """Give a role by hand, which makes it the lowest that single sign-on can leave the user with."""
+    Queue.objects.lock(queue.pk)
+    if not may_add and not queue.memberships.filter(user=user).exists():
+        raise Invalid.at("", f"{user} is no longer a member of {queue}.")
+    change_role(queue, user, role, actor)
+    was_mapped, _ = MappedRole.objects.filter(membership__queue=queue, membership__user=user).delete()
+    if was_mapped:
+        record_event(EventType.MEMBER_PINNED, actor, queue, user=user.username, user_id=user.pk, role=role)
+
+
+@transaction.atomic
+def change_role(queue: Queue, user: User, role: str, actor: Actor, *, keep_an_admin: bool = True) -> None:
+    """Add the member or change their role, wherever that role comes from."""
     Queue.objects.lock(queue.pk)
     membership = Membership.objects.filter(queue=queue, user=user).first()
     if membership is None:
-        if not may_add:
-            raise Invalid.at("", f"{user} is no longer a member of {queue}.")
+        if not User.objects.filter(pk=user.pk, is_active=True).exists():
+            raise Invalid.at("", f"{user} is deactivated. `agency user activate {user}` undoes that.")
         schedules.record_past_of(user, queue)
         Membership.objects.create(queue=queue, user=user, role=role, feed_key=secrets.token_hex(8))
         record_event(EventType.MEMBER_ADDED, actor, queue, user=user.username, user_id=user.pk, role=role)
     elif membership.role != role:
         schedules.record_past_of(user, queue)
-        _step_down(membership, role, actor)
+        _step_down(membership, role, actor, keep_an_admin)
         change = {"from": membership.role, "to": role}
         Membership.objects.filter(pk=membership.pk).update(role=role)
         record_event(EventType.MEMBER_ROLE_CHANGED, actor, queue, user=user.username, user_id=user.pk, **change)
 
 
 @transaction.atomic
-def remove_member(queue: Queue, user: User, actor: Actor) -> None:
+def remove_member(queue: Queue, user: User, actor: Actor, *, keep_an_admin: bool = True) -> None:
     Queue.objects.lock(queue.pk)
     if membership := Membership.objects.filter(queue=queue, user=user).first():
         schedules.record_past_of(user, queue)
         membership.delete()
-        _step_down(membership, None, actor)
+        _step_down(membership, None, actor, keep_an_admin)
         cancellation.cancel_for_user(user, queue)
         record_event(EventType.MEMBER_REMOVED, actor, queue, user=user.username, user_id=user.pk, role=membership.role)
 
@@ -62,12 +76,15 @@ def require_another_admin(queue: Queue, user: User) -> None:
         raise Invalid.at("", f"{user} is the last admin of {queue}. Make someone else an admin first.")
 
 
-def _step_down(membership: Membership, role: str | None, actor: Actor) -> None:
+def _step_down(membership: Membership, role: str | None, actor: Actor, keep_an_admin: bool) -> None:
     """Take away what the new role (None on removal) doesn't allow."""
     queue = membership.queue
     user = membership.user
     if membership.role == Role.ADMIN:
-        require_another_admin(queue, user)
+        if keep_an_admin:
+            require_another_admin(queue, user)
+        else:  # Old setup links would work again if this is the last admin anywhere.
+            Invitation.objects.filter(created_by=None, accepted_at=None, revoked_at=None).update(revoked_at=clock.now())
         # Otherwise they could rejoin through their own link.
         for invitation in pending_invitations(queue).filter(created_by=user):
             revoke_invitation(invitation, actor)

@@ -5,9 +5,9 @@ from django.contrib import auth
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest
 
-from escalations.accounts.actions import members
+from escalations.accounts.actions import members, tokens
 from escalations.accounts.names import clean_user_name
-from escalations.accounts.queries import find_user
+from escalations.accounts.queries import active_tokens, find_user
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
@@ -24,12 +24,47 @@ def build_user(name: str, password: str | None) -> User:
 
 @transaction.atomic
 def create_user(user: User, queue: Queue, role: str, actor: Actor | None = None) -> User:
-    """Save a user from `build_user`. The actor defaults to that user."""
-    _save_unique(user)
-    actor = actor or Actor.user(user)
-    record_event(EventType.USER_CREATED, actor, queue, user=user.username, user_id=user.pk)
-    members.set_role(queue, user, role, actor)
+    """Save a user from `build_user`, with a role. The actor defaults to that user."""
+    save_new_user(user, queue, actor)
+    members.set_role(queue, user, role, actor or Actor.user(user))
     return user
+
+
+@transaction.atomic
+def save_new_user(user: User, queue: Queue, actor: Actor | None = None) -> None:
+    _save_unique(user)
+    record_event(EventType.USER_CREATED, actor or Actor.user(user), queue, user=user.username, user_id=user.pk)
+
+
+def lock_user(user: User) -> User:
+    """Serialise changes to who can use an account, and return it afresh. Lock a user before any queue."""
+    return User.objects.select_for_update(no_key=True).get(pk=user.pk)
+
+
+@transaction.atomic
+def deactivate(user: User, actor: Actor) -> list[Queue]:
+    """End the user's sessions, password, tokens and roles, and return the queues that they left. Idempotent."""
+    user = lock_user(user)
+    if user.is_active:
+        user.is_active = False
+        user.set_unusable_password()  # Sessions are signed with it, so `activate` revives none.
+        user.save(update_fields=["is_active", "password"])
+        record_event(EventType.USER_DEACTIVATED, actor, user, user=user.username, user_id=user.pk)
+    for token in active_tokens().filter(user=user):
+        tokens.revoke_token(token, actor)
+    queues = list(Queue.objects.filter(memberships__user=user).order_by("pk"))
+    for queue in queues:
+        members.remove_member(queue, user, actor, keep_an_admin=False)
+    return queues
+
+
+@transaction.atomic
+def activate(user: User, actor: Actor) -> bool:
+    """Let a deactivated user log in again, and return whether they were one. Nothing that they lost comes back."""
+    activated = User.objects.filter(pk=user.pk, is_active=False).update(is_active=True)
+    if activated:
+        record_event(EventType.USER_ACTIVATED, actor, user, user=user.username, user_id=user.pk)
+    return bool(activated)
 
 
 @transaction.atomic
@@ -72,9 +107,10 @@ def _name_taken(user: User) -> Invalid:
 
 
 @transaction.atomic
-def log_in(request: HttpRequest, user: User) -> None:
+def log_in(request: HttpRequest, user: User, **details: str) -> None:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
-    record_event(EventType.USER_LOGGED_IN, Actor.user(user), user, address=request.META.get("REMOTE_ADDR"))
+    request.session.set_expiry(None)  # A session that began single sign-on is short.
+    record_event(EventType.USER_LOGGED_IN, Actor.user(user), user, address=request.META.get("REMOTE_ADDR"), **details)
 
 
 @transaction.atomic

@@ -18,9 +18,17 @@ from escalations.accounts.actions import invitations, lockouts, users
 from escalations.accounts.addresses import client_address_key
 from escalations.accounts.forms import LoginForm, NewPasswordForm, SignUpForm
 from escalations.accounts.names import MAX_LENGTH
-from escalations.accounts.queries import find_invitation, has_admin, invitation_error, locked_out_addresses
+from escalations.accounts.queries import (
+    find_invitation,
+    has_admin,
+    invitation_error,
+    locked_out_addresses,
+    passwords_are_on,
+)
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.models import Actor, User
+
+_PASSWORDS_OFF = "Password login is turned off. Use single sign-on."
 
 
 class Login(LoginView):
@@ -29,9 +37,12 @@ class Login(LoginView):
     http_method_names = ["get", "head", "post"]
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
-        return super().get_context_data(has_admin=has_admin(), **context)
+        return super().get_context_data(has_admin=has_admin(), **_ways_in(), **context)
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not passwords_are_on():
+            messages.error(request, _PASSWORDS_OFF)
+            return self.render_to_response(self.get_context_data(form=None), status=403)
         return self._refuse_locked_out_address() or super().post(request, *args, **kwargs)
 
     def form_valid(self, form: Any) -> HttpResponse:
@@ -83,6 +94,9 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         return _dead_link(request, reason)
 
     current_user = request.user if isinstance(request.user, User) else None
+    context = {"invitation": invitation, "secret": secret, **_ways_in()}
+    if not current_user and not context["passwords_are_on"]:
+        return render(request, "accounts/join.html", context, status=403 if request.method == "POST" else 200)
     form = forms.Form(post_data(request)) if current_user else SignUpForm(post_data(request))
     if form.is_valid():
         with errors_on(form):
@@ -92,11 +106,13 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
                 users.log_in(request, user)
             messages.success(request, f"You are an {invitation.role} of {invitation.queue}.")
             return redirect("desk")
-    return render_form(request, "accounts/join.html", form, invitation=invitation)
+    return render_form(request, "accounts/join.html", form, **context)
 
 
 @login_not_required
 def choose_password(request: HttpRequest, user_id: int, secret: str) -> HttpResponse:
+    if not passwords_are_on():
+        return _dead_link(request, _PASSWORDS_OFF, 403)
     user = User.objects.filter(pk=user_id, is_active=True).first()
     if user is None or not default_token_generator.check_token(user, secret):
         return _dead_link(request, "This link has been used or has expired. Ask for a new one.")
@@ -107,6 +123,10 @@ def choose_password(request: HttpRequest, user_id: int, secret: str) -> HttpResp
             users.log_in(request, user)
             return redirect("desk")
     return render_form(request, "accounts/choose_password.html", form, person=user)
+
+
+def _ways_in() -> dict[str, Any]:
+    return {"has_sso": bool(settings.OIDC_ISSUER), "passwords_are_on": passwords_are_on()}
 
 
 def _dead_link(request: HttpRequest, reason: str, status: int = 410) -> HttpResponse:

@@ -1,5 +1,6 @@
 """A user's own name, password and tokens."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.http import HttpResponse
@@ -10,7 +11,7 @@ from django.views.decorators.http import require_POST
 from escalations.accounts.actions import tokens, users
 from escalations.accounts.forms import PasswordChangeForm, RenameForm
 from escalations.accounts.middleware import PageRequest
-from escalations.accounts.queries import active_tokens
+from escalations.accounts.queries import active_tokens, can_use_password, passwords_are_on
 from escalations.accounts.views.lists import list_url, search
 from escalations.lib.forms import errors_on, post_data, render_form
 from escalations.lib.links import absolute_url
@@ -26,10 +27,16 @@ def profile(request: PageRequest) -> HttpResponse:
             users.rename_user(request.user, form.cleaned_data["username"])
             messages.success(request, "Your name is saved.")
             return redirect("profile")
-    return render_form(request, "accounts/profile.html", form)
+    issuer = settings.OIDC_ISSUER
+    identity = request.user.identities.filter(issuer=issuer).first() if issuer else None
+    context = {"has_sso": bool(issuer), "identity": identity, "can_unlink": can_use_password(request.user)}
+    return render_form(request, "accounts/profile.html", form, **context)
 
 
 def change_password(request: PageRequest) -> HttpResponse:
+    if not can_use_password(request.user):
+        status = 403 if request.method == "POST" else 200
+        return render(request, "accounts/password.html", {"passwords_are_on": passwords_are_on()}, status=status)
     form = PasswordChangeForm(post_data(request), request.user)
     if form.is_valid():
         with errors_on(form):

@@ -21,6 +21,8 @@ from escalations.models import Actor, Queue, Role, User
 from escalations.oncall.queries.commitments import get_commitments
 from escalations.submissions.receipts import attach_secret
 
+_REJOINS = " They rejoin at their next single sign-on, unless they have left the mapped group."
+
 
 def queues(request: PageRequest) -> HttpResponse:
     form = QueueForm(post_data(request))
@@ -44,7 +46,9 @@ def queue_members(request: PageRequest, name: str) -> HttpResponse:
         path = invitations.invite(queue, form.cleaned_data["role"], form.cleaned_data["label"], request.user)
         link = absolute_url(path, request)
         form = InvitationForm()
-    people = User.objects.filter(memberships__queue=queue).annotate(role=F("memberships__role"))
+    people = User.objects.filter(memberships__queue=queue).annotate(
+        role=F("memberships__role"), is_mapped=F("memberships__mapped_role__pk")
+    )
     response = render_form(
         request,
         "accounts/members.html",
@@ -74,8 +78,11 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
         if role == Role.AUDITOR and (confirmation := _confirm_leaving_on_call(request, queue, user, role)):
             return confirmation
         was_operator = queries.get_operators(queue.pk).contains(user)
+        was_mapped = _has_mapped_role(queue, user)
         members.set_role(queue, user, role, Actor.user(request.user), may_add=False)
         message = f"{user} is now an {role}."
+        if was_mapped:
+            message += " That role is now given by hand: their groups can raise it at a login, but not lower it."
         if not was_operator and (rotations := get_commitments(queue, user).rotations):
             message += f" They take their turn again in {', '.join(map(str, rotations))}."
         messages.success(request, message)
@@ -90,8 +97,9 @@ def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse
     with errors_as_messages(request):
         if confirmation := _confirm_leaving_on_call(request, queue, user, role=None):
             return confirmation
+        rejoins = _REJOINS if _has_mapped_role(queue, user) else ""
         members.remove_member(queue, user, Actor.user(request.user))
-        messages.success(request, f"{user} is no longer a member of {queue}.")
+        messages.success(request, f"{user} is no longer a member of {queue}.{rejoins}")
         if user == request.user:
             return redirect("queues")
     return redirect(list_url(request, "queue-members", name))
@@ -143,6 +151,10 @@ def _confirm_leaving_on_call(request: PageRequest, queue: Queue, user: User, rol
     members.require_another_admin(queue, user)
     context = {"queue": queue, "person": user, "role": role, "commitments": commitments}
     return render(request, "oncall/confirm_leaving.html", context)
+
+
+def _has_mapped_role(queue: Queue, user: User) -> bool:
+    return queue.memberships.filter(user=user, mapped_role__isnull=False).exists()
 
 
 def _get_member_or_404(request: PageRequest, name: str, user_id: int) -> tuple[Queue, User]:

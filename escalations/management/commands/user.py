@@ -1,3 +1,4 @@
+import shlex
 import sys
 from datetime import datetime
 from getpass import getpass
@@ -11,7 +12,7 @@ from escalations import clock
 from escalations.accounts.actions import lockouts, members, users
 from escalations.accounts.addresses import UNKNOWN, address_key
 from escalations.accounts.names import clean_user_name
-from escalations.accounts.queries import find_user, locked_out_addresses
+from escalations.accounts.queries import find_user, locked_out_addresses, passwords_are_on
 from escalations.lib.links import absolute_url
 from escalations.lib.text import storable
 from escalations.management.base import AgencyCommand, get_queue
@@ -20,7 +21,7 @@ from escalations.oncall.queries.commitments import Commitments, get_commitments
 
 
 class Command(AgencyCommand):
-    help = "Create a user, set their password, or end a lockout."
+    help = "Create a user, set their password, end a lockout, or end their access."
 
     def add_arguments(self, parser: CommandParser) -> None:
         verbs = parser.add_subparsers(dest="verb", required=True)
@@ -30,6 +31,10 @@ class Command(AgencyCommand):
         locked = unlock.add_mutually_exclusive_group(required=True)
         locked.add_argument("name", metavar="NAME", nargs="?")
         locked.add_argument("--address", metavar="IP", help="unlock this IP address, instead of a user")
+        deactivate = verbs.add_parser("deactivate", help="end a user's sessions, password, tokens and roles at once")
+        activate = verbs.add_parser("activate", help="let a deactivated user log in again")
+        for verb in (deactivate, activate):
+            verb.add_argument("name", metavar="NAME")
         for verb in (create, password):
             verb.add_argument("name", metavar="NAME")
             verb.add_argument("--password-stdin", action="store_true", help="read the password from standard input")
@@ -37,6 +42,8 @@ class Command(AgencyCommand):
         create.add_argument("--queue", default="default", metavar="NAME", help="default: default")
 
     def handle(self, *_: Any, verb: str, name: str, **options: Any) -> str:
+        if verb in ("create", "password") and not passwords_are_on():
+            self.stderr.write("Warning: no password or password link works until you run `agency sso passwords on`.")
         if verb == "create":
             return self._create(name, get_queue(options["queue"]), options["role"], options["password_stdin"])
         if options.get("address") is not None:
@@ -44,6 +51,12 @@ class Command(AgencyCommand):
         user = find_user(name)
         if user is None:
             raise CommandError(f"There is no user named {name!r}.")
+        if verb == "deactivate":
+            return self._deactivate(user)
+        if verb == "activate":
+            return _activate(user)
+        if not user.is_active:
+            raise CommandError(f"{user} is deactivated. `agency user activate {user}` undoes that.")
         if verb == "password":
             return _set_password(user, options["password_stdin"])
         if addresses := ", ".join(locked_out_addresses().values_list("address", flat=True)[:20]):
@@ -57,8 +70,24 @@ class Command(AgencyCommand):
         commitments = get_commitments(queue, user)
         message = _give_role(user, queue, role, from_stdin)
         if role == Role.AUDITOR and commitments:
-            self.stderr.write(_on_call_warning(user, commitments))
+            self.stderr.write(_on_call_warning("an auditor", user, commitments))
         return message
+
+    def _deactivate(self, user: User) -> str:
+        on_call = [get_commitments(queue, user) for queue in Queue.objects.filter(memberships__user=user)]
+        for queue in users.deactivate(user, Actor.command()):
+            if not queue.memberships.filter(role=Role.ADMIN).exists():
+                fix = f"agency user create NAME --role admin --queue {shlex.quote(queue.name)}"
+                self.stderr.write(f"Warning: {queue} has no admin. Give it one with `{fix}`.")
+        for commitments in filter(None, on_call):
+            self.stderr.write(_on_call_warning("a deactivated user", user, commitments))
+        return f"Deactivated {user}: their sessions, password, tokens and roles have ended."
+
+
+def _activate(user: User) -> str:
+    if not users.activate(user, Actor.command()):
+        return f"{user} was not deactivated."
+    return f"Activated {user}. They have no password, token or role until they are given one."
 
 
 def _unlock_address(text: str) -> str:
@@ -86,8 +115,8 @@ def _give_role(user: User, queue: Queue, role: str, from_stdin: bool) -> str:
     return message
 
 
-def _on_call_warning(user: User, lost: Commitments) -> str:
-    lines = [f"Warning: an auditor is never paged, and {user} was part of on-call."]
+def _on_call_warning(who: str, user: User, lost: Commitments) -> str:
+    lines = [f"Warning: {who} is never paged, and {user} was part of on-call."]
     for schedule in lost.rotations:
         start = next((shift.start for each, shift in lost.shifts if each == schedule), None)
         when = f", starting {_format_time(start)}" if start else ""
