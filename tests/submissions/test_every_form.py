@@ -65,6 +65,7 @@ def made(db, settings):
         Rule.objects.update(fingerprint=F("old_fingerprint"), old_fingerprint=None)  # So that it can be narrowed.
         lock_out("colleague")
         settings.OIDC_ISSUER = ISSUER  # So that the pages offer its forms. None that is sent calls the provider.
+        settings.INSTALLED_APPS = [*settings.INSTALLED_APPS, *settings.ALLAUTH_APPS]
         lock_out_address("127.0.0.2")
         made.finished_task = Task.objects.get(name="decided")
         made.admin.pages.post("/settings/default/error-lines/add/", {"text": "try later", "classed_as": "transient"})
