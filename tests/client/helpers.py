@@ -48,10 +48,10 @@ class Operator:
     def _work(self):
         deadline = time.monotonic() + TIMEOUT
         while not self._stopping.wait(0.03):
-            waiting = self.open()
+            waiting = self._script and self.open()
             try:
                 assert time.monotonic() < deadline, "The agent is waiting for something that isn't in the script."
-                if waiting and self._script and (not self._together or len(waiting) >= len(self._script)):
+                if waiting and (not self._together or len(waiting) >= len(self._script)):
                     self._decide_next(self.client.get(waiting[0]))
             except Exception as error:
                 self._errors.append(error)

@@ -21,6 +21,7 @@ from agency_client.celery import EscalatingTask
 serialization.register("literal", repr, lambda data: ast.literal_eval(bytes_to_str(data)), "application/x-literal")
 app = Celery("tests", set_as_current=False)
 app.conf.update(accept_content=["json", "literal"], broker_transport_options={"visibility_timeout": 5})
+app.conf.worker_lost_wait = 1
 WRITE = {"operation": {"name": "pay", "effect": "write"}}
 
 

@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import django
@@ -74,6 +75,10 @@ def _load():
     for path in folder.rglob("*.html"):
         get_template(str(path.relative_to(folder)))
 
+
+# Each thread runs under one large frame, for the reason given in `speed.py`.
+for _function in (run, _load, threading.Thread._bootstrap_inner):
+    _function.__code__ = _function.__code__.replace(co_stacksize=1 << 16)
 
 gc.disable()
 with tempfile.TemporaryDirectory(prefix="agency-preload-") as _folder:

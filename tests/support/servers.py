@@ -1,5 +1,6 @@
 """A real `agency serve` in a subprocess, on the same kind of database as the suite."""
 
+import fcntl
 import json
 import os
 import secrets
@@ -196,7 +197,22 @@ class Installations:
         return self._add(self._folders.mktemp("data"), database_url)
 
     def make_on_sqlite(self, seeded):
-        return seed(self.make_on("")) if self._postgres_url else self.make(seeded)
+        return self._make_seeded_on_sqlite() if self._postgres_url else self.make(seeded)
+
+    def _make_seeded_on_sqlite(self):
+        """Migrating takes seconds, so the first xdist worker to ask does it for all."""
+        base = self._folders.getbasetemp()
+        template = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "seeded"
+        tokens = template.with_suffix(".json")
+        with template.with_suffix(".lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not tokens.exists():
+                tokens.write_text(json.dumps(seed(Server(template, "", forks=True)).tokens))
+        folder = shutil.copytree(template, self._folders.mktemp("data"), dirs_exist_ok=True)
+        return self._add(folder, "", json.loads(tokens.read_text()))
+
+    def make_seeded(self):
+        return seed(self.make()) if self._postgres_url else self._make_seeded_on_sqlite()
 
     def beside(self, other, env=None):
         """Make a second server on the same data."""
@@ -259,7 +275,7 @@ def _installations(folders):
 def seeded(tmp_path_factory):
     """A template to copy. Agents: ledger-bot, billing-bot. Users: admin, operator, colleague, auditor."""
     for installations in _installations(tmp_path_factory):
-        yield seed(installations.make())
+        yield installations.make_seeded()
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from agency_site import environment
 from tests.support.certificates import Authority
 from tests.support.servers import eventually, free_port, require_program
 
+pytestmark = pytest.mark.e2e
+
 VERIFY = "?ssl_cert_reqs=required&ssl_check_hostname=true"
 WARNING = "certificate isn't verified"
 

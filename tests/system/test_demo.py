@@ -12,7 +12,9 @@ import httpx
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from tests.support.servers import ROOT, Remote, eventually
+from tests.support.servers import ROOT, Remote, Server, eventually
+
+pytestmark = pytest.mark.e2e
 
 UNUSABLE = "postgres://nobody@127.0.0.1:1/nothing"
 OUTAGES = """
@@ -49,9 +51,7 @@ class Demo:
         self.folder = Path(output.split("its data in ")[1].strip())
 
     def run(self, *arguments):
-        environment = {**os.environ, "AGENCY_DATA_DIR": str(self.folder), "DATABASE_URL": ""}
-        command = [sys.executable, ROOT / "manage.py", *arguments]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.strip()
+        return Server(self.folder, "", forks=True).run(*arguments).stdout.strip()
 
 
 @pytest.fixture
