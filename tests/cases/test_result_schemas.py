@@ -77,11 +77,13 @@ def test_a_check_that_fills_memory_is_stopped(agent, operator):
     assert "too much time or memory" in resolve(operator, escalation, result="x" * 1_000_000).json()["detail"]
 
 
+@pytest.mark.usefixtures("short_schema_checks")
 def test_catastrophic_backtracking_is_stopped(agent, operator):
     refused = resolve(operator, agent.escalate(result_schema={"pattern": "^(a+)+$"}), result="a" * 64 + "!")
     assert "too much time" in refused.json()["detail"]
 
 
+@pytest.mark.usefixtures("short_schema_checks")
 def test_references_that_multiply_are_stopped(agent):
     levels = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 9} for n in range(30)} | {"d30": {}}
     refused = agent.post("/escalations", FAILURE | {"result_schema": {"$defs": levels, "$ref": "#/$defs/d0"}})

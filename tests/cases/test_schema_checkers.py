@@ -123,6 +123,7 @@ def test_a_rule_resolves_only_if_its_result_meets_the_schema(agent, operator, fi
     assert agent.escalate(result_schema=new(INVOICE_SCHEMA) | {"required": ["due"]}, **fields)["decision"] is None
 
 
+@pytest.mark.usefixtures("short_schema_checks")
 def test_a_rule_leaves_a_runaway_schema_to_people(agent, operator):
     rule_that_resolves(agent, operator, NEAR_MISS)
     assert agent.escalate(result_schema=new(BACKTRACKING))["state"] == "open"
@@ -154,6 +155,7 @@ def test_a_batch_waits_for_a_process_rather_than_skip_a_member(agent, operator, 
     assert after_duty(operator, batch)["decided"] == [escalation["id"]]
 
 
+@pytest.mark.usefixtures("short_schema_checks")
 def test_a_batch_of_runaway_schemas_leaves_most_of_them_to_the_duty(agent, operator):
     escalations = [agent.escalate(result_schema=new(BACKTRACKING)) for _ in range(3)]
     batch = start(operator, escalations, action="resolve", result=NEAR_MISS)
@@ -185,6 +187,7 @@ def test_an_agent_with_runaway_schemas_gets_429_while_another_is_served(server):
         assert "too much time" in running.result().json()["detail"]
 
 
+@pytest.mark.usefixtures("short_schema_checks")
 def test_agents_with_runaway_schemas_share_one_process(agent, make_agent):
     assert report(agent, runaway()).status_code == 422
     [confined] = schema_checkers._for_confined

@@ -320,6 +320,7 @@ def test_an_odd_schema_gets_a_form_and_an_error(ask, refused, schema):
     assert refused(ask(schema), {})
 
 
+@pytest.mark.usefixtures("short_schema_checks")
 def test_a_pattern_that_backtracks_is_stopped(ask, refused):
     [error] = refused(ask({"type": "string", "pattern": "^(a+)+$"}), {"result": "a" * 60 + "b"})["result"]
     assert "too much time" in error

@@ -9,6 +9,8 @@ from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 from django.dispatch import receiver
 
+from escalations.lib.json import schema_checkers
+
 # By default, a sixth of the time goes on scanning the imported libraries for garbage.
 gc.set_threshold(50_000, 20, 20)
 
@@ -50,3 +52,10 @@ def _skip_pauses():
         patch.setattr("escalations.lib.pacing._MAX_PAUSE_SECONDS", 0)
         patch.setattr("escalations.cases.actions.deadlines._MAX_PAUSE_SECONDS", 0)
         yield
+
+
+@pytest.fixture
+def short_schema_checks(monkeypatch):
+    """Quarter the limits on checking a schema, for a test that spends all the CPU time that they allow."""
+    for limit in ("_CPU_SECONDS", "_CONFINE_AFTER_SECONDS", "_BUDGET_SECONDS"):
+        monkeypatch.setattr(schema_checkers, limit, getattr(schema_checkers, limit) / 4)

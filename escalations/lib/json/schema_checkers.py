@@ -25,6 +25,7 @@ from escalations.lib.json.schema_runner import Errors
 
 logger = logging.getLogger(__name__)
 
+_CPU_SECONDS = 2  # For one check.
 _SLOW_SECONDS = 0.25
 _CONFINE_AFTER_SECONDS = 1  # Of CPU, in one check.
 _CONFINED_SECONDS = 60
@@ -64,7 +65,7 @@ class _Checker:
         try:
             process = self._process if self._process and self._process.poll() is None else self._start()
             self._asked_at = time.monotonic()
-            self._socket.sendall(f"{request}\n".encode())
+            self._socket.sendall(f"{_CPU_SECONDS} {request}\n".encode())
             answer = self._reader.readline()
             if answer.endswith(b"\n"):
                 errors, seconds = json.loads(answer)
@@ -108,7 +109,7 @@ class _Checker:
 @dataclass(slots=True)
 class _Budget:
     get_caller: Callable[[], str]
-    seconds: float = _BUDGET_SECONDS
+    seconds: float
 
 
 _budget: ContextVar[_Budget | None] = ContextVar("schema_budget", default=None)
@@ -121,7 +122,7 @@ _released = threading.Condition()
 @contextmanager
 def checks_for(get_caller: Callable[[], str]) -> Iterator[None]:
     """Charge the block's checks to a caller, within one budget. It is named late, since a view authenticates it."""
-    token = _budget.set(_Budget(get_caller))
+    token = _budget.set(_Budget(get_caller, _BUDGET_SECONDS))
     try:
         yield
     finally:
@@ -130,7 +131,7 @@ def checks_for(get_caller: Callable[[], str]) -> Iterator[None]:
 
 def run(request: str) -> Errors:
     """Run a check in a checker process. Raises `TooCostly`, or `Busy` if the check couldn't be run."""
-    budget = _budget.get() or _Budget(lambda: "command")
+    budget = _budget.get() or _Budget(lambda: "command", _BUDGET_SECONDS)
     if budget.seconds <= 0:
         raise Busy("Checking each `result_schema` has taken too long for one request. Try again.", by_caller=True)
     caller = budget.get_caller()
@@ -139,7 +140,7 @@ def run(request: str) -> Errors:
     try:
         errors, seconds = checker.ask(request)
     except TooCostly:
-        seconds = schema_worker.CPU_SECONDS
+        seconds = _CPU_SECONDS
         raise
     finally:
         budget.seconds -= seconds

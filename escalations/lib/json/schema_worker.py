@@ -1,4 +1,4 @@
-"""The program of a checker process: it answers each line of JSON that it reads, until its parent closes the socket."""
+"""The program of a checker process: it answers each line, a CPU limit and a check, until its parent hangs up."""
 
 import json
 import re
@@ -10,7 +10,6 @@ from contextlib import suppress
 
 from escalations.lib.json import schema_messages, schema_runner
 
-CPU_SECONDS = 2
 OUT_OF_MEMORY = 3  # An exit status.
 _MEMORY_BYTES = 1 << 30
 _LARGE_SCHEMA = 10_000
@@ -26,9 +25,10 @@ def serve() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     print("ready", flush=True)
     for line in sys.stdin:
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        seconds, request = line.split(" ", 1)
+        signal.setitimer(signal.ITIMER_PROF, float(seconds))
         started = time.thread_time()
-        audience, schema, result = json.loads(line)
+        audience, schema, result = json.loads(request)
         errors = _RUNNERS[audience](schema, result)
         answer = json.dumps([errors, time.thread_time() - started])
         signal.setitimer(signal.ITIMER_PROF, 0)
