@@ -31,6 +31,12 @@ def traveller():
         yield traveller
 
 
+@pytest.fixture
+def limit_of_ten(settings):
+    """For a test that doesn't depend on the number, since failed logins are slow."""
+    settings.LOGIN_ADDRESS_FAILURE_LIMIT = 10
+
+
 def fail(count, address="127.0.0.1"):
     return [log_in(f"typo-{number}", "wrong", address=address).status_code for number in range(count)]
 
@@ -47,7 +53,7 @@ def test_fifty_failures_under_any_names_lock_out_the_address(operator, traveller
     assert event_types("user.", "address.") == ["user.login_failed"] * 50 + ["address.locked_out"]
 
 
-def test_a_refused_login_hashes_nothing_and_writes_nothing(operator, hashes):
+def test_a_refused_login_hashes_nothing_and_writes_nothing(operator, hashes, limit_of_ten):
     lock_out_address()
     assert hashes
     hashes.clear()
@@ -58,10 +64,10 @@ def test_a_refused_login_hashes_nothing_and_writes_nothing(operator, hashes):
 
     assert hashes == []
     assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
-    assert AccessAttempt.objects.count() == 50
+    assert AccessAttempt.objects.count() == 10
 
 
-def test_the_lockout_spares_sessions_tokens_and_other_addresses(operator):
+def test_the_lockout_spares_sessions_tokens_and_other_addresses(operator, limit_of_ten):
     lock_out_address()
 
     assert operator.pages.get("/agents/").status_code == 200
@@ -69,8 +75,8 @@ def test_the_lockout_spares_sessions_tokens_and_other_addresses(operator):
     assert can_log_in("operator", address="127.0.0.2")
 
 
-def test_the_lockout_ends_fifteen_minutes_after_it_began_despite_further_logins(operator, traveller):
-    fail(49)
+def test_the_lockout_ends_fifteen_minutes_after_it_began_despite_further_logins(operator, traveller, limit_of_ten):
+    fail(9)
     traveller.shift(timedelta(minutes=10))
     fail(1)
     traveller.shift(timedelta(minutes=14))
@@ -83,22 +89,22 @@ def test_the_lockout_ends_fifteen_minutes_after_it_began_despite_further_logins(
     assert can_log_in("operator")
 
 
-def test_an_offices_occasional_mistakes_never_add_up_to_a_lockout(db, traveller):
+def test_an_offices_occasional_mistakes_never_add_up_to_a_lockout(db, traveller, limit_of_ten):
     for _ in range(3):
-        assert set(fail(20)) == {200}
+        assert set(fail(4)) == {200}
         traveller.shift(timedelta(minutes=8))
 
 
-def test_a_successful_login_does_not_reset_the_count(operator):
-    fail(48)
+def test_a_successful_login_does_not_reset_the_count(operator, limit_of_ten):
+    fail(8)
     log_in("operator", "wrong")
     assert can_log_in("operator")
 
     assert fail(1) == [429]
 
 
-def test_retrying_a_locked_out_name_does_not_lock_out_the_address(operator, admin):
-    for _ in range(12):
+def test_retrying_a_locked_out_name_does_not_lock_out_the_address(operator, admin, limit_of_ten):
+    for _ in range(4):
         lock_out("operator")
 
     assert can_log_in("admin")
@@ -108,9 +114,9 @@ def test_retrying_a_locked_out_name_does_not_lock_out_the_address(operator, admi
     ("address", "same", "other"),
     [("2001:db8::1", "2001:db8::ffff:2", "2001:db8:0:1::1"), ("::ffff:127.0.0.2", "127.0.0.2", "::ffff:127.0.0.3")],
 )
-def test_an_ipv6_network_counts_as_one_address(operator, address, same, other):
-    fail(25, address)
-    fail(25, same)
+def test_an_ipv6_network_counts_as_one_address(operator, limit_of_ten, address, same, other):
+    fail(5, address)
+    fail(5, same)
 
     assert [can_log_in("operator", address=each) for each in (address, same, other)] == [False, False, True]
 
@@ -144,8 +150,8 @@ def test_a_duty_forgets_an_address_after_a_day(db, traveller):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_concurrent_failures_lock_out_the_address_once(queue):
-    fail(48)
+def test_concurrent_failures_lock_out_the_address_once(queue, limit_of_ten):
+    fail(8)
 
     at_once(*(lambda name=name: log_in(name, "wrong") for name in "abcd"))
 
@@ -168,7 +174,7 @@ def test_an_admin_sees_a_locked_out_address_and_unlocks_it(admin, operator):
     assert "unlocked the address 2001:db8::/64" in log
 
 
-def test_the_command_names_a_locked_out_address_and_unlocks_it(operator, command, capsys):
+def test_the_command_names_a_locked_out_address_and_unlocks_it(operator, command, capsys, limit_of_ten):
     lock_out_address()
 
     command("user", "unlock", "operator")

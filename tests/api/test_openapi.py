@@ -5,7 +5,7 @@ import json
 import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
-from django.db import connection
+from django.db import connection, transaction
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
@@ -46,6 +46,14 @@ AGENT_PATHS = (
 )
 
 
+@pytest.fixture(scope="module")
+def made(django_db_setup, django_db_blocker):
+    """Made once. Each test's own changes are rolled back to it."""
+    with django_db_blocker.unblock(), transaction.atomic():
+        yield make_everything("https://advisor.invalid")
+        transaction.set_rollback(True)
+
+
 @pytest.fixture
 def application(monkeypatch):
     """The application, leaving the test's connection open as Django's test client does."""
@@ -54,9 +62,9 @@ def application(monkeypatch):
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
-def test_every_response_matches_the_document(name, db, application):
+def test_every_response_matches_the_document(name, made, db, application):
     path, method = OPERATIONS[name]
-    operation, made = SCHEMA[path][method], make_everything("https://advisor.invalid")
+    operation = SCHEMA[path][method]
     caller = made.agent if path.endswith(AGENT_PATHS) else made.operator
     id = made.batch["id"] if "/batches/" in path else made.open["id"]
     if path.endswith("/take"):

@@ -1,5 +1,6 @@
 """Helpers for the tests of logins, members and tokens."""
 
+from django.conf import settings
 from django.test import Client
 
 from escalations.models import Event
@@ -19,7 +20,8 @@ def lock_out(name):
 
 
 def lock_out_address(address="127.0.0.1"):
-    return [log_in(f"guess-{number}", "wrong", address=address) for number in range(50)][-1]
+    guesses = range(settings.LOGIN_ADDRESS_FAILURE_LIMIT)
+    return [log_in(f"guess-{number}", "wrong", address=address) for number in guesses][-1]
 
 
 def new_password(password=PASSWORD, **fields):
