@@ -98,6 +98,7 @@ WHITENOISE_MAX_AGE = 60
 
 OIDC_ISSUER, OIDC_CLIENT_ID, OIDC_CLIENT_SECRET = environment.oidc()
 OIDC_SCOPES = environment.oidc_scopes()
+OIDC_TIMEOUT_SECONDS = environment.number("_AGENCY_OIDC_TIMEOUT_SECONDS", 5)
 ALLAUTH_APPS = ["agency_site.allauth_apps.Account", "agency_site.allauth_apps.SocialAccount"]
 if OIDC_ISSUER:
     INSTALLED_APPS += ALLAUTH_APPS

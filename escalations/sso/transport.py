@@ -6,12 +6,11 @@ from urllib.parse import urlsplit
 
 import requests
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from django.conf import settings
 from django.db import close_old_connections
 from requests.adapters import HTTPAdapter
 
 from escalations.lib.outbound import guard
-
-TIMEOUT_SECONDS = 5.0
 
 
 class _Transport(HTTPAdapter):
@@ -20,7 +19,7 @@ class _Transport(HTTPAdapter):
         proxy = None
         with suppress(guard.PrivateAddress):  # Whoever runs the server chose the provider, so it may be private.
             proxy = guard.proxy_for(urlsplit(request.url or "").hostname or "")
-        options |= {"proxies": {"all": proxy} if proxy else {}, "timeout": TIMEOUT_SECONDS}
+        options |= {"proxies": {"all": proxy} if proxy else {}, "timeout": settings.OIDC_TIMEOUT_SECONDS}
         return super().send(request, *args, **options)
 
 

@@ -205,8 +205,8 @@ def test_a_broken_provider_gives_a_clear_page(provider, client, path, answer):
     assert_failed(client.get(callback), 502, "Single sign-on failed")
 
 
-def test_a_provider_that_hangs_times_out(provider, client, monkeypatch):
-    monkeypatch.setattr("escalations.sso.transport.TIMEOUT_SECONDS", 0.05)
+def test_a_provider_that_hangs_times_out(provider, client, settings):
+    settings.OIDC_TIMEOUT_SECONDS = 0.05
     provider.broken[DISCOVERY] = None
 
     assert_failed(client.post("/sso/login/"), 504, "didn't answer in time")
@@ -230,3 +230,18 @@ def test_a_public_provider_is_reached_through_the_outbound_proxy_and_a_private_o
         monkeypatch.setattr("escalations.lib.outbound.guard._is_public", lambda address: True)
         client.post("/sso/login/")
         assert (provider.requests, proxy.requests) == ([DISCOVERY], [provider.url + DISCOVERY])
+
+
+def test_a_login_works_behind_an_https_proxy(provider, settings):
+    settings.BASE_URL = "https://agency.example"
+    settings.BASE_URL_IS_SET = True
+    settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    settings.SECURE_SSL_REDIRECT = True
+    headers = {"Host": "agency.example", "Origin": settings.BASE_URL, "X-Forwarded-Proto": "https"}
+    client = Client(enforce_csrf_checks=True, headers=headers)
+    client.get("/login/")
+    form = {"csrfmiddlewaretoken": client.cookies["csrftoken"].value, "next": "https://agency.example/history/"}
+
+    response = provider.log_in(client=client, form=form, **OPS)
+
+    assert (response.url, logged_in_as(response)) == (form["next"], "newcomer")
