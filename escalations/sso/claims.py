@@ -27,7 +27,7 @@ class Claims:
     def from_documents(cls, id_token: Mapping[str, Any], userinfo: Mapping[str, Any]) -> "Claims":
         """Merge the two, since providers differ in which one holds the groups."""
         values: dict[str, list[str]] = {}
-        withheld = set()
+        withheld: set[str] = set()
         for document in (id_token, userinfo):
             personal = {name: value for name, value in document.items() if name not in _PROTOCOL_CLAIMS}
             for path, value in _flatten(personal, ""):

@@ -90,7 +90,7 @@ def _go_to_provider(request: HttpRequest, purpose: dict[str, Any]) -> HttpRespon
 
 
 def _finish_login(request: HttpRequest, claims: Claims, purpose: dict[str, Any]) -> HttpResponse:
-    invitation = Invitation.objects.filter(pk=purpose.get("invitation")).first()
+    invitation = Invitation.objects.get(pk=purpose["invitation"]) if "invitation" in purpose else None
     try:
         user, warnings = identities.admit(claims, invitation, request.META.get("REMOTE_ADDR", ""))
     except NoAccess as error:
