@@ -4,6 +4,7 @@ _FEATURES = (
     "desk",
     "viewer",
     "attachments",
+    "approvals",
     "audit",
     "insights",
     "retention",

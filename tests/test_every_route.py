@@ -47,6 +47,7 @@ MINIMUM_ROLES = {
     "/rules/?/narrow/": ("admin", "admin"),
     "/escalations/?/decide/*": ("operator", "operator"),
     "/escalations/?/rule/": ("operator", "operator"),
+    "/escalations/?/approvers/": ("admin", "admin"),
     "*": ("auditor", "operator"),
 }
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from django.utils.text import normalize_newlines
+
 from escalations.approvals.queries import Standing
 from escalations.cases.actions.deciding import build_decision
 from escalations.cases.decisions import DecisionInput
 from escalations.lib.exceptions import Invalid
-from escalations.lib.redaction import UntraceableMask, redact_text, restore_masked
+from escalations.lib.redaction import UntraceableMask, redact, redact_text, restore_masked
 from escalations.lib.text import storable
 from escalations.models import Action, Decision
 
@@ -26,7 +28,11 @@ def amend_proposal(standing: Standing, given: DecisionInput) -> Decision:
     proposal = standing.proposal
     if given.action != proposal.action or not standing.votes:
         return build_decision(standing.escalation, given)
-    given = replace(given, message=_restore(given.message, proposal.message, "/message"))
+    # A form trims the message, and changes its line endings.
+    is_same = normalize_newlines(given.message).strip() == normalize_newlines(redact(proposal.message)).strip()
+    given = replace(
+        given, message=proposal.message if is_same else _restore(given.message, proposal.message, "/message")
+    )
     if given.action == Action.RESOLVE:
         given = replace(given, result=_restore(given.result, proposal.result, "/result"))
     return build_decision(standing.escalation, given, base=proposal.brief)

@@ -6,6 +6,8 @@ from escalations.approvals import proposals
 from escalations.models import Decision, Escalation, EscalationQuerySet, User
 from escalations.models.approvals import Vote
 
+_MAX_NAMES = 8
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -24,6 +26,10 @@ class Standing:
     @property
     def needed(self) -> list[User]:
         return [user for user in self.eligible if not self.has_voted(user)]
+
+    @property
+    def voter_names(self) -> str:
+        return _join([vote.voter_name for vote in self.votes], "and")
 
     @property
     def can_be_met(self) -> bool:
@@ -89,8 +95,14 @@ def open_restricted(queue_id: int) -> EscalationQuerySet:
     return Escalation.objects.open_or_overdue().filter(queue=queue_id, approvals_required__isnull=False)
 
 
-def join_names(users: list[User], word: str = "and", limit: int = 8) -> str:
-    names = [user.username for user in users[:limit]]
-    if len(users) > limit:
-        names.append(f"{len(users) - limit} more")
+def join_names(
+    users: list[User],
+    word: str = "and",
+) -> str:
+    return _join([user.username for user in users], word)
+
+
+def _join(names: list[str], word: str) -> str:
+    if len(names) > _MAX_NAMES:
+        names = [*names[:_MAX_NAMES], f"{len(names) - _MAX_NAMES} more"]
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)

@@ -13,6 +13,8 @@ from django.http import HttpRequest
 
 from escalations import clock
 from escalations.accounts.access import Member
+from escalations.approvals import serializers as approvals
+from escalations.approvals.actions.votes import needs_votes
 from escalations.attachments import queries as attachments
 from escalations.cases import listing, queries, serializers
 from escalations.cases.actions import deadlines
@@ -36,7 +38,7 @@ _COLUMNS = (
     *("fingerprint", "summary", "question", "labels", "attempt_count", "first_claimed_at", "closed_at", "action"),
     *("decided_by", "decided_by_type", "decided_by_id", "via", "decided_at", "last_attempt_seen", "message", "note"),
     *("fetched_at", "outcome", "brief", "decided_brief", "result", "handoff", "follow_up_question", "follow_up_brief"),
-    "call_edited",
+    *("call_edited", "approved_by", "approvals_required"),
 )
 _IDS_A_QUERY = 5_000
 _CHUNK_SIZE = 50
@@ -140,6 +142,7 @@ def _record(escalation: Escalation, request: HttpRequest | None) -> dict[str, An
         "brief": redact(escalation.brief.content),
         "decision": _decision(escalation.decision) if escalation.state == State.DECIDED else None,
         "follow_up": serializers.follow_up(escalation, own=False),
+        "approvals_required": escalation.approvals_required,
     }
 
 
@@ -157,7 +160,14 @@ def _decision(decision: Decision) -> dict[str, Any]:
         "brief": redact(decision.brief.content) if decision.brief else None,
         "handoff": redact(decision.handoff),
         "call_edited": decision.escalation.call_edited,
+        "approved_by": _approved_by(decision),
     }
+
+
+def _approved_by(decision: Decision) -> list[dict[str, Any]] | None:
+    if not needs_votes(decision.escalation, decision):
+        return None
+    return [{"id": str(each.voter_id)} | approvals.vote(each) for each in decision.escalation.votes.order_by("pk")]
 
 
 def _full_line(escalation: Escalation, request: HttpRequest | None) -> Iterator[str]:
@@ -199,6 +209,7 @@ def _cells(record: dict[str, Any]) -> Iterator[str]:
         decider = decision["decided_by"]
         flat |= {"decided_by": decider["name"], "decided_by_type": decider["type"], "decided_by_id": decider["id"]}
         flat["decided_brief"] = decision["brief"]
+        flat["approved_by"] = ", ".join(vote["name"] for vote in decision["approved_by"] or ())
     if follow_up := record["follow_up"]:
         flat |= {"follow_up_question": follow_up["question"], "follow_up_brief": follow_up["brief"]}
     for column in _COLUMNS:

@@ -43,6 +43,7 @@ case_patterns = [
     path("decide/", decisions.decide, name="decide"),
     path("decide/preview/", decisions.preview, name="decide-preview"),
     path("decide/undo/", holds.undo, name="decide-undo"),
+    path("decide/withdraw-vote/", holds.withdraw_vote, name="vote-withdraw"),
     path("decide/dismiss/", holds.dismiss, name="decide-dismiss"),
     path("decide/discard/", holds.discard_draft, name="decide-discard"),
     path("brief.json", decisions.brief_as_json, name="brief-json"),

@@ -40,6 +40,8 @@ def record_event(
         wakeups.notify(type, subject)
         hooks.handle_event(event, on_call)
         outbox.handle_event(event, subject)
+    else:
+        hooks.handle_setup_event(event)
     return event
 
 

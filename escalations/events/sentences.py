@@ -80,7 +80,8 @@ def _predicate(event: Event) -> str:
         values["action"] = _APPROVAL_VERBS.get(values["action"], "answer in the tool’s place")
     if sentence := next(variants, _SENTENCES.get(event.type)):
         with suppress(KeyError):
-            return sentence.format_map(values)
+            voters = f", with the votes of {values['approved_by']}" if "approved_by" in values else ""
+            return sentence.format_map(values) + voters
     noun, _, verb = event.type.replace("_", " ").partition(".")
     details = ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in values.items() if "digest" not in name)
     return f"{verb} the {noun}" + (f" ({clip(details, 300)})" if details else "")

@@ -21,6 +21,7 @@ EXEMPT_ROUTES = {
     "decide",
     "decide-undo",
     "decide-dismiss",
+    "vote-withdraw",
     "decide-discard",
     "batch-new",
     "batch-release",

@@ -7,15 +7,17 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
-from escalations.cases.briefs import get_call
+from escalations.approvals.queries import Standing
+from escalations.cases.briefs import amend, get_call, is_same_call
 from escalations.cases.call_edits import call_edits
 from escalations.desk.queries.case import without_call
 from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import MARKER, mark
-from escalations.lib.redaction import CommandView
+from escalations.lib.redaction import CommandView, redact
 from escalations.models import Action, BriefRevision, Escalation, Event, Kind
 from escalations.models.decisions import decision_verb
 from escalations.rendering.calls import CallRenderer
+from escalations.viewer.sources import Source
 
 register = template.Library()
 register.filter(call_edits)
@@ -38,12 +40,12 @@ class CallView:
 
 
 @register.filter
-def call_view(brief: BriefRevision) -> CallView | None:
+def call_view(brief: BriefRevision, source: Source | None = None) -> CallView | None:
     """Render the call in an unmasked brief, whole, and count what an approver should be told about it."""
     if not (call := get_call(brief.content)):
         return None
     view = CommandView(call)
-    renderer = CallRenderer(brief)
+    renderer = CallRenderer(source or brief)
     args = view.shown.get("args")
     others = {key: value for key, value in view.shown.items() if key not in ("name", "args")}
     name = mark(view.shown["name"], one_line=True)
@@ -72,6 +74,39 @@ def asked_call(approval: Escalation) -> CallView | None:
         cache["_asked_call"] = call_view(approval.brief)
     view: CallView | None = cache["_asked_call"]
     return view
+
+
+@dataclass(frozen=True, slots=True)
+class ProposalView:
+    call: CallView | None
+    asked: dict[str, Any]  # The brief that an unedited approval would send.
+    is_edited: bool
+    result: SafeString
+    message: SafeString
+
+
+@register.filter
+def proposal_view(standing: Standing) -> ProposalView:
+    """Render what has been voted on, masked and whole."""
+    approval = standing.escalation
+    proposal = standing.proposal
+    renderer = CallRenderer(standing.votes[0])
+    is_answer = proposal.action == Action.RESOLVE and (proposal.result is not None or not proposal.message)
+    return ProposalView(
+        call=call_to_approve(approval, standing),
+        asked=amend(approval.brief.content),
+        is_edited=bool(proposal.brief and not is_same_call(approval.brief.content, proposal.brief.content)),
+        result=mark_safe(renderer.render(redact(proposal.result)) if is_answer else ""),
+        message=mark_safe(renderer.render(redact(proposal.message)) if proposal.message else ""),
+    )
+
+
+@register.filter
+def call_to_approve(approval: Escalation, standing: Standing | None) -> CallView | None:
+    """The view of the call with any edits that have been voted on."""
+    if standing and not standing.is_as_asked and standing.proposal.brief:
+        return call_view(standing.proposal.brief, standing.votes[0])
+    return asked_call(approval)
 
 
 @register.filter

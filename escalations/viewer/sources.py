@@ -15,11 +15,12 @@ from escalations.accounts.access import Member
 from escalations.lib.pictures import Picture, split_pictures
 from escalations.lib.redaction import redact
 from escalations.models import Attempt, BriefRevision, Decision, Escalation, FollowUp, Task, Transcript
+from escalations.models.approvals import Vote
 from escalations.models.attachments import Attachment
 from escalations.transcripts.entries import split_records
 from escalations.transcripts.values import maybe_json
 
-Source = Attempt | BriefRevision | Decision | Escalation | FollowUp | Transcript
+Source = Attempt | BriefRevision | Decision | Escalation | FollowUp | Transcript | Vote
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ _KINDS = {
     "escalation": _Kind(Escalation, "task", lambda row: [row.question, row.summary, row.extra]),
     "question": _Kind(FollowUp, "escalation__task", lambda row: row.question),
     "transcript": _Kind(Transcript, "task", lambda row: row.content),
+    "vote": _Kind(Vote, "escalation__task", lambda row: redact(row.content)),
 }
 _NAMES = {kind.model: name for name, kind in _KINDS.items()}
 _ADDRESS = re.compile(rf"({'|'.join(_KINDS)})-([0-9]{{1,18}})-([0-9a-f]{{32}})")
@@ -68,14 +70,14 @@ def get_text_or_404(member: Member, address: str) -> tuple[Source, str]:
 
 
 def task_of(record: Source | Attachment) -> Task:
-    return record.escalation.task if isinstance(record, Decision | FollowUp) else record.task
+    return record.escalation.task if isinstance(record, Decision | FollowUp | Vote) else record.task
 
 
 def case_of(record: Source | Attachment) -> Escalation | None:
     """The case that a record came with, or else the first one that could show it."""
     if isinstance(record, Escalation):
         return record
-    if isinstance(record, Decision | FollowUp):
+    if isinstance(record, Decision | FollowUp | Vote):
         return record.escalation
     if not isinstance(record, BriefRevision) and record.escalation:
         return record.escalation

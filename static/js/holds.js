@@ -13,6 +13,7 @@ let pollTimer;
 let version = 0;
 let pendingSend = null;
 let lastSent = null;
+let voteForm = null;
 
 /** Shows the notices and messages in a response. A notice that is already there stays, so a click on it isn't lost. */
 export function showNotices(html) {
@@ -25,6 +26,7 @@ export function showNotices(html) {
     else region.append(notice);
   }
   region.before(...content.querySelectorAll("[hx-swap-oob] .toast"));
+  voteForm = content.querySelector("[data-vote]") ?? voteForm;
   version += 1;
   watch();
 }
@@ -47,6 +49,7 @@ function watch() {
 /** Makes `u` mean this decision, and not one before it. The promise resolves to whether the send was accepted. */
 export function undoAfter(send, id, title) {
   pendingSend = send;
+  voteForm = null;
   send.then((accepted) => {
     if (pendingSend === send) pendingSend = null;
     if (accepted) lastSent = { id, title };
@@ -58,7 +61,16 @@ function undo() {
   const meant = lastSent;
   lastSent = null;
   if (!meant || meant.id === form?.dataset.undo) form?.requestSubmit();
+  else if (meant.id === voteForm?.dataset.undo) takeBackVote();
   else if (!region.querySelector(`[data-dismiss="${meant.id}"]`)) showProblem(`Too late to undo: the decision on “${meant.title}” is final.`, meant.id);
+}
+
+/** A vote that isn't the last has no notice, because it can be taken back for as long as the case is open. */
+function takeBackVote() {
+  document.body.append(voteForm);
+  voteForm.requestSubmit();
+  voteForm.remove();
+  voteForm = null;
 }
 
 async function confirmSent(id) {

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from escalations import clock
 from escalations.accounts.actions import invitations
 from escalations.advisor.actions import configure_advisor
+from escalations.approvals.actions.tools import set_tool_approvers
 from escalations.attachments.actions import set_trace_template
 from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments
@@ -72,6 +73,7 @@ def _add_settings(made, advisor_url):
     made.policy = Policy(queue=queue, severity=1)
     policies.save_policy(made.policy, [policies.StepPlan([person], [made.schedule], [made.channel], 5)], actor)
     made.advisor = configure_advisor(queue, actor, enabled=False, base_url=advisor_url, model="m", key=MARK)
+    set_tool_approvers(queue, f"{MARK}_*", [person], 1, actor)
     set_retention(queue, actor, 36_500)
     set_trace_template(queue, actor, f"https://traces.example/{MARK}/{{trace_id}}")
 
@@ -124,6 +126,8 @@ def _add_cases(made):
     asked = {"kind": "approval", "brief": refund, "approvers": ["operator", "colleague"], "approvals_required": 2}
     made.voted = agent.post("/escalations", asked | {"task_id": "voted"}).json()
     operator.post(f"/escalations/{made.voted['id']}/decision", {"action": "resubmit", "note": MARK})
+
+    made.unmet = agent.post("/escalations", asked | {"task_id": "unmet", "approvers": ["operator", "nobody"]}).json()
 
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]

@@ -58,6 +58,8 @@ def path_for(route, made):
         "tokens": (made.admin if route.startswith("/account/") else made.agent).record.tokens.get().pk,
         "transcripts": transcript.pk,
     }
+    if route == "/escalations/*/approvers/":
+        values["escalations"] = made.unmet["id"]
     if route.startswith(("/setup/", "/invitations/")):
         return route.replace("*", made.invitation_path.split("/")[2])
     route = route.replace("/password/*/*", f"/password/*/{default_token_generator.make_token(person)}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
@@ -10,7 +11,7 @@ from escalations.audit.queries.chain import StoredEvent, load_events
 from escalations.events.signatures import is_signed
 from escalations.events.types import EventType
 from escalations.lib.json import codec
-from escalations.models import BriefRevision, Decision, Escalation, Event, FollowUp, State
+from escalations.models import Action, BriefRevision, Decision, Escalation, Event, FollowUp, State
 from escalations.models.retention import ERASED, ERASED_BRIEF, Erasure
 
 # A record and its event read the clock one after the other.
@@ -82,7 +83,25 @@ def _check_opened(escalation: Escalation, event: StoredEvent) -> dict[str, bool]
         "time": abs(escalation.created_at - fields.at) < _TIME_TOLERANCE,
         "brief": _brief_matches(escalation.brief, data["brief_digest"], event),
         "question": question == data["question_digest"] or (escalation.question == ERASED and _erased_after(event)),
+        "list of approvers": _approvers_match(escalation, data),
     }
+
+
+def _approvers_match(escalation: Escalation, opened: dict[str, Any]) -> bool:
+    """They are as filed, or as an admin last named them."""
+    expected = opened
+    if "approvals_required" in opened:
+        named = escalation.events.filter(type__startswith=EventType.APPROVERS_NAMED).order_by("pk").last()
+        expected = named.data if named else opened
+    stored = (escalation.approvals_required, escalation.approver_ids)
+    return stored == (expected.get("approvals_required"), expected.get("approver_ids"))
+
+
+def _votes_match(escalation: Escalation, decided: dict[str, Any]) -> bool:
+    if "approved_by" not in decided:
+        return escalation.approvals_required is None or decided["action"] == Action.ABORT
+    stored = escalation.votes.order_by("pk").values_list("voter", "voter_name")
+    return list(stored) == list(zip(decided["approved_by_ids"], decided["approved_by"], strict=True))
 
 
 def _check_decided(escalation: Escalation, event: StoredEvent) -> dict[str, bool]:
@@ -101,6 +120,7 @@ def _check_decided(escalation: Escalation, event: StoredEvent) -> dict[str, bool
         "decision’s content": decision.content_digest() == data["content_digest"] or (blank and _erased_after(event)),
         "decision’s brief": _brief_matches(decision.brief, data["brief_digest"], event),
         "follow-up": _follow_up_matches(decision.follow_up, data.get("follow_up_digest"), event),
+        "list of votes": _votes_match(escalation, data),
     }
 
 

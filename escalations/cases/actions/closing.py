@@ -131,8 +131,8 @@ def cancel_hold(escalation: Escalation, reason: Hold.Reason) -> None:
         Actor.system(),
         escalation,
         author=author.username,
-        notify=author.pk,
         reason=reason.value,
+        **({} if reason == Hold.Reason.NO_ROLE else {"notify": author.pk}),  # They may have left the queue.
     )
 
 

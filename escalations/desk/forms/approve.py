@@ -25,7 +25,7 @@ class ApproveForm(EditingForm):
 
     def add_fields(self) -> None:
         super().add_fields()
-        self.original_args = self.escalation.brief.content.get("call", {}).get("args", ABSENT)
+        self.original_args = self.base_brief.content.get("call", {}).get("args", ABSENT)
         if self.escalation.editable and self.original_args is not ABSENT:
             self.view = CommandView(self.original_args)
             self.args = mark_json(self._hide_pictures(self.view.shown))

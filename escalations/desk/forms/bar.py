@@ -43,4 +43,5 @@ def build_forms(escalation: Escalation, follow_up: FollowUp | None, *filled: Dec
     if not escalation.is_open:
         return list(given.values())
     forms = [given.get(action) or build(escalation, follow_up) for action, build in form_classes(escalation).items()]
+    forms = [form.for_current_proposal() if form.is_stale else form for form in forms]
     return [form if form.shown_follow_up == follow_up else form.rebase(follow_up) for form in forms]

@@ -5,11 +5,16 @@ from typing import Any, ClassVar, Self
 
 from django import forms
 from django.http import QueryDict
+from django.utils.text import normalize_newlines
 
+from escalations.approvals.amending import amend_proposal
+from escalations.approvals.proposals import AS_ASKED
+from escalations.approvals.queries import get_standing
 from escalations.cases.actions.deciding import build_decision
 from escalations.cases.decisions import parse_decision
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json.form_fields import ValueField, textarea
+from escalations.lib.redaction import redact
 from escalations.models import Decision, Escalation, FollowUp, Kind
 
 
@@ -64,6 +69,14 @@ class DecisionForm(forms.Form):
         self.escalation = escalation
         self.shown_follow_up = follow_up
         self.base_brief = (follow_up or escalation).brief
+        self.standing = get_standing(escalation) if escalation.is_open and self.action != "abort" else None
+        if self.standing:
+            self.fields["proposal"] = forms.CharField(required=False, widget=forms.HiddenInput)
+            self.initial["proposal"] = self.standing.token
+            proposal = self.standing.proposal
+            if self.standing.votes and proposal.action == self.action:
+                self.base_brief = proposal.brief or self.base_brief
+                prefill = prefill or Prefill(self.action, redact(proposal.message), redact(proposal.result))
         self.withheld = list(prefill.withheld) if prefill else []
         self.is_rebased = False
         self.is_approval = escalation.kind == Kind.APPROVAL
@@ -80,6 +93,26 @@ class DecisionForm(forms.Form):
         approving = self.is_approval and self.action == "resubmit"
         focused = self.main_fields[0] if self.main_fields and not approving else self["message"]
         focused.field.widget.attrs["data-main"] = True
+
+    @property
+    def shown_proposal(self) -> str | None:
+        """The token of the proposal that the page showed. A page without one showed the agent's own call."""
+        return (self.data.get("proposal") or AS_ASKED) if self.standing else None
+
+    @property
+    def is_stale(self) -> bool:
+        return self.is_bound and self.standing is not None and self.shown_proposal != self.standing.token
+
+    def for_current_proposal(self) -> Self:
+        """Return a fresh form in place of a stale one. What was typed is listed, as it would undo another's edit."""
+        fresh = type(self)(self.escalation, self.shown_follow_up)
+        fresh.is_rebased = True
+        fresh.initial["note"] = self.data.get("note", "")
+        for field in fresh.visible_fields():
+            typed = normalize_newlines(self.data.get(field.name, ""))
+            if typed.strip() and typed != str(field.initial or ""):
+                fresh.withheld.append(Withheld(str(field.label), typed, "This is what your form had."))
+        return fresh
 
     def add_fields(self) -> None:
         """Add the fields that depend on the escalation."""
@@ -125,7 +158,10 @@ class DecisionForm(forms.Form):
             body |= self.extra_fields()
         try:
             given = parse_decision(body)
-            self.decision = build_decision(self.escalation, given, self.shown_follow_up, self.cleaned_data["seen"])
+            if self.standing:
+                self.decision = amend_proposal(self.standing, given)
+            else:
+                self.decision = build_decision(self.escalation, given, self.shown_follow_up, self.cleaned_data["seen"])
         except Invalid as invalid:
             for error in invalid.errors:
                 parents = (pointer for pointer in self.pointers if f"{error.pointer}/".startswith(f"{pointer}/"))

@@ -1,9 +1,10 @@
-"""Accept and Go ahead: the decisions that take one click, because there is nothing to fill in."""
+"""Accept, Go ahead and Agree: the decisions that take one click, because there is nothing to fill in."""
 
 from dataclasses import dataclass
 
 from django import forms
 
+from escalations.approvals.queries import get_standing
 from escalations.cases import confidence
 from escalations.cases.actions.deciding import build_decision
 from escalations.cases.decisions import DecisionInput
@@ -40,17 +41,22 @@ def offer_shortcuts(escalation: Escalation, timeline: Timeline) -> Shortcuts:
 
 
 class ShortcutForm(forms.Form):
-    shortcut = forms.ChoiceField(choices=[("accept", "Accept"), ("go_ahead", "Go ahead")])
+    shortcut = forms.ChoiceField(choices=[("accept", "Accept"), ("go_ahead", "Go ahead"), ("agree", "Agree")])
     # What the page showed.
     attempt = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1)
     seen = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     follow_up = forms.IntegerField(required=False, min_value=1, max_value=2**63 - 1)
+    proposal = forms.CharField(required=False)
 
     def build_decision(self, escalation: Escalation) -> Decision:
         """Return the decision, unsaved, or raise `Invalid`."""
         if not self.is_valid():
             raise Invalid.at("", "This form is damaged. Reload the page.")
         values = self.cleaned_data
+        if values["shortcut"] == "agree":
+            if not (standing := get_standing(escalation)):
+                raise Invalid.at("", "There is no proposal to agree with.")
+            return standing.agree()
         follow_up = escalation.follow_ups.filter(pk=values["follow_up"] or 0).first()
         given = DecisionInput(Action.RESUBMIT.value)
         if values["shortcut"] == "accept":

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, Value, When
 
+from escalations.approvals.queries import Standing, get_standing
 from escalations.desk.queries.case_list import CaseList, View
 from escalations.incidents.queries import error_headline
 from escalations.lib import pagination
@@ -25,6 +26,7 @@ _COLUMNS = (
     *("created_at", "closed_at", "claim_expires_at", "snoozed_until", "claimed_by__username", "assigned_to__username"),
     *("queue__name", "agent__name", "task__name", "task__attempt_count", "held_until"),
     *("last_waited_at", "waiting_until", "parked_at", "has_callback", "fetched_at", "task__state"),
+    *("approvals_required", "approver_ids"),
     *("outage__dependency_name", "outage__state", "outage__pages_at", "outage__is_paged", "outage__ended_at"),
 )
 
@@ -48,6 +50,10 @@ class Row:
     @property
     def severity(self) -> str:
         return str(Severity(self.level).label)
+
+    @property
+    def standing(self) -> Standing | None:
+        return get_standing(self.escalation)
 
     @property
     def needs_person(self) -> bool:

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from escalations.accounts.access import Member
 from escalations.accounts.middleware import PageRequest
 from escalations.accounts.queries import get_operators
+from escalations.approvals.queries import get_standing
 from escalations.attachments import queries as attachments
 from escalations.batches.queries import pending_batches, visible_batches
 from escalations.cases.bookkeeping import is_same_brief, without_bookkeeping
@@ -68,6 +69,9 @@ def case_live(request: PageRequest, public_id: str) -> HttpResponse:
     context["new_attempts"] = 0 if seen is None else escalation.task.attempt_count - seen
     shown = query_number(request, "follow_up")
     context["is_outdated"] = shown is not None and escalation.follow_ups.filter(pk__gt=shown).exists()
+    if standing := context["standing"]:
+        context["is_proposal_outdated"] = request.GET.get("proposal", standing.token) != standing.token
+        context["is_newly_approver"] = context["may_approve"] and request.GET.get("may_approve") == "0"
     return render(request, "desk/_case_live.html", context)
 
 
@@ -125,6 +129,8 @@ def case_context(member: Member, escalation: Escalation, started: DecisionForm |
         hold = holds.own_draft(escalation, member.user)
         draft = restore_draft(escalation, hold) if hold else None
         context["forms"] = build_forms(escalation, follow_up, draft, started)
+        if context["standing"] and not context["may_approve"]:
+            context["forms"] = [form for form in context["forms"] if form.action == Action.ABORT or form is started]
         context["shortcuts"] = offer_shortcuts(escalation, context["timeline"])
         context["started_action"] = started.action if started else ""
     return context | {
@@ -138,8 +144,13 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
     is_operator = member.has(Role.OPERATOR, escalation.queue_id)
     may_act = is_operator and escalation.is_open
     colleagues = list(get_operators(escalation.queue_id).only("username")[: _MAX_COLLEAGUES + 1]) if may_act else []
+    standing = get_standing(escalation) if escalation.is_open else None
     context = {
         "escalation": escalation,
+        "standing": standing,
+        "may_approve": standing and standing.may_approve(member.user),
+        "has_voted": standing and standing.has_voted(member.user),
+        "is_admin": member.has(Role.ADMIN, escalation.queue_id),
         "is_operator": is_operator,
         "may_act": may_act,
         "is_snoozed": is_snoozed(escalation),
@@ -149,7 +160,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "severities": Severity.labels[::-1],
         "history": queries.history(escalation),
         "hold": holds.current_hold(escalation),
-        "paged": who_was_paged(escalation),
+        "paged": who_was_paged(escalation, standing),
         "own_decision": holds.own_decision(escalation, member.user),
     }
     context |= _suggestion_context(escalation, may_act)
@@ -162,7 +173,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
 
 def _closing_context(escalation: Escalation) -> dict[str, Any]:
     """Describe how an escalation closed."""
-    closing: dict[str, Any] = {}
+    closing: dict[str, Any] = {"standing": get_standing(escalation)}
     if erasure := Erasure.objects.filter(task=escalation.task_id).select_related("event").first():
         if erasure.event and erasure.event.at >= escalation.created_at:
             closing["erased"] = erasure.event

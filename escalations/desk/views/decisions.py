@@ -10,6 +10,9 @@ from django_htmx.http import trigger_client_event
 
 from escalations.accounts.middleware import PageRequest
 from escalations.advisor.queries import is_overruled
+from escalations.approvals.exceptions import NotApprover, StaleProposal
+from escalations.approvals.proposals import AS_ASKED
+from escalations.approvals.queries import get_standing
 from escalations.cases.actions import holds
 from escalations.cases.actions.closing import Held, NotOpen
 from escalations.cases.briefs import mask_for_page
@@ -42,17 +45,19 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
         return _send_shortcut(request, escalation)
     form = bind_form(escalation, request.POST)
     if form.decision and "preview" not in request.POST:
-        with suppress(NotOpen, Held, holds.Outdated):
-            seen = form.cleaned_data["seen"]
-            holds.submit(
-                escalation, form.decision, request.user, last_attempt_seen=seen, form_data=_draft(request.POST)
-            )
-            return _sent(request, escalation, form.decision)
+        try:
+            with suppress(NotOpen, Held, holds.Outdated, StaleProposal):
+                return _submit(request, escalation, form.decision, form.cleaned_data["seen"])
+        except NotApprover as error:
+            form.add_error(None, str(error))
+            return render_case(request, escalation, form, 422 if request.htmx else 403)
         escalation = get_case_or_404(request, public_id)
         if _is_same(form.decision, own_decision(escalation, request.user)):  # A retry after a lost response.
             return _sent(request, escalation, form.decision, is_repeat=True)
+        if form.standing and escalation.is_open:  # The proposal may have changed since the form read it.
+            form = bind_form(escalation, request.POST)
         return render_case(request, escalation, form, 409)
-    if not escalation.is_open:
+    if not escalation.is_open or form.is_stale:
         return render_case(request, escalation, form, 409)
     return render_case(request, escalation, form, 200 if form.decision else 422)
 
@@ -81,15 +86,28 @@ def _send_shortcut(request: PageRequest, escalation: Escalation) -> HttpResponse
     form = ShortcutForm(request.POST)
     try:
         decision = form.build_decision(escalation)
-        seen = form.cleaned_data["seen"]
-        holds.submit(escalation, decision, request.user, last_attempt_seen=seen, form_data=_draft(request.POST))
+        return _submit(request, escalation, decision, form.cleaned_data["seen"])
+    except NotApprover as error:
+        return _refused(request, escalation, str(error), 422 if request.htmx else 403)
     except Invalid as invalid:
         return _refused(request, escalation, invalid.errors[0].detail.replace("`", ""), 422)
-    except (NotOpen, Held, holds.Outdated) as conflict:
+    except (NotOpen, Held, holds.Outdated, StaleProposal) as conflict:
         if _is_same(decision, own_decision(conflict.escalation, request.user)):  # A retry after a lost response.
             return _sent(request, escalation, decision, is_repeat=True)
         return _refused(request, conflict.escalation, str(conflict), 409)
-    return _sent(request, escalation, decision)
+
+
+def _submit(request: PageRequest, escalation: Escalation, decision: Decision, seen: int | None) -> HttpResponse:
+    shown = request.POST.get("proposal") or AS_ASKED
+    draft = _draft(request.POST)
+    if holds.submit(escalation, decision, request.user, last_attempt_seen=seen, form_data=draft, shown=shown):
+        return _sent(request, escalation, decision)
+    standing = get_standing(escalation)
+    count = f": {len(standing.votes)} of {standing.required}" if standing else ""
+    messages.success(request, f"Your vote on {mark(escalation.task.name)} is counted{count}.")
+    if request.htmx:
+        return render(request, "desk/holds/_response.html", {"voted_on": escalation})
+    return redirect(escalation)
 
 
 def _refused(request: PageRequest, escalation: Escalation, reason: str, status: int) -> HttpResponse:

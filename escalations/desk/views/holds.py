@@ -1,4 +1,6 @@
-"""Undoing a held decision, and the notices and drafts that holds leave."""
+"""Undoing a held decision or a vote, and the notices and drafts that holds leave."""
+
+from collections.abc import Callable
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
@@ -7,13 +9,14 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from escalations.accounts.middleware import PageRequest
+from escalations.approvals.actions import changes
 from escalations.cases.actions import deadlines, holds
 from escalations.cases.actions.closing import NotOpen
 from escalations.cases.queries import get_case_or_404
 from escalations.desk.views.case import render_case
 from escalations.lib.invisible import mark
 from escalations.lib.text import clip
-from escalations.models import Action, Role, State
+from escalations.models import Action, Escalation, Role, State, User
 
 
 @require_safe
@@ -24,10 +27,19 @@ def notices(request: PageRequest) -> HttpResponse:
 
 @require_POST
 def undo(request: PageRequest, public_id: str) -> HttpResponse:
+    return _take_back(request, public_id, holds.undo)
+
+
+@require_POST
+def withdraw_vote(request: PageRequest, public_id: str) -> HttpResponse:
+    return _take_back(request, public_id, changes.withdraw_vote)
+
+
+def _take_back(request: PageRequest, public_id: str, action: Callable[[Escalation, User], None]) -> HttpResponse:
     escalation = get_case_or_404(request, public_id, Role.OPERATOR)
     status = 200
     try:
-        holds.undo(escalation, request.user)
+        action(escalation, request.user)
     except NotOpen as error:
         status = 409
         title = clip(mark(escalation.title), 50)

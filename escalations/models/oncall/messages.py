@@ -70,7 +70,7 @@ class StalePaging(models.Model):
     key = models.CharField(max_length=64)
     severity = models.PositiveSmallIntegerField(choices=Severity)
     decided_by_person = models.BooleanField(default=False)
-    failed_again = models.BooleanField(default=False)  # A report joined an open escalation.
+    failed_again = models.BooleanField(default=False)  # A report joined it, or an approval's count restarted.
 
     class Meta:
         db_table = "escalations_cue"

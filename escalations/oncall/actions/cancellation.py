@@ -26,6 +26,17 @@ def cancel_pagings(pagings: list[Paging]) -> None:
         _follow_up(trigger, Purpose.ACKNOWLEDGE if trigger.is_paused else Purpose.RESOLVE)  # type: ignore[attr-defined]
 
 
+def cancel_channels(paging: Paging, channel_ids: set[int]) -> None:
+    """Stop calling these channels for a paging that goes on, and close their alerts."""
+    notifications = paging.notifications.filter(channel__in=channel_ids)
+    notifications.filter(message=None).delete()
+    pages = Message.objects.filter(pk__in=notifications.values("message"), purpose=Purpose.PAGE)
+    pages.cancel()
+    alerts = pages.filter(channel__kind__in=_ALERTING_KINDS, channel__state=Channel.State.ON)
+    for trigger in {each.channel_id: each for each in alerts}.values():
+        _follow_up(trigger, Purpose.RESOLVE)
+
+
 def cancel_for_task(task: Task) -> None:
     """Cancel unsent messages that may quote the task. Their active notifications move to the next digest."""
     keys = {Paging.get_key(escalation) for escalation in task.escalations.all()}

@@ -7,6 +7,7 @@ from escalations import clock
 from escalations.models import Queue
 from escalations.models.oncall import Channel, Message, Paging
 from escalations.oncall.message_types import Purpose
+from escalations.oncall.queries.approvals import routes_by_key
 from escalations.oncall.queries.paged import current_notifications, unreached
 from escalations.oncall.queries.recipients import Recipients, first_channels
 
@@ -17,6 +18,7 @@ def check_pagings() -> None:
             queue = Queue.objects.lock(queue_id)
             _confirm_deliveries(queue)
             _retry_unreached(queue)
+            _retry_unreached_approvals(queue)
 
 
 def _confirm_deliveries(queue: Queue) -> None:
@@ -28,13 +30,23 @@ def _retry_unreached(queue: Queue) -> None:
     """Restart the pagings that reached nobody, if they now have a channel to try that no later step will."""
     recipients = Recipients(queue)
     for severity in set(unreached().filter(queue=queue).values_list("severity", flat=True).distinct()):
-        pagings = unreached().filter(queue=queue, severity=severity)
+        pagings = unreached().filter(queue=queue, severity=severity, can_be_met=None)
         route = recipients.route(severity)
         if not route:
             pagings.update(is_unconfirmed=False)
         for channel in {channel for step in route for channel in step.channels}:
             waiting = pagings if channel in first_channels(route) else pagings.filter(wake_at=None)
             waiting.filter(~_has_tried(channel)).update(steps_taken=0, wake_at=clock.now())
+
+
+def _retry_unreached_approvals(queue: Queue) -> None:
+    """The same for approvals with approvers or a count, each of which has its own route."""
+    pagings = unreached().filter(queue=queue, can_be_met__isnull=False)
+    for key, route in routes_by_key(Recipients(queue), list(pagings.values_list("key", flat=True))).items():
+        if not route.steps:
+            pagings.filter(key=key).update(is_unconfirmed=False)
+        for channel in first_channels(route.steps):
+            pagings.filter(~_has_tried(channel), key=key).update(steps_taken=0, wake_at=clock.now())
 
 
 def _has_tried(channel: Channel) -> Exists:

@@ -1,5 +1,6 @@
 """Decides whether a notification is sent immediately or in the channel's next digest."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from django.db import transaction
@@ -31,6 +32,10 @@ class Outbox:
     def page(self, paging: Paging, cases: OpenCases, channels: list[Channel], *, new_alert: bool) -> None:
         self._pages += [(paging, cases, channel, new_alert) for channel in channels]
 
+    def channel_ids(self, paging: Paging) -> set[int]:
+        """The channels that this pass pages for it."""
+        return {channel.pk for each, _, channel, _ in self._pages if each is paging}
+
     def mention_growth(self, paging: Paging, channels: list[Channel]) -> None:
         # An open alert already says that someone is needed.
         self._growth += [(paging, channel) for channel in channels if not channel.sender.keeps_alerts]
@@ -59,7 +64,8 @@ class Outbox:
             # Triggering an open alert notifies nobody, so resolve it first.
             if new_alert and Message.objects.filter(channel=channel, thread=paging.thread).exists():
                 Message.objects.create(purpose=Purpose.RESOLVE, **common)
-        content = message_content.for_page(self.queue, cases).to_json()
+        page = message_content.for_page(self.queue, cases)
+        content = (replace(page, subject=f"{page.subject} ({cases.note})") if cases.note else page).to_json()
         notification.message = Message.objects.create(purpose=Purpose.PAGE, content=content, **common)
         return notification
 

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from escalations import clock
-from escalations.events.types import EventType
+from escalations.events.types import CHANGE_STANDING, EventType
 from escalations.lib.links import absolute_url
 from escalations.lib.text import one_line
-from escalations.models import Escalation, Event, Queue, Severity, User, prepared_sql
+from escalations.models import Escalation, Event, Membership, Queue, Severity, User, prepared_sql
 from escalations.models.oncall import Channel, Message, Paging, StalePaging
 from escalations.models.oncall.messages import ALWAYS_PAGED, new_message_id
 from escalations.models.outages import Outage
@@ -19,6 +19,7 @@ _CLOSING = {EventType.DECIDED, EventType.WITHDRAWN}
 _FREQUENT = {EventType.OPENED, EventType.JOINED, *_CLOSING}
 _AFFECT_PAGING = {
     *_FREQUENT,
+    *CHANGE_STANDING,
     EventType.PASSED,
     EventType.CLAIMED,
     EventType.RELEASED,
@@ -30,6 +31,15 @@ _AFFECT_PAGING = {
     EventType.DECISION_CANCELLED,
     EventType.OUTAGE_JOINED,
     EventType.OUTAGE_LEFT,
+}
+_AFFECT_APPROVERS = {
+    EventType.MEMBER_ADDED,
+    EventType.MEMBER_REMOVED,
+    EventType.MEMBER_ROLE_CHANGED,
+    EventType.CHANNEL_ADDED,
+    EventType.CHANNEL_REMOVED,
+    EventType.CHANNEL_ENABLED,
+    EventType.CHANNEL_DISABLED,
 }
 # For the users whose ids are in the event's `notify` or `mentioned`.
 _PERSONAL_SUBJECTS: dict[str, str] = {
@@ -50,7 +60,8 @@ def handle_event(event: Event, setup: prepared_sql.OnCallSetup) -> None:
     if setup.has_event_webhook:
         for channel_id in prepared_sql.event_webhook_ids(escalation.queue_id):
             prepared_sql.insert(_event_message(event, escalation, channel_id))
-    if not setup.exists and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT:
+    is_restricted = event.type in _FREQUENT and escalation.approvals_required is not None  # It needs no policy.
+    if not setup.exists and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT and not is_restricted:
         return  # Nobody would be paged, so spare each report the insert.
     if event.type in _AFFECT_PAGING:
         stale = StalePaging(
@@ -58,11 +69,23 @@ def handle_event(event: Event, setup: prepared_sql.OnCallSetup) -> None:
             key=Paging.get_key(escalation),
             severity=escalation.severity,
             decided_by_person=event.type in _CLOSING and event.actor_type == "operator",
-            failed_again=event.type == EventType.JOINED,
+            failed_again=event.type == EventType.JOINED or "restarted" in event.data,
         )
         prepared_sql.insert(stale)
         if event.type == EventType.SEVERITY_CHANGED and escalation.outage_id:  # Its key may have changed.
             _mark_stale(stale.queue_id, {escalation.fingerprint, escalation.incident_key} - {stale.key}, stale.severity)
+
+
+def handle_setup_event(event: Event) -> None:
+    """A change of members or channels can change who is paged for an approval with approvers or a count."""
+    if event.type not in _AFFECT_APPROVERS:
+        return
+    queue_ids = [event.queue_id] if event.queue_id else Membership.objects.filter(user=event.user_id).values("queue")
+    approvals = Escalation.objects.open_or_overdue().filter(queue__in=queue_ids, approvals_required__isnull=False)
+    StalePaging.objects.bulk_create(
+        StalePaging(queue_id=queue_id, key=key, severity=severity)
+        for queue_id, key, severity in approvals.values_list("queue", "public_id", "severity")
+    )
 
 
 def review_paging(escalation: Escalation) -> None:

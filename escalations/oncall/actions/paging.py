@@ -8,8 +8,9 @@ from django.db import transaction
 from escalations import clock
 from escalations.models import Queue
 from escalations.models.oncall import Paging, StalePaging
-from escalations.oncall.actions.cancellation import cancel_pagings
+from escalations.oncall.actions.cancellation import cancel_channels, cancel_pagings
 from escalations.oncall.actions.digests import Outbox
+from escalations.oncall.queries.approvals import ApprovalRoute, routes_by_key
 from escalations.oncall.queries.open_cases import OpenCases, open_cases_by_key
 from escalations.oncall.queries.outages import lasting_keys
 from escalations.oncall.queries.recipients import Recipients, RouteStep, first_channels
@@ -44,7 +45,7 @@ def plan(queue_id: int) -> None:
     keys = list(dict.fromkeys([*stale, *due.values_list("key", flat=True)[:PAGINGS_PER_PASS]]))
     pagings = {paging.key: paging for paging in Paging.objects.filter(queue=queue, ended_at=None, key__in=keys)}
     current = open_cases_by_key(queue.pk, keys)
-    planner = _Planner(queue, lasting_keys(queue.pk))
+    planner = _Planner(queue, lasting_keys(queue.pk), keys)
     for key in keys:
         planner.review(key, pagings.get(key), current.get(key), stale.get(key, _Changes()))
     cancel_pagings(planner.stopped)
@@ -64,11 +65,12 @@ def _take_stale(queue: Queue) -> dict[str, _Changes]:
 
 
 class _Planner:
-    def __init__(self, queue: Queue, lasting: set[str]) -> None:
+    def __init__(self, queue: Queue, lasting: set[str], keys: list[str]) -> None:
         self.queue = queue
         self.lasting = lasting
         self.now = clock.now()
         self.recipients = Recipients(queue)
+        self.approvals = routes_by_key(self.recipients, keys)
         self.outbox = Outbox(queue)
         self.stopped: list[Paging] = []
 
@@ -86,7 +88,7 @@ class _Planner:
             paging.save()
             self.stopped.append(paging)
             paging = None
-        if cases is None or not (paging or self.recipients.route(cases.top_severity)):
+        if cases is None or not (paging or self._route(key, cases.top_severity)):
             return
         if cases.held_count == cases.count:  # Page nobody for now. The end of a hold brings another review.
             if paging:
@@ -97,29 +99,57 @@ class _Planner:
             paging = Paging(queue=self.queue, key=key, thread=thread, severity=0)
         elif changes.decided_by_person:
             paging.held_until = self.now + HOLD_AFTER_DECISION
-        self._advance(paging, cases, changes)
+        if approval := self.approvals.get(key):
+            self._advance_approval(paging, approval.apply_to(cases), changes, approval)
+        else:
+            self._advance(paging, cases, changes)
         paging.open_count = cases.count
         paging.newest_id = max(cases.newest_id, paging.newest_id)
         paging.save()
+
+    def _route(self, key: str, severity: int) -> list[RouteStep]:
+        return self.approvals[key].steps if key in self.approvals else self.recipients.route(severity)
+
+    def _advance_approval(self, paging: Paging, cases: OpenCases, changes: _Changes, route: ApprovalRoute) -> None:
+        """Page those who have become needed, and stop paging those who no longer are."""
+        called = set(paging.called_ids or ())
+        alert = paging.alert
+        was_paused = paging.state == Paging.State.PAUSED
+        starts_over = changes.failed_again or paging.can_be_met not in (None, route.can_be_met)
+        self._advance(paging, cases, _Changes(), starts_over=starts_over)
+        paging.can_be_met = route.can_be_met
+        if paging.state == Paging.State.PAUSED:
+            return
+        wanted = route.channels_so_far(paging.steps_taken)
+        paged = self.outbox.channel_ids(paging)
+        if newcomers := [channel for channel in wanted if channel.pk not in called | paged]:
+            self.outbox.page(paging, cases, newcomers, new_alert=True)
+            paging.steps_taken = max(paging.steps_taken, 1)
+        elif called and not wanted and route.steps and paging.alert == alert and not was_paused:
+            paging.alert += 1  # So that an earlier delivery doesn't hide that nobody is left to page.
+            paging.is_unconfirmed = True
+        paging.called_ids = [channel.pk for channel in wanted]
+        if no_longer := called - set(paging.called_ids):
+            cancel_channels(paging, no_longer)
 
     def _recheck(self, paging: Paging) -> None:
         if paging.wake_at and paging.wake_at <= self.now:
             paging.wake_at = self.now + _RECHECK_HELD
             paging.save()
 
-    def _advance(self, paging: Paging, cases: OpenCases, changes: _Changes) -> None:
+    def _advance(self, paging: Paging, cases: OpenCases, changes: _Changes, *, starts_over: bool = False) -> None:
         is_worse = cases.top_severity > paging.severity
         lasts = paging.key in self.lasting  # It pages once, however an outage's tasks come and go.
         has_grown = not lasts and (cases.newest_id > paging.newest_id or cases.count > paging.open_count)
         paging.severity = max(cases.top_severity, paging.severity) if lasts else cases.top_severity
-        route = self.recipients.route(paging.severity)
+        route = self._route(paging.key, paging.severity)
         if is_worse:
             paging.held_until = None
         has_failed = has_grown or (changes.failed_again and not lasts)
         is_due = paging.wake_at is not None and paging.wake_at <= self.now
         # A new alert, so that an earlier delivery doesn't hide that nobody is left to page.
         is_stranded = (has_failed or is_due) and route and not any(step.channels for step in route)
-        if restarts := is_worse or is_stranded or (has_failed and self._has_run_out(paging, route)):
+        if restarts := starts_over or is_worse or is_stranded or (has_failed and self._has_run_out(paging, route)):
             paging.steps_taken = 0
         paused_until = max(filter(None, [cases.paused_until, paging.held_until, self.now]))
         if paused_until > self.now:

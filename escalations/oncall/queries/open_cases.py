@@ -26,6 +26,7 @@ class OpenCases:
     first_quiet_ends: datetime | None
     held_count: int
     worst_id: int  # The oldest of the most severe.
+    note: str = ""  # Who is needed, for an approval with approvers or a count.
 
     @property
     def has_risen_since_claim(self) -> bool:

@@ -7,8 +7,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from escalations import clock
 from escalations.accounts.access import Member
+from escalations.approvals.queries import Standing
 from escalations.models import Escalation, Role, Severity
 from escalations.models.oncall import Message, Notification, Paging
+from escalations.oncall.queries.approvals import ApprovalRoute, build_route
 from escalations.oncall.queries.open_cases import open_cases_by_key
 from escalations.oncall.queries.recipients import Recipients
 
@@ -25,6 +27,7 @@ class Paged:
     is_meant_to_page: bool = True
     reached_nobody: bool = False
     has_policy: bool = False
+    approval: ApprovalRoute | None = None
     grace_until: datetime | None = None  # An outage may be about to hold it.
     held_until: datetime | None = None  # An outage holds it, and pages then if it lasts.
 
@@ -65,7 +68,7 @@ def summarise_unreached(member: Member) -> Unreached | None:
     return None
 
 
-def who_was_paged(escalation: Escalation) -> Paged:
+def who_was_paged(escalation: Escalation, standing: Standing | None = None) -> Paged:
     """The latest notifications about the escalation, or about its incident while it was open."""
     paging = _find_paging(escalation)
     paged = Paged(paging, _latest_notifications(paging) if paging else [])
@@ -79,13 +82,16 @@ def who_was_paged(escalation: Escalation) -> Paged:
         elif escalation.quiet_until and escalation.quiet_until > clock.now():
             paged.grace_until = escalation.quiet_until
     recipients = Recipients(escalation.queue)
+    paged.approval = build_route(recipients, standing) if standing else None
     if paging and (cases := open_cases_by_key(paging.queue_id, [paging.key]).get(paging.key)):
+        cases = paged.approval.apply_to(cases) if paged.approval else cases
         paged.has_risen_since_claim = cases.has_risen_since_claim
         if paging.is_unconfirmed and not cases.paused_until and unreached().filter(pk=paging.pk).exists():
             paged.reached_nobody = True
             paged.has_policy = recipients.policy_for(paging.severity) is not None
     if not paged.notifications and not paged.reached_nobody:
-        paged.is_meant_to_page = bool(recipients.route(paging.severity if paging else escalation.severity))
+        severity = paging.severity if paging else escalation.severity
+        paged.is_meant_to_page = bool(paged.approval.steps if paged.approval else recipients.route(severity))
     return paged
 
 

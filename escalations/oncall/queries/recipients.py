@@ -9,7 +9,7 @@ from django.utils.timezone import localtime
 
 from escalations import clock
 from escalations.accounts.queries import get_operators
-from escalations.models import Queue, Severity
+from escalations.models import Queue, Severity, User
 from escalations.models.oncall import Channel, Message, Policy, Schedule, Step
 from escalations.models.oncall.messages import ALWAYS_PAGED
 from escalations.oncall.queries.schedules import former_operators, get_rotation, with_rotations
@@ -50,6 +50,9 @@ class Recipients:
             self._routes[severity] = self._build_route(severity)
         return self._routes[severity]
 
+    def contacts_of(self, people: list[User]) -> list[Channel]:
+        return [channel for person in people for channel in self._contacts.get(person.pk, [])]
+
     def policy_for(self, severity: int) -> Policy | None:
         return next((policy for policy in self.policies if policy.severity <= severity), None)
 
@@ -81,10 +84,10 @@ class Recipients:
 
     def _falls_back(self, reached: list[Channel]) -> bool:
         """Whether the queue's channels are paged instead of a policy that reaches these."""
-        return not reached or (not _usable(reached) and bool(_usable(self.channels)))
+        return not reached or (not usable(reached) and bool(usable(self.channels)))
 
     def _working(self, channels: list[Channel]) -> list[Channel]:
-        return [channel for channel in _usable(channels) if channel.pk not in self._failing_ids]
+        return [channel for channel in usable(channels) if channel.pk not in self._failing_ids]
 
     @cached_property
     def _failing_ids(self) -> set[int]:
@@ -94,7 +97,7 @@ class Recipients:
         on_call = [get_rotation(self._schedules[schedule.pk]).on_call(clock.now()) for schedule in step.schedules.all()]
         people = dict.fromkeys(filter(None, [*step.people.all(), *on_call]))
         shared = [channel for channel in step.channels.all() if channel in self.channels]
-        return shared + [channel for person in people for channel in self._contacts.get(person.pk, [])]
+        return shared + self.contacts_of(list(people))
 
     def _problems(self, step: Step) -> list[str]:
         problems = []
@@ -141,5 +144,5 @@ class Recipients:
         return contacts
 
 
-def _usable(channels: list[Channel]) -> list[Channel]:
+def usable(channels: list[Channel]) -> list[Channel]:
     return [channel for channel in channels if channel.kind != "email" or settings.EMAIL_CONFIGURED]

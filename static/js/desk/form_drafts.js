@@ -4,7 +4,7 @@ import * as drafts from "../drafts.js";
 
 const caseOf = (element) => element.closest("#decision-bar").dataset.escalation;
 const formOf = (decision) => decision.querySelector("form");
-const NOT_TYPED = /^(action|seen|follow_up|placeholders|.*-as)$/;
+const NOT_TYPED = /^(action|seen|follow_up|proposal|placeholders|.*-as)$/;
 
 export const draftOf = (decision) => drafts.read(caseOf(decision)).forms[decision.dataset.action];
 
@@ -25,12 +25,13 @@ export function mark(decision) {
   decision.querySelector("[data-discard]")?.removeAttribute("hidden");
 }
 
-/** Whether the draft was made for an older brief or question, or by an older version. The server must then read it. */
+/** Whether the draft was made for an older brief, question or proposal, or by an older version. The server must then read it. */
 export function isOutdated(decision) {
   const draft = draftOf(decision);
   if (!draft) return false;
   const saved = new URLSearchParams(draft.entries);
-  const { follow_up, placeholders } = formOf(decision).elements;
+  const { follow_up, proposal, placeholders } = formOf(decision).elements;
+  if (proposal && saved.get("proposal") !== proposal.value) return true;
   return saved.get("follow_up") !== follow_up.value || (Boolean(placeholders) && !saved.has("placeholders"));
 }
 

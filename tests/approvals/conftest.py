@@ -1,0 +1,1 @@
+from tests.support.approvers import approval, finance, legal  # noqa: F401
