@@ -12,7 +12,7 @@ from ._escalation import take_decision, wait_for_decision
 from ._exceptions import Aborted, Refused
 from ._io import NeedsAsync
 from ._json import digest, dumps, encode
-from ._types import Decision, Json
+from ._types import APPROVER_FIELDS, Decision, Json
 
 T = TypeVar("T")
 Report = tuple[Json, Json]  # A brief, and the other fields.
@@ -27,6 +27,8 @@ async def escalate_pause(core: Core, report: Report, *position: Any) -> str:
     same escalation.
     """
     brief, fields = report
+    if fields.get("kind") != "approval":
+        fields = {name: value for name, value in fields.items() if name not in APPROVER_FIELDS}
     key = digest(encode(position), brief, encode(key_fields(fields)))
     return str((await core.escalate(brief, {**fields, "key": key}))["id"])
 

@@ -70,7 +70,8 @@ class Agency(Client):
     Methods that send a report take its optional fields as keyword arguments: `task_id`, `operation`, `evidence`,
     `confidence`, `cost_usd`, `transcript`, `severity`, `labels`, `summary`, `timeout_seconds`, `on_timeout`,
     `callback_url`, `resume_state`, `attachments`, `links` and `trace_id`. `escalate`, `ask` and `request_approval` also
-    take `attempts`, `allowed_actions`, `editable`, `result_schema` and `key` (an idempotency key).
+    take `attempts`, `allowed_actions`, `editable`, `result_schema` and `key` (an idempotency key). `request_approval`
+    also takes `approvers` (user names) and `approvals_required`.
 
     An attachment is a `Path`, bytes, an open file, a text or a `(name, content)` pair. A string is never read as a
     path. `trace_id` defaults to the current OpenTelemetry trace.

@@ -20,7 +20,7 @@ from ._http import logger
 from ._io import run_sync
 from ._json import digest, dumps, encode
 from ._run import Run
-from ._types import CONTEXT_FIELDS, Decision, Done, Json, ReportFields
+from ._types import APPROVER_FIELDS, CONTEXT_FIELDS, AgentFields, Decision, Done, Json
 
 T = TypeVar("T")
 
@@ -94,9 +94,9 @@ def failure_text(error: BaseException | str) -> str:
 
 
 async def run_agent(
-    core: Core, conversation: Conversation, task: str, fields: ReportFields, *, wait: bool
+    core: Core, conversation: Conversation, task: str, fields: AgentFields, *, wait: bool
 ) -> Done[Json]:
-    if unknown := fields.keys() - (ReportFields.__annotations__.keys() - set(_SAVED_FIELDS)):
+    if unknown := fields.keys() - (AgentFields.__annotations__.keys() - set(_SAVED_FIELDS)):
         names = ", ".join(map(repr, sorted(unknown)))
         raise TypeError(f"run_agent() has no argument {names}. The framework's own arguments go in `options`.")
     brief = {"task": task}
@@ -122,10 +122,12 @@ class _AgentRun(Run[Json]):
     """
 
     def __init__(
-        self, core: Core, conversation: Conversation, attempt: Attempt, fields: ReportFields, *, waits: bool
+        self, core: Core, conversation: Conversation, attempt: Attempt, fields: AgentFields, *, waits: bool
     ) -> None:
         work = self._converse if core.http.io.is_async else lambda brief: run_sync(self._converse(brief))
-        super().__init__(core, attempt.brief, attempt, work, {}, fields, waits=waits)
+        others: Any = {name: value for name, value in fields.items() if name not in APPROVER_FIELDS}
+        super().__init__(core, attempt.brief, attempt, work, {}, others, waits=waits)
+        self.approver_fields: Json = {name: value for name, value in fields.items() if name in APPROVER_FIELDS}
         self.conversation = conversation
         self.state: Json = {}
         self.finished: Finished | None = None
@@ -295,7 +297,7 @@ class _AgentRun(Run[Json]):
             fields["on_timeout"] = None  # It is meant for failures: only a person approves.
         fields |= {name: attempt.report.get(name) for name in ("transcript", *CONTEXT_FIELDS)}
         fields["resume_state"] = self.state
-        return await escalate_pause(self.core, (brief, fields | own_fields | changes), position)
+        return await escalate_pause(self.core, (brief, fields | self.approver_fields | own_fields | changes), position)
 
     async def _ask_to_start_over(self, attempt: Attempt, reason: str) -> Json:
         """Return the result that asks a person, unless a copy that still has the conversation carries on."""

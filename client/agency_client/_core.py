@@ -268,8 +268,12 @@ class Core:
     async def withdraw(self, escalation_id: str) -> None:
         await self.http.post(_path(escalation_id, "/withdraw"), {})
 
-    async def decide(self, escalation_id: str, decision: Decision) -> Decision:
-        return parse_decision(await self.http.post(_path(escalation_id, "/decision"), decision_body(decision)), None)
+    async def decide(self, escalation_id: str, decision: Decision, proposal: str | None = None) -> Decision:
+        body = decision_body(decision) | ({"proposal": proposal} if proposal else {})
+        response = await self.http.post(_path(escalation_id, "/decision"), body)
+        for warning in response.get("warnings") or ():
+            logger.warning("Escalation %s: %s", escalation_id, warning)
+        return parse_decision(response, None)
 
     async def pass_up(self, escalation_id: str) -> None:
         await self.http.post(_path(escalation_id, "/pass"), {})
@@ -298,7 +302,7 @@ def _is_closed_before_page(escalation: Json, listed: list[Json]) -> bool:
 def decision_body(decision: Decision) -> Json:
     brief = None if decision.brief is None else to_document(decision.brief)
     body = {**encode(decision), "brief": brief, "decided_by": None, "decided_at": None}
-    body |= {"_accepts": None, "accept": decision._accepts or None}
+    body |= {"_accepts": None, "accept": decision._accepts or None, "approved_by": None, "approvals_missing": None}
     return {name: value for name, value in body.items() if value is not None}
 
 
@@ -312,6 +316,8 @@ def parse_decision(data: Json, like: Any) -> Decision:
         handoff=Handoff(handoff["agent"], handoff.get("payload")) if handoff else None,
         decided_by=data.get("decided_by"),
         decided_at=parse_time(data.get("decided_at")),
+        approved_by=tuple(vote["name"] for vote in data.get("approved_by") or ()),
+        approvals_missing=data.get("approvals_missing") or 0,
     )
 
 

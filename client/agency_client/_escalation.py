@@ -52,6 +52,7 @@ class BaseEscalation:
         self.earlier_attempts_url: str | None = answer.get("earlier_attempts_url")
         self.extra: Json = answer.get("extra") or {}
         self.follow_up: Json | None = answer.get("follow_up")
+        self.approval: Json | None = answer.get("approval")
         self.last_waited_at = parse_time(answer.get("last_waited_at"))
         self.parked_at = parse_time(answer.get("parked_at"))
         self.fetched_at = parse_time(answer.get("fetched_at"))
@@ -109,12 +110,15 @@ class Escalation(BaseEscalation):
         """Withdraw the escalation. Raises `Refused` (409) if it is already decided."""
         run_sync(self._core.withdraw(self.id))
 
-    def decide(self, decision: Decision) -> Decision:
+    def decide(self, decision: Decision, *, proposal: str | None = None) -> Decision:
         """Submit a decision as the escalation's supervisor or as an operator, and return it as recorded.
 
-        Raises `Refused` (409) if the escalation isn't open.
+        If an approval needs more people, this counts as a vote, and the result has `approvals_missing`. To vote on
+        what a colleague has changed, read `approval["proposal"]` and pass its `id` as `proposal`.
+
+        Raises `Refused` (409) if the escalation isn't open, or the proposal has changed.
         """
-        return run_sync(self._core.decide(self.id, decision))
+        return run_sync(self._core.decide(self.id, decision, proposal))
 
     def pass_up(self) -> None:
         """As the escalation's supervisor, pass it up one level without deciding it."""
@@ -144,9 +148,9 @@ class AsyncEscalation(BaseEscalation):
         """Withdraw the escalation. Raises `Refused` (409) if it is already decided."""
         await self._core.withdraw(self.id)
 
-    async def decide(self, decision: Decision) -> Decision:
+    async def decide(self, decision: Decision, *, proposal: str | None = None) -> Decision:
         """Submit a decision and return it as recorded. See `Escalation.decide`."""
-        return await self._core.decide(self.id, decision)
+        return await self._core.decide(self.id, decision, proposal)
 
     async def pass_up(self) -> None:
         """As the escalation's supervisor, pass it up one level without deciding it."""

@@ -155,7 +155,13 @@ class FakeServer:
     def _decide(self, escalation: Json, body: Json) -> Json:
         if body["action"] not in escalation["allowed_actions"]:
             raise OffScript(f"The escalation allows {escalation['allowed_actions']}, not {body['action']!r}.")
+        if body["action"] != "abort" and escalation["approval"] and not escalation["approval"]["can_be_met"]:
+            raise OffScript("The approval names fewer approvers than it requires, so it can only be rejected.")
         decision = {**body, "decided_by": {"type": "operator", "name": "fake"}, "decided_at": _now()}
+        if (approval := escalation["approval"]) and body["action"] != "abort":  # One decision stands for every vote.
+            names = approval["approvers"] or [f"fake-{number}" for number in range(approval["approvals_required"])]
+            votes = [{"name": name, "via": "api", "at": _now()} for name in names[: approval["approvals_required"]]]
+            decision["approved_by"] = approval["votes"] = votes
         if body.get("accept"):
             decision["result"] = escalation.get("result")
         if body["action"] == "resubmit":
@@ -200,6 +206,7 @@ class FakeServer:
             "allowed_actions": sorted({*report.get("allowed_actions", ("resolve", "resubmit")), "abort"}),
             "attempts": [*report.get("attempts", ()), report],
             "created_at": _now(),
+            "approval": _approval(report) if kind == "approval" else None,
             "attachments": [],
             "links": [],
         }
@@ -254,6 +261,17 @@ class FakeServer:
             parts = {name: result[name] for name in ("completed", "artifacts") if name in result}
             verdict.setdefault("salvaged_result", parts or result)
         return verdict
+
+
+def _approval(report: Json) -> Json | None:
+    approvers = report.get("approvers")
+    required = int(report.get("approvals_required", 1))
+    if approvers is None and required == 1:
+        return None
+    names = approvers.replace(",", " ").split() if isinstance(approvers, str) else approvers
+    can_be_met = names is None or len(set(names)) >= required
+    counts = {"approvals_required": required, "approvals_missing": required, "can_be_met": can_be_met}
+    return {"approvers": names, **counts, "votes": [], "proposal": None}
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -88,6 +88,12 @@ class Tools:
         severity: Severity = "normal",
         attachments: Attachments = None,
         links: Links = None,
+        approvers: Annotated[
+            list[str] | None, Field(description="User names, only if you were told who must approve.")
+        ] = None,
+        approvals_required: Annotated[
+            int | None, Field(description="How many people must approve. One by default.")
+        ] = None,
     ) -> Json:
         """Ask a person to approve an action. Returns an id at once; don't act until check_answer says approved."""
         with _as_tool_error():
@@ -95,6 +101,8 @@ class Tools:
                 name,
                 args,
                 question=reason,
+                approvers=approvers or None,  # Models fill optional lists with [].
+                approvals_required=approvals_required,
                 brief=task or None,
                 task_id=self.task_id,
                 severity=severity,

@@ -11,6 +11,8 @@ EscalationT = TypeVar("EscalationT")
 
 # What a report shows of its circumstances. A repeat after a restart differs in these, and is still the same report.
 CONTEXT_FIELDS = ("attachments", "links", "trace_id")
+# The fields that only an approval has.
+APPROVER_FIELDS = ("approvers", "approvals_required")
 
 Action = Literal["resolve", "resubmit", "abort"]
 Severity = Literal["low", "normal", "high", "critical"]
@@ -62,6 +64,8 @@ class Decision:
         patch: For a resubmit that you send, a JSON merge patch to apply to the brief.
         decided_by: Who decided. Set by the server.
         decided_at: When it was decided. Set by the server.
+        approved_by: For an approval with approvers or a count, the names of those who approved. Set by the server.
+        approvals_missing: How many more must approve, if `decide` only counted a vote. Set by the server.
     """
 
     action: Action
@@ -73,6 +77,8 @@ class Decision:
     decided_by: Mapping[str, str] | None = None
     decided_at: datetime | None = None
     _accepts: bool = field(default=False, repr=False)
+    approved_by: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    approvals_missing: int = field(default=0, kw_only=True, repr=False)
 
     @classmethod
     def accept(cls, *, message: str | None = None) -> Self:
@@ -107,8 +113,8 @@ class Decision:
 
     @property
     def approved(self) -> bool:
-        """For an approval request, whether the call was approved."""
-        return self.action == "resubmit"
+        """For an approval request, whether the call was approved. A vote that isn't the last is not."""
+        return self.action == "resubmit" and not self.approvals_missing
 
     @property
     def args(self) -> Any:
@@ -189,7 +195,14 @@ class ReportFields(TypedDict, total=False):
     trace_id: str | int | None
 
 
-class EscalationFields(ReportFields, total=False):
+class AgentFields(ReportFields, total=False):
+    """The additional fields that the framework adapters accept, and send with each approval."""
+
+    approvers: Sequence[str] | None
+    approvals_required: int | None
+
+
+class EscalationFields(AgentFields, total=False):
     """The additional fields that `escalate`, `ask` and `request_approval` accept."""
 
     key: str | None

@@ -12,7 +12,7 @@ from ._agency import Agency, AsyncAgency
 from ._core import Core
 from ._graph_runs import GraphConversation, last_request, messages_of, note_update
 from ._io import run_sync
-from ._types import Decision, Done, Json, ReportFields
+from ._types import AgentFields, Decision, Done, Json
 
 __all__ = ["aresume", "arun_agent", "resume", "run_agent"]
 
@@ -25,7 +25,7 @@ def run_agent(
     *,
     options: Mapping[str, Any] | None = None,
     wait: bool = True,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Done[Json]:
     """Run the graph to its end, through failures and interrupts, without repeating a tool call that succeeded.
 
@@ -53,7 +53,7 @@ async def arun_agent(
     *,
     options: Mapping[str, Any] | None = None,
     wait: bool = True,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Done[Json]:
     """The async version of `run_agent`."""
     return await _run_agent(agency._async_core, agent, input, config, options, wait, fields)
@@ -65,7 +65,7 @@ def resume(
     config: Mapping[str, Any],
     *,
     take: bool = False,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Command[Any]:
     """Escalate every pending interrupt, wait for the decisions, and return the command that resumes the graph.
 
@@ -93,7 +93,7 @@ async def aresume(
     config: Mapping[str, Any],
     *,
     take: bool = False,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Command[Any]:
     """The async version of `resume`."""
     return await _resume(agency._async_core, result, config, take, fields)
@@ -106,7 +106,7 @@ async def _run_agent(
     config: Mapping[str, Any],
     options: Mapping[str, Any] | None,
     wait: bool,
-    fields: ReportFields,
+    fields: AgentFields,
 ) -> Done[Json]:
     thread_id = _thread_id(config)
     conversation = GraphConversation(core, agent, input, config, dict(options or {}))
@@ -115,7 +115,7 @@ async def _run_agent(
 
 
 async def _resume(
-    core: Core, result: Any, config: Mapping[str, Any], take: bool, user_fields: ReportFields
+    core: Core, result: Any, config: Mapping[str, Any], take: bool, user_fields: AgentFields
 ) -> Command[Any]:
     thread_id = _thread_id(config)
     interrupts, messages = _interrupts_and_messages(result)

@@ -13,7 +13,7 @@ from ._core import Core
 from ._http import logger
 from ._io import run_sync
 from ._openai_runs import OpenAIConversation, apply_decisions, approval_reports, last_request
-from ._types import Done, Json, ReportFields
+from ._types import AgentFields, Done, Json
 
 __all__ = ["aresume", "arun_agent", "resume", "run_agent"]
 
@@ -25,7 +25,7 @@ def run_agent(
     *,
     options: Mapping[str, Any] | None = None,
     wait: bool = True,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Done[Json]:
     """Run the agent to its end, through failures and approvals, without repeating a tool call that succeeded.
 
@@ -52,7 +52,7 @@ async def arun_agent(
     *,
     options: Mapping[str, Any] | None = None,
     wait: bool = True,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Done[Json]:
     """The async version of `run_agent`."""
     conversation = OpenAIConversation(agency._async_core, agent, input, dict(options or {}))
@@ -64,7 +64,7 @@ def resume(
     result: RunResult | RunResultStreaming,
     *,
     take: bool = False,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> RunState[Any]:
     """Request approval for each of the result's interruptions, wait for the decisions, and return the state to run.
 
@@ -79,14 +79,14 @@ async def aresume(
     result: RunResult | RunResultStreaming,
     *,
     take: bool = False,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> RunState[Any]:
     """The async version of `resume`."""
     return await _resume(agency._async_core, result, take, fields)
 
 
 async def _resume(
-    core: Core, result: RunResult | RunResultStreaming, take: bool, user_fields: ReportFields
+    core: Core, result: RunResult | RunResultStreaming, take: bool, user_fields: AgentFields
 ) -> RunState[Any]:
     transcript: list[Any] = result.to_input_list()
     fields = {"transcript": transcript, **user_fields, "task_id": user_fields.get("task_id") or uuid.uuid4().hex}

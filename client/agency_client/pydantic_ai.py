@@ -54,7 +54,7 @@ from ._core import Core
 from ._io import run_sync
 from ._json import encode
 from ._tool_calls import INTERRUPTED, close_tool_calls
-from ._types import Decision, Done, Json, ReportFields
+from ._types import AgentFields, Decision, Done, Json
 
 __all__ = ["arun_agent", "capability", "run_agent"]
 
@@ -71,7 +71,7 @@ def run_agent(
     *,
     options: Mapping[str, Any] | None = None,
     wait: bool = True,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Done[Json]:
     """Run the agent to its end, through failures and approvals, without repeating a tool call that succeeded.
 
@@ -97,14 +97,14 @@ async def arun_agent(
     *,
     options: Mapping[str, Any] | None = None,
     wait: bool = True,
-    **fields: Unpack[ReportFields],
+    **fields: Unpack[AgentFields],
 ) -> Done[Json]:
     """The async version of `run_agent`."""
     return await _run_agent(agency._async_core, agent, input, options, wait, fields)
 
 
 def capability(
-    agency: Agency | AsyncAgency, *, take: bool = False, **fields: Unpack[ReportFields]
+    agency: Agency | AsyncAgency, *, take: bool = False, **fields: Unpack[AgentFields]
 ) -> HandleDeferredToolCalls[Any]:
     """Return an entry for an agent's `capabilities` that makes each deferred tool call wait for an operator.
 
@@ -138,7 +138,7 @@ async def _run_agent(
     prompt: Prompt,
     options: Mapping[str, Any] | None,
     wait: bool,
-    fields: ReportFields,
+    fields: AgentFields,
 ) -> Done[Json]:
     conversation = _Conversation(core, agent, prompt, dict(options or {}))
     return await _agent_runs.run_agent(core, conversation, conversation.task, fields, wait=wait)

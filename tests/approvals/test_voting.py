@@ -124,7 +124,7 @@ def test_the_record_shows_everyone_who_approved(approval, finance, legal, audito
 
 def test_verification_finds_a_changed_vote_or_count(approval, finance, legal, admin):
     def verify():
-        return admin.pages.post("/events/verify/").getvalue().decode()
+        return admin.pages.get("/events/verify/", follow=True).text
 
     vote(finance, approval)
     legal.decide(approval)

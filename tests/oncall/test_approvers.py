@@ -26,7 +26,7 @@ def paged(clock, smtp):
         clock.passes(**span)
         check_pagings()
         clock.passes()
-        mails = [smtp.take() for _ in range(len(smtp.received))]
+        mails = smtp.take_all()
         subjects = {mail["To"].partition("@")[0]: mail["Subject"] for mail in mails}
         assert len(subjects) == len(mails)
         return subjects
@@ -83,7 +83,7 @@ def test_with_only_a_count_the_policy_moves_on_from_those_who_have_voted(agent, 
     assert paged().keys() == {"finance"}
     vote(finance, approval)
     assert paged().keys() == {"legal"}
-    assert paged(minutes=10) == {}
+    assert paged(minutes=10).keys() == {"legal"}
 
 
 def test_admins_are_paged_while_it_cant_be_met(agent, admin, finance, legal, add_channel, paged, queue):
@@ -111,4 +111,4 @@ def test_a_voters_open_alert_is_resolved(clock, agent, make_member, add_channel,
     vote(finance, approval)
     clock.passes()
     assert pagerduty.take()["event_action"] == "resolve"
-    assert "Paging has reached nobody" in finance.page(case_path(approval)).text()
+    assert "legal has no contact channel" in finance.page(case_path(approval)).text()
