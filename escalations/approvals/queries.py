@@ -74,7 +74,7 @@ class Standing:
         return any(vote.voter_id == user.pk for vote in self.votes)
 
 
-def get_standing(escalation: Escalation) -> Standing | None:
+def get_standing(escalation: Escalation, *, for_list: bool = False) -> Standing | None:
     """None, without a query, if any one operator may decide the escalation."""
     if escalation.approvals_required is None:
         return None
@@ -84,7 +84,8 @@ def get_standing(escalation: Escalation) -> Standing | None:
         approvers = list(User.objects.filter(pk__in=escalation.approver_ids).order_by("username"))
         eligible = eligible.filter(pk__in=escalation.approver_ids)
     users = list(eligible)
-    votes = list(escalation.votes.select_related("voter").order_by("pk"))
+    stored = escalation.votes.select_related("voter").order_by("pk")
+    votes = list(stored.defer("content") if for_list else stored)
     if escalation.is_open:
         votes = [vote for vote in votes if vote.voter in users]
     return Standing(escalation, escalation.approvals_required, approvers, users, votes)

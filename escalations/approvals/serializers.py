@@ -1,12 +1,14 @@
 from typing import Any
 
+from escalations.accounts.access import Caller, Member
 from escalations.approvals.queries import Standing, get_standing
 from escalations.lib.redaction import redact
 from escalations.models import Escalation
 from escalations.models.approvals import Vote
 
 
-def approval(escalation: Escalation) -> dict[str, Any] | None:
+def approval(escalation: Escalation, caller: Caller) -> dict[str, Any] | None:
+    """An agent doesn't get the proposal: nothing that one approver wrote may reach it before the others agree."""
     standing = get_standing(escalation)
     if standing is None:
         return None
@@ -17,7 +19,7 @@ def approval(escalation: Escalation) -> dict[str, Any] | None:
         "approvals_missing": standing.missing if is_open else None,
         "can_be_met": standing.can_be_met if is_open else None,
         "votes": [vote(each) for each in standing.votes],
-        "proposal": proposal(standing) if is_open else None,
+        "proposal": proposal(standing) if is_open and isinstance(caller, Member) else None,
     }
 
 
@@ -26,7 +28,6 @@ def vote(record: Vote) -> dict[str, Any]:
 
 
 def proposal(standing: Standing) -> dict[str, Any]:
-    """It is masked for the agent too: nothing of it is decided yet."""
     decision = standing.proposal
     return {
         "id": standing.token,

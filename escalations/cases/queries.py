@@ -102,7 +102,8 @@ def chosen_at(escalation: Escalation) -> datetime:
     if started_at := in_batch.values_list("batch__created_at", flat=True).first():
         return started_at
     steps = (EventType.DECISION_HELD, EventType.DECISION_UNDONE, EventType.DECISION_CANCELLED)
-    last = escalation.events.filter(type__in=steps).order_by("pk").last()
+    lost_votes = (EventType.VOTE_WITHDRAWN, EventType.VOTE_VOIDED)  # These end the hold of a last vote.
+    last = escalation.events.filter(type__in=steps + lost_votes).order_by("pk").last()
     if last and last.type == EventType.DECISION_HELD:
         return last.at
     assert escalation.closed_at

@@ -63,7 +63,7 @@ class Approval(Schema):
     approvals_missing: int | None = Field(description="Null once it is closed.")
     can_be_met: bool | None = Field(description="Null once it is closed.")
     votes: list[Vote]
-    proposal: Proposal | None = Field(description="What is being voted on, masked. Null once it is closed.")
+    proposal: Proposal | None = Field(description="What is being voted on, masked. Null for an agent, or once closed.")
 
 
 class Standing(Schema):

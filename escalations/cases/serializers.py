@@ -35,7 +35,7 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "extra": record.extra or {},
         "decision": state_and_decision(record, caller)["decision"],
         "follow_up": follow_up(record, own=own),
-        "approval": approvals.approval(record),
+        "approval": approvals.approval(record, caller),
         "warnings": warnings or _masked_commands(record, caller),
         **attached(request, record),
         **(_teamwork(record) if isinstance(caller, Member) else {}),

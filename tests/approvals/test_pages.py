@@ -83,7 +83,8 @@ def test_undoing_the_last_vote_keeps_the_others(agent, approval, finance, legal)
 def test_taking_back_the_only_vote_for_an_edit_returns_to_the_call_as_asked(approval, finance):
     vote(finance, approval, **with_args(amount=5))
     post(finance, approval, {}, "decide/withdraw-vote/")
-    assert standing(finance, approval) == approval["approval"]
+    now = standing(finance, approval)
+    assert (now["votes"], now["proposal"]["brief"]["call"]["args"]["amount"]) == ([], 900)
 
 
 def test_a_held_last_vote_becomes_an_ordinary_one_if_another_is_taken_back(agent, approval, finance, legal):

@@ -19,6 +19,7 @@ def test_a_vote_that_isnt_the_last_gets_202_with_the_fields_of_a_decision(agent,
     assert (pending["state"], pending["approvals_missing"], pending["decided_at"]) == ("open", 1, None)
     assert agent.poll(approval) == {"state": "open", "decision": None}
     assert "Checked" not in json.dumps(agent.read(approval))
+    assert standing(agent, approval)["proposal"] is None
 
     final = legal.decide(approval)
     assert final.keys() <= pending.keys()

@@ -234,6 +234,14 @@ def test_parallel_approvals_are_obeyed_with_their_messages(agency, operator, sho
     assert (len(planner.seen), planner.seen[-1].count("Log out after")) == (2, 1)
 
 
+@each()
+def test_approvers_go_with_a_runs_approvals_and_not_its_attempts(agency, operator, shop, job, caplog, framework):
+    operator.will(Decision.resubmit())
+    framework(Planner([REFUND]), shop.tools, ["refund"]).run(agency, job, approvers=["operator"])
+    assert (shop.done, operator.seen[0].approval["approvers"]) == ([20], ["operator"])
+    assert "approvers" not in caplog.text
+
+
 @pytest.mark.parametrize("framework", [LangGraph, LangGraphPerCall, PydanticAI])
 def test_an_edit_is_made_with_its_message(agency, operator, shop, job, framework):
     planner = Planner([REFUND])

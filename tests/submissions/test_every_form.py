@@ -25,7 +25,7 @@ PAGES = [route for route in all_routes() if not route.startswith(("/api/", "/hea
 CHANNEL = {"kind": "email", "target": "night-shift@example.com"}
 # What to type, by route name, where a form's initial values would be refused or would change nothing.
 FILLED_IN = {
-    "case-approvers": {"approvers": "{colleague}", "required": "2"},
+    "case-approvers": {"approvers": "{colleague}"},
     "queue-approvers": {"tool": "refund", "required": "2"},
     "case-comment": {"text": "Looking"},
     "member-role": {"role": "admin"},

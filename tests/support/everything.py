@@ -127,7 +127,9 @@ def _add_cases(made):
     made.voted = agent.post("/escalations", asked | {"task_id": "voted"}).json()
     operator.post(f"/escalations/{made.voted['id']}/decision", {"action": "resubmit", "note": MARK})
 
-    made.unmet = agent.post("/escalations", asked | {"task_id": "unmet", "approvers": ["operator", "nobody"]}).json()
+    made.unmet = agent.post(
+        "/escalations", {"kind": "approval", "brief": refund, "task_id": "unmet", "approvers": []}
+    ).json()
 
     report = {"task_id": "open", "brief": BRIEF | {"run_id": "nightly"}, "labels": {"team": MARK}, "cost_usd": 0.1}
     report["transcript"] = [{"role": "user", "content": MARK}, {"role": "assistant", "content": "I can't."}]

@@ -53,7 +53,7 @@ class Row:
 
     @property
     def standing(self) -> Standing | None:
-        return get_standing(self.escalation)
+        return get_standing(self.escalation, for_list=True)
 
     @property
     def needs_person(self) -> bool:
