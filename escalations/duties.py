@@ -26,6 +26,7 @@ from escalations.outages.duties import heal_outages
 from escalations.reminders.duties import send_reminders
 from escalations.retention.actions import apply_retention
 from escalations.search.actions import index_in_background
+from escalations.slack.updates import update_messages
 from escalations.submissions import actions as submissions
 
 _HEARTBEAT_SECONDS = 10
@@ -64,6 +65,7 @@ DUTIES = {
         Duty(PAGING_DUTY, run_paging, every_seconds=0.5),
         Duty("paging-checks", checks.check_pagings, every_seconds=5),
         Duty("delivery-log", delivery.prune, every_seconds=3600),
+        Duty("slack-updates", update_messages, every_seconds=0.5),
         Duty("callbacks", send_callbacks, every_seconds=1),
         Duty("batches", advance_batches, every_seconds=1),
         Duty("outages", heal_outages, every_seconds=1),

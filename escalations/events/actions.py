@@ -6,7 +6,7 @@ from typing import Any
 from escalations.callbacks.actions import outbox
 from escalations.events import signatures, wakeups
 from escalations.events.types import EventType
-from escalations.models import Actor, Escalation, Event, Queue, Task, User, prepared_sql
+from escalations.models import Actor, Escalation, Event, Queue, Task, User, Via, prepared_sql
 from escalations.oncall.actions import hooks
 from escalations.search.actions import CHANGES_TEXT
 
@@ -43,6 +43,11 @@ def record_event(
     else:
         hooks.handle_setup_event(event)
     return event
+
+
+def via_data(via: Via | None) -> dict[str, str]:
+    """The data for an event that says how it came only if that was by Slack."""
+    return {"via": via.value} if via else {}
 
 
 @contextmanager

@@ -79,6 +79,8 @@ def _predicate(event: Event) -> str:
     if event.type in WITH_ACTION and "action" in values and _is_approval(event):
         values["action"] = _APPROVAL_VERBS.get(values["action"], "answer in the tool’s place")
     if sentence := next(variants, _SENTENCES.get(event.type)):
+        if data.get("via") == Via.SLACK and "{via}" not in sentence:
+            sentence += ", by {via}"
         with suppress(KeyError):
             voters = f", with the votes of {values['approved_by']}" if "approved_by" in values else ""
             return sentence.format_map(values) + voters

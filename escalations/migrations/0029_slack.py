@@ -26,6 +26,7 @@ class Migration(migrations.Migration):
                 ("app_token", escalations.models.fields.EncryptedTextField(blank=True)),
                 ("saved_at", models.DateTimeField(default=escalations.clock.now)),
                 ("last_click_at", models.DateTimeField(null=True)),
+                ("next_update_at", models.DateTimeField(default=escalations.clock.now)),
                 ("lease", models.UUIDField(null=True)),
                 ("leased_until", models.DateTimeField(null=True)),
                 ("connected", models.BooleanField(default=False)),
@@ -74,6 +75,70 @@ class Migration(migrations.Migration):
             options={
                 "constraints": [
                     models.UniqueConstraint(fields=("team_id", "slack_user_id"), name="one_account_per_slack_user")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="SlackMessage",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("app_id", models.CharField(max_length=32)),
+                ("conversation", models.CharField(max_length=32)),
+                ("ts", models.CharField(max_length=32)),
+                ("digest", models.CharField(blank=True, max_length=64)),
+                ("due_at", models.DateTimeField(default=escalations.clock.now, null=True)),
+                ("revision", models.PositiveBigIntegerField(default=0)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                (
+                    "channel",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.channel",
+                    ),
+                ),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "message",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="escalations.message",
+                    ),
+                ),
+                (
+                    "paging",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="escalations.paging"
+                    ),
+                ),
+                (
+                    "queue",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="escalations.queue",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("due_at__isnull", False)),
+                        fields=["queue", "due_at"],
+                        name="slack_message_due",
+                    )
                 ],
             },
         ),

@@ -73,3 +73,4 @@ class OutgoingMessage:
     target: str = field(repr=False)
     secret: str = field(default="", repr=False)
     thread: str = ""  # Shared by the messages about one alert.
+    row_id: int = 0  # The primary key of its Message.

@@ -11,9 +11,9 @@ from escalations.attachments.actions import set_trace_template
 from escalations.audit.actions import seal_events
 from escalations.cases.actions import comments
 from escalations.models import Actor, Agent, Escalation, Membership, Queue, Task, Token, User
-from escalations.models.oncall import Policy, Schedule
+from escalations.models.oncall import Notification, Policy, Schedule
 from escalations.models.outages import Outage
-from escalations.models.slack import SlackApp, SlackLink, SlackLinkOffer
+from escalations.models.slack import SlackApp, SlackLink, SlackLinkOffer, SlackMessage
 from escalations.models.sso import Identity, MappedRole, PasswordsOff
 from escalations.oncall.actions import channels, paging, policies, schedules
 from escalations.retention.actions import erase_task, set_retention
@@ -43,6 +43,7 @@ def make_everything(advisor_url):
     _add_outage(made)
     _add_cases(made)
     paging.plan(queue.pk)
+    _add_slack_message(made)
     index_all()
     seal_events()
     return made
@@ -85,6 +86,13 @@ def _add_slack(made):
     made.slack_link = SlackLink.objects.create(user=made.admin.record, slack_user_id="U0ADMIN", **team)
     expiry = clock.now() + timedelta(hours=1)
     SlackLinkOffer.objects.create(digest=Token.hash_secret("offer"), slack_user_id="U0NEW", expires_at=expiry, **team)
+
+
+def _add_slack_message(made):
+    told = Notification.objects.filter(message__escalation__isnull=False).earliest("pk")
+    rows = {"paging": told.paging, "escalation": told.message.escalation, "channel": told.channel}
+    posted = {"app_id": "A0AGENCY01", "conversation": "C0ONCALL01", "ts": "1700000000.000001"}
+    SlackMessage.objects.create(queue=made.queue, message=told.message, due_at=None, **rows, **posted)
 
 
 def _add_single_sign_on(made):

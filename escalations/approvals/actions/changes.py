@@ -4,18 +4,18 @@ from escalations.accounts.queries import get_operators
 from escalations.approvals.actions import votes
 from escalations.approvals.queries import get_standing, open_restricted
 from escalations.cases.actions import closing
-from escalations.events.actions import record_event
+from escalations.events.actions import record_event, via_data
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.models import Actor, Escalation, Queue, User
+from escalations.models import Actor, Escalation, Queue, User, Via
 
 
-def withdraw_vote(escalation: Escalation, user: User) -> None:
+def withdraw_vote(escalation: Escalation, user: User, *, via: Via | None = None) -> None:
     """Take back the user's vote. Idempotent. Raises `NotOpen` if it is too late."""
     with closing.lock_open(escalation) as escalation:
         deleted, _ = escalation.votes.filter(voter=user).delete()
         if deleted:
-            record_event(EventType.VOTE_WITHDRAWN, Actor.operator(user), escalation)
+            record_event(EventType.VOTE_WITHDRAWN, Actor.operator(user), escalation, **via_data(via))
             closing.recount_hold(escalation)
 
 

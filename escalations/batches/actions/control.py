@@ -8,13 +8,13 @@ from escalations import clock
 from escalations.batches.parsing import MAX_SIZE
 from escalations.batches.queries import mask_template
 from escalations.cases.decision_templates import DecisionTemplate
-from escalations.events.actions import record_event
+from escalations.events.actions import record_event, via_data
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
 from escalations.lib.text import clip
-from escalations.models import Action, Actor, Agent, EscalationQuerySet, Kind, Outcome, State, User
+from escalations.models import Action, Actor, Agent, EscalationQuerySet, Kind, Outcome, State, User, Via
 from escalations.models.batches import Batch, BatchMember, BatchQuerySet, Skip
 from escalations.oncall.actions import hooks
 
@@ -34,6 +34,7 @@ def create_batch(
     *,
     canary: int = 0,
     shown: DecisionTemplate | None = None,
+    via: Via | None = None,
 ) -> Batch:
     """Save a batch and its members, for `progress.advance` to decide. The caller checks the user's role.
 
@@ -62,7 +63,7 @@ def create_batch(
         batch.save()
         batch.queues.set(queue_ids)
         BatchMember.objects.bulk_create(members, batch_size=2_000)
-        data = {"action": batch.action, "size": batch.size, "canaries": canary}
+        data = {"action": batch.action, "size": batch.size, "canaries": canary, **via_data(via)}
         record(EventType.BATCH_STARTED, Actor.operator(user), batch, **data, content_digest=codec.digest(batch.content))
     return batch
 
@@ -80,14 +81,14 @@ def release(batch: Batch, user: User, *, despite_failure: bool) -> Batch:
     return batch
 
 
-def stop(batch: Batch, user: User) -> Batch:
+def stop(batch: Batch, user: User, *, via: Via | None = None) -> Batch:
     """Stop the batch, leaving the remaining members open. Idempotent."""
     with transaction.atomic():
         batch = lock(batch)
         if batch.state == Batch.State.DONE:
             raise BatchEnded(batch)
         if batch.is_running:
-            halt(batch, Batch.Stop.OPERATOR, Actor.operator(user))
+            halt(batch, Batch.Stop.OPERATOR, Actor.operator(user), via)
     return batch
 
 
@@ -110,10 +111,10 @@ def begin_release(batch: Batch, actor: Actor) -> None:
     record(EventType.BATCH_RELEASED, actor, batch, canaries_worked=actor.type == "system")
 
 
-def halt(batch: Batch, reason: Batch.Stop, actor: Actor) -> None:
+def halt(batch: Batch, reason: Batch.Stop, actor: Actor, via: Via | None = None) -> None:
     batch.stop_reason = reason
     _end(batch, Batch.State.STOPPED, actor)
-    record(EventType.BATCH_STOPPED, actor, batch, reason=reason.value)
+    record(EventType.BATCH_STOPPED, actor, batch, reason=reason.value, **via_data(via))
 
 
 def finish(batch: Batch) -> None:

@@ -12,7 +12,7 @@ from escalations import clock
 from escalations.approvals.actions.changes import void_votes_of
 from escalations.cases import queries
 from escalations.cases.actions import closing
-from escalations.events.actions import record_copies, record_event
+from escalations.events.actions import record_copies, record_event, via_data
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
 from escalations.lib.json import codec
@@ -21,14 +21,16 @@ from escalations.models import Actor, Escalation, EscalationQuerySet, Kind, Queu
 _UNCLAIMED = {"claimed_by": None, "claim_expires_at": None, "claimed_severity": None}
 
 
-def claim(escalation: Escalation, user: User, shown_holder: str | None = None) -> User | None:
+def claim(
+    escalation: Escalation, user: User, shown_holder: str | None = None, *, via: Via | None = None
+) -> User | None:
     """Claim the incident or renew the claim, and return the colleague from whom it was taken over, if any.
 
     `shown_holder` is the name that the user's page showed, or "". A claim by anyone else is then left alone.
     """
     now = clock.now()
     until = now + timedelta(minutes=escalation.queue.claim_minutes)
-    data: dict[str, Any] = {"until": codec.rfc3339(until)}
+    data: dict[str, Any] = {"until": codec.rfc3339(until), **via_data(via)}
     with _open_incident(escalation) as members:
         current = queries.current_claim(escalation)
         colleague = current.user if current and current.user != user else None
@@ -42,10 +44,10 @@ def claim(escalation: Escalation, user: User, shown_holder: str | None = None) -
     return colleague
 
 
-def release(escalation: Escalation, user: User) -> None:
+def release(escalation: Escalation, user: User, *, via: Via | None = None) -> None:
     """Release only the user's own claim, so that a stale page can't drop a colleague's."""
     with _open_incident(escalation) as members:
-        _update(members.filter(claimed_by=user), _UNCLAIMED, EventType.RELEASED, Actor.operator(user))
+        _update(members.filter(claimed_by=user), _UNCLAIMED, EventType.RELEASED, Actor.operator(user), **via_data(via))
 
 
 def assign(escalation: Escalation, colleague: User | None, user: User) -> None:

@@ -31,7 +31,7 @@ def submit(
     via: str = Via.PAGE,
     shown: str | None = None,
 ) -> bool:
-    """Hold a person's decision, or record it at once if the queue has undo turned off.
+    """Hold a page's decision. Record it at once if the queue has undo turned off, or if it came by Slack.
 
     Return False if it was counted as a vote, and more are needed. `shown` is the token of the proposal that they saw.
     """
@@ -44,7 +44,7 @@ def submit(
         if ballot and ballot.missing:
             votes.cast(ballot, via)
             return False
-        if not escalation.queue.undo_seconds:
+        if via != Via.PAGE or not escalation.queue.undo_seconds:
             if ballot:
                 votes.cast(ballot, via)
             closing.record_decision(escalation, decision, actor, via, last_attempt_seen)

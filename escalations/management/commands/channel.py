@@ -14,9 +14,10 @@ class Command(AgencyCommand):
     help = "Add a channel to a queue. For a webhook, prints its signing secret."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        targets = "; ".join(f"{kind}: {sender.target_help}" for kind, sender in SENDERS.items())
+        senders = {kind: sender for kind, sender in SENDERS.items() if sender.for_queues}
+        targets = "; ".join(f"{kind}: {sender.target_help}" for kind, sender in senders.items())
         add = parser.add_subparsers(required=True, dest="verb").add_parser("add", help=self.help)
-        add.add_argument("kind", choices=list(SENDERS))
+        add.add_argument("kind", choices=list(senders))
         add.add_argument("target", help=f"{targets}. Give - to read it from stdin.")
         add.add_argument("--queue", default="default")
         add.add_argument("--name", default="", help="what the pages call it")

@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 from escalations import clock
 from escalations.models import Queue, Task, User
 from escalations.models.oncall import Channel, Message, Notification, Paging
+from escalations.models.slack import SlackMessage
 from escalations.oncall.message_types import Purpose
 from escalations.oncall.senders import SENDERS
 
@@ -45,6 +46,7 @@ def cancel_for_task(task: Task) -> None:
     active = list(Notification.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
     unsent.cancel()
     Message.objects.filter(purpose=Purpose.PERSONAL, escalation__task=task).cancel()
+    SlackMessage.objects.filter(queue=task.queue_id, paging__key__in=keys).mark_stale()  # Redrawn without its text.
     for notification in active:  # Save copies: the originals are needed to close any open alert.
         notification.pk = None
         notification.message = None

@@ -12,9 +12,11 @@ from escalations.lib.outbound.errors import InvalidTarget
 from escalations.models import Actor, Queue, User
 from escalations.models.oncall import Channel, Message
 from escalations.models.oncall.messages import new_message_id
+from escalations.models.slack import SlackApp
 from escalations.oncall.actions import hooks
 from escalations.oncall.message_types import MessageContent, Purpose
-from escalations.oncall.senders import SENDERS
+from escalations.oncall.senders import SENDERS, Sender
+from escalations.oncall.senders.slack_app import SlackAppSender
 
 TEST_ALERT_DURATION = timedelta(minutes=1)
 
@@ -26,6 +28,7 @@ def add_channel(
     sender = SENDERS[kind]
     if every_event and not (kind == "webhook" and isinstance(owner, Queue)):
         raise Invalid.at("/every_event", "Only a queue's webhook can get every event.")
+    _check_owner(owner, sender)
     try:
         target = sender.clean(target.strip())
     except InvalidTarget as error:
@@ -73,6 +76,18 @@ def send_test(channel: Channel, actor: Actor) -> None:
     if channel.sender.keeps_alerts:
         Message.objects.create(purpose=Purpose.RESOLVE, due_at=clock.now() + TEST_ALERT_DURATION, **common)
     _record(EventType.CHANNEL_TESTED, channel, actor)
+
+
+def _check_owner(owner: Queue | User, sender: Sender) -> None:
+    if isinstance(owner, User):
+        if not sender.for_people:
+            raise Invalid.at("/kind", "Only a queue can have this kind of channel.")
+        if isinstance(sender, SlackAppSender) and not owner.slack_links.exists():
+            raise Invalid.at("/kind", "Link your Slack user first: in Slack, click a button on a message from Agency.")
+    elif not sender.for_queues:
+        raise Invalid.at("/kind", "Only a person can have this kind of channel, under How I am reached.")
+    elif isinstance(sender, SlackAppSender) and not SlackApp.objects.filter(queue=owner).exists():
+        raise Invalid.at("/kind", "Connect the queue to a Slack app first, under Settings → Slack.")
 
 
 def _record(event_type: EventType, channel: Channel, actor: Actor) -> None:

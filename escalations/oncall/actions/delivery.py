@@ -122,9 +122,15 @@ def _outgoing(message: Message) -> OutgoingMessage:
     else:
         content = MessageContent.from_json(message.content) if message.content else MessageContent("", "")
     channel = message.channel
-    purpose = Purpose(message.purpose)
     return OutgoingMessage(
-        message.public_id, purpose, content, message.created_at, channel.target, channel.secret, message.thread
+        id=message.public_id,
+        purpose=Purpose(message.purpose),
+        content=content,
+        created_at=message.created_at,
+        target=channel.target,
+        secret=channel.secret,
+        thread=message.thread,
+        row_id=message.pk,
     )
 
 

@@ -37,8 +37,9 @@ class Outbox:
         return {channel.pk for each, _, channel, _ in self._pages if each is paging}
 
     def mention_growth(self, paging: Paging, channels: list[Channel]) -> None:
-        # An open alert already says that someone is needed.
-        self._growth += [(paging, channel) for channel in channels if not channel.sender.keeps_alerts]
+        # An open alert already says that someone is needed, and an edited message shows the growth itself.
+        told = [channel for channel in channels if not (channel.sender.keeps_alerts or channel.sender.updates_messages)]
+        self._growth += [(paging, channel) for channel in told]
 
     def save(self) -> None:
         notifications = [self._notify(*page) for page in self._pages]

@@ -27,6 +27,7 @@ _AFFECT_PAGING = {
     EventType.SNOOZED,
     EventType.UNSNOOZED,
     EventType.SEVERITY_CHANGED,
+    EventType.DECISION_HELD,
     EventType.DECISION_UNDONE,
     EventType.DECISION_CANCELLED,
     EventType.OUTAGE_JOINED,

@@ -8,6 +8,7 @@ from django.db import transaction
 from escalations import clock
 from escalations.models import Queue
 from escalations.models.oncall import Paging, StalePaging
+from escalations.models.slack import SlackMessage
 from escalations.oncall.actions.cancellation import cancel_channels, cancel_pagings
 from escalations.oncall.actions.digests import Outbox
 from escalations.oncall.queries.approvals import ApprovalRoute, routes_by_key
@@ -44,6 +45,7 @@ def plan(queue_id: int) -> None:
     stale = _take_stale(queue)
     keys = list(dict.fromkeys([*stale, *due.values_list("key", flat=True)[:PAGINGS_PER_PASS]]))
     pagings = {paging.key: paging for paging in Paging.objects.filter(queue=queue, ended_at=None, key__in=keys)}
+    SlackMessage.objects.filter(paging__in=pagings.values()).mark_stale()
     current = open_cases_by_key(queue.pk, keys)
     planner = _Planner(queue, lasting_keys(queue.pk), keys)
     for key in keys:

@@ -8,11 +8,11 @@ from escalations.oncall.senders import SENDERS
 
 
 class ChannelForm(forms.Form):
-    kind = forms.ChoiceField(choices=[(kind, sender.label) for kind, sender in SENDERS.items()])
+    kind = forms.ChoiceField()
     target = forms.CharField(
         label="Address, URL or key",
         max_length=2000,
-        help_text=" ".join(f"{sender.label}: {sender.target_help}." for sender in SENDERS.values()),
+        required=False,
         widget=forms.TextInput({"autocomplete": "off", "autocapitalize": "off", "spellcheck": "false"}),
     )
     name = forms.CharField(label="Name (optional)", max_length=100, required=False)
@@ -21,6 +21,20 @@ class ChannelForm(forms.Form):
         required=False,
         help_text="Webhooks only. Each event of each escalation is posted by itself, so an agent needn't poll.",
     )
+
+    def __init__(self, data: Any, *, for_person: bool) -> None:
+        super().__init__(data)
+        senders = {kind: each for kind, each in SENDERS.items() if (each.for_people if for_person else each.for_queues)}
+        self.fields["kind"] = forms.ChoiceField(choices=[(kind, sender.label) for kind, sender in senders.items()])
+        self.fields["target"].help_text = " ".join(f"{each.label}: {each.target_help}." for each in senders.values())
+        if for_person:
+            del self.fields["every_event"]
+
+    def clean_target(self) -> str:
+        target: str = self.cleaned_data["target"]
+        if not target and self.cleaned_data.get("kind") != "slack-dm":
+            raise forms.ValidationError(self.fields["target"].error_messages["required"])
+        return target
 
 
 class ChannelChangeForm(forms.ModelForm):  # type: ignore[type-arg]

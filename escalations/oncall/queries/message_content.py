@@ -56,9 +56,13 @@ def get_summary(escalation: Escalation) -> str:
     return mark(summary) if escalation.kind == Kind.APPROVAL else summary
 
 
+def get_subject(queue: Queue, severity: str, summary: str, count: str = "") -> str:
+    return f"{_prefix(queue, severity)}{count}{one_line(summary, 300)}"
+
+
 def _for_item(queue: Queue, item: Item) -> MessageContent:
     count = f"{item.open_count:,} open: " if item.open_count > 1 else ""
-    subject = f"{_prefix(queue, item.severity)}{count}{one_line(item.summary, 300)}"
+    subject = get_subject(queue, item.severity, item.summary, count)
     return MessageContent(subject, item.url, queue.name, item.severity, (item,))
 
 

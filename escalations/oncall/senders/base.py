@@ -13,6 +13,9 @@ class Sender(ABC):
     target_help: str
     min_interval = timedelta(0)  # Between two messages.
     keeps_alerts = False  # A page opens an alert, which Agency must acknowledge and resolve.
+    updates_messages = False  # A page is edited as its case changes.
+    for_queues = True
+    for_people = True
 
     @abstractmethod
     def clean(self, target: str) -> str:

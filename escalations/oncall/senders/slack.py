@@ -30,21 +30,21 @@ class SlackSender(HttpSender):
 
 
 def _blocks(content: MessageContent) -> list[dict[str, Any]]:
-    blocks = [{"type": "header", "text": _plain(printable(content.subject), HEADER_LIMIT)}]
+    blocks = [{"type": "header", "text": plain_text(printable(content.subject), HEADER_LIMIT)}]
     limit = SECTION_LIMIT if len(content.items) == 1 else 300
     for item in content.items:
-        blocks.append({"type": "section", "text": _plain(item.summary, limit)})
-        blocks.append(_link_block(item.url, f"Open {item.id}", _plain(item.facts, 500)))
+        blocks.append({"type": "section", "text": plain_text(item.summary, limit)})
+        blocks.append(link_block(item.url, f"Open {item.id}", plain_text(item.facts, 500)))
     if content.omitted or not content.items:
-        blocks.append(_link_block(content.url, f"And {content.omitted:,} more" if content.omitted else "Open"))
+        blocks.append(link_block(content.url, f"And {content.omitted:,} more" if content.omitted else "Open"))
     return blocks
 
 
-def _plain(text: str, limit: int) -> dict[str, Any]:
+def plain_text(text: str, limit: int) -> dict[str, Any]:
     return {"type": "plain_text", "text": _escape(text.strip(), limit) or "-", "emoji": False}
 
 
-def _link_block(url: str, label: str, *details: dict[str, Any]) -> dict[str, Any]:
+def link_block(url: str, label: str, *details: dict[str, Any]) -> dict[str, Any]:
     link = {"type": "mrkdwn", "text": f"<{html.escape(url, quote=False)}|{label}>", "verbatim": True}
     return {"type": "context", "elements": [link, *details]}
 

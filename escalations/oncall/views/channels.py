@@ -70,9 +70,7 @@ def remove(request: PageRequest, pk: int) -> HttpResponse:
 
 
 def _list_and_add(request: PageRequest, owner: Queue | User, template: str, **context: Any) -> HttpResponse:
-    form = ChannelForm(post_data(request))
-    if isinstance(owner, User):
-        del form.fields["every_event"]
+    form = ChannelForm(post_data(request), for_person=isinstance(owner, User))
     if form.is_valid():
         with errors_on(form):
             channel = channels.add_channel(owner, actor=Actor.user(request.user), **form.cleaned_data)

@@ -1,0 +1,1 @@
+"""The blocks of each kind of message. They are drawn from the current state, and never stored."""
