@@ -4,12 +4,13 @@ import json
 import multiprocessing
 import os
 import signal
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agency_client import Aborted, Parked, _leases, _run
-from agency_client._io import AsyncIO, BlockingIO
+from agency_client._io import AsyncIO, BlockingIO, _ssl_context
 
 AT_ONCE = 8
 MAX_STARTS = 40
@@ -110,8 +111,11 @@ def kill_at_every_step(server, folder, agent, decide):
     `agent(task_id, effect)` runs the job, and calls `effect(value)` for each side effect. `decide(escalation)` returns
     the body of the decision on each escalation, which it gets in full.
     """
+    _ssl_context()  # Or each child would load the certificates.
+    # This one is never killed. It shows how many steps there are, so that few others outlive theirs.
+    pilot = Story(f"{folder.name}-000", sys.maxsize, folder / "0.jsonl")
     stories = []
-    running = []
+    running = [pilot]
     deadline = time.monotonic() + TIMEOUT
     try:
         while True:
@@ -119,8 +123,10 @@ def kill_at_every_step(server, folder, agent, decide):
             has_outlived = any(story not in running and not story.killed_at for story in stories)
             if has_outlived and not running:
                 break
-            if not has_outlived and len(running) < AT_ONCE:
-                number = len(stories) + 1
+            number = len(stories) + 1
+            steps = len(pilot.read("step"))
+            may_start = number <= steps or all(story.kill_at <= steps for story in running)
+            if not has_outlived and may_start and len(running) < AT_ONCE:
                 stories.append(Story(f"{folder.name}-{number:03}", number, folder / f"{number}.jsonl"))
                 running.append(stories[-1])
             for escalation in server.operator.listed(state="open"):
@@ -130,7 +136,7 @@ def kill_at_every_step(server, folder, agent, decide):
             assert time.monotonic() < deadline, [story.read("step")[-5:] for story in running]
             time.sleep(0.05)
     finally:
-        for story in stories:
+        for story in (pilot, *stories):
             if story.process:
                 story.process.kill()
                 story.process.join()
