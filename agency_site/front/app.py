@@ -25,9 +25,12 @@ from escalations.lib.long_poll import ENVIRON_KEY, Poll
 Result = TypeVar("Result")
 
 _LARGE_BODY_BYTES = 256 << 10
+_SLACK_PATH = "/slack/interactions/"
+_SLACK_BODY_BYTES = 2 << 20  # A modal of 250 kB grows several times over when it is URL-encoded.
 _PASSWORD_FORMS = ("/login/", "/account/password/")  # Each try hashes a password, which takes 0.3 s.
 _UPLOAD = Patience(ahead=100, seconds=10)
 _NEW_POLL = Patience(seconds=30)  # After a restart, a whole fleet polls at once.
+_CLICK = Patience(ahead=100, seconds=3)  # Then Slack has told the person that it failed.
 _ADMITTED = Patience()
 
 
@@ -50,11 +53,13 @@ class Front:
         self._pages = Lane("pages", threads=4, share=3, patience=Patience(ahead=100, seconds=10))
         self._logins = Lane("logins", threads=1, share=1, patience=Patience(ahead=20, seconds=10))
         self._sso = Lane("sso", threads=4, share=3, patience=Patience(ahead=100, seconds=10))
+        self._slack = Lane("slack", threads=4, share=3, patience=_CLICK)
         self._api_streams = Lane("api-streams", threads=1, share=1, patience=_ADMITTED)
         self._exports = Lane("exports", threads=1, share=1, patience=_ADMITTED)
         self._static = Lane("static", threads=1, share=1, patience=_ADMITTED)
         self._health = Lane("health", threads=1, share=1, patience=_ADMITTED)
         self._uploads = Gate(size=16, share=4)  # Bounds the memory that large bodies take.
+        self._slack_uploads = Gate(size=4, share=1)
         self._downloads = Downloads()
         self._lifespan = Lifespan(ParkedPolls(), threading.Event())
         self._polls = LongPolls(self._call_poll, self._lifespan.parked, self._lifespan.stopping)
@@ -80,6 +85,8 @@ class Front:
             raise RequestDataTooBig
         if exchange.declared_length <= _LARGE_BODY_BYTES:
             await exchange.read_body(up_to=_LARGE_BODY_BYTES)
+        if exchange.scope["path"] == _SLACK_PATH:
+            return await self._receive_click(exchange)
         if not exchange.has_whole_body:
             return await self._upload(exchange)
         if is_poll(exchange):
@@ -110,6 +117,16 @@ class Front:
         async with self._uploads.enter(exchange.caller, _UPLOAD):
             await exchange.read_body(up_to=settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
             return await self._call(lane, exchange)
+
+    async def _receive_click(self, exchange: Exchange) -> Response:
+        """Only the whole body shows whether it is from Slack, so these requests share nothing with the others."""
+        if exchange.has_whole_body:
+            return await self._call(self._slack, exchange)
+        async with self._slack_uploads.enter(exchange.caller, _CLICK):
+            await exchange.read_body(up_to=_SLACK_BODY_BYTES)
+            if not exchange.has_whole_body:
+                raise RequestDataTooBig
+            return await self._call(self._slack, exchange)
 
     async def _call_poll(self, exchange: Exchange, poll: Poll) -> Response:
         if poll.is_first_call:

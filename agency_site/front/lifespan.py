@@ -1,4 +1,4 @@
-"""Starts and stops what runs beside the requests: the listener and the duties."""
+"""Starts and stops what runs beside the requests: the listener, the duties and Slack's WebSockets."""
 
 import asyncio
 import gc
@@ -17,6 +17,9 @@ from agency_site.front.exchange import Receive, Send
 from agency_site.front.listener import Listener
 from agency_site.front.parked import ParkedPolls
 from escalations import duties
+from escalations.slack.socket_mode import keepers
+
+_SLACK_CLOSE_SECONDS = 3  # After that, Slack no longer waits for an acknowledgement.
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,13 @@ class Lifespan:
         Listener(loop, self.parked, self.stopping).start()
         if not settings.BROKER_URL:
             duties.start(self.stopping)
+        slack = keepers.start(self.stopping)
         self._answer_polls_on_signals(loop)
         _stop_with_parent()
         await send({"type": "lifespan.startup.complete"})
         await receive()
         self.stopping.set()
+        await asyncio.to_thread(slack.join, _SLACK_CLOSE_SECONDS)
         for handler in logging.getLogger().handlers:
             handler.flush()  # The server exits by its signal, which skips exit hooks.
         await send({"type": "lifespan.shutdown.complete"})

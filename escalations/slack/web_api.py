@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from django.conf import settings
 
 from escalations.lib.outbound import http
-from escalations.lib.outbound.errors import DeliveryError, Rejected
+from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
 from escalations.lib.text import printable
 
 _MAX_RESPONSE_BYTES = 1 << 20
@@ -54,13 +54,20 @@ def call_with_token(token: str, method: str, *, timeout: float | None = None, **
     # Every method takes a form, and only some take JSON.
     form = {name: _encode(value) for name, value in arguments.items() if value is not None}
     response = http.post(
-        f"{settings.SLACK_API_URL.rstrip('/')}/{method}",
+        _url_of(method),
         urlencode(form, errors="replace").encode(),
         {"Authorization": f"Bearer {token}", "Content-Type": "application/x-www-form-urlencoded"},
         seconds=timeout,
         read_bytes=_MAX_RESPONSE_BYTES,
     )
     return _parse(response)
+
+
+def _url_of(method: str) -> str:
+    try:
+        return f"{http.clean_url(settings.SLACK_API_URL).rstrip('/')}/{method}"
+    except InvalidTarget as error:
+        raise DeliveryError(f"AGENCY_SLACK_API_URL can't be used. {error}") from None
 
 
 def _encode(value: Any) -> str:

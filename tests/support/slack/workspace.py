@@ -11,6 +11,7 @@ from django.test import Client
 from slack_sdk.signature import SignatureVerifier
 
 from escalations.models.slack import SlackApp, SlackLink
+from tests.support.slack.sockets import SocketServer
 from tests.support.slack.surfaces import Modal
 from tests.support.slack.web_api import WebApi
 
@@ -27,9 +28,19 @@ class Delivery:
 
 
 class Slack(WebApi):
-    """Delivers to Django in this process, or to the server at `server_url`."""
+    """Delivers over Socket Mode once `listen` is called. Otherwise it posts to `server_url`, or to Django directly."""
 
     server_url = None
+    sockets = None
+
+    def listen(self, tls=None):
+        self.sockets = SocketServer(self.APP, self.errors, tls)
+        return self.sockets
+
+    def stop(self):
+        if self.sockets:
+            self.sockets.stop()
+        super().stop()
 
     def __exit__(self, error, *rest):
         super().__exit__(error, *rest)
@@ -96,9 +107,15 @@ class Slack(WebApi):
         return Client(enforce_csrf_checks=True).post(REQUEST_PATH, body, content_type, headers=headers)
 
     def _send(self, payload):
+        if self.sockets:
+            acknowledgement = self.sockets.send(payload)
+            return (200, acknowledgement.get("payload")) if acknowledgement else (504, None)
         body = urlencode({"payload": json.dumps(payload)})
         response = self.post(body, self.sign(body))
         return response.status_code, response.json() if response.status_code == 200 and response.content else None
+
+    def _apps_connections_open(self):
+        return {"url": self.sockets.issue_url()}
 
     def _build(self, kind, user):
         name = user.removeprefix("U0").lower()
