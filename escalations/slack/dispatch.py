@@ -36,7 +36,7 @@ def dispatch(apps: Iterable[SlackApp], payload: dict[str, Any]) -> dict[str, Any
     try:
         return interactions.handle(app, payload, link.user) if link else linking.offer_link(app, payload)
     except DeliveryError as error:
-        logger.warning("A click in Slack wasn't answered: %s", error)
+        logger.warning("A click in Slack wasn't answered: %s", str(error))  # The log would hide an exception's text.
         return None
 
 

@@ -20,7 +20,7 @@ _KINDS = {
 class SecretField(forms.CharField):
     def __init__(self, label: str, kind: str, shape: str, where: str) -> None:
         widget = forms.PasswordInput({"autocomplete": "new-password"})
-        super().__init__(label=label, max_length=500, widget=widget, help_text=f"{where} It {shape}.")
+        super().__init__(label=label, max_length=500, widget=widget, help_text=f"It {shape}. {where}")
         self._kind = kind
         self._expected = f"This field takes {kind}, which {shape}."
 
@@ -36,15 +36,18 @@ class SecretField(forms.CharField):
 
 
 class TokensForm(forms.Form):
-    bot_token = SecretField("Bot token", "a bot token", "starts with xoxb-", "Under OAuth & Permissions.")
+    bot_token = SecretField("Bot token", "a bot token", "starts with xoxb-", "Find it under OAuth & Permissions.")
     app_token = SecretField(
-        "App-level token", "an app-level token", "starts with xapp-", "Under Basic Information, App-Level Tokens."
+        "App-level token",
+        "an app-level token",
+        "starts with xapp-",
+        "Make it under Basic Information, App-Level Tokens.",
     )
     signing_secret = SecretField(
         "Signing secret",
         "a signing secret",
         "has 32 hexadecimal digits",
-        "Under Basic Information, App Credentials. It isn’t the client secret, which looks the same.",
+        "Find it under Basic Information, App Credentials. The client secret looks the same, but won’t work.",
     )
 
     def __init__(self, data: QueryDict | None, saved: SlackApp | None, *, socket_mode: bool) -> None:

@@ -30,7 +30,7 @@ def tell(app: SlackApp, payload: dict[str, Any], text: str, link: Link | None = 
         else:
             _tell_in_channel(app, payload, text, link)
     except DeliveryError as error:
-        logger.warning("A private reply in Slack wasn't delivered: %s", error)
+        logger.warning("A private reply in Slack wasn't delivered: %s", str(error))
     return None
 
 

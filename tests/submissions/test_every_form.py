@@ -19,6 +19,7 @@ from tests.support.accounts import lock_out, lock_out_address, new_password
 from tests.support.callers import PASSWORD, html
 from tests.support.everything import ISSUER, make_everything
 from tests.support.routes import all_routes, path_for
+from tests.support.slack.web_api import WebApi
 from tests.support.submissions import browser_values
 
 PAGES = [route for route in all_routes() if not route.startswith(("/api/", "/healthz", "/readyz", "/metrics"))]
@@ -42,6 +43,8 @@ FILLED_IN = {
     "queue-limits": {"attempt_cap": "17"},
     "queue-outages": {"threshold": "7"},
     "queue-retention": {"days": "36000"},
+    "queue-slack": {"bot_token": WebApi.BOT_TOKEN},
+    "queue-slack-channel": {"target": WebApi.CHANNEL},
     "queue-sso": {"group": "night-shift"},
     "queue-traces": {"url": "https://traces.example/{{trace_id}}"},
     "queues": {"name": "payments"},
@@ -61,7 +64,7 @@ def rolled_back():
 
 
 @pytest.fixture
-def made(db, settings):
+def made(db, settings, slack):
     with MockHttpServer() as advisor:
         made = make_everything(advisor.url)
         Rule.objects.update(fingerprint=F("old_fingerprint"), old_fingerprint=None)  # So that it can be narrowed.

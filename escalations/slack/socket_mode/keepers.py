@@ -106,6 +106,9 @@ class _Keeper(threading.Thread):
             self._report(str(error))
             if error.retry_after:
                 self._retry_at = time.monotonic() + error.retry_after.total_seconds()
+        except Exception:
+            self._report("The server’s log has an unexpected error.")
+            raise
 
     def _delay_next_try(self) -> None:
         """Back off after a success too, in case Slack accepts each connection and then drops it."""

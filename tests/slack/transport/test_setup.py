@@ -106,3 +106,15 @@ def test_disconnecting_deletes_the_tokens_and_refuses_clicks(slack, message, adm
     assert not SlackApp.objects.exists()
     assert Event.objects.filter(type="slack.disconnected").count() == 1
     assert slack.click(message, "Go").status == 401
+
+
+def test_the_page_adds_a_channel_and_sends_it_a_test(slack, app, admin):
+    assert admin.pages.post(f"{PAGE}channels/", {"target": "#on call"}).status_code == 422
+
+    admin.pages.post(f"{PAGE}channels/", {"target": f"https://acme.slack.com/archives/{slack.CHANNEL}", "name": "Ops"})
+    run_paging()
+
+    eventually(lambda: slack.messages)
+    assert "A test from Agency" in slack.messages[0].words
+    assert "Ops" in html(admin.pages.get(PAGE)).css_first("#channels").text()
+    assert "pages can’t reach" in admin.pages.post(f"{PAGE}disconnect/", follow=True).text

@@ -8,12 +8,13 @@ from uuid import uuid4
 import pytest
 from django.db import OperationalError
 
+from agency_site import environment
 from escalations import clock
 from escalations.lib.outbound import guard
 from escalations.models.slack import SlackApp
 from escalations.slack import interactions
 from escalations.slack.socket_mode import keepers
-from tests.oncall.mock_proxy import LOGIN, MockProxy
+from tests.oncall.mock_proxy import MockProxy
 from tests.support.callers import html
 from tests.support.certificates import Authority
 from tests.support.servers import eventually
@@ -213,10 +214,11 @@ def test_only_agencys_own_proxy_is_used(slack, start, click, handled, admin, set
     sockets = slack.listen(authority.server_context())
     with MockProxy() as proxy, MockProxy() as other:
         monkeypatch.setenv("HTTPS_PROXY", other.url)
-        settings.OUTBOUND_PROXY = proxy.url
+        monkeypatch.setenv("AGENCY_OUTBOUND_PROXY", proxy.url)
+        settings.OUTBOUND_PROXY = environment.outbound_proxy()
         stop = start()
         wait_for_status(admin, "connect status code: 403")
-        assert LOGIN not in SlackApp.objects.get().problem + caplog.text
+        assert "agency:" not in SlackApp.objects.get().problem + caplog.text
 
         proxy.routes["hooks.test:443"] = sockets
         wait_for(sockets, opened=1)
