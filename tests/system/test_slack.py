@@ -47,6 +47,7 @@ def test_a_linked_person_decides_once_and_the_agent_gets_the_decision(make_serve
     connect(server, slack, transport)
     escalation = server.agent.escalate()
     message = eventually(lambda: next((each for each in slack.messages if "Claim" in each.buttons), None))
+    assert any("A test from Agency" in each.words for each in slack.messages)
     slack.click(message, "Claim")
     link = re.search(r"<(http[^|]+)\|", slack.take_ephemerals()[0].words)[1]
     with pages_of(server, "operator") as operator:

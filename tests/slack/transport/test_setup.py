@@ -4,6 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from escalations.models import Event
+from escalations.models.oncall import Message
 from escalations.models.slack import SlackApp
 from tests.support.callers import html
 from tests.support.slack.web_api import WebApi
@@ -112,9 +113,8 @@ def test_the_page_adds_a_channel_and_sends_it_a_test(slack, app, admin):
     assert admin.pages.post(f"{PAGE}channels/", {"target": "#on call"}).status_code == 422
 
     admin.pages.post(f"{PAGE}channels/", {"target": f"https://acme.slack.com/archives/{slack.CHANNEL}", "name": "Ops"})
-    run_paging()
 
-    eventually(lambda: slack.messages)
-    assert "A test from Agency" in slack.messages[0].words
+    message = Message.objects.get()
+    assert (message.purpose, message.channel.kind, message.channel.target) == ("test", "slack-app", slack.CHANNEL)
     assert "Ops" in html(admin.pages.get(PAGE)).css_first("#channels").text()
     assert "pages can’t reach" in admin.pages.post(f"{PAGE}disconnect/", follow=True).text
