@@ -67,7 +67,8 @@ def test_a_linked_person_decides_once_and_the_agent_gets_the_decision(make_serve
 
     assert (delivery.status, repeat.status, repeat.body) == (200, 200, None)
     decision = server.agent.poll(escalation)["decision"]
-    assert (decision["action"], decision["message"], decision["via"]) == ("abort", "Stop here", "slack")
+    assert (decision["action"], decision["message"]) == ("abort", "Stop here")
+    assert server.operator.get("/events", type="escalation.decided").text.count('"slack"') == 1
     assert not any(secret in server.log for secret in ("xoxb-", "xapp-", slack.SIGNING_SECRET, "ticket", link))
 
 

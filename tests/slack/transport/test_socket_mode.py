@@ -207,6 +207,8 @@ def test_the_guard_refuses_a_websocket_at_a_private_address(slack, start, admin)
     assert slack.sockets.opened == 0
 
 
+# After a proxy's refusal, slack_sdk leaves its socket to the garbage collector.
+@pytest.mark.filterwarnings("ignore:unclosed <socket:ResourceWarning")
 def test_only_agencys_own_proxy_is_used(slack, start, click, handled, admin, settings, monkeypatch, tmp_path, caplog):
     authority = Authority(tmp_path)
     monkeypatch.setenv("SSL_CERT_FILE", str(authority.ca_file))
