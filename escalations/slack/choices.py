@@ -120,7 +120,8 @@ class Case:
     def _submit_form(self, choice: Choice, shown: Shown, entered: dict[str, str]) -> Decision:
         assert choice.form
         data = QueryDict(mutable=True)
-        data.update({"message": entered["message"], "note": entered["note"], "seen": shown.seen, "placeholders": "1"})
+        data.update({"seen": str(shown.seen), "placeholders": "1"})
+        data.update({name: entered[name] for name in ("message", "note")})
         for each in choice.fields:
             data.update(inputs.read(each, entered))
         form = type(choice.form)(self.escalation, self.follow_up, data)
