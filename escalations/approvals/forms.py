@@ -4,11 +4,13 @@ from django import forms
 
 from escalations.accounts.queries import get_operators
 from escalations.approvals.parsing import MAX_APPROVERS
-from escalations.models import Queue
+from escalations.models import Queue, User
 
 
 class ApproversForm(forms.Form):
-    approvers = forms.ModelMultipleChoiceField(None, label="Who may approve", widget=forms.CheckboxSelectMultiple)
+    approvers = forms.ModelMultipleChoiceField(
+        User.objects.none(), label="Who may approve", widget=forms.CheckboxSelectMultiple
+    )
     required = forms.IntegerField(label="How many must approve", min_value=1, max_value=MAX_APPROVERS, initial=1)
 
     def __init__(self, queue: Queue, data: Any, initial: dict[str, Any] | None = None) -> None:

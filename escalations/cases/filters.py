@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from django.db.models import Func, Q, TextField, Value
+from django.db.models import F, Func, Q, TextField, Value
 from django.utils.text import capfirst
 
 from escalations.accounts.access import Caller, visible_escalations
@@ -23,6 +23,7 @@ from escalations.models import (
     Task,
     Via,
 )
+from escalations.models.approvals import Vote
 from escalations.models.escalations import has_run_out
 from escalations.models.outages import FAILED_PROBE, HEALED
 from escalations.search.queries import filter_by_text
@@ -72,7 +73,17 @@ def _by_state(escalations: EscalationQuerySet, state: str) -> EscalationQuerySet
 
 
 def _by_decider(escalations: EscalationQuerySet, name: str) -> EscalationQuerySet:
-    return escalations.filter(decision__decided_by_name__in=names.actor_names(name))
+    return escalations.filter(decider_condition(name))
+
+
+def decider_condition(name: str) -> Q:
+    """Decided by someone of this name, or approved with their vote."""
+    known = names.actor_names(name)
+    decided = Q(decision__decided_by_name__in=known)
+    votes = Vote.objects.filter(voter_name__in=known, escalation__decision__action=F("action"))
+    if votes.exists():  # Otherwise leave out the OR, so that the index on the name is used.
+        decided |= Q(pk__in=votes.values("escalation"))
+    return decided
 
 
 def _by_decision(escalations: EscalationQuerySet, word: str) -> EscalationQuerySet:

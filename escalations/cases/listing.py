@@ -8,7 +8,7 @@ from escalations import clock
 from escalations.accounts.access import Caller, Member
 from escalations.cases import names
 from escalations.cases.actions import deadlines
-from escalations.cases.filters import fingerprint_condition, matching, needs_decisions
+from escalations.cases.filters import decider_condition, fingerprint_condition, matching, needs_decisions
 from escalations.lib.filters import Filters
 from escalations.lib.pagination import Page, decode_cursor, paginate
 from escalations.models import Escalation, EscalationQuerySet, State
@@ -55,7 +55,7 @@ def _candidate_ids(filters: Filters) -> list[int] | None:
         filters.get("task_id") and Q(task__name=filters["task_id"]),
         filters.get("fingerprint") and fingerprint_condition(filters["fingerprint"]),
         incident and _with_key(incident.key),
-        filters.get("decided_by") and Q(decision__decided_by_name__in=names.actor_names(filters["decided_by"])),
+        filters.get("decided_by") and decider_condition(filters["decided_by"]),
         filters.get("agent") and Q(agent__in=names.agent_ids(filters["agent"])),
         filters.get("state") == State.OPEN and Q(state=State.OPEN),
     ]

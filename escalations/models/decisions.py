@@ -73,6 +73,13 @@ class Decision(models.Model):
         """The brief that the decider saw, and that `brief` amends."""
         return (self.follow_up or self.escalation).brief
 
+    @property
+    def decider_names(self) -> str:
+        """Everyone who approved, if it took votes."""
+        if self.action == Action.ABORT or self.escalation.approvals_required is None:
+            return str(self.decided_by_name)
+        return ", ".join(self.escalation.votes.order_by("pk").values_list("voter_name", flat=True))
+
     def content_digest(self) -> str:
         """A digest for the event, so that the log can verify the content without storing it."""
         return codec.digest([self.message, self.note, self.result, self.handoff])

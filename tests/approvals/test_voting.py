@@ -119,6 +119,7 @@ def test_the_record_shows_everyone_who_approved(approval, finance, legal, audito
         assert "Approved by finance and legal" in closing
         assert "Checked the order" in closing
     assert "by finance and legal" in auditor.page("/", view="decided").css_first(".case-row").text()
+    assert "by finance, legal" in auditor.page("/history/", decided_by="finance").text()
     assert "decided to approve, by the API, with the votes of finance, legal" in auditor.page("/events/").text()
     assert '"finance, legal","2"' in auditor.pages.post("/history/export/", {"format": "csv"}).getvalue().decode()
 
