@@ -49,7 +49,7 @@ def handle(app: SlackApp, payload: dict[str, Any], user: User) -> dict[str, Any]
         name = payload["view"].get("callback_id", "")
         value = payload["view"].get("private_metadata", "")
     else:
-        action = next(iter(payload.get("actions", [])), {})
+        action: dict[str, Any] = next(iter(payload.get("actions", [])), {})
         name = action.get("action_id", "")
         value = action.get("value", "")
     act = (_MODALS if is_modal else _BUTTONS).get(name)
