@@ -4,7 +4,6 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import jwt
@@ -17,6 +16,7 @@ from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnec
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
 from django.http import HttpRequest
+from django.utils.functional import cached_property
 
 from escalations.lib.text import clip, storable
 from escalations.sso.claims import Claims
@@ -49,7 +49,7 @@ class _Adapter(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
     def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
         return redirect_uri(request)
 
-    @cached_property
+    @cached_property  # On Python 3.11, the one in functools would hold one lock for all logins.
     def openid_config(self) -> dict[str, Any]:
         with _reporting_errors("its discovery document"):
             config: dict[str, Any] = super().openid_config

@@ -140,7 +140,7 @@ def _not_set_up(request: HttpRequest) -> HttpResponse:
 
 def _failed(request: HttpRequest, error: SignOnFailed, purpose: dict[str, Any]) -> HttpResponse:
     if error.status >= 500:
-        logger.warning("Single sign-on failed: %s", error)
+        logger.warning("Single sign-on failed: %s", str(error))  # An exception is logged without its text.
     context = {"reason": str(error), "back": _back_url(request, purpose), "was_invited": "invitation" in purpose}
     response = render(request, "sso/failed.html", context, status=error.status)
     response._has_been_logged = True  # type: ignore[attr-defined]  # Or Django would log a 502 as its own error.
