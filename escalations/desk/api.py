@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpResponse
-from ninja import Router, Schema
+from ninja import Router
 
 from escalations.accounts.authentication import ApiRequest, require_member
 from escalations.cases import queries, serializers
@@ -24,13 +24,10 @@ from escalations.models import Escalation, Role, User
 
 router = Router(tags=["Working as a team"])
 
-
-def _post(path: str, body: type[Schema] | None = None) -> Any:
-    responses = {200: EscalationSchema, 409: Conflict}
-    return router.post(path, response=responses, openapi_extra=openapi.request_body(body))
+_RESPONSES = {200: EscalationSchema, 409: Conflict}
 
 
-@_post("/escalations/{id}/claim")
+@router.post("/escalations/{id}/claim", response=_RESPONSES, openapi_extra=openapi.request_body(None))
 def claim(request: ApiRequest, id: str) -> HttpResponse:
     """Claim its incident, renew your claim, or take over a colleague's."""
 
@@ -41,7 +38,7 @@ def claim(request: ApiRequest, id: str) -> HttpResponse:
     return _respond(request, id, act)
 
 
-@_post("/escalations/{id}/release")
+@router.post("/escalations/{id}/release", response=_RESPONSES, openapi_extra=openapi.request_body(None))
 def release(request: ApiRequest, id: str) -> HttpResponse:
     """Release your own claim. A colleague's stays."""
 
@@ -53,7 +50,7 @@ def release(request: ApiRequest, id: str) -> HttpResponse:
     return _respond(request, id, act)
 
 
-@_post("/escalations/{id}/assign", schemas.Assignment)
+@router.post("/escalations/{id}/assign", response=_RESPONSES, openapi_extra=openapi.request_body(schemas.Assignment))
 def assign(request: ApiRequest, id: str) -> HttpResponse:
     """Assign its incident to a colleague, who is notified."""
 
@@ -67,7 +64,7 @@ def assign(request: ApiRequest, id: str) -> HttpResponse:
     return _respond(request, id, act, field="user")
 
 
-@_post("/escalations/{id}/snooze", schemas.Snooze)
+@router.post("/escalations/{id}/snooze", response=_RESPONSES, openapi_extra=openapi.request_body(schemas.Snooze))
 def snooze(request: ApiRequest, id: str) -> HttpResponse:
     """Hide its incident and pause paging. The deadline still applies."""
 
