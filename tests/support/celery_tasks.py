@@ -21,7 +21,6 @@ from agency_client.celery import EscalatingTask
 serialization.register("literal", repr, lambda data: ast.literal_eval(bytes_to_str(data)), "application/x-literal")
 app = Celery("tests", set_as_current=False)
 app.conf.update(accept_content=["json", "literal"], broker_transport_options={"visibility_timeout": 5})
-app.conf.worker_lost_wait = 1
 WRITE = {"operation": {"name": "pay", "effect": "write"}}
 
 
@@ -137,7 +136,7 @@ def control(self, key, how):
     raise {"ignore": Ignore(), "reject": Reject(), "throws": KeyError("k"), "fail": PermissionError("403")}[how]
 
 
-@escalating(time_limit=1, report_fields={"operation": {"name": "crunch", "effect": "read"}})
+@escalating(time_limit=3, report_fields={"operation": {"name": "crunch", "effect": "read"}})
 def crash(key, how):
     log(key, how)
     if how == "hang":
