@@ -1,10 +1,9 @@
 """Who is calling, and what they may see and do."""
 
-from functools import cached_property
-
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q
 from django.http import Http404
+from django.utils.functional import cached_property
 
 from escalations.models import Agent, Escalation, EscalationQuerySet, Membership, Queue, Role, State, User
 

@@ -1,5 +1,6 @@
 from dataclasses import dataclass
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from escalations.accounts.queries import get_operators
 from escalations.approvals import proposals

@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any
+
+from django.utils.functional import cached_property
 
 from escalations.cases.actions import deciding
 from escalations.incidents.messages import Messages, distinct_messages

@@ -1,11 +1,11 @@
 """The decisions that a case offers in Slack, with the desk's words and forms."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from django.forms import BoundField
 from django.http import QueryDict
+from django.utils.functional import cached_property
 
 from escalations.approvals.queries import get_standing
 from escalations.cases import confidence

@@ -1,8 +1,7 @@
 """The failures that one message about an incident covers."""
 
-from functools import cached_property
-
 from django.db.models import Max, Q
+from django.utils.functional import cached_property
 
 from escalations.models import Escalation, EscalationQuerySet, Kind, Severity, State
 from escalations.models.batches import Batch, BatchMember

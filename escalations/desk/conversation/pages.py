@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, zip_longest
 
+from django.utils.functional import cached_property
 from django.utils.safestring import mark_safe
 
 from escalations.desk.conversation.marks import Mark, Step, find_marks

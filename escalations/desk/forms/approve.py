@@ -1,7 +1,7 @@
-from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.utils.functional import cached_property
 
 from escalations.cases.briefs import MAX_UNFOLDED
 from escalations.desk.forms.editing import EditingForm

@@ -1,10 +1,10 @@
 """The base class of the forms that edit a JSON object: a brief, or a call's arguments."""
 
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.utils.functional import cached_property
 
 from escalations.desk.forms.decision import DecisionForm
 from escalations.lib.exceptions import pointer_to
