@@ -132,6 +132,23 @@ def refund(number: int) -> Job:
     )
 
 
+def large_transfer(number: int) -> Job:
+    transfer = {"to": "Northern Freight", "invoice": f"INV-{number}", "amount": 48_500, "currency": "EUR"}
+    return Job(
+        "ledger-sync",
+        f"transfer-{number}",
+        {"task": "Pay the quarter's freight invoice", "call": {"name": "bank.transfer", "args": transfer}},
+        ask={
+            "kind": "approval",
+            "question": "Transfer €48,500 for the quarter's freight?",
+            "approvers": ["demo", "team-lead"],
+            "approvals_required": 2,
+        },
+        fields={"labels": _LABELS},
+        done="Sent the transfer",
+    )
+
+
 def parked_invoices(number: int) -> Job:
     error = "FileNotFoundError: [Errno 2] No such file or directory: 'templates/invoice-2025.html'"
     return Job(

@@ -92,6 +92,7 @@ def _add_present(timeline: Timeline, sim: Simulation, now: datetime) -> None:
     timeline.add(ago(41), sim.team_left_open(newsletter.newsletter(next(numbers))))
     timeline.add(ago(8), sim.left_open(shipping.skipped_test(next(numbers))))
     timeline.add(ago(7), sim.left_open(purchasing.changed_checkout(next(numbers))))
+    timeline.add(ago(18), sim.left_open(finance.large_transfer(next(numbers)), approved_by=sim.team.colleagues[-1]))
     for step in range(STORM_SIZE):
         timeline.add(ago(6 - 5 * step / STORM_SIZE), sim.left_open(catalog.spent_credit(5000 + step)))
     estimates = [outages.delivery_estimate(number, now + _OUTAGE_REMAINS) for number in range(6000, 6012)]

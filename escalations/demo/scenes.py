@@ -97,6 +97,7 @@ class Simulation:
         claimed_by: User | None = None,
         assigned_to: User | None = None,
         snoozed_for: timedelta | None = None,
+        approved_by: User | None = None,
     ) -> Scene:
         """Play a job until it escalates. The live agents take over from there."""
         escalation = yield from self.work(job)
@@ -116,6 +117,9 @@ class Simulation:
         if assigned_to:
             yield 300
             claims.assign(escalation, assigned_to, self.on_shift())
+        if approved_by:
+            yield 240
+            _decide(escalation, job.decisions[0], Actor.operator(approved_by), Via.PAGE)
         if claimed_by:
             yield 120
             claims.claim(escalation, claimed_by)

@@ -118,6 +118,8 @@ def test_the_demo_accepts_its_login_acts_on_decisions_and_deletes_its_data(demo)
             api.decide(turn, "resolve", result="Approved without that claim")
             eventually(lambda: "4 completed" in browser.get("/runs/newsletter-2409/").text)
             eventually(lambda: api.read(parked)["outcome"] == "worked")
+            (transfer,) = api.listed(state="open", task_id="transfer-2412")
+            assert [vote["name"] for vote in api.decide(transfer)["approved_by"]] == ["team-lead", "demo"]
             deciders = {item["decision"]["decided_by"]["type"] for item in api.listed(state="decided", limit=200)}
             assert deciders == {"operator", "supervisor", "rule", "deadline", "outage"}
     demo.run("audit", "verify")
