@@ -17,6 +17,7 @@ _NOBODY = "so nobody may approve until an admin names approvers"
 class ApproverRequest:
     names: tuple[str, ...] | None = None  # None if any operator may approve.
     required: int = 1
+    sent_names: Any = None  # As they were sent, for `extra`.
 
 
 def parse_approvers(fields: Fields, kind: str) -> ApproverRequest:
@@ -27,7 +28,7 @@ def parse_approvers(fields: Fields, kind: str) -> ApproverRequest:
         return ApproverRequest()
     names = _parse_names(fields)
     required = _parse_count(fields)
-    return ApproverRequest(()) if required is None else ApproverRequest(names, required)
+    return ApproverRequest(()) if required is None else ApproverRequest(names, required, fields.get("approvers"))
 
 
 def split_names(text: str) -> list[str]:

@@ -49,19 +49,30 @@ class Standing:
         return self.votes[0].token if self.votes else proposals.AS_ASKED
 
     @property
+    def is_changed(self) -> bool:
+        """Whether the votes are for an edited call, or for an answer."""
+        return self.token != proposals.AS_ASKED
+
+    @property
     def is_as_asked(self) -> bool:
-        return self.token == proposals.AS_ASKED
+        """Whether the agent would get only its own call back, with no message."""
+        return not (self.is_changed or self.proposal.message)
 
     @cached_property
     def proposal(self) -> Decision:
-        """What is being voted on, unmasked."""
-        return self.agree()
+        """What is being voted on, unmasked, with the voters' messages so far."""
+        decision = self.agree()
+        decision.message = proposals.join_messages(vote.message for vote in self.votes)
+        return decision
 
     def agree(self, note: str = "") -> Decision:
-        """An unsaved decision for exactly the proposal."""
+        """An unsaved decision for exactly the proposal, which adds no message."""
         if self.votes and self.votes[0].content:
-            return proposals.to_decision(self.votes[0].action, self.votes[0].content, note)
-        decision = proposals.as_asked(self.escalation)
+            decision = proposals.to_decision(self.votes[0].action, self.votes[0].content)
+        else:
+            decision = proposals.as_asked(self.escalation)
+        if not proposals.is_message_only(decision):
+            decision.message = ""
         decision.note = note
         return decision
 
@@ -72,7 +83,10 @@ class Standing:
         return user in self.eligible
 
     def has_voted(self, user: User) -> bool:
-        return any(vote.voter_id == user.pk for vote in self.votes)
+        return self.vote_of(user) is not None
+
+    def vote_of(self, user: User) -> Vote | None:
+        return next((vote for vote in self.votes if vote.voter_id == user.pk), None)
 
 
 def get_standing(escalation: Escalation, *, for_list: bool = False) -> Standing | None:
@@ -97,10 +111,7 @@ def open_restricted(queue_id: int) -> EscalationQuerySet:
     return Escalation.objects.open_or_overdue().filter(queue=queue_id, approvals_required__isnull=False)
 
 
-def join_names(
-    users: list[User],
-    word: str = "and",
-) -> str:
+def join_names(users: list[User], word: str = "and") -> str:
     return _join([user.username for user in users], word)
 
 

@@ -32,9 +32,8 @@ from escalations.models import Action, Actor, Agent, Decision, Escalation, Role,
 from escalations.search.actions import NOT_ALL_INDEXED, index_recent
 
 ListFilters = FilterForm.schema("ListFilters")
-_RESTARTED = (
-    "This differs from what {names} approved, in its action, arguments, result or message, so the count restarted."
-)
+_RESTARTED = "This isn't the call or the answer that {names} approved, so the count restarted."
+_NO_LONGER_COUNTS = "This repeats a vote that no longer counts. To vote again, use a new Idempotency-Key."
 
 list_router = Router(tags=["Reporting and listing"])
 router = Router(tags=["One escalation"])
@@ -166,7 +165,8 @@ def _decided(escalation: Escalation, caller: Caller, saved: SavedResponse) -> Ht
     standing = get_standing(escalation)
     if not (escalation.is_open and standing and isinstance(caller, Member)):
         raise NotOpen(escalation)  # Someone else has closed it since this vote.
-    return json_response(serializers.pending_decision(standing, caller.user, saved.answer["warnings"]), 202)
+    warnings = saved.answer["warnings"] if standing.has_voted(caller.user) else [_NO_LONGER_COUNTS]
+    return json_response(serializers.pending_decision(standing, caller.user, warnings), 202)
 
 
 @router.post(

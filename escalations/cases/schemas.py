@@ -52,7 +52,7 @@ class PendingDecision(Decision):
 class Proposal(Schema):
     id: str = Field(description="Send it as a decision's `proposal`.")
     action: Action
-    message: str | None
+    message: str | None = Field(description="The voters' messages so far, as the agent would get them.")
     result: Any
     brief: Object | None
 

@@ -23,23 +23,6 @@ class Migration(migrations.Migration):
             field=escalations.models.fields.DocumentField(null=True),
         ),
         migrations.AddField(
-            model_name="hold",
-            name="via",
-            field=models.CharField(
-                choices=[
-                    ("page", "the page"),
-                    ("api", "the API"),
-                    ("batch", "a batch"),
-                    ("rule", "a rule"),
-                    ("deadline", "the deadline"),
-                    ("outage", "an outage"),
-                    ("slack", "Slack"),
-                ],
-                default="page",
-                max_length=10,
-            ),
-        ),
-        migrations.AddField(
             model_name="paging",
             name="called_ids",
             field=escalations.models.fields.DocumentField(null=True),

@@ -17,10 +17,14 @@ class Vote(models.Model):
     note = PlainTextField(blank=True)
     created_at = models.DateTimeField(default=clock.now)
 
-    # The proposal, which is the same in all of an escalation's votes.
+    # The proposal, which is the same in all of an escalation's votes apart from the voter's message.
     token = models.CharField(max_length=12)
     action = models.CharField(max_length=10, choices=Action)
     content = DocumentField(null=True)  # Includes secrets. Cleared when the escalation closes.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["escalation", "voter"], name="one_vote_per_person")]
+
+    @property
+    def message(self) -> str:
+        return str(self.content["message"]) if self.content else ""

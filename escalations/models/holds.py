@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 
 from escalations import clock
-from escalations.models.decisions import Action, Decision, Via
+from escalations.models.decisions import Action, Decision
 from escalations.models.escalations import Escalation, FollowUp
 from escalations.models.fields import DocumentField
 from escalations.models.queues import User
@@ -33,7 +33,6 @@ class Hold(models.Model):
     cancel_reason = models.CharField(max_length=10, choices=Reason, blank=True)
     created_at = models.DateTimeField(default=clock.now)
 
-    via = models.CharField(max_length=10, choices=Via, default=Via.PAGE)
     action = models.CharField(max_length=10, choices=Action)
     content = DocumentField()  # Includes secrets, so never display it.
     follow_up = models.ForeignKey(FollowUp, models.PROTECT, null=True, related_name="+", db_index=False)

@@ -7,6 +7,7 @@ from typing import Any
 from django import template
 from django.utils.safestring import SafeString, mark_safe
 
+from escalations.approvals.proposals import is_message_only, to_decision
 from escalations.approvals.queries import Standing
 from escalations.cases.briefs import amend, get_call, is_same_call
 from escalations.cases.call_edits import call_edits
@@ -15,6 +16,7 @@ from escalations.events.types import WITH_ACTION
 from escalations.lib.invisible import MARKER, mark
 from escalations.lib.redaction import CommandView, redact
 from escalations.models import Action, BriefRevision, Escalation, Event, Kind
+from escalations.models.approvals import Vote
 from escalations.models.decisions import decision_verb
 from escalations.rendering.calls import CallRenderer
 from escalations.viewer.sources import Source
@@ -81,8 +83,7 @@ class ProposalView:
     call: CallView | None
     asked: dict[str, Any]  # The brief that an unedited approval would send.
     is_edited: bool
-    result: SafeString
-    message: SafeString
+    answer: SafeString
 
 
 @register.filter
@@ -91,20 +92,27 @@ def proposal_view(standing: Standing) -> ProposalView:
     approval = standing.escalation
     proposal = standing.proposal
     renderer = CallRenderer(standing.votes[0])
-    is_answer = proposal.action == Action.RESOLVE and (proposal.result is not None or not proposal.message)
+    answer = proposal.message if is_message_only(proposal) and proposal.message else proposal.result
     return ProposalView(
         call=call_to_approve(approval, standing),
         asked=amend(approval.brief.content),
         is_edited=bool(proposal.brief and not is_same_call(approval.brief.content, proposal.brief.content)),
-        result=mark_safe(renderer.render(redact(proposal.result)) if is_answer else ""),
-        message=mark_safe(renderer.render(redact(proposal.message)) if proposal.message else ""),
+        answer=mark_safe(renderer.render(redact(answer)) if proposal.action == Action.RESOLVE else ""),
     )
+
+
+@register.filter
+def added_message(vote: Vote) -> str:
+    """The voter's own message to the agent, masked. It is empty if the message is the proposed answer."""
+    if not vote.content or is_message_only(to_decision(vote.action, vote.content)):
+        return ""
+    return mark(redact(vote.message))
 
 
 @register.filter
 def call_to_approve(approval: Escalation, standing: Standing | None) -> CallView | None:
     """The view of the call with any edits that have been voted on."""
-    if standing and not standing.is_as_asked and standing.proposal.brief:
+    if standing and standing.is_changed and standing.proposal.brief:
         return call_view(standing.proposal.brief, standing.votes[0])
     return asked_call(approval)
 

@@ -27,7 +27,9 @@ def test_names_and_counts_are_read_as_people_send_them(agent):
 
 
 def test_a_restriction_that_cant_be_read_lets_nobody_approve(agent, finance):
-    unusable = [("approvers", value) for value in ([], "", {"team": "x"}, [None], True, ["nobody"], ["\0\ud800"])]
+    unusable = [
+        ("approvers", value) for value in ([], "", {"team": "x"}, [None], True, ["nobody"], "nobody", ["\0\ud800"])
+    ]
     unusable += [("approvals_required", value) for value in ("two", 2.5, -1, 10**30, [2])]
     for name, value in unusable:
         filed = file_approval(agent, **{name: value})

@@ -18,6 +18,25 @@ def test_two_approvers_approve_from_the_page(agent, approval, finance, legal):
     assert [each["name"] for each in decided(agent, approval)["approved_by"]] == ["finance", "legal"]
 
 
+def test_each_message_is_shown_and_reaches_the_agent(agent, approval, finance, legal):
+    opened_earlier = open_form(legal, approval, "resubmit") | {"message": "Looks good"}
+    send(finance, approval, "resubmit", message="<b>ok</b>")
+    assert "To the agent: <b>ok</b>" in legal.page(case_path(approval)).css_first("#standing").text()
+    assert not open_form(legal, approval, "resubmit")["message"]
+    assert post(legal, approval, opened_earlier).status_code == 302
+    assert decided(agent, approval)["message"] == "<b>ok</b>\n\nLooks good"
+    assert post(legal, approval, opened_earlier).status_code == 302  # A retry after a lost response.
+
+
+def test_an_answer_that_is_only_a_message_is_shown_as_the_answer(agent, approval, finance, legal):
+    vote(finance, approval, "resolve", message=f"Paid with password={SECRET}")
+    page = legal.page(case_path(approval))
+    assert "Paid with" in page.css_first("#proposal").text()
+    assert SECRET not in page.html
+    send(legal, approval, "resolve")
+    assert decided(agent, approval)["message"] == f"Paid with password={SECRET}"
+
+
 def test_another_operator_is_offered_only_reject_and_is_refused_the_rest(approval, finance, operator):
     page = operator.page(case_path(approval))
     assert [each.attributes["data-action"] for each in page.css(".decision")] == ["abort"]

@@ -54,22 +54,70 @@ def test_an_answer_needs_the_full_count_for_the_same_result(agent, approval, fin
     assert agent.poll(approval)["decision"]["result"] == {"id": 2, "token": SECRET}
 
 
-@pytest.mark.parametrize("change", [with_args(amount=5), {"message": "And tell nobody"}])
-def test_a_change_restarts_the_count_and_a_plain_approve_doesnt_agree_to_it(approval, finance, legal, change):
-    vote(finance, approval)
-    restarted = vote(legal, approval, **change).json()
+def test_different_messages_count_together_and_the_agent_gets_each_once(agent, finance, legal, operator, admin):
+    approval = file_approval(agent, approvals_required=4)
+    vote(finance, approval, message="ok")
+    second = vote(legal, approval, message=f"Use password={SECRET}")
+    assert (second.status_code, second.json()["approvals_missing"], second.json()["warnings"]) == (202, 2, [])
+    assert second.json()["message"] == "ok\n\nUse password=[REDACTED]"
+    assert "Use password" not in json.dumps(agent.read(approval))
+    vote(operator, approval, message="ok", proposal="asked")
+    assert vote(admin, approval).status_code == 201
+    assert agent.poll(approval)["decision"]["message"] == f"ok\n\nUse password={SECRET}"
+    seal_events()
+    assert "no longer matches" not in admin.pages.get("/events/verify/", follow=True).text
+
+
+def test_a_repeat_can_reword_its_message_and_a_void_votes_message_is_dropped(agent, finance, legal, operator, queue):
+    approval = file_approval(agent, approvals_required=3)
+    vote(operator, approval, message="From a leaver")
+    for fields in ({"message": "First", "note": "Checked"}, {"message": "Second"}, {}):
+        repeat = vote(finance, approval, **fields).json()
+        assert (repeat["approvals_missing"], repeat["note"]) == (1, "Checked")
+    set_role(operator, queue, "auditor")
+    set_role(operator, queue, "operator")
+    vote(legal, approval, proposal="asked")
+    assert operator.decide(approval)["message"] == "Second"
+
+
+def test_answers_with_the_same_result_count_together_whatever_their_messages(approval, finance, legal):
+    vote(finance, approval, "resolve", result={"id": 1}, message="ok")
+    assert legal.decide(approval, "resolve", result={"id": 1}, message="fine")["message"] == "ok\n\nfine"
+
+
+def test_an_answer_that_is_only_a_message_must_match(approval, finance, legal):
+    vote(finance, approval, "resolve", message="Paid by hand")
+    other = vote(legal, approval, "resolve", message="Not paid").json()
+    assert (other["approvals_missing"], other["message"]) == (1, "Not paid")
+    assert finance.decide(approval, "resolve", proposal=other["proposal"])["message"] == "Not paid"
+
+
+def test_a_replayed_vote_that_was_discarded_says_so_and_isnt_counted(approval, finance, legal):
+    vote(finance, approval, key="k")
+    vote(legal, approval, **with_args(amount=5))
+    assert "no longer counts" in vote(finance, approval, key="k").json()["warnings"][0]
+    assert voters(finance, approval) == ["legal"]
+
+
+def test_two_approvers_may_use_the_same_idempotency_key(approval, finance, legal):
+    assert [vote(each, approval, key="k").status_code for each in (finance, legal, legal)] == [202, 201, 201]
+
+
+def test_an_edit_restarts_the_count_and_a_plain_approve_doesnt_agree_to_it(approval, finance, legal):
+    vote(finance, approval, message="Discarded with its vote")
+    restarted = vote(legal, approval, message="Less", **with_args(amount=5)).json()
     assert restarted["approvals_missing"] == 1
     assert "the count restarted" in restarted["warnings"][0]
-    for unseen in ({}, {"proposal": "asked"}):
+    for unseen in ({}, {"message": "ok"}, {"proposal": "asked"}):
         assert vote(finance, approval, **unseen).status_code == 409
     assert voters(finance, approval) == ["legal"]
     final = finance.decide(approval, proposal=restarted["proposal"])
-    assert (final["brief"], final["message"]) == (restarted["brief"], restarted["message"])
+    assert (final["brief"], final["message"]) == (restarted["brief"], "Less")
 
 
 def test_the_same_edit_sent_by_both_is_approved(agent, approval, finance, legal):
-    vote(finance, approval, **with_args(amount=5))
-    legal.decide(approval, **with_args(amount=5))
+    vote(finance, approval, message="ok", **with_args(amount=5))
+    legal.decide(approval, message="looks good", **with_args(amount=5))
     assert agent.poll(approval)["decision"]["brief"]["call"]["args"] == {"amount": 5, "password": SECRET}
 
 

@@ -12,8 +12,8 @@ from escalations.models import Action, Actor, Decision, Escalation, User
 from escalations.models.approvals import Vote
 
 _UNSEEN = (
-    "{names} approved something other than the call as the agent asked for it. Read `approval.proposal` in the "
-    "escalation, and send its `id` as `proposal` to agree with it or to change it."
+    "{names} approved something other than the call as the agent asked for it, so your vote wasn't counted. Read "
+    "`approval.proposal` in the escalation. To agree, send the same edit or answer, or send its `id` as `proposal`."
 )
 
 
@@ -70,8 +70,14 @@ def cast(ballot: Ballot, via: str) -> None:
     standing = ballot.standing
     escalation = standing.escalation
     void(escalation, keep=standing.votes)
-    if ballot.agrees and standing.has_voted(ballot.user):
-        return
+    content = proposals.content_of(ballot.decision)
+    note = ballot.decision.note
+    if ballot.agrees and (earlier := standing.vote_of(ballot.user)):  # A repeat can reword the message or the note.
+        content["message"] = content["message"] or earlier.message
+        note = note or earlier.note
+        if (content["message"], note) == (earlier.message, earlier.note):
+            return
+        escalation.votes.filter(pk=earlier.pk).delete()
     token = standing.token
     discarded = []
     if not ballot.agrees:
@@ -83,10 +89,10 @@ def cast(ballot: Ballot, via: str) -> None:
         voter=ballot.user,
         voter_name=ballot.user.username,
         via=via,
-        note=ballot.decision.note,
+        note=note,
         token=token,
         action=ballot.decision.action,
-        content=proposals.content_of(ballot.decision),
+        content=content,
     )
     record_event(
         EventType.VOTE_CAST,
@@ -107,14 +113,18 @@ def void(escalation: Escalation, keep: list[Vote]) -> None:
         record_event(EventType.VOTE_VOIDED, Actor.system(), escalation, voter=vote.voter.username)
 
 
-def approved_by(escalation: Escalation, decision: Decision) -> dict[str, list[object]]:
-    """The voters, for the decision's event. This is the last check, and no path to a decision avoids it."""
+def conclude(escalation: Escalation, decision: Decision) -> dict[str, list[object]]:
+    """Give the decision every voter's message, and return the voters for its event.
+
+    This is the last check of the count, and no path to a decision avoids it.
+    """
     if not needs_votes(escalation, decision):
         return {}
     votes = list(escalation.votes.order_by("pk"))
     agreed = {proposals.digest(proposals.to_decision(vote.action, vote.content)) for vote in votes}
     if len(votes) < (escalation.approvals_required or 1) or agreed != {proposals.digest(decision)}:
         raise NotApprover("This approval doesn't have the approvals that it needs.")
+    decision.message = proposals.join_messages(vote.message for vote in votes)
     return {"approved_by": [vote.voter_name for vote in votes], "approved_by_ids": [vote.voter_id for vote in votes]}
 
 

@@ -88,8 +88,8 @@ def apply_due(escalation: Escalation) -> None:
     if escalation.held_until:
         hold = _get_hold(escalation)
         if last_vote:
-            votes.cast(last_vote, hold.via)
-        record_decision(escalation, hold.to_decision(), Actor.operator(hold.author), hold.via, hold.last_attempt_seen)
+            votes.cast(last_vote, Via.PAGE)
+        record_decision(escalation, hold.to_decision(), Actor.operator(hold.author), Via.PAGE, hold.last_attempt_seen)
         hold.delete()
     elif escalation.is_overdue:
         record_decision(escalation, Decision(**escalation.on_timeout), Actor.deadline(), Via.DEADLINE)
@@ -112,7 +112,7 @@ def recount_hold(escalation: Escalation) -> votes.Ballot | None:
         return ballot
     hold.delete()
     end_hold(escalation)
-    votes.cast(ballot, hold.via)
+    votes.cast(ballot, Via.PAGE)
     return None
 
 
@@ -150,7 +150,7 @@ def record_decision(
 ) -> None:
     """Save a decision with its brief, and close the escalation."""
     task = escalation.task
-    voters = votes.approved_by(escalation, decision)
+    voters = votes.conclude(escalation, decision)
     if decision.brief:
         if escalation.kind == Kind.APPROVAL:
             escalation.call_edited = not is_same_call(escalation.brief.content, decision.brief.content)

@@ -53,7 +53,6 @@ def submit(
             decision,
             escalation=escalation,
             author=user,
-            via=via,
             last_attempt_seen=last_attempt_seen,
             form_data=form_data or {},
         ).save()

@@ -8,7 +8,7 @@ from django.http import QueryDict
 from django.utils.text import normalize_newlines
 
 from escalations.approvals.amending import amend_proposal
-from escalations.approvals.proposals import AS_ASKED
+from escalations.approvals.proposals import AS_ASKED, is_message_only
 from escalations.approvals.queries import get_standing
 from escalations.cases.actions.deciding import build_decision
 from escalations.cases.decisions import parse_decision
@@ -76,7 +76,8 @@ class DecisionForm(forms.Form):
             proposal = self.standing.proposal
             if self.standing.votes and proposal.action == self.action:
                 self.base_brief = proposal.brief or self.base_brief
-                prefill = prefill or Prefill(self.action, redact(proposal.message), redact(proposal.result))
+                message = redact(proposal.message) if is_message_only(proposal) else ""
+                prefill = prefill or Prefill(self.action, message, redact(proposal.result))
         self.withheld = list(prefill.withheld) if prefill else []
         self.is_rebased = False
         self.is_approval = escalation.kind == Kind.APPROVAL

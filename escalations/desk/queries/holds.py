@@ -24,9 +24,9 @@ def own_decision(escalation: Escalation, user: User) -> Decision | None:
 
 
 def own_draft(escalation: Escalation, user: User) -> Hold | None:
-    """The user's decision that was undone or cancelled. Only a page's form leaves a draft."""
+    """The user's decision that was undone or cancelled. A shortcut has no fields, so it leaves no draft."""
     hold = escalation.holds.filter(~Q(state=Hold.State.HELD), author=user).first()
-    return hold if hold and hold.via == Via.PAGE and "shortcut" not in hold.form_data else None
+    return hold if hold and "shortcut" not in hold.form_data else None
 
 
 def notices(member: Member) -> list[Hold]:

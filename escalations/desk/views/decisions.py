@@ -10,8 +10,9 @@ from django_htmx.http import trigger_client_event
 
 from escalations.accounts.middleware import PageRequest
 from escalations.advisor.queries import is_overruled
+from escalations.approvals import proposals
+from escalations.approvals.actions.votes import needs_votes
 from escalations.approvals.exceptions import NotApprover, StaleProposal
-from escalations.approvals.proposals import AS_ASKED
 from escalations.approvals.queries import get_standing
 from escalations.cases.actions import holds
 from escalations.cases.actions.closing import Held, NotOpen
@@ -29,7 +30,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.invisible import mark
 from escalations.lib.json import codec
 from escalations.lib.redaction import redact_text
-from escalations.models import Decision, Escalation, Kind, Role, State
+from escalations.models import Decision, Escalation, Kind, Role, State, User
 from escalations.models.decisions import decision_verb
 
 
@@ -52,7 +53,7 @@ def decide(request: PageRequest, public_id: str) -> HttpResponse:
             form.add_error(None, str(error))
             return render_case(request, escalation, form, 422 if request.htmx else 403)
         escalation = get_case_or_404(request, public_id)
-        if _is_same(form.decision, own_decision(escalation, request.user)):  # A retry after a lost response.
+        if _is_repeat(form.decision, escalation, request.user):  # A retry after a lost response.
             return _sent(request, escalation, form.decision, is_repeat=True)
         if form.standing and escalation.is_open:  # The proposal may have changed since the form read it.
             form = bind_form(escalation, request.POST)
@@ -92,13 +93,13 @@ def _send_shortcut(request: PageRequest, escalation: Escalation) -> HttpResponse
     except Invalid as invalid:
         return _refused(request, escalation, invalid.errors[0].detail.replace("`", ""), 422)
     except (NotOpen, Held, holds.Outdated, StaleProposal) as conflict:
-        if _is_same(decision, own_decision(conflict.escalation, request.user)):  # A retry after a lost response.
+        if _is_repeat(decision, conflict.escalation, request.user):  # A retry after a lost response.
             return _sent(request, escalation, decision, is_repeat=True)
         return _refused(request, conflict.escalation, str(conflict), 409)
 
 
 def _submit(request: PageRequest, escalation: Escalation, decision: Decision, seen: int | None) -> HttpResponse:
-    shown = request.POST.get("proposal") or AS_ASKED
+    shown = request.POST.get("proposal") or proposals.AS_ASKED
     draft = _draft(request.POST)
     if holds.submit(escalation, decision, request.user, last_attempt_seen=seen, form_data=draft, shown=shown):
         return _sent(request, escalation, decision)
@@ -140,11 +141,14 @@ def _draft(data: QueryDict) -> dict[str, list[str]]:
     return draft | {"note": [redact_text(data.get("note", ""))]}
 
 
-def _is_same(decision: Decision, other: Decision | None) -> bool:
+def _is_repeat(decision: Decision, escalation: Escalation, user: User) -> bool:
     def content(each: Decision) -> str:
         return codec.canonical([each.action, each.content_digest(), each.brief and each.brief.content])
 
-    return other is not None and content(decision) == content(other)
+    sent = own_decision(escalation, user)
+    if sent and needs_votes(escalation, decision):  # What was sent has the other voters' messages too.
+        return proposals.digest(decision) == proposals.digest(sent) and decision.message in sent.message
+    return sent is not None and content(decision) == content(sent)
 
 
 def _prefilled_form(request: PageRequest, escalation: Escalation) -> DecisionForm | None:

@@ -179,7 +179,7 @@ def _open(
     restriction = filing.Restriction()
     if request.kind == Kind.APPROVAL:
         restriction = filing.restrict(task.queue, recorder.brief.content["call"]["name"], request.approvers)
-    kept = {"approvers": redact(list(request.approvers.names or ()))} if restriction.unusable_names else {}
+    kept = {"approvers": redact(request.approvers.sent_names)} if restriction.unusable_names else {}
     escalation = Escalation(
         queue=task.queue,
         agent=task.agent,

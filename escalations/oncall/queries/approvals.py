@@ -98,4 +98,4 @@ def _note(standing: Standing) -> str:
     count = f"{standing.missing}{' more' if standing.votes else ''} approval{'s' if standing.missing > 1 else ''}"
     word = "and" if len(standing.needed) == standing.missing else "or"
     who = "" if standing.approvers is None else f" from {join_names(standing.needed, word)}"
-    return f"Needs {count}{who}{'' if standing.is_as_asked else ', for a changed proposal'}"
+    return f"Needs {count}{who}{', for a changed proposal' if standing.is_changed else ''}"
