@@ -6,9 +6,9 @@ from escalations.audit.actions import adopt_secret_key, secret_key_matches
 from escalations.management.base import AgencyCommand
 
 _CONSEQUENCES = (
-    "Channels and advisors must be set up again, everyone must log in again, and `agency audit verify` can no longer "
-    "verify the log. Stored callback URLs are lost, and each agent has a new callback secret. Escalations, decisions, "
-    "passwords and tokens are unharmed."
+    "Channels, Slack apps and advisors must be set up again, everyone must log in again, and `agency audit verify` "
+    "can no longer verify the log. Stored callback URLs are lost, and each agent has a new callback secret. "
+    "Escalations, decisions, passwords and tokens are unharmed."
 )
 
 
