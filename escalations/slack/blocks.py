@@ -36,6 +36,12 @@ def whole_section(text: str) -> Block | None:
     return section(text) | {"expand": True} if length(text) <= SECTION_LIMIT else None
 
 
+def excerpt(text: str, name: str) -> list[Block]:
+    """A section that says so if it is cut."""
+    cut = [context(f"{name} is cut short here. The desk has all of it.")] if length(text) > SECTION_LIMIT else []
+    return [section(text), *cut]
+
+
 def context(text: str) -> Block:
     return {"type": "context", "elements": [plain(text, _CONTEXT_LIMIT)]}
 
@@ -68,6 +74,10 @@ def modal(callback_id: str, title: str, submit: str, metadata: str, blocks: list
         "close": plain("Cancel", _TITLE_LIMIT),
         "blocks": blocks,
     }
+
+
+def notice(text: str) -> Block:
+    return {"type": "modal", "title": plain("Agency", _TITLE_LIMIT), "blocks": [section(text)]}
 
 
 def text_input(name: str, label: str, *, initial: str = "", multiline: bool = True, **options: Any) -> Block:

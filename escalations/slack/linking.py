@@ -11,12 +11,11 @@ from escalations import clock
 from escalations.events.actions import record_event
 from escalations.events.types import EventType
 from escalations.lib.exceptions import Invalid
-from escalations.lib.links import absolute_url
 from escalations.lib.outbound.errors import DeliveryError
 from escalations.lib.text import clip, printable
 from escalations.models import Actor, Token, User
 from escalations.models.slack import SlackApp, SlackLink, SlackLinkOffer
-from escalations.slack import replies, web_api
+from escalations.slack import blocks, replies, web_api
 
 OFFER_MINUTES = 15
 DEAD_OFFER = "This link has expired or was already used. Click a button on Agency’s message in Slack to get a new one."
@@ -34,7 +33,7 @@ def offer_link(app: SlackApp, payload: dict[str, Any]) -> dict[str, Any] | None:
     path = _create_offer(app, payload["user"]["id"], _find_name(app, payload["user"]))
     text = f"{_UNLINKED} Link it, then click again. The link works once, for {OFFER_MINUTES} minutes. Don’t share it."
     try:
-        replies.post_ephemeral(app, payload, text, (absolute_url(path), "Link my account"))
+        replies.post_ephemeral(app, payload, text, blocks.link(path, "Link my account"))
     except web_api.SlackError as error:
         replies.respond(payload, f"{_UNLINKED} Agency couldn’t send you a link. {error}")
     return None

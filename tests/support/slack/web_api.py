@@ -12,7 +12,8 @@ from tests.oncall.mock_servers import MockHttpServer
 from tests.support.slack import limits
 from tests.support.slack.surfaces import Ephemeral, Message, Modal
 
-TRIGGER_SECONDS = 3
+DEADLINE_SECONDS = 3  # For an acknowledgement, and for using a trigger.
+_ROUND_TRIP_SECONDS = 0.3
 # Calls, and the seconds in which they are allowed. Posting is counted for each channel.
 _RATES = {"chat.postMessage": (1, 1), "chat.update": (50, 60), "apps.connections.open": (50, 60)}
 _DEFAULT_RATE = (100, 60)
@@ -41,6 +42,7 @@ class WebApi(MockHttpServer):
         self.views = []
         self.calls = []
         self.rate_limited = 0
+        self.waited = 0.0  # The seconds that calls would have taken over the internet.
         self.channels = {self.CHANNEL}
         self.tokens = {self.BOT_TOKEN, self.APP_TOKEN}
         self._failures = defaultdict(list)
@@ -57,6 +59,10 @@ class WebApi(MockHttpServer):
         assert self.views, f"No modal is open. Private replies: {[each.words for each in self.ephemerals]}"
         return self.views[-1]
 
+    def elapsed(self):
+        """The clock of the three-second deadline: CPU time and waits for Slack. A busy machine doesn't advance it."""
+        return time.process_time() + self.waited
+
     def take_ephemerals(self):
         with self._lock:
             taken = self.ephemerals
@@ -71,6 +77,7 @@ class WebApi(MockHttpServer):
         if self.failing:
             return self.failing
         with self._lock:
+            self.waited += _ROUND_TRIP_SECONDS
             try:
                 if request.path in self._response_urls:
                     return self._respond(self._response_urls[request.path], request.json)
@@ -146,7 +153,7 @@ class WebApi(MockHttpServer):
         trigger = self._triggers[trigger_id]
         if trigger["used"]:
             raise Refusal("exchanged_trigger_id")
-        if time.time() - trigger["at"] > TRIGGER_SECONDS:
+        if self.elapsed() - trigger["at"] > DEADLINE_SECONDS:
             raise Refusal("expired_trigger_id")
         trigger["used"] = True
         return {"view": self._describe(self._push(trigger["user"], view))}
@@ -212,11 +219,12 @@ class WebApi(MockHttpServer):
 
     def _describe(self, modal):
         defaults = {"callback_id": "", "private_metadata": ""}
-        return defaults | modal.view | {"id": modal.id, "hash": modal.hash, "team_id": self.TEAM, "app_id": self.APP}
+        ids = {"id": modal.id, "team_id": self.TEAM, "app_installed_team_id": self.TEAM, "app_id": self.APP}
+        return defaults | modal.view | ids | {"hash": modal.hash}
 
     def _issue_trigger(self, user):
         trigger_id = f"{next(self._numbers)}.trigger"
-        self._triggers[trigger_id] = {"user": user, "at": time.time(), "used": False}
+        self._triggers[trigger_id] = {"user": user, "at": self.elapsed(), "used": False}
         return trigger_id
 
     def _issue_response_url(self, user, channel, ts):

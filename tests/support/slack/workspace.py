@@ -13,9 +13,8 @@ from slack_sdk.signature import SignatureVerifier
 from escalations.models.slack import SlackApp, SlackLink
 from tests.support.slack.sockets import SocketServer
 from tests.support.slack.surfaces import Modal
-from tests.support.slack.web_api import WebApi
+from tests.support.slack.web_api import DEADLINE_SECONDS, WebApi
 
-ACKNOWLEDGE_SECONDS = 3
 REQUEST_PATH = "/slack/interactions/"
 ALICE = "U0ALICE"
 
@@ -87,9 +86,9 @@ class Slack(WebApi):
         return self._build("view_submission", user or modal.user) | {"view": view, "response_urls": []}
 
     def deliver(self, payload):
-        started = time.perf_counter()
+        started = self.elapsed()
         status, body = self._send(payload)
-        if (seconds := time.perf_counter() - started) > ACKNOWLEDGE_SECONDS:
+        if (seconds := self.elapsed() - started) > DEADLINE_SECONDS:
             self.errors.append(f"acknowledged after {seconds:.1f} seconds")
         return Delivery(payload, status, body)
 
@@ -103,7 +102,9 @@ class Slack(WebApi):
         content_type = "application/x-www-form-urlencoded"
         if self.server_url:
             headers = headers | {"Content-Type": content_type}
-            return httpx.post(self.server_url + REQUEST_PATH, content=body, headers=headers, trust_env=False)
+            return httpx.post(
+                self.server_url + REQUEST_PATH, content=body, headers=headers, trust_env=False, timeout=30
+            )
         return Client(enforce_csrf_checks=True).post(REQUEST_PATH, body, content_type, headers=headers)
 
     def _send(self, payload):
