@@ -22,7 +22,7 @@ class WrongApp(Exception):
 
 def dispatch(apps: Iterable[SlackApp], payload: dict[str, Any]) -> dict[str, Any] | None:
     """Handle a payload, and return the acknowledgement's body. `apps` are those whose credential vouches for it."""
-    apps = [app for app in apps if (app.team_id, app.app_id) == (_id_of(payload, "team"), payload.get("api_app_id"))]
+    apps = [app for app in apps if (app.team_id, app.app_id) == (_installed_in(payload), payload.get("api_app_id"))]
     slack_user_id = _id_of(payload, "user")
     if not apps or not slack_user_id:
         raise WrongApp
@@ -38,6 +38,14 @@ def dispatch(apps: Iterable[SlackApp], payload: dict[str, Any]) -> dict[str, Any
     except DeliveryError as error:
         logger.warning("A click in Slack wasn't answered: %s", str(error))  # The log would hide an exception's text.
         return None
+
+
+def _installed_in(payload: dict[str, Any]) -> str | None:
+    """In a channel that workspaces share, a submission's `team` is the person's own, and not the app's."""
+    match payload.get("view"):
+        case {"app_installed_team_id": str(team_id)}:
+            return team_id
+    return _id_of(payload, "team")
 
 
 def _id_of(payload: dict[str, Any], name: str) -> str | None:

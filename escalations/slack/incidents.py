@@ -3,6 +3,7 @@
 from django.db.models import Max, Q
 from django.utils.functional import cached_property
 
+from escalations.lib.json import codec
 from escalations.models import Escalation, EscalationQuerySet, Kind, Severity, State
 from escalations.models.batches import Batch, BatchMember
 from escalations.models.incident_ids import parse_outage_key
@@ -40,6 +41,10 @@ class Incident:
             latest
             and Batch.objects.select_related("author").defer("content", "masked_content").filter(pk=latest).first()
         )
+
+    def digest(self, last: int) -> str:
+        """It changes if a failure up to `last` joins or leaves, but not if one closes."""
+        return codec.digest(sorted(self.members.filter(pk__lte=last).values_list("public_id", flat=True)))
 
     def worst_open(self) -> Escalation | None:
         return self.members.open().select_related("queue", "agent", "task").order_by("-severity", "pk").first()

@@ -55,22 +55,29 @@ def read(field: BoundField, entered: dict[str, str]) -> dict[str, str]:
     """Return the field's form data."""
     control = _control(field)
     name = field.name
-    text = entered.get(name, "")
     if isinstance(control, OptionField):
-        return {name: _chosen(list(_options(control)), text)}
+        return {name: _chosen(list(_options(control)), entered.get(name, ""))}
+    text = entered.get(name, _initial(field))
     if isinstance(control, FreeField):
         return {name: text, f"{name}-as": _chosen(list(_MODES), entered.get(f"{name}-as", ""))}
-    # Slack may trim a value that nobody edited.
-    data = {name: _initial(field) if text.strip() == _initial(field).strip() else text}
+    data = {name: text}
     if isinstance(field.field, IfEmptyField):
         data[f"{name}-as"] = mode_of(field.initial) or next(iter(field.field.values))
     return data
 
 
 def get_entered(view: dict[str, Any]) -> dict[str, str]:
-    """Map each block's id to its text, or to the index of its chosen option."""
+    """Map each block's id to its text, or to the index of its chosen option.
+
+    Text that nobody edited is left out, so that it can't change if Slack trims it or rewrites its emoji.
+    """
     states = {name: block["value"] for name, block in view["state"]["values"].items()}
-    return {name: (state.get("selected_option") or state).get("value") or "" for name, state in states.items()}
+    entered = {name: (state.get("selected_option") or state).get("value") or "" for name, state in states.items()}
+    for block in view["blocks"]:
+        initial = block.get("element", {}).get("initial_value")
+        if initial and entered.get(block["block_id"], "").strip() == initial.strip():
+            entered.pop(block["block_id"], None)
+    return entered
 
 
 def _control(field: BoundField) -> Any:

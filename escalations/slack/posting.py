@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 
 from escalations.lib.outbound.errors import Rejected
 from escalations.models import Queue
@@ -52,7 +52,6 @@ def _post_card(app: SlackApp, conversation: str, message: Message, paging: Pagin
 
 
 def _send(app: SlackApp, conversation: str, card: Card, **options: Any) -> dict[str, Any]:
-    connection.close()  # Otherwise a few hanging channels would exhaust the pool that requests share.
     options |= {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
     return web_api.call(app, "chat.postMessage", channel=conversation, **card.arguments, **options)
 

@@ -23,6 +23,7 @@ class Shown(BaseModel, frozen=True):
     # An incident's open failures, and its latest batch.
     last: _Id = 0
     count: _Count = 0
+    members: str = ""  # A digest of its failures up to `last`, open or closed.
     batch: _Id = 0
 
     channel: _Id = 0  # Of a digest.

@@ -20,9 +20,11 @@ logger = logging.getLogger("escalations.slack")
 
 INTERVAL = timedelta(seconds=1.25)  # Slack allows an app 50 updates a minute.
 MAX_TRIES = 864  # About three days.
+_SECONDS = 5  # Other apps' updates wait for this one.
 _LEASE = timedelta(minutes=1)
 _UNCHANGED_PER_TURN = 20
 _WATCH_UNPAGED = timedelta(minutes=1)
+_WATCH_OPEN = timedelta(minutes=15)  # Paging hears of no decision once a queue's last channel is removed.
 _UNEDITABLE = {"message_not_found", "edit_window_closed", "cant_update_message", "is_archived"}
 
 
@@ -72,14 +74,16 @@ def _take_turn(app: SlackApp) -> timedelta:
         if is_changed:
             row.update(digest="")  # An update can arrive although its answer is lost.
             try:
-                web_api.call(app, "chat.update", channel=message.conversation, ts=message.ts, **card.arguments)
+                where = {"channel": message.conversation, "ts": message.ts}
+                web_api.call(app, "chat.update", timeout=_SECONDS, **where, **card.arguments)
             except DeliveryError as error:
-                logger.warning("A message in Slack wasn't updated: %s", error)
+                logger.warning("A message in Slack wasn't updated: %s", str(error))
                 if isinstance(error, web_api.SlackError) and error.code in _UNEDITABLE:
                     row.delete()  # The next page is then a new message.
                 return max(INTERVAL, error.retry_after or INTERVAL)
         row.update(digest=card.digest, tries=0)
-        due_at = clock.now() + card.recheck_after if card.recheck_after else None
+        recheck_after = card.recheck_after or (_WATCH_OPEN if card.has_buttons else None)
+        due_at = clock.now() + recheck_after if recheck_after else None
         if not row.filter(revision=message.revision).update(due_at=due_at):
             row.update(due_at=clock.now())  # It changed meanwhile.
         if is_changed:

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from urllib.parse import urlencode
 
 from django.conf import settings
+from django.db import connection
 
 from escalations.lib.outbound import http
 from escalations.lib.outbound.errors import DeliveryError, InvalidTarget, Rejected
@@ -45,6 +46,8 @@ class SlackRejected(SlackError, Rejected):
 
 def call(app: HasBotToken, method: str, *, timeout: float | None = None, **arguments: Any) -> dict[str, Any]:
     """Call a method as the app's bot. Raises DeliveryError."""
+    if not connection.in_atomic_block:
+        connection.close()  # Otherwise calls to a slow Slack would exhaust the pool that requests share.
     return call_with_token(app.bot_token, method, timeout=timeout, **arguments)
 
 

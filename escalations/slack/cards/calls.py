@@ -1,5 +1,6 @@
 """An approval's call, and what its approvers are voting on. Each is shown whole or not at all."""
 
+import re
 from typing import Any
 
 from django.template.defaultfilters import pluralize
@@ -14,6 +15,7 @@ from escalations.slack import blocks
 from escalations.slack.blocks import Block
 
 _MAX_MASKED = 20_000  # Anything longer is unlikely to fit, and is slow to mask.
+_SPACES = re.compile(r"(?<=\S) {2,}")  # Inside a string, as opposed to the JSON's own indentation.
 
 
 def show_proposal(escalation: Escalation, standing: Standing | None) -> list[Block] | None:
@@ -54,6 +56,8 @@ def _show(label: str, value: Any) -> list[Block] | None:
         return None
     view = CommandView(value)
     text = codec.dumps(mark_json(view.shown), indent=2)
+    # Slack may collapse a run of spaces. The call's own no-break spaces have become markers, so this is unambiguous.
+    text = _SPACES.sub(lambda spaces: "\N{NO-BREAK SPACE}" * len(spaces[0]), text)
     if not (section := blocks.whole_section(text)):
         return None
     caveats = _caveats(view, text)

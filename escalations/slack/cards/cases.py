@@ -49,9 +49,7 @@ def show_request(case: Case) -> list[Block]:
     question = (case.follow_up or escalation).question
     if question and (question != escalation.summary or blocks.length(question) > _TEXT_LIMIT):
         text = parts.agent_text(question, escalation)
-        shown += [blocks.context("The agent asks:"), blocks.section(text)]
-        if not blocks.whole_section(text):
-            shown.append(blocks.context("The question is cut short here. The desk has all of it."))
+        shown += [blocks.context("The agent asks:"), *blocks.excerpt(text, "The question")]
     if case.is_approval:
         shown += case.call_blocks or [blocks.section(_TOO_LONG)]
     if case.standing:

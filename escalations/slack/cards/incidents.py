@@ -58,7 +58,13 @@ def draw_incident(incident: Incident, first: Escalation) -> Card:
         return Card(f"[{first.queue.name}] {heading}: {summary}", body, recheck)
 
     severity = worst.get_severity_display()
-    shown = Shown(case=worst.public_id, paging=incident.paging.pk, batch=batch.pk if batch else 0, **totals)
+    shown = Shown(
+        case=worst.public_id,
+        paging=incident.paging.pk,
+        batch=batch.pk if batch else 0,
+        members=incident.digest(totals["last"]),
+        **totals,
+    )
     claim = current_claim(worst)
     buttons = parts.claim_buttons(claim, shown)
     if is_running:

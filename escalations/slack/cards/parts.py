@@ -33,6 +33,10 @@ class Card:
         return {"text": text, "blocks": self.blocks, "parse": "none"}
 
     @property
+    def has_buttons(self) -> bool:
+        return any(block["type"] == "actions" for block in self.blocks)
+
+    @property
     def digest(self) -> str:
         return codec.digest(self.arguments)
 

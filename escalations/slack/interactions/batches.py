@@ -71,11 +71,10 @@ def _select(click: Click) -> EscalationQuerySet:
     if incident.batch and incident.batch.pk != shown.batch:
         raise Refused(f"{incident.batch.author.username} has already started a batch for this incident.")
     selected = incident.members.open().filter(pk__lte=shown.last)
-    count = selected.count()
-    if not count:
+    if not selected.exists():
         raise Refused("The failures that this message showed have all closed.")
-    if count > shown.count:  # Older ones can join, as when a supervisor passes them on.
-        raise Refused("More failures have joined this incident. Use the updated message.")
+    if incident.digest(shown.last) != shown.members:  # Older ones can join, as when a supervisor passes them on.
+        raise Refused("Failures have joined or left this incident. Use the updated message.")
     return selected
 
 

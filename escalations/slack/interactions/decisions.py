@@ -74,7 +74,7 @@ def _effect(click: Click, case: Case, choice: Choice) -> list[Block]:
     shown = click.shown
     if choice.name == ACCEPT:
         results = escalation.task.attempts.filter(escalation=escalation, number=shown.attempt).values_list("result")
-        texts = [blocks.section(parts.masked_text(result)) for (result,) in results]
+        texts = [block for (result,) in results for block in blocks.excerpt(parts.masked_text(result), "The result")]
         return [blocks.context(f"Ends the task with the result of attempt {shown.attempt}:"), *texts]
     if choice.name == GO_AHEAD:
         percent = (confidence.confidence_to_pass(escalation, shown.seen) or 0) * 100

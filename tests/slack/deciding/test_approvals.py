@@ -101,3 +101,8 @@ def test_any_operator_can_reject(bob, page, agent, slack, worker):
     assert agent.poll(escalation)["decision"]["action"] == "abort"
     worker.runs()
     assert "Rejected by alice" in message.words
+
+
+def test_a_run_of_spaces_in_a_call_cannot_collapse_or_be_imitated(page):
+    _, message = page(**approval({"code": "if ok:\n    pay(a,\xa0b)"}))
+    assert '"if ok:\\n\xa0\xa0\xa0\xa0pay(a,⟦U+00A0⟧b)"' in message.words

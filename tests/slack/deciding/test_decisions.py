@@ -2,8 +2,10 @@ import json
 import threading
 
 import pytest
+from django.db import connection
 
 from escalations.events.sentences import event_sentence
+from escalations.lib.outbound import http
 from escalations.models import Decision, Membership
 from escalations.slack.choices import Case
 from escalations.slack.interactions import decisions
@@ -251,3 +253,41 @@ def test_hostile_and_oversized_text_stays_plain_and_within_the_limits(page, slac
         assert SECRET not in sent
         assert "<!channel> <https://evil.example|click>" in surface.words
     assert "<" not in message.text
+
+
+def test_someone_from_another_workspace_decides_in_a_shared_channel(page, agent, slack):
+    escalation, message = page()
+    slack.click(message, "Abort")
+    payload = slack.build_submission(slack.view, {"message": "Stop"}) | {"team": {"id": "T0PARTNER"}}
+    assert slack.deliver(payload).status == 200
+    assert agent.poll(escalation)["decision"]["action"] == "abort"
+
+
+def test_text_that_slack_rewrote_but_nobody_edited_goes_back_as_it_was(page, agent, slack):
+    brief = {"task": "Post 🎉 to <b>all</b>", "constraints": ["Be quick"]}
+    escalation, message = page(brief=brief)
+    slack.click(message, "Amend and resubmit")
+    [task] = [block for block in slack.view.blocks if block["block_id"] == "task"]
+    task["element"]["initial_value"] = "Post :tada: to &lt;b&gt;all&lt;/b&gt;"
+    slack.submit(slack.view, {"Constraints": ""})
+    decided = agent.poll(escalation)["decision"]["brief"]
+    assert (decided["task"], decided["constraints"]) == (brief["task"], [])
+
+
+def test_a_result_to_accept_says_when_it_is_cut_short(channel, alice, agent, slack, worker):
+    agent.attempt("long", result={"status": "done", "text": "word " * 700}, confidence=0.2)
+    worker.runs()
+    slack.click(slack.messages[-1], "Accept")
+    assert "The result is cut short here" in slack.view.words
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_click_holds_no_database_connection_while_it_waits_for_slack(page, slack, monkeypatch):
+    _, message = page()
+    steps = []
+    post = http.post
+    monkeypatch.setattr(connection, "close", lambda: steps.append("close"))
+    monkeypatch.setattr(http, "post", lambda *arguments, **options: steps.append("post") or post(*arguments, **options))
+    with connection.execute_wrapper(lambda execute, *arguments: steps.append("query") or execute(*arguments)):
+        slack.click(message, "Abort")
+    assert steps[steps.index("post") - 1] == "close"

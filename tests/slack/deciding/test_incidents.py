@@ -118,3 +118,25 @@ def test_an_outage_that_pages_is_one_message(channel, alice, agent, queue, slack
     assert f"Outage at {HOST}" in message.words
     assert not decide(slack, message, TRY)
     assert Batch.objects.get().size > 3
+
+
+def test_an_older_failure_that_joins_as_another_closes_is_not_decided_unseen(
+    channel, alice, agent, make_agent, slack, worker
+):
+    supervisor = make_agent("lead")
+    older = make_agent("coder", supervisor=supervisor).escalate(task_id="older")
+    failures = storm(agent, 4)
+    worker.runs()
+    [message] = slack.messages
+    slack.click(message, TRY)
+
+    alice.decide(failures[0], "abort", message="Stop")
+    assert supervisor.post(f"/escalations/{older['id']}/pass").status_code == 200
+    slack.submit(slack.view)
+
+    assert "joined or left" in slack.view.errors["message"]
+    assert not Batch.objects.exists()
+    worker.runs()
+    alice.decide(failures[1], "abort", message="Stop")
+    assert not decide(slack, message, TRY)
+    assert Batch.objects.get().size == 3

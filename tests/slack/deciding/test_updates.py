@@ -1,9 +1,11 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from agency_site.logs import formats
 from escalations.cases.actions import deadlines
 from escalations.models import Actor, Task
 from escalations.models.slack import SlackApp, SlackMessage
+from escalations.oncall.actions.channels import remove_channel
 from escalations.oncall.actions.delivery import prune
 from escalations.oncall.actions.paging import plan
 from escalations.retention.actions import erase_task
@@ -138,3 +140,26 @@ def test_an_erased_tasks_message_loses_its_text_and_is_later_pruned(page, operat
     worker.passes_with_no_worker(days=31)
     prune()
     assert not SlackMessage.objects.exists()
+
+
+def test_the_log_says_why_an_update_failed(page, operator, slack, worker, caplog):
+    escalation, _ = page()
+    slack.fail("chat.update", "token_revoked")
+    operator.decide(escalation)
+    worker.runs()
+    [record] = [each for each in caplog.records if each.name == "escalations.slack"]
+    assert "The token was revoked" in formats.Text().format(record)
+
+
+def test_a_lapsed_claim_and_a_decision_after_the_channel_was_removed_are_shown(
+    page, channel, operator, queue, slack, worker
+):
+    escalation, message = page()
+    claim(operator, escalation)
+    worker.runs()
+    worker.runs(minutes=queue.claim_minutes)
+    assert message.buttons[0] == "Claim"
+    remove_channel(channel, Actor.command())
+    operator.decide(escalation)
+    worker.runs(minutes=16)
+    assert not message.buttons
