@@ -5,11 +5,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import parse_qsl, quote_plus, urlsplit
 
 import jwt
 import requests
 from allauth.socialaccount.adapter import get_adapter
-from allauth.socialaccount.internal import jwtkit, statekit
+from allauth.socialaccount.internal import statekit
 from allauth.socialaccount.models import SocialApp
 from allauth.socialaccount.providers.oauth2.client import OAuth2Error
 from allauth.socialaccount.providers.openid_connect.provider import OpenIDConnectProvider
@@ -27,7 +28,7 @@ _PROVIDER_ID = "sso"
 _CLOCK_SKEW_SECONDS = 60
 _MAX_SUBJECT_LENGTH = 255
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
-_CHECK_CLIENT = "Check AGENCY_OIDC_CLIENT_ID and AGENCY_OIDC_CLIENT_SECRET."
+_CHECK_CLIENT = "Check AGENCY_OIDC_CLIENT_ID and AGENCY_OIDC_CLIENT_SECRET, and that the client may use {method}."
 _TOKEN_ERRORS = {
     "invalid_grant": "The provider refused the login's code, which has been used or has expired.",
     "invalid_client": f"The provider refused Agency's credentials. {_CHECK_CLIENT}",
@@ -49,7 +50,12 @@ class _Adapter(OpenIDConnectOAuth2Adapter):  # type: ignore[misc]
     def get_callback_url(self, request: HttpRequest, app: SocialApp) -> str:
         return redirect_uri(request)
 
-    @cached_property  # On Python 3.11, the one in functools would hold one lock for all logins.
+    @property
+    def authorize_url(self) -> str:
+        """Without its query, since allauth adds a question mark regardless."""
+        return str(super().authorize_url).partition("?")[0]
+
+    @cached_property
     def openid_config(self) -> dict[str, Any]:
         with _reporting_errors("its discovery document"):
             config: dict[str, Any] = super().openid_config
@@ -81,12 +87,13 @@ def begin(request: HttpRequest, purpose: dict[str, Any]) -> str:
     """Keep `purpose`, the PKCE verifier and a nonce in the session, and return the provider's login URL."""
     adapter = _Adapter(request, _PROVIDER_ID)
     nonce = secrets.token_urlsafe(24)
+    own_params = dict(parse_qsl(urlsplit(adapter.openid_config["authorization_endpoint"]).query))
     response = adapter.get_provider().redirect(
         request,
         "login",
         data={**purpose, "nonce": nonce, "issuer": settings.OIDC_ISSUER},
         scope=choose_scopes(adapter.openid_config),
-        auth_params={"nonce": nonce},
+        auth_params={**own_params, "nonce": nonce},
     )
     return str(response.url)
 
@@ -117,7 +124,7 @@ def finish(request: HttpRequest, state: dict[str, Any]) -> Claims:
     userinfo = {}
     with _reporting_errors("your profile (userinfo)"):
         if config.get("userinfo_endpoint"):
-            userinfo = _fetch_userinfo(adapter.profile_url, tokens["access_token"])
+            userinfo = _get_json(adapter.profile_url, {"Authorization": f"Bearer {tokens['access_token']}"})
             if userinfo["sub"] != id_token["sub"]:
                 raise SignOnFailed("The provider's userinfo and its ID token are about different people.")
         return Claims.from_documents(id_token, userinfo)
@@ -140,11 +147,16 @@ def _exchange_code(adapter: _Adapter, verifier: str) -> dict[str, Any]:
     with _reporting_errors("a token"):
         app = adapter.get_provider().app
         client = adapter.get_client(adapter.request, app)
+        if client.basic_auth:  # OAuth 2 encodes both in this header, and allauth doesn't.
+            client.consumer_key = quote_plus(app.client_id)
+            client.consumer_secret = quote_plus(app.secret)
         try:
             return dict(adapter.get_access_token_data(adapter.request, app, client, pkce_code_verifier=verifier))
         except OAuth2Error as error:  # Its text is the whole response, which isn't safe to show or log.
             code = match[1] if (match := re.search(r'"error"\s*:\s*"(\w{1,50})"', str(error))) else "no reason given"
-            raise SignOnFailed(_TOKEN_ERRORS.get(code, f"The provider gave Agency no token ({code}).")) from None
+            message = _TOKEN_ERRORS.get(code, f"The provider gave Agency no token ({code}).")
+            method = "client_secret_basic" if client.basic_auth else "client_secret_post"
+            raise SignOnFailed(message.format(method=method)) from None
 
 
 def _verify_id_token(token: str | None, config: dict[str, Any], nonce: str) -> dict[str, Any]:
@@ -153,12 +165,12 @@ def _verify_id_token(token: str | None, config: dict[str, Any], nonce: str) -> d
         raise SignOnFailed("The provider sent no ID token. It must allow the scope openid.")
     try:
         with _reporting_errors("its signing key"):
-            if jwt.get_unverified_header(token).get("alg") not in _ALGORITHMS:
+            header = jwt.get_unverified_header(token)
+            if header.get("alg") not in _ALGORITHMS:
                 raise SignOnFailed("The provider must sign its ID tokens with a public-key algorithm, such as RS256.")
-            _, key = jwtkit.fetch_key(token, config["jwks_uri"], jwtkit.lookup_kid_jwk)
             claims = jwt.decode(
                 token,
-                key,
+                _fetch_key(config["jwks_uri"], header.get("kid")).key,
                 _ALGORITHMS,
                 {"require": ["iss", "aud", "exp", "sub"]},
                 issuer=config["issuer"],
@@ -171,7 +183,7 @@ def _verify_id_token(token: str | None, config: dict[str, Any], nonce: str) -> d
         raise _invalid_token("its audience is another application") from None
     except jwt.InvalidIssuerError:
         raise _invalid_token("it comes from another issuer") from None
-    except (jwt.InvalidSignatureError, OAuth2Error):
+    except (jwt.InvalidSignatureError, jwt.PyJWKSetError):
         raise _invalid_token("its signature doesn't match a key of the provider") from None
     except jwt.PyJWTError as error:
         raise _invalid_token(f"it is malformed ({clip(str(error), 200)})") from None
@@ -184,13 +196,22 @@ def _verify_id_token(token: str | None, config: dict[str, Any], nonce: str) -> d
     return claims
 
 
+def _fetch_key(url: str, key_id: str | None) -> jwt.PyJWK:
+    """A provider with one signing key needn't give it an id."""
+    keys = [key for key in jwt.PyJWKSet(_get_json(url)["keys"]).keys if key.public_key_use != "enc"]
+    for key in keys:
+        if key.key_id == key_id or len(keys) == 1:
+            return key
+    raise jwt.InvalidSignatureError
+
+
 def _invalid_token(reason: str) -> SignOnFailed:
     return SignOnFailed(f"Agency refused the provider's ID token: {reason}.")
 
 
-def _fetch_userinfo(url: str, access_token: str) -> dict[str, Any]:
+def _get_json(url: str, headers: dict[str, str] | None = None) -> dict[str, Any]:
     with get_adapter().get_requests_session() as session:
-        response = session.get(url, headers={"Authorization": f"Bearer {access_token}"})
+        response = session.get(url, headers=headers)
     response.raise_for_status()
     return dict(response.json())
 

@@ -8,7 +8,7 @@ import threading
 import time
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -22,8 +22,12 @@ DISCOVERY = "/.well-known/openid-configuration"
 
 
 @cache
-def signing_key(name="current"):
+def signing_key(name):
     return ec.generate_private_key(ec.SECP256R1())
+
+
+def public_jwk(name="current", **fields):
+    return jwt.algorithms.ECAlgorithm.to_jwk(signing_key(name).public_key(), as_dict=True) | fields
 
 
 class MockProvider(ThreadingHTTPServer):
@@ -37,7 +41,10 @@ class MockProvider(ThreadingHTTPServer):
             "userinfo_endpoint": f"{self.url}/userinfo",
             "jwks_uri": f"{self.url}/keys",
         }
-        self.signing = (signing_key(), "ES256")
+        self.signing = (signing_key("current"), "ES256")
+        self.header = {"kid": "1"}
+        self.keys = [public_jwk(kid="1", alg="ES256")]
+        self.client = ("client_secret_basic", CLIENT_ID, CLIENT_SECRET)  # As registered.
         self.broken = {}  # By path: a (status, body), or None to hang.
         self.requests = []
         self.closing = threading.Event()
@@ -79,14 +86,17 @@ class MockProvider(ThreadingHTTPServer):
         if path == DISCOVERY:
             return 200, self.discovery
         if path == "/keys":
-            key = jwt.algorithms.ECAlgorithm.to_jwk(signing_key().public_key(), as_dict=True)
-            return 200, {"keys": [{**key, "kid": "1", "alg": "ES256"}]}
+            return 200, {"keys": self.keys}
         if path == "/userinfo":
             return 200, self._grants[headers["Authorization"].removeprefix("Bearer ")][2]
         return self._issue_tokens(headers, form)
 
     def _issue_tokens(self, headers, form):
-        if headers["Authorization"] != "Basic " + base64.b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode():
+        client = ("client_secret_post", form.get("client_id"), form.get("client_secret"))
+        if basic := headers["Authorization"]:
+            pair = base64.b64decode(basic.removeprefix("Basic ")).decode().split(":", 1)
+            client = ("client_secret_basic", *map(unquote_plus, pair))
+        if client != self.client:
             return 401, {"error": "invalid_client"}
         asked, claims, _ = grant = self._grants.pop(form["code"], ({}, None, None))
         challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).decode()
@@ -94,7 +104,7 @@ class MockProvider(ThreadingHTTPServer):
             return 400, {"error": "invalid_grant"}
         access_token = secrets.token_hex(8)
         self._grants[access_token] = grant
-        id_token = jwt.PyJWS().encode(json.dumps(claims).encode(), *self.signing, headers={"kid": "1"})
+        id_token = jwt.PyJWS().encode(json.dumps(claims).encode(), *self.signing, headers=self.header)
         return 200, {"access_token": access_token, "id_token": id_token}
 
 

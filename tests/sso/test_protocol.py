@@ -8,12 +8,13 @@ from django.test import Client
 
 from escalations.events.sentences import event_sentence
 from escalations.models import User
-from tests.sso.mock_provider import DISCOVERY, MockProvider, asked_for, logged_in_as, signing_key, text_of
+from tests.sso.mock_provider import DISCOVERY, MockProvider, asked_for, logged_in_as, public_jwk, signing_key, text_of
 from tests.support.accounts import can_log_in, events, log_in
 from tests.support.callers import html
 from tests.support.servers import free_port
 
 OPS = {"groups": ["ops"]}
+DAY = 24 * 3600
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,17 @@ def test_a_login_is_an_event_and_lasts_as_long_as_any(provider, client):
 
     assert (response.url, logged_in_as(response)) == ("/", "newcomer")
     assert event_sentence(events("user.logged_in")[-1]) == "newcomer logged in by single sign-on from 127.0.0.1"
-    assert client.session.get_expiry_age() == 14 * 24 * 3600
+    assert client.session.get_expiry_age() == pytest.approx(14 * DAY, abs=600)
+
+
+def test_going_to_the_provider_again_doesnt_prolong_a_leavers_session(provider):
+    response = provider.log_in(**OPS)
+
+    with time_machine.travel(time.time() + 13 * DAY):
+        response.client.post("/sso/login/")
+        assert logged_in_as(response) == "newcomer"
+    with time_machine.travel(time.time() + 15 * DAY):
+        assert logged_in_as(response) is None
 
 
 def test_a_password_login_after_an_abandoned_sign_on_lasts_as_long_as_any(provider, client):
@@ -43,7 +54,7 @@ def test_a_password_login_after_an_abandoned_sign_on_lasts_as_long_as_any(provid
 
     log_in("admin", client=client)
 
-    assert client.session.get_expiry_age() == 14 * 24 * 3600
+    assert client.session.get_expiry_age() == pytest.approx(14 * DAY, abs=600)
 
 
 def test_the_login_page_has_the_button_only_with_a_provider(client, request):
@@ -129,6 +140,61 @@ def test_a_token_that_the_providers_key_didnt_sign_is_refused(provider, signing,
     assert_failed(provider.log_in(**OPS), 502, reason)
 
 
+@pytest.mark.parametrize(
+    ("header", "keys"),
+    [
+        pytest.param({}, [{}], id="one key with no id or algorithm"),
+        pytest.param({}, [{"kid": "1"}], id="no id in the token"),
+        pytest.param({"kid": "1"}, [{}], id="no id on the key"),
+        pytest.param({}, [{"name": "other", "use": "enc"}, {"use": "sig"}], id="beside an encryption key"),
+        pytest.param({"kid": "1"}, [{"name": "other"}, {"kid": "1"}], id="beside a key with no id"),
+    ],
+)
+def test_the_signing_key_is_found_however_the_provider_lists_it(provider, header, keys):
+    provider.header = header
+    provider.keys = [public_jwk(**key) for key in keys]
+
+    assert logged_in_as(provider.log_in(**OPS)) == "newcomer"
+
+
+def test_a_new_key_works_at_once_and_a_withdrawn_one_doesnt(provider):
+    provider.keys = [public_jwk("other", kid="2")]
+    assert_failed(provider.log_in(**OPS), 502, "signature")
+
+    provider.keys.insert(0, public_jwk(kid="1"))
+    provider.header = {"kid": "2"}
+    provider.signing = (signing_key("other"), "ES256")
+    assert logged_in_as(provider.log_in(**OPS)) == "newcomer"
+
+
+def test_an_audience_may_be_a_list(provider):
+    assert logged_in_as(provider.log_in(aud=["project", "agency"], azp="agency", **OPS)) == "newcomer"
+
+
+def test_an_authorization_endpoint_keeps_its_own_query(provider, client):
+    provider.discovery["authorization_endpoint"] += "?p=staff"
+
+    asked = asked_for(client.post("/sso/login/"))
+
+    assert (asked["p"], asked["client_id"]) == ("staff", "agency")
+
+
+@pytest.mark.parametrize("method", ["client_secret_basic", "client_secret_post"])
+def test_a_client_id_and_secret_with_punctuation_arrive_whole(provider, settings, method):
+    settings.OIDC_CLIENT_ID = "urn:agency"
+    settings.OIDC_CLIENT_SECRET = "a+b/c%41="
+    provider.discovery["token_endpoint_auth_methods_supported"] = [method]
+    provider.client = (method, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET)
+
+    assert logged_in_as(provider.log_in(aud="urn:agency", **OPS)) == "newcomer"
+
+
+def test_a_client_registered_for_the_other_method_is_told_which_agency_uses(provider):
+    provider.discovery["token_endpoint_auth_methods_supported"] = ["client_secret_basic", "client_secret_post"]
+
+    assert_failed(provider.log_in(**OPS), 502, "may use client_secret_post")
+
+
 def test_a_provider_whose_clock_is_a_little_ahead_works(provider):
     ahead = int(time.time()) + 30
 
@@ -170,7 +236,8 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began_it(provider, c
 
     assert_failed(Client().get(callback), 400, "another browser")
     assert client.get(callback).status_code == 302
-    assert client.get(callback).status_code == 400
+    again = client.get(callback)  # As after Back.
+    assert (again.status_code, "You are still logged in as newcomer" in text_of(again)) == (400, True)
     assert len(events("user.logged_in")) == 1
 
 

@@ -209,6 +209,16 @@ def test_too_many_groups_refuses_the_login_and_strips_no_role(provider, map_grou
     assert roles(queue) == {"admin": "admin", "newcomer": "operator"}
 
 
+def test_too_many_groups_doesnt_save_a_role_that_another_claim_gave(provider, map_group, queue, outsider, other_queue):
+    map_group("ops")
+    map_group("Admin", "admin", claim="roles", by=outsider, queue="other")
+    provider.log_in(groups=["ops"], roles=["Admin"])
+
+    assert provider.log_in(**OVERAGE).status_code == 403
+
+    assert (roles(queue).get("newcomer"), roles(other_queue).get("newcomer")) == ("operator", None)
+
+
 def test_too_many_groups_is_only_a_warning_when_another_claim_confirms_the_role(provider, map_group):
     map_group("ops")
     map_group("Operator", claim="roles")

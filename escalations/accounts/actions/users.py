@@ -1,6 +1,9 @@
 """User accounts. Password hashing is slow, so it happens outside transactions."""
 
+from datetime import timedelta
+
 from axes.models import AccessAttempt
+from django.conf import settings
 from django.contrib import auth
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest
@@ -109,7 +112,8 @@ def _name_taken(user: User) -> Invalid:
 @transaction.atomic
 def log_in(request: HttpRequest, user: User, **details: str) -> None:
     auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
-    request.session.set_expiry(None)  # A session that began single sign-on is short.
+    # A fixed end. Otherwise each write to the session, as on the way to single sign-on, would prolong it.
+    request.session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
     record_event(EventType.USER_LOGGED_IN, Actor.user(user), user, address=request.META.get("REMOTE_ADDR"), **details)
 
 

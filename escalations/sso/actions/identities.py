@@ -29,8 +29,7 @@ def admit(claims: Claims, invitation: Invitation | None, address: str) -> tuple[
         identity = queries.find_identity(claims.subject)
         warnings: list[str] = []
         user = users.lock_user(identity.user) if identity else _sign_up(claims, invitation, warnings)
-        if user and user.is_active and not _depends_on_withheld_claim(user, claims):
-            apply_roles(user, queries.roles_for(claims))
+        if user and user.is_active and _update_roles(user, claims):
             if identity:
                 Identity.objects.filter(pk=identity.pk).update(label=claims.label)
             if identity and invitation:
@@ -46,8 +45,7 @@ def admit(claims: Claims, invitation: Invitation | None, address: str) -> tuple[
 def link_own(user: User, claims: Claims) -> list[str]:
     """Link a logged-in user, give them their groups' roles, and return any warnings."""
     link(user, claims.subject, claims.label, Actor.user(user))
-    if not _depends_on_withheld_claim(user, claims):
-        apply_roles(user, queries.roles_for(claims))
+    _update_roles(user, claims)
     return _withheld_warnings(claims)
 
 
@@ -129,12 +127,17 @@ def _accept(invitation: Invitation, user: User, warnings: list[str]) -> None:
         warnings.append(str(invalid))
 
 
-def _depends_on_withheld_claim(user: User, claims: Claims) -> bool:
-    """Whether the user has a mapped role that these claims can neither confirm nor rule out."""
+def _update_roles(user: User, claims: Claims) -> bool:
+    """Apply the mappings. Return False if a role was left as it is, because it may depend on a withheld claim."""
     roles = queries.roles_for(claims)
     held = user.memberships.filter(queue__in=queries.unreadable_queue_ids(claims), mapped_role__isnull=False)
-    confirmed = ((each.role, roles.get(each.queue_id, "")) for each in held)
-    return any(queries.highest_role(role, mapped) != mapped for role, mapped in confirmed)
+    unconfirmed = set()
+    for membership in held:
+        mapped = roles.get(membership.queue_id, "")
+        if queries.highest_role(membership.role, mapped) != mapped:
+            unconfirmed.add(membership.queue_id)
+    apply_roles(user, roles, skip=unconfirmed)
+    return not unconfirmed
 
 
 def _withheld_warnings(claims: Claims) -> list[str]:

@@ -1,5 +1,7 @@
 """Group mappings, and the roles that they give. A member has the higher of their mapped role and their manual one."""
 
+from collections.abc import Set
+
 from django.db import transaction
 
 from escalations.accounts.actions import members
@@ -56,10 +58,12 @@ def follow_groups(queue: Queue, user: User, actor: Actor) -> None:
 
 
 @transaction.atomic
-def apply_roles(user: User, mapped_roles: dict[int, str], actor: Actor = PROVIDER) -> None:
+def apply_roles(
+    user: User, mapped_roles: dict[int, str], actor: Actor = PROVIDER, skip: Set[int] = frozenset()
+) -> None:
     """Raise and lower the user's roles to match their groups, even if that leaves a queue with no admin."""
     held = MappedRole.objects.filter(membership__user=user).values_list("membership__queue_id", flat=True)
-    for queue_id in sorted({*mapped_roles, *held}):
+    for queue_id in sorted({*mapped_roles, *held} - skip):
         _apply_role(Queue.objects.lock(queue_id), user, mapped_roles.get(queue_id, ""), actor)
 
 
