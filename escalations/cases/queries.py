@@ -22,6 +22,7 @@ from escalations.models import (
     User,
     prepared_sql,
 )
+from escalations.models.approvals import ApprovalSnooze
 from escalations.models.batches import BatchMember
 
 LATEST_ATTEMPTS = 100
@@ -139,6 +140,19 @@ def current_claim(escalation: Escalation) -> Claim | None:
     claimed = incident_members(escalation).open().filter(claim_expires_at__gt=clock.now())
     held = next(iter(claimed.select_related("claimed_by").only("claimed_by", "claim_expires_at")[:1]), None)
     return Claim(held.claimed_by, held.claim_expires_at) if held and held.claimed_by and held.claim_expires_at else None
+
+
+def snoozed_for(escalation: Escalation, user: User) -> datetime | None:
+    """When it wakes, if it is snoozed for this person."""
+    if escalation.approvals_required and escalation.is_open:
+        own = escalation.snoozes.filter(user=user, until__gt=clock.now())
+        return own.values_list("until", flat=True).first()
+    return escalation.snoozed_until if is_snoozed(escalation) else None
+
+
+def own_snoozes(user: User) -> Q:
+    """The approvals that this person has snoozed for themselves."""
+    return Q(pk__in=ApprovalSnooze.objects.filter(user=user, until__gt=clock.now()).values("escalation"))
 
 
 def is_snoozed(escalation: Escalation) -> bool:

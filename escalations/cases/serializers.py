@@ -12,7 +12,7 @@ from escalations.approvals import serializers as approvals
 from escalations.approvals.queries import Standing
 from escalations.attachments import queries as attachments
 from escalations.cases.briefs import get_call
-from escalations.cases.queries import current_claim, is_snoozed
+from escalations.cases.queries import current_claim, snoozed_for
 from escalations.lib.invisible import mark
 from escalations.lib.links import absolute_url
 from escalations.lib.pictures import label_pictures
@@ -38,16 +38,16 @@ def escalation(request: ApiRequest, record: Escalation, warnings: list[str] | No
         "approval": approvals.approval(record, caller),
         "warnings": warnings or _masked_commands(record, caller),
         **attached(request, record),
-        **(_teamwork(record) if isinstance(caller, Member) else {}),
+        **(_teamwork(record, caller.user) if isinstance(caller, Member) else {}),
     }
 
 
-def _teamwork(record: Escalation) -> dict[str, Any]:
+def _teamwork(record: Escalation, user: User) -> dict[str, Any]:
     claim = current_claim(record) if record.is_open else None
     return {
         "claim": {"user": claim.user.username, "until": claim.until} if claim else None,
         "assigned_to": record.assigned_to.username if record.is_open and record.assigned_to else None,
-        "snoozed_until": record.snoozed_until if is_snoozed(record) else None,
+        "snoozed_until": snoozed_for(record, user),
     }
 
 

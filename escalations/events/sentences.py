@@ -27,6 +27,8 @@ _VARIANTS = {
         None,
     ): "let any operator approve {tool}, with {approvals_required} required",
     (EventType.SNOOZED, "kept", True): "kept the task’s snooze until {until}",
+    (EventType.SNOOZED, "only_own", True): "snoozed it for themselves until {until}",
+    (EventType.UNSNOOZED, "only_own", True): "ended the snooze of {user}",
     (EventType.UNSNOOZED, "severity_rose", True): "ended the snooze, as the severity rose",
     (EventType.OPENED, "reason", "outage"): "reported a failure, which an outage holds",
     (EventType.OPENED, "kind", "failure"): "escalated a failure",

@@ -103,4 +103,32 @@ class Migration(migrations.Migration):
                 "constraints": [models.UniqueConstraint(fields=("escalation", "voter"), name="one_vote_per_person")],
             },
         ),
+        migrations.CreateModel(
+            name="ApprovalSnooze",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("until", models.DateTimeField()),
+                (
+                    "escalation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="snoozes",
+                        to="escalations.escalation",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("escalation", "user"), name="one_snooze_per_person")],
+            },
+        ),
     ]

@@ -28,3 +28,14 @@ class Vote(models.Model):
     @property
     def message(self) -> str:
         return str(self.content["message"]) if self.content else ""
+
+
+class ApprovalSnooze(models.Model):
+    """One person's snooze of an approval with approvers or a count, whose own `snoozed_until` stays null."""
+
+    escalation = models.ForeignKey(Escalation, models.CASCADE, related_name="snoozes", db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    until = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["escalation", "user"], name="one_snooze_per_person")]

@@ -91,6 +91,23 @@ def test_agree_adds_a_vote_to_the_answer_that_was_shown(agent, approval, finance
     assert decided(agent, approval)["result"] == {"receipt": "r-7", "token": SECRET}
 
 
+def test_a_snooze_hides_the_approval_only_from_the_person_who_made_it(approval, finance, legal):
+    path = f"/escalations/{approval['id']}/snooze"
+    assert finance.post(path, {"minutes": 60}).json()["snoozed_until"]
+    assert not finance.page("/").css(".case-row")
+    assert "wakes in" in finance.page("/", view="snoozed").css_first(".case-row").text()
+    assert "Snoozed for you" in finance.page(case_path(approval)).css_first("#case-status").text()
+    assert legal.post(path, {"minutes": 0}).json()["snoozed_until"] is None
+    assert "needs you" in legal.page("/").css_first(".case-row").text()
+    assert finance.read(approval)["snoozed_until"]
+    finance.post(path, {"minutes": 0})
+    assert finance.page("/").css(".case-row")
+
+    finance.post(path, {"minutes": 60})
+    post(legal, approval, {"severity": "critical"}, "severity/")
+    assert finance.read(approval)["snoozed_until"] is None
+
+
 def test_undoing_the_last_vote_keeps_the_others(agent, approval, finance, legal):
     vote(finance, approval)
     send(legal, approval, "resubmit")

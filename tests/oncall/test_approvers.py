@@ -1,5 +1,6 @@
 import pytest
 
+from escalations.cases.actions.claims import end_snoozes
 from escalations.oncall.actions.checks import check_pagings
 from tests.oncall.helpers import add_policy, claim, step
 from tests.support.approvers import file_approval, set_role, vote, with_args
@@ -24,6 +25,7 @@ def paged(clock, smtp):
 
     def passes(**span):
         clock.passes(**span)
+        end_snoozes()
         check_pagings()
         clock.passes()
         mails = smtp.take_all()
@@ -60,6 +62,16 @@ def test_a_claim_or_a_snooze_pauses_only_that_persons_pages(
     assert paged(minutes=10) == {}
     assert "Paging is paused" in admin.page(case_path(approval)).css_first("#paged").text()
     assert paged(minutes=60).keys() == {"finance"}
+
+
+def test_two_approvers_snoozes_each_last_their_own_time(agent, finance, legal, paged):
+    approval = file_approval(agent, **BOTH)
+    paged()
+    for member, minutes in ((finance, 120), (legal, 30)):
+        member.post(f"/escalations/{approval['id']}/snooze", {"minutes": minutes})
+        assert paged() == {}
+    assert paged(minutes=31).keys() == {"legal"}
+    assert paged(minutes=90).keys() == {"finance"}
 
 
 def test_a_bystanders_claim_pauses_nobody(agent, admin, finance, legal, paged):

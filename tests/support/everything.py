@@ -134,6 +134,7 @@ def _add_cases(made):
     asked = {"kind": "approval", "brief": refund, "approvers": ["operator", "colleague"], "approvals_required": 2}
     made.voted = agent.post("/escalations", asked | {"task_id": "voted"}).json()
     operator.post(f"/escalations/{made.voted['id']}/decision", {"action": "resubmit", "note": MARK})
+    operator.post(f"/escalations/{made.voted['id']}/snooze", {"minutes": 60})
 
     made.unmet = agent.post(
         "/escalations", {"kind": "approval", "brief": refund, "task_id": "unmet", "approvers": []}

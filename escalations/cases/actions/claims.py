@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q
 
 from escalations import clock
+from escalations.approvals.actions import snoozes
 from escalations.approvals.actions.changes import void_votes_of
 from escalations.cases import queries
 from escalations.cases.actions import closing
@@ -60,12 +61,18 @@ def assign(escalation: Escalation, colleague: User | None, user: User) -> None:
 
 
 def snooze(escalation: Escalation, until: datetime, user: User) -> None:
+    if escalation.approvals_required:
+        snoozes.snooze(escalation, until, user)
+        return
     with _open_incident(escalation) as members:
         actor = Actor.operator(user)
         _update(members, {"snoozed_until": until}, EventType.SNOOZED, actor, until=codec.rfc3339(until))
 
 
 def unsnooze(escalation: Escalation, user: User) -> None:
+    if escalation.approvals_required:
+        snoozes.unsnooze(escalation, user)
+        return
     with _open_incident(escalation) as members:
         snoozed = members.exclude(snoozed_until=None)
         _update(snoozed, {"snoozed_until": None}, EventType.UNSNOOZED, Actor.operator(user))
@@ -106,7 +113,8 @@ def record_severity(escalation: Escalation, severity: Severity, actor: Actor) ->
     escalation.severity = severity
     escalation.save(update_fields=["severity"])
     record_event(EventType.SEVERITY_CHANGED, actor, escalation, **change)
-    if has_risen and escalation.snoozed_until:
+    if has_risen and (escalation.snoozed_until or (escalation.approvals_required and escalation.snoozes.exists())):
+        escalation.snoozes.all().delete()
         escalation.snoozed_until = None
         escalation.save(update_fields=["snoozed_until"])
         record_event(EventType.UNSNOOZED, Actor.system(), escalation, severity_rose=True)
@@ -118,6 +126,7 @@ def expire_claims() -> None:
 
 def end_snoozes() -> None:
     _expire("snoozed_until", {"snoozed_until": None}, EventType.UNSNOOZED)
+    snoozes.end_due()
 
 
 def _expire(timer: str, changes: dict[str, Any], event_type: EventType) -> None:

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, Q
 
 from escalations import clock
 from escalations.accounts.access import Member
+from escalations.cases.queries import own_snoozes
 from escalations.events.types import EventType
 from escalations.models import Escalation, Event, Role, Severity
 from escalations.models.outages import Outage, OutageMember
@@ -22,7 +23,7 @@ def recent_arrivals(member: Member) -> list[Escalation]:
     queue_ids = member.queue_ids_with_role(Role.OPERATOR)
     waiting = Escalation.objects.open().filter(waiting_on=None, held_until=None).exclude(snoozed_until__gt=now)
     past_grace = Q(quiet_until=None) | Q(quiet_until__lte=now) | Q(severity=Severity.CRITICAL)
-    waiting = waiting.filter(past_grace, outage=None)
+    waiting = waiting.filter(past_grace, ~own_snoozes(member.user), outage=None)
     waiting = waiting.select_related("queue").only(
         "public_id", "kind", "summary", "severity", "fingerprint", "outage", "queue__name"
     )

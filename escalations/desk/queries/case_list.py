@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, Max, Q, TextChoices
 from escalations import clock
 from escalations.accounts.access import Member, visible_escalations
 from escalations.cases.filters import apply_filters
-from escalations.cases.queries import without_own_holds
+from escalations.cases.queries import own_snoozes, without_own_holds
 from escalations.events.types import EventType
 from escalations.lib.filters import Filters
 from escalations.models import Escalation, EscalationQuerySet, Event
@@ -72,7 +72,7 @@ class CaseList:
     def _views(self, woken: list[Incident]) -> dict[str, Q]:
         user = self.member.user
         claims = self.incident_claims
-        snoozed = Q(snoozed_until__gt=self.now) & ~_members_of(woken)
+        snoozed = (Q(snoozed_until__gt=self.now) & ~_members_of(woken)) | own_snoozes(user)
         awake = Q(waiting_on=None) & ~snoozed
         claimed = Q(claim_expires_at__gt=self.now)
         my_incidents = _members_of(incident for incident, holder in claims.items() if holder == user.username)

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Case, Count, F, Func, IntegerField, Max, Min, Q, QuerySet, Value, When
 
 from escalations.approvals.queries import Standing, get_standing
+from escalations.cases.queries import snoozed_for
 from escalations.desk.queries.case_list import CaseList, View
 from escalations.incidents.queries import error_headline
 from escalations.lib import pagination
@@ -44,6 +45,7 @@ class Row:
     outage: Outage | None = None
     """Set if the row stands for all that an outage holds."""
     claimed_by: str = ""
+    snoozed_until: datetime | None = None
     agents: Counter[str] = field(default_factory=Counter)
     arrivals: list[int] = field(default_factory=lambda: [0] * BARS)
 
@@ -143,6 +145,8 @@ def _with_columns(escalations: EscalationQuerySet, *more: str) -> EscalationQuer
 
 def _row(case_list: CaseList, escalation: Escalation, group: dict[str, Any], grouped: bool) -> Row:
     row = Row(escalation, group["level"], group["due_at"], group["count"], group["last_at"], group["last_pk"])
+    is_restricted = escalation.approvals_required is not None
+    row.snoozed_until = snoozed_for(escalation, case_list.member.user) if is_restricted else escalation.snoozed_until
     if escalation.is_claimed and escalation.claimed_by:
         row.claimed_by = escalation.claimed_by.username
     if escalation.fingerprint and not escalation.waiting_on_id:

@@ -21,9 +21,9 @@ from escalations.cases.queries import (
     current_claim,
     get_case_or_404,
     incident_members,
-    is_snoozed,
     last_attempt_before_closing,
     latest_transcript,
+    snoozed_for,
     transcript_seen,
 )
 from escalations.desk.attempts.timeline import build_timeline
@@ -153,7 +153,7 @@ def _live_context(member: Member, escalation: Escalation) -> dict[str, Any]:
         "is_admin": member.has(Role.ADMIN, escalation.queue_id),
         "is_operator": is_operator,
         "may_act": may_act,
-        "is_snoozed": is_snoozed(escalation),
+        "snoozed_until": snoozed_for(escalation, member.user),
         "colleagues": colleagues[:_MAX_COLLEAGUES],
         "has_more_colleagues": len(colleagues) > _MAX_COLLEAGUES,
         "snoozes": SNOOZES,

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from escalations import clock
 from escalations.approvals.queries import Standing, get_standing, join_names
-from escalations.events.types import EventType
 from escalations.models import Escalation, Role, Severity, State, User
 from escalations.models.oncall import Channel
 from escalations.models.oncall.messages import ALWAYS_PAGED
@@ -23,7 +22,7 @@ class ApprovalRoute:
     unreachable: list[User]  # Those who are wanted by name, and have no contact channel.
 
     def apply_to(self, cases: OpenCases) -> OpenCases:
-        return replace(cases, claimed_until=self.paused_until, claimed_severity=None, snoozed_count=0, note=self.note)
+        return replace(cases, claimed_until=self.paused_until, claimed_severity=None, note=self.note)
 
     def channels_so_far(self, steps_taken: int) -> list[Channel]:
         taken = [channel for step in self.steps[:steps_taken] for channel in step.channels]
@@ -80,11 +79,9 @@ def _admins(approval: Escalation) -> list[User]:
 
 def _busy_until(approval: Escalation) -> dict[int | None, datetime]:
     """The ids of those who have claimed or snoozed it. That pauses only their own pages."""
-    busy: dict[int | None, datetime] = {}
-    if approval.snoozed_until and approval.snoozed_until > clock.now():
-        snoozes = approval.events.filter(type=EventType.SNOOZED).order_by("pk")
-        if snoozer_id := snoozes.values_list("actor_id", flat=True).last():
-            busy[snoozer_id] = approval.snoozed_until
+    busy: dict[int | None, datetime] = {
+        each.user_id: each.until for each in approval.snoozes.filter(until__gt=clock.now())
+    }
     has_risen = approval.severity > (approval.claimed_severity or Severity.CRITICAL)
     if approval.is_claimed and approval.claim_expires_at and not has_risen:
         until = approval.claim_expires_at
