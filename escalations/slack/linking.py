@@ -30,7 +30,11 @@ def offer_link(app: SlackApp, payload: dict[str, Any]) -> dict[str, Any] | None:
     """
     if "channel" not in payload:
         return replies.tell(app, payload, f"{_UNLINKED} Click a button on Agency’s message to link it.")
-    path = _create_offer(app, payload["user"]["id"], _find_name(app, payload["user"]))
+    person = payload["user"]
+    name = _find_name(app, person)
+    if person.get("team_id", app.team_id) != app.team_id:  # In a shared channel, anyone could take a colleague's name.
+        name = f"{name} (from another workspace)".strip()
+    path = _create_offer(app, person["id"], name)
     text = f"{_UNLINKED} Link it, then click again. The link works once, for {OFFER_MINUTES} minutes. Don’t share it."
     try:
         replies.post_ephemeral(app, payload, text, blocks.link(path, "Link my account"))

@@ -140,3 +140,23 @@ def test_an_older_failure_that_joins_as_another_closes_is_not_decided_unseen(
     alice.decide(failures[1], "abort", message="Stop")
     assert not decide(slack, message, TRY)
     assert Batch.objects.get().size == 3
+
+
+def test_messages_say_that_an_outage_took_a_case_and_healed(channel, agent, queue, slack, worker, time_machine):
+    Queue.objects.filter(pk=queue.pk).update(outage_page_minutes=2)
+    fleet = Fleet(agent, time_machine)
+    fleet.fail("first", error="503 Service Unavailable: quokka")
+    worker.runs()
+    fleet.passes(60, step=20)
+    worker.runs()
+    [alone] = slack.messages
+    assert "Claim" in alone.buttons
+    fleet.fail_many(5)
+    fleet.passes(160, step=20)
+    worker.runs()
+    fleet.recover()
+    fleet.passes(300, step=20)
+    worker.runs()
+    assert len(slack.messages) == 2
+    for message in slack.messages:
+        assert ("by Agency, in an outage" in message.words, message.buttons) == (True, [])

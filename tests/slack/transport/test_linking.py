@@ -11,6 +11,10 @@ from escalations.models.slack import SlackLink, SlackLinkOffer
 
 def ask_for_link(slack, message, user="U0ALICE"):
     assert slack.click(message, "Go", user).status == 200
+    return take_link(slack, user)
+
+
+def take_link(slack, user="U0ALICE"):
     (reply,) = slack.take_ephemerals()
     assert reply.user == user
     assert "Nothing was done" in reply.words
@@ -129,3 +133,11 @@ def test_a_button_that_opens_a_url_needs_no_link_and_does_nothing(slack, message
 
     assert slack.click(message, "Open").status == 200
     assert handled == []
+
+
+def test_the_page_says_when_the_slack_user_is_from_another_workspace(slack, message, operator):
+    payload = slack.build_click(message, "Go")
+    payload["user"]["team_id"] = "T0PARTNER"
+    slack.deliver(payload)
+
+    assert "Alice (from another workspace)" in operator.pages.get(take_link(slack)).text
