@@ -107,6 +107,11 @@ def test_a_link_cant_be_finished_in_someone_elses_session(provider, admin, opera
     assert event_types("user.sso") == []
 
 
+def test_linking_with_an_expired_session_leads_through_the_login_to_the_profile(provider, operator, client):
+    assert client.post("/sso/link/").url == "/login/?next=/sso/link/"
+    assert operator.pages.get("/sso/link/").url == "/account/"
+
+
 def test_an_account_made_by_single_sign_on_can_neither_unlink_nor_give_itself_a_password(provider, map_group):
     map_group("ops")
     client = provider.log_in(**OPS).client
@@ -193,6 +198,7 @@ def test_with_passwords_off_no_password_gets_anyone_in(provider, admin, queue, c
     assert "Password login is turned off" in log_in("admin").text
     assert admin.pages.post("/account/password/", new_password("another one", old_password=PASSWORD)).status_code == 403
     assert "only way to log in" in unlink(admin.pages)
+    assert "password" not in text_of(provider.log_in("stranger"))
     assert logged_in_as(provider.log_in("id-admin")) == "admin"
     assert api_status(admin.token) == 200
 

@@ -283,6 +283,7 @@ def test_passwords_work_while_the_provider_is_down(provider, client, settings):
     settings.OIDC_ISSUER = f"http://127.0.0.1:{free_port()}"
 
     assert_failed(client.post("/sso/login/"), 502, "couldn't reach it")
+    assert client.get("/sso/login/").url == "/login/"
     assert can_log_in("admin")
 
 

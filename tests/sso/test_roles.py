@@ -144,6 +144,18 @@ def test_removing_a_mapped_member_says_that_they_will_be_back(provider, map_grou
     assert roles(queue)["newcomer"] == "operator"
 
 
+def test_lowering_or_removing_a_role_given_by_hand_says_that_groups_may_restore_it(
+    provider, map_group, admin, operator, queue
+):
+    map_group("ops")
+    provider.link(operator, groups=["ops"])
+
+    assert "groups can raise it" in admin.pages.post(member_path("operator", "role"), {"role": "auditor"}, follow=True).text
+    assert "They rejoin" in admin.pages.post(member_path("operator", "remove"), follow=True).text
+    provider.log_in(groups=["ops"])
+    assert roles(queue)["operator"] == "operator"
+
+
 def test_an_admin_hands_an_existing_members_role_over_to_their_groups(provider, map_group, admin, operator, queue):
     assert "doesn't use single sign-on" in text_of(let_groups_decide(admin, operator))
     provider.link(operator)

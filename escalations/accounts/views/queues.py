@@ -1,5 +1,6 @@
 """A user's queues, and each queue's members and invitations."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import F
@@ -21,7 +22,7 @@ from escalations.models import Actor, Queue, Role, User
 from escalations.oncall.queries.commitments import get_commitments
 from escalations.submissions.receipts import attach_secret
 
-_REJOINS = " They rejoin at their next single sign-on, unless they have left the mapped group."
+_REJOINS = " They rejoin at their next single sign-on if they are in a mapped group."
 
 
 def queues(request: PageRequest) -> HttpResponse:
@@ -78,10 +79,9 @@ def change_role(request: PageRequest, name: str, user_id: int) -> HttpResponse:
         if role == Role.AUDITOR and (confirmation := _confirm_leaving_on_call(request, queue, user, role)):
             return confirmation
         was_operator = queries.get_operators(queue.pk).contains(user)
-        was_mapped = _has_mapped_role(queue, user)
         members.set_role(queue, user, role, Actor.user(request.user), may_add=False)
         message = f"{user} is now an {role}."
-        if was_mapped:
+        if _mappings_apply(queue, user):
             message += " That role is now given by hand: their groups can raise it at a login, but not lower it."
         if not was_operator and (rotations := get_commitments(queue, user).rotations):
             message += f" They take their turn again in {', '.join(map(str, rotations))}."
@@ -97,7 +97,7 @@ def remove_member(request: PageRequest, name: str, user_id: int) -> HttpResponse
     with errors_as_messages(request):
         if confirmation := _confirm_leaving_on_call(request, queue, user, role=None):
             return confirmation
-        rejoins = _REJOINS if _has_mapped_role(queue, user) else ""
+        rejoins = _REJOINS if _mappings_apply(queue, user) else ""
         members.remove_member(queue, user, Actor.user(request.user))
         messages.success(request, f"{user} is no longer a member of {queue}.{rejoins}")
         if user == request.user:
@@ -153,8 +153,9 @@ def _confirm_leaving_on_call(request: PageRequest, queue: Queue, user: User, rol
     return render(request, "oncall/confirm_leaving.html", context)
 
 
-def _has_mapped_role(queue: Queue, user: User) -> bool:
-    return queue.memberships.filter(user=user, mapped_role__isnull=False).exists()
+def _mappings_apply(queue: Queue, user: User) -> bool:
+    """A role given by hand may hide a mapped one, which shows only at their next login."""
+    return user.identities.filter(issuer=settings.OIDC_ISSUER).exists() and queue.group_mappings.exists()
 
 
 def _get_member_or_404(request: PageRequest, name: str, user_id: int) -> tuple[Queue, User]:

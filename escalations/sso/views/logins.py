@@ -10,11 +10,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme, urlencode
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from escalations.accounts.actions import users
 from escalations.accounts.middleware import PageRequest
-from escalations.accounts.queries import find_invitation, invitation_error
+from escalations.accounts.queries import find_invitation, invitation_error, passwords_are_on
 from escalations.lib.exceptions import Invalid
 from escalations.lib.forms import errors_as_messages
 from escalations.models.queues import Invitation
@@ -30,8 +30,10 @@ _PENDING_SESSION_SECONDS = 15 * 60
 
 
 @login_not_required
-@require_POST
+@require_http_methods(["GET", "POST"])
 def log_in(request: HttpRequest) -> HttpResponse:
+    if request.method == "GET":  # This address stays in the browser when the provider is down.
+        return redirect("login")
     purpose: dict[str, Any] = {"next": _safe_next(request)}
     if secret := request.POST.get("invitation"):
         invitation = find_invitation(secret)
@@ -41,8 +43,10 @@ def log_in(request: HttpRequest) -> HttpResponse:
     return _go_to_provider(request, purpose)
 
 
-@require_POST
+@require_http_methods(["GET", "POST"])
 def link(request: PageRequest) -> HttpResponse:
+    if request.method == "GET":  # A login leads here if the session had expired.
+        return redirect("profile")
     return _go_to_provider(request, {"link": request.user.pk})
 
 
@@ -96,8 +100,13 @@ def _finish_login(request: HttpRequest, claims: Claims, purpose: dict[str, Any])
     except NoAccess as error:
         if error.user and error.user == request.user:
             users.log_out(request, error.user)
-        back = _back_url(request, purpose)
-        context = {"refusal": error.refusal, "name": claims.label, "rows": claims.values.items(), "back": back}
+        context = {
+            "refusal": error.refusal,
+            "name": claims.label,
+            "rows": claims.values.items(),
+            "back": _back_url(request, purpose),
+            "passwords_are_on": passwords_are_on(),
+        }
         return render(request, "sso/no_access.html", context, status=403)
     users.log_in(request, user, method="sso")
     _remember(request, claims, warnings)
