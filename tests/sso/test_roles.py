@@ -2,11 +2,12 @@
 
 import pytest
 
-from escalations.accounts.actions.invitations import make_setup_link
+from escalations.accounts.actions.invitations import invite, make_setup_link
 from escalations.events.sentences import event_sentence
 from escalations.models import Escalation, User
 from tests.sso.mock_provider import logged_in_as, text_of
 from tests.support.accounts import event_types, events, roles
+from tests.support.approvers import file_approval, vote
 from tests.support.callers import case_path, html
 
 OVERAGE = {"_claim_names": {"groups": "src1"}, "_claim_sources": {"src1": {"endpoint": "https://graph.example"}}}
@@ -108,6 +109,22 @@ def test_losing_every_group_ends_the_role_and_its_claims_though_the_login_is_ref
     assert events("user.sso_refused")[0].user.username == "newcomer"
 
 
+def test_a_lowered_role_voids_votes_and_invitations_even_if_it_returns(
+    provider, map_group, agent, auditor, operator, queue, client
+):
+    map_group("leads", "admin")
+    provider.link(auditor, groups=["leads"])
+    invitation = invite(queue, "admin", "", auditor.record)
+    approval = file_approval(agent, approvals_required=2)
+    assert vote(auditor, approval).status_code == 202
+
+    provider.log_in(groups=[])
+    provider.log_in(groups=["leads"])
+
+    assert vote(operator, approval).status_code == 202
+    assert client.get(invitation).status_code == 410
+
+
 def test_groups_raise_a_role_given_by_hand_but_never_lower_it(provider, map_group, operator, queue):
     map_group("leads", "admin")
     map_group("readers", "auditor")
@@ -150,7 +167,10 @@ def test_lowering_or_removing_a_role_given_by_hand_says_that_groups_may_restore_
     map_group("ops")
     provider.link(operator, groups=["ops"])
 
-    assert "groups can raise it" in admin.pages.post(member_path("operator", "role"), {"role": "auditor"}, follow=True).text
+    assert (
+        "groups can raise it"
+        in admin.pages.post(member_path("operator", "role"), {"role": "auditor"}, follow=True).text
+    )
     assert "They rejoin" in admin.pages.post(member_path("operator", "remove"), follow=True).text
     provider.log_in(groups=["ops"])
     assert roles(queue)["operator"] == "operator"
