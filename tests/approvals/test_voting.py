@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from escalations import clock
+from escalations.accounts.actions import members, users
 from escalations.audit.actions import seal_events
 from escalations.models import Actor, Decision, Escalation, Event, Task, User
 from escalations.models.approvals import Vote
@@ -139,6 +140,18 @@ def test_a_vote_is_void_once_its_voter_loses_the_role_even_if_it_returns(agent, 
     assert vote(operator, approval).status_code == 202
     assert [each["name"] for each in finance.decide(approval)["approved_by"]] == ["operator", "finance"]
     assert Event.objects.filter(type="approval.vote_voided").count() == 2
+
+
+def test_a_vote_doesnt_return_with_a_voter_who_was_removed_or_deactivated(agent, finance, legal, operator, queue):
+    approval = file_approval(agent, approvals_required=3)
+    vote(finance, approval)
+    vote(legal, approval)
+    members.remove_member(queue, finance.record, Actor.command())
+    users.deactivate(legal.record, Actor.command())
+    users.activate(legal.record, Actor.command())
+    for each in (finance, legal):
+        set_role(each, queue, "operator")
+    assert vote(operator, approval).json()["approvals_missing"] == 2
 
 
 def test_a_deadline_rejects_and_a_batch_skips_an_approval_that_has_votes(agent, finance, legal):
