@@ -46,6 +46,7 @@ def cancel_for_task(task: Task) -> None:
     active = list(Notification.objects.filter(message__in=unsent, paging__state=Paging.State.ACTIVE))
     unsent.cancel()
     Message.objects.filter(purpose=Purpose.PERSONAL, escalation__task=task).cancel()
+    keys.update(task.escalations.values_list("fingerprint", flat=True))  # Its key before an outage took it.
     SlackMessage.objects.filter(queue=task.queue_id, paging__key__in=keys).mark_stale()  # Redrawn without its text.
     for notification in active:  # Save copies: the originals are needed to close any open alert.
         notification.pk = None

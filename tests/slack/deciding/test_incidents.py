@@ -1,8 +1,9 @@
 import pytest
 
 from escalations.events.sentences import event_sentence
-from escalations.models import Queue
+from escalations.models import Actor, Queue, Task
 from escalations.models.batches import Batch
+from escalations.retention.actions import erase_task
 from tests.outages.helpers import HOST, Fleet
 from tests.slack.deciding.helpers import ALICE, BOB, decide, events, told
 from tests.support.callers import at_once
@@ -160,3 +161,8 @@ def test_messages_say_that_an_outage_took_a_case_and_healed(channel, agent, queu
     assert len(slack.messages) == 2
     for message in slack.messages:
         assert ("by Agency, in an outage" in message.words, message.buttons) == (True, [])
+
+    for task in Task.objects.all():
+        erase_task(task, Actor.command())
+    worker.runs()
+    assert "quokka" not in alone.words
