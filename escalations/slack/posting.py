@@ -8,9 +8,9 @@ from escalations.lib.outbound.errors import Rejected
 from escalations.models import Queue
 from escalations.models.oncall import Channel, Message, Paging
 from escalations.models.slack import SlackApp, SlackLink, SlackMessage
-from escalations.oncall.message_types import MessageContent
+from escalations.oncall.message_types import MessageContent, Purpose
 from escalations.slack import updates, web_api
-from escalations.slack.cards.notices import draw_notice, draw_reminder
+from escalations.slack.cards.notices import draw_notice, draw_reminder, draw_test
 from escalations.slack.cards.parts import Card
 
 
@@ -19,6 +19,9 @@ def post(message_id: int, content: MessageContent) -> None:
     message = Message.objects.select_related("channel").get(pk=message_id)
     channel = message.channel
     app, conversation = _find_route(channel, message.queue_id)
+    if message.purpose == Purpose.TEST:
+        _send(app, conversation, draw_test(content))
+        return
     pagings = list(Paging.objects.filter(notifications__message=message).distinct()[:2])
     if len(pagings) != 1 or len(content.items) != 1:
         _send(app, conversation, draw_notice(content, channel.pk))

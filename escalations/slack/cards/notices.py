@@ -18,6 +18,12 @@ def draw_notice(content: MessageContent, channel_id: int) -> Card:
     return Card(content.subject, body)
 
 
+def draw_test(content: MessageContent) -> Card:
+    """Its button tests the way back from Slack, and lets people link their accounts before any real page."""
+    button = blocks.button("link", "Link my account", "link")
+    return Card(content.subject, [blocks.section(content.subject), *blocks.actions([button])])
+
+
 def draw_reminder(content: MessageContent) -> Card:
     """It quotes nothing, because it isn't redrawn when a task is erased."""
     text = f"[{content.queue}] Paging again: this still needs a decision. Its severity is {content.severity}."

@@ -52,6 +52,8 @@ def handle(app: SlackApp, payload: dict[str, Any], user: User) -> dict[str, Any]
         action: dict[str, Any] = next(iter(payload.get("actions", [])), {})
         name = action.get("action_id", "")
         value = action.get("value", "")
+    if name == "link":
+        return tell(app, payload, f"Buttons work. Your clicks act as the Agency account {user.username}.")
     act = (_MODALS if is_modal else _BUTTONS).get(name)
     try:
         shown = Shown.model_validate_json(value)

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from django.urls import reverse
 
@@ -25,8 +27,19 @@ def test_a_channel_is_added_by_its_pasted_link_and_tested(app, admin, slack, wor
     send_test(Channel.objects.get(), Actor.command())
     worker.runs()
     [message] = slack.messages
-    assert (message.channel, message.buttons) == (slack.CHANNEL, [])
+    assert (message.channel, message.buttons) == (slack.CHANNEL, ["Link my account"])
     assert "A test from Agency" in message.words
+
+
+def test_a_test_message_lets_people_link_their_accounts(channel, admin, slack, worker):
+    send_test(channel, Actor.command())
+    worker.runs()
+    slack.click(slack.messages[0], "Link my account", "U0NEW")
+    [offer] = slack.take_ephemerals()
+    admin.pages.post(re.search(r"/slack/link/[^|]+", offer.words)[0])
+    slack.click(slack.messages[0], "Link my account", "U0NEW")
+    [reply] = slack.take_ephemerals()
+    assert "Your clicks act as the Agency account admin." in reply.words
 
 
 def test_a_channel_needs_an_app_and_an_id_and_a_direct_message_needs_a_link(admin, slack, queue):
