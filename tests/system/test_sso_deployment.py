@@ -60,5 +60,6 @@ def test_a_restart_turns_it_on_and_neither_backups_nor_other_logins_depend_on_th
         assert not any(each.done() for each in waiting)
 
     assert all("Single sign-on failed" in each.result().text for each in waiting)
+    eventually(lambda: server.logged(level="warning"))  # The log is written in batches.
     assert "couldn't reach it" in server.logged(level="warning")[0]["message"]
     assert server.logged(level="error") == []
