@@ -5,7 +5,7 @@ MINIMUM ?= .venv/minimum
 # Tests start dozens of processes, which would each recompile the project without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test test-minimum lint bench lock
+.PHONY: run demo test test-e2e test-minimum lint bench lock
 
 run: .venv/run.installed
 	$(BIN)/python manage.py serve $(ARGS)
@@ -14,7 +14,11 @@ demo: .venv/run.installed
 	$(BIN)/python manage.py demo $(ARGS)
 
 test: .venv/dev.installed
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not e2e" $(ARGS)
+
+# The tests that start servers, commands or a browser.
+test-e2e: .venv/dev.installed
+	$(BIN)/pytest -n 2 --dist loadfile -m e2e $(ARGS)
 
 # Requires uv. Runs the suite with each dependency of the server and the client at its declared minimum.
 # --no-config leaves out the lock's constraints.

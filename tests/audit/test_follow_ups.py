@@ -38,7 +38,8 @@ def test_json_lines_add_the_follow_up_that_the_decision_answered(answered, opera
 
 def test_csv_adds_the_follow_up_after_the_released_columns(answered, operator):
     (row,) = rows(download(operator, "csv"))
-    assert list(row)[-4:] == ["handoff", "follow_up_question", "follow_up_brief", "call_edited"]
+    added = ["follow_up_question", "follow_up_brief", "call_edited", "approved_by", "approvals_required"]
+    assert list(row)[-6:] == ["handoff", *added]
     assert {"question": row["follow_up_question"], "brief": json.loads(row["follow_up_brief"])} == MASKED
     assert (row["question"], json.loads(row["brief"])) == ("May I?", FIRST)
 

@@ -90,7 +90,7 @@ def _effect(click: Click, case: Case, choice: Choice) -> list[Block]:
 
 def _inputs(case: Case, choice: Choice) -> list[Block]:
     note = blocks.text_input("note", "Note for people", hint="The agent never sees it.")
-    if choice.name == AGREE:  # A message would make it another proposal, and start the count again.
+    if choice.name == AGREE:  # The message may be the answer itself, which must stay as it is.
         return [note]
     required = choice.name == Action.RESOLVE and case.escalation.result_schema is not None
     fields = [block for field in choice.fields for block in inputs.build(field, required=required)]
