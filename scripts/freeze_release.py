@@ -70,6 +70,8 @@ def fill():
 
     migrate()
     made = make_everything("https://advisor.invalid/v1")
+    parked = add_long_running_work(made)
+    add_desk_work(made, parked)
     made.agent.record.tokens.update(digest=Token.hash_secret(TOKEN))
     Client().post("/login/", {"username": "operator", "password": "wrong"})
     take_lease(made.advisor)
@@ -80,7 +82,44 @@ def fill():
     seal_events()
     made.other_agent.escalate()  # Leaves work for the duties: unsealed, unindexed and not yet paged.
     facts = {"secret_key": SECRET_KEY, "token": TOKEN, "head": str(chain.head()), "open": made.open}
+    facts |= {"voted": made.voted, "parked": parked}
     return facts, Client().get("/api/v1/openapi.json").json()
+
+
+def add_long_running_work(made):
+    """Return an open escalation with a follow-up, a callback, a state to resume from and a transcript in chunks."""
+    from tests.support.everything import LONG_TRANSCRIPT, MARK
+
+    agent = made.agent
+    lease = {"holder": "worker-1", "lease_seconds": 30}
+    parked = agent.escalate(task_id="parked", callback_url="https://agent.invalid/wake", resume_state={"step": 3})
+    agent.escalate(task_id="parked", brief=f"Sync the new {MARK} ledger", transcript=LONG_TRANSCRIPT)
+    agent.post(f"/escalations/{made.decided['id']}/take", lease)
+    agent.post("/turns", {"task_id": "team", "brief": "Write", "number": 1, "agent": "writer", "payload": [MARK]})
+    agent.post("/turns/lease", {"task_id": "team", **lease})
+    agent.post("/continuations/hold", {"task_id": "queued", "holder": "worker-1", "topic": "sync", "payload": [MARK]})
+    return parked
+
+
+def add_desk_work(made, case):
+    """Leave a draft, a form's receipt, a reminder and a past shift."""
+    from escalations import clock
+    from escalations.models import Actor
+    from escalations.oncall.actions.schedules import save_schedule
+    from escalations.reminders.duties import send_reminders
+    from tests.support.callers import case_path
+    from tests.support.decision_forms import send
+
+    send(made.operator, case, "abort", message="Stop")
+    made.operator.pages.post(f"{case_path(case)}decide/undo/")
+    comment = {"text": "Not yet", "_once": "1", "csrfmiddlewaretoken": "the page's"}
+    made.operator.pages.post(f"{case_path(case)}comment/", comment)
+    unfetched = made.other_agent.escalate(task_id="unfetched")
+    made.other_agent.poll(unfetched)
+    made.operator.decide(unfetched)
+    with clock.set_to(clock.now() + timedelta(hours=1)):
+        send_reminders()
+        save_schedule(made.schedule, [made.colleague.record], Actor.command())
 
 
 def count_rows():

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from tests.support.contracts import breaking_changes
-from tests.support.everything import BRIEF, EMAIL, MARK
+from tests.support.everything import BRIEF, EMAIL, LONG_TRANSCRIPT, MARK
 from tests.support.servers import log_in_over_http
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/facts.json"))
@@ -82,6 +82,18 @@ def test_the_fingerprints_and_the_rule_of_the_first_release_go_on_matching(insta
     assert {stored["id"], new["id"]} <= {each["id"] for each in server.agent.listed(fingerprint=stored["fingerprint"])}
     decided = server.agent.escalate(task_id="prices", error="TimeoutError: the price list didn't load")
     assert decided["decision"]["decided_by"]["type"] == "rule"
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_its_votes_transcripts_and_parked_work_are_still_usable(release, installations):
+    server, facts = install(release, installations)
+    server.tokens["ledger-bot"] = facts["token"]
+    server.run("migrate")
+    server.tokens["operator"] = server.run("token", "create", "--user", "colleague").stdout.strip()
+    server.start()
+    assert server.agent.get(f"/escalations/{facts['parked']['id']}/transcript").json()["transcript"] == LONG_TRANSCRIPT
+    assert server.agent.post("/tasks/resume", {"task_id": "parked"}).json()["resume_state"] == {"step": 3}
+    assert [vote["name"] for vote in server.operator.decide(facts["voted"])["approved_by"]] == ["operator", "colleague"]
 
 
 def changed(document, change):

@@ -28,6 +28,7 @@ from tests.support.calls import FAILURE, PASSWORD
 MARK = "quokka"
 BRIEF = {"task": f"Sync the {MARK} ledger: 台帳", "z": 2**63 - 1, "a": ["007", None, "\x00"]}
 SCREENSHOT = f"data:image/png;base64,{as_base64(PNG + MARK.encode())['base64']}"
+LONG_TRANSCRIPT = [{"role": "user", "content": f"Check line {number} of the ledger."} for number in range(600)]
 ISSUER = "https://login.example"
 EMAIL = f"{MARK}@example.com"
 
