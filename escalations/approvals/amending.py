@@ -5,13 +5,38 @@ from typing import Any
 
 from django.utils.text import normalize_newlines
 
+from escalations.approvals.exceptions import StaleProposal
 from escalations.approvals.queries import Standing
 from escalations.cases.actions.deciding import build_decision
 from escalations.cases.decisions import DecisionInput
 from escalations.lib.exceptions import Invalid
 from escalations.lib.redaction import UntraceableMask, redact, redact_text, restore_masked
 from escalations.lib.text import storable
-from escalations.models import Action, Decision
+from escalations.models import Action, Decision, Escalation
+
+
+def split_proposal(body: Any) -> tuple[Any, str | None]:
+    """Separate the body of an API decision from its `proposal`, which names what the approver saw."""
+    if not isinstance(body, dict) or body.get("proposal") is None:
+        return body, None
+    if not isinstance(body["proposal"], str):
+        raise Invalid.at("/proposal", "`proposal` must be the `approval.proposal.id` of the escalation.")
+    return body | {"proposal": None}, body["proposal"]
+
+
+def build_from_api(
+    escalation: Escalation, standing: Standing | None, given: DecisionInput, shown: str | None
+) -> Decision:
+    if standing is None or shown is None:
+        return build_decision(escalation, given)
+    if shown != standing.token:  # It may be a repeat, which only the action can tell.
+        try:
+            return build_decision(escalation, given)
+        except Invalid:
+            raise StaleProposal(escalation) from None
+    if is_bare(given) and given.action == standing.proposal.action and standing.votes:
+        return agree_with(standing, given.note)
+    return amend_proposal(standing, given)
 
 
 def is_bare(given: DecisionInput) -> bool:

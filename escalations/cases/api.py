@@ -12,14 +12,13 @@ from escalations import clock
 from escalations.accounts.access import Caller, Member, is_own
 from escalations.accounts.authentication import ApiRequest
 from escalations.approvals import amending
-from escalations.approvals.exceptions import StaleProposal
-from escalations.approvals.queries import Standing, get_standing, join_names
+from escalations.approvals.queries import get_standing, join_names
 from escalations.attachments import downloads
 from escalations.attachments.queries import get_case_attachment_or_404
 from escalations.cases import listing, queries, schemas, serializers
 from escalations.cases.actions import deadlines, deciding, polling
 from escalations.cases.actions.closing import NotOpen
-from escalations.cases.decisions import DecisionInput, parse_decision
+from escalations.cases.decisions import parse_decision
 from escalations.cases.filters import FilterForm
 from escalations.idempotency import SavedResponse, find_response, read_body, run_once
 from escalations.lib import links, openapi
@@ -28,7 +27,7 @@ from escalations.lib.exceptions import Invalid
 from escalations.lib.long_poll import Poll
 from escalations.lib.streaming import list_response, split_by_size
 from escalations.lib.text import clip
-from escalations.models import Action, Actor, Agent, Decision, Escalation, Role, Via
+from escalations.models import Action, Actor, Agent, Escalation, Role, Via
 from escalations.search.actions import NOT_ALL_INDEXED, index_recent
 
 ListFilters = FilterForm.schema("ListFilters")
@@ -114,7 +113,7 @@ def decide(request: ApiRequest, id: str) -> HttpResponse:
     escalation = deadlines.enforce(queries.find_to_decide(caller, id))
     actor = _decider(caller, escalation)
     body = read_body(request, finite=True)  # A NaN would become null, which in a patch removes its key.
-    fields, shown = _split_proposal(body.value)
+    fields, shown = amending.split_proposal(body.value)
     decision_input = parse_decision(fields)
     if not escalation.is_open:
         if saved := find_response(body.key):
@@ -123,7 +122,7 @@ def decide(request: ApiRequest, id: str) -> HttpResponse:
     standing = get_standing(escalation) if decision_input.action != Action.ABORT else None
     if standing and (saved := find_response(body.key)):  # The proposal may have changed since.
         return _decided(escalation, caller, saved)
-    decision = _build(escalation, standing, decision_input, shown)
+    decision = amending.build_from_api(escalation, standing, decision_input, shown)
 
     def act() -> SavedResponse:
         current = deciding.decide(escalation, decision, actor, Via.API, shown)
@@ -136,27 +135,6 @@ def decide(request: ApiRequest, id: str) -> HttpResponse:
 
     saved = run_once(body.key, act)
     return _decided(saved.escalation or escalation, caller, saved)
-
-
-def _split_proposal(body: Any) -> tuple[Any, str | None]:
-    if not isinstance(body, dict) or body.get("proposal") is None:
-        return body, None
-    if not isinstance(body["proposal"], str):
-        raise Invalid.at("/proposal", "`proposal` must be the `approval.proposal.id` of the escalation.")
-    return body | {"proposal": None}, body["proposal"]
-
-
-def _build(escalation: Escalation, standing: Standing | None, given: DecisionInput, shown: str | None) -> Decision:
-    if standing is None or shown is None:
-        return deciding.build_decision(escalation, given)
-    if shown != standing.token:  # It may be a repeat, which only the action can tell.
-        try:
-            return deciding.build_decision(escalation, given)
-        except Invalid:
-            raise StaleProposal(escalation) from None
-    if amending.is_bare(given) and given.action == standing.proposal.action and standing.votes:
-        return amending.agree_with(standing, given.note)
-    return amending.amend_proposal(standing, given)
 
 
 def _decided(escalation: Escalation, caller: Caller, saved: SavedResponse) -> HttpResponse:
