@@ -34,18 +34,14 @@ def build_from_api(
             return build_decision(escalation, given)
         except Invalid:
             raise StaleProposal(escalation) from None
-    if is_bare(given) and given.action == standing.proposal.action and standing.votes:
-        return agree_with(standing, given.note)
+    if _is_bare(given) and given.action == standing.proposal.action and standing.votes:
+        return standing.agree(storable(redact_text(given.note)))
     return amend_proposal(standing, given)
 
 
-def is_bare(given: DecisionInput) -> bool:
+def _is_bare(given: DecisionInput) -> bool:
     """Whether it has nothing for the agent but its action."""
     return not (given.message or given.has_result or given.accept) and given.brief is None and given.patch is None
-
-
-def agree_with(standing: Standing, note: str) -> Decision:
-    return standing.agree(storable(redact_text(note)))
 
 
 def amend_proposal(standing: Standing, given: DecisionInput) -> Decision:

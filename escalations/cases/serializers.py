@@ -108,11 +108,12 @@ def decision(record: Escalation, caller: Caller) -> dict[str, Any]:
 def pending_decision(standing: Standing, user: User, warnings: list[str]) -> dict[str, Any]:
     """The answer to a vote that isn't the last. It has a decision's fields, which release 1.0.0's client reads."""
     proposal = approvals.proposal(standing)
+    own = standing.vote_of(user)
     return {name: proposal[name] for name in ("action", "message", "result", "brief")} | {
         "decided_by": {"type": "operator", "name": user.username},
         "decided_at": None,
         "handoff": None,
-        "note": next((vote.note for vote in standing.votes if vote.voter == user), "") or None,
+        "note": own.note if own and own.note else None,
         "state": State.OPEN,
         "approvals_missing": standing.missing,
         "approved_by": [approvals.vote(each) for each in standing.votes],

@@ -11,6 +11,11 @@ from escalations.models import Escalation, User
 from escalations.oncall.queries.schedules import reachable_user_ids
 
 
+def claim(escalation: Escalation, user: User, shown_holder: str | None = None) -> list[str]:
+    colleague = claims.claim(escalation, user, shown_holder)
+    return [f"You took over the claim from {colleague.username}."] if colleague else []
+
+
 def assign(escalation: Escalation, name: str, user: User) -> list[str]:
     """Assign the incident to the operator with this name, or to nobody if it is empty."""
     colleague = None

@@ -30,12 +30,7 @@ _RESPONSES = {200: EscalationSchema, 409: Conflict}
 @router.post("/escalations/{id}/claim", response=_RESPONSES, openapi_extra=openapi.request_body(None))
 def claim(request: ApiRequest, id: str) -> HttpResponse:
     """Claim its incident, renew your claim, or take over a colleague's."""
-
-    def act(escalation: Escalation, _: Fields, user: User) -> list[str]:
-        colleague = claims.claim(escalation, user)
-        return [f"You took over the claim from {colleague.username}."] if colleague else []
-
-    return _respond(request, id, act)
+    return _respond(request, id, lambda escalation, _, user: actions.claim(escalation, user))
 
 
 @router.post("/escalations/{id}/release", response=_RESPONSES, openapi_extra=openapi.request_body(None))

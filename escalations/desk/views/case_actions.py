@@ -43,8 +43,8 @@ def _case_action(change: Callable[[PageRequest, Escalation], None]) -> Callable[
 
 @_case_action
 def claim(request: PageRequest, escalation: Escalation) -> None:
-    if colleague := claims.claim(escalation, request.user, request.POST.get("holder")):
-        messages.success(request, f"You took over the claim from {colleague.username}.")
+    for notice in actions.claim(escalation, request.user, request.POST.get("holder")):
+        messages.success(request, notice)
 
 
 @_case_action

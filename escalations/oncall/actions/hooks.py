@@ -61,8 +61,8 @@ def handle_event(event: Event, setup: prepared_sql.OnCallSetup) -> None:
     if setup.has_event_webhook:
         for channel_id in prepared_sql.event_webhook_ids(escalation.queue_id):
             prepared_sql.insert(_event_message(event, escalation, channel_id))
-    is_restricted = event.type in _FREQUENT and escalation.approvals_required is not None  # It needs no policy.
-    if not setup.exists and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT and not is_restricted:
+    may_skip = not setup.exists and escalation.severity < ALWAYS_PAGED and event.type in _FREQUENT
+    if may_skip and escalation.approvals_required is None:  # Approvers are paged without a policy.
         return  # Nobody would be paged, so spare each report the insert.
     if event.type in _AFFECT_PAGING:
         stale = StalePaging(
